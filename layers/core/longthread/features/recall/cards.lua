@@ -43,7 +43,8 @@ for first = 1, math.max(#key.cards, 1), BATCH do
     local card = stored[n - first + 3]
     if card and byte(card) == OPENING_BRACE then
       if #card > LONG_MEMORY_BYTES then room_for_long = room_for_long - #card end
-      card = (#card <= LONG_MEMORY_BYTES or room_for_long >= 0) and (is_all_current or is_current(n, true)) and card
+      local fits = #card <= LONG_MEMORY_BYTES or room_for_long >= 0
+      if not (fits and (is_all_current or is_current(n, true))) then card = nil end
       if card and may_fade(card) then memories[#memories + 1] = item_at(n) end
     elseif card and not is_all_current and not is_current(n, false) then
       card = nil

@@ -38,8 +38,8 @@ local function set_of(list)
   return set
 end
 
--- Lua would print a large number with an exponent.
-local function whole(value) return string.format('%.0f', value) end
+-- Lua would print a large number with an exponent. gopher-lua does not format a string as a number.
+local function whole(value) return string.format('%.0f', tonumber(value)) end
 
 -- The names and values of a table or two in turn, without those that are false.
 local function flat(map, more)
