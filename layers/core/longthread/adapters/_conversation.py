@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from typing import Any, Generic, TypeAlias, TypeVar
 
 from longthread.client import AsyncResourceClient, Context, ContextOptions, ResourceClient
-from longthread.client.encoding import body
 from longthread.client.errors import invalid
+from longthread.client.payload import body
 from longthread.client.prompt import Format
 from longthread.client.replies import JsonObject, ToolResult
 from longthread.client.resource import ResourceRoutes, awaited

@@ -16,7 +16,7 @@ from strands.types.content import Message, SystemContentBlock, SystemPrompt
 from strands.types.tools import ToolResult, ToolSpec, ToolUse
 
 from longthread.adapters._conversation import Memory, Piece, Recipe, ToolChoice, after, bound
-from longthread.client import ContextOptions, encoding
+from longthread.client import ContextOptions, payload
 from longthread.client.prompt import with_bytes
 from longthread.client.replies import JsonObject, Result
 
@@ -124,7 +124,7 @@ def _entry(result: Result) -> MemoryEntry:
 
 
 def _digest(*parts: Any) -> str:
-    return hashlib.sha256(encoding.body({"parts": parts})).hexdigest()[:32]
+    return hashlib.sha256(payload.body({"parts": parts})).hexdigest()[:32]
 
 
 def _stored(message: Message) -> JsonObject:

@@ -14,9 +14,9 @@ from typing import Any
 
 import httpx
 
-from longthread.client import discovery, encoding, errors
-from longthread.client.replies import JsonObject
+from longthread.client import discovery, errors, payload
 from longthread.client.sync_async import is_blocking
+from longthread.values.jsontext import JsonObject
 
 _CONNECT_SECONDS = 5
 _FIRST_PAUSE_SECONDS = 0.25
@@ -87,8 +87,8 @@ class Connection:
             headers["Idempotency-Key"] = key or uuid.uuid4().hex
         content = None
         if method not in ("GET", "DELETE"):
-            content, headers["Content-Type"] = encoding.body(fields), "application/json"
-        elif query := encoding.query(fields):
+            content, headers["Content-Type"] = payload.body(fields), "application/json"
+        elif query := payload.query(fields):
             url = f"{url}{'&' if '?' in path else '?'}{query}"
         timeout = httpx.Timeout(self._timeout, connect=min(self._timeout, _CONNECT_SECONDS))
         try:

@@ -1,4 +1,7 @@
-"""Finding the service: from arguments, from the environment, or from a running `serve`."""
+"""Finding the service: from arguments, from the environment, or from a running `serve`.
+
+A coding agent's hook imports this on every prompt, so it needs only the standard library.
+"""
 
 import json
 import os
@@ -6,8 +9,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-
-import httpx
+from urllib.parse import urlsplit
 
 from longthread.client.errors import NotConfigured
 
@@ -45,7 +47,7 @@ def find(url: str | None, key: str | None) -> tuple[str, str, bool]:
         )
     if not key:
         raise NotConfigured(f"There is no key for {url}. Set LONGTHREAD_API_KEY.")
-    return url, _usable(key), httpx.URL(url).host in ("127.0.0.1", "::1", "localhost")
+    return url, _usable(key), urlsplit(url).hostname in ("127.0.0.1", "::1", "localhost")
 
 
 def _announcement() -> tuple[str, str] | None:
@@ -61,14 +63,14 @@ def _announcement() -> tuple[str, str] | None:
 
 def _base_url(url: str) -> str:
     try:
-        parts = httpx.URL(url)
-        is_usable = parts.scheme in ("http", "https") and parts.host and (parts.port or 0) < 2**16
-    except (httpx.InvalidURL, ValueError):
+        parts = urlsplit(url)
+        is_usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
         is_usable = False
     # Any of these may hold a secret, so such a URL is not repeated.
     if re.search(r"[@?#]", url):
         raise NotConfigured("The URL must have no user name, password, query or fragment.")
-    if not is_usable:
+    if not is_usable or not url.isprintable():
         raise NotConfigured(f"{url!r} is not a URL such as https://memory.example.com.")
     return url.rstrip("/").removesuffix("/v1")
 

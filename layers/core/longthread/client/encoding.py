@@ -1,17 +1,12 @@
-"""From what callers hold (SDK objects, pydantic models, bytes, dates) to what travels."""
+"""From what callers hold (text, SDK objects, whole replies) to messages and ids."""
 
-import base64
-import json
 from collections.abc import Iterable, Iterator, Mapping
-from datetime import date
-from enum import Enum
 from typing import Any, TypeAlias
-from urllib.parse import urlencode
-from uuid import UUID
 
 from pydantic import BaseModel
 
 from longthread.client.errors import invalid
+from longthread.client.payload import query
 from longthread.client.replies import JsonObject
 
 # Text (a user's message), a provider's message or whole reply, or an envelope.
@@ -23,26 +18,6 @@ _SDK_FIELDS = {"parsed", "parsed_arguments", "parsed_output"}
 # API Gateway takes 10,240 bytes of URL and headers, and the address and key need some.
 _QUERY_BYTES = 5_000
 _IDS_PER_QUERY = 100
-
-
-def body(fields: Mapping[str, Any]) -> bytes:
-    try:
-        text = json.dumps(
-            fields, ensure_ascii=False, allow_nan=False, separators=(",", ":"), default=_plain
-        )
-    except (TypeError, ValueError, RecursionError) as error:
-        raise invalid(f"The request cannot be written as JSON: {error}.") from None
-    # Half a surrogate pair, as from a stream cut mid-emoji, has no UTF-8 form but has a JSON one.
-    return text.encode(errors="backslashreplace")
-
-
-def query(fields: Mapping[str, Any]) -> str:
-    pairs = [
-        (name, str(item).lower() if isinstance(item, bool) else item)
-        for name, value in json.loads(body(fields)).items()
-        for item in (value if isinstance(value, list) else [value])
-    ]
-    return urlencode(pairs, errors="surrogatepass")
 
 
 def listed(given: str | Iterable[str] | None) -> list[str] | None:
@@ -121,21 +96,3 @@ def _as_received(value: Any) -> Any:
         if name in given or (name not in _SDK_FIELDS and getattr(value, name, None) is not None)
     }
     return fields | (value.model_extra or {})
-
-
-def _plain(value: Any) -> Any:
-    if isinstance(value, BaseModel):
-        return value.model_dump(mode="json", by_alias=True)
-    if isinstance(value, type) and issubclass(value, BaseModel):
-        return value.model_json_schema()
-    if isinstance(value, bytes | bytearray):
-        return base64.b64encode(value).decode()
-    if isinstance(value, date):
-        return value.isoformat()
-    if isinstance(value, Enum):
-        return value.value
-    if isinstance(value, UUID):
-        return str(value)
-    if isinstance(value, Mapping):
-        return dict(value)
-    raise TypeError(f"it holds a {type(value).__name__}")
