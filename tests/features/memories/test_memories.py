@@ -1,3 +1,6 @@
+import time
+from datetime import UTC, datetime, timedelta
+
 from tests.rig.talk import refused, user, wrapped
 
 
@@ -59,3 +62,26 @@ def test_search_follows_an_entity_for_one_hop(rig, bob):
     rig.drain(bob.resource)
     found = bob.search("Who is my sister?", limit=2)["results"]
     assert [it["text"] for it in found] == [text for text, _ in linked]
+
+
+def test_a_memory_is_archived_from_the_time_that_it_expires(rig, bob):
+    soon, later = (datetime.now(UTC) + timedelta(seconds=it) for it in (1.5, 3600))
+    facts = [
+        {"text": "Has the flu", "expires_at": soon.isoformat(), "priority": "low"},
+        {"text": "Is in Lisbon", "expires_at": later.isoformat()},
+    ]
+    stored = bob.post("memories", memories=facts)["items"]
+    assert all(memory["expires_at"] for memory in stored)
+    time.sleep(1.5)
+    for _ in ("before the job has run", "and after"):
+        assert [memory["text"] for memory in bob.memories()] == ["Is in Lisbon"]
+        [expired] = bob.memories(status="archived")
+        assert expired["changes"][0]["reason"] == "no longer holds: it has expired"
+        rig.drain(bob.resource)
+    assert "flu" not in bob.context(thread="new", recall=False)["system"]
+
+
+def test_only_a_line_of_the_profile_has_a_section(bob):
+    for given in ({"kind": "profile"}, {"section": "identity"}):
+        with refused(422, saying="section"):
+            bob.post("memories", memories=[{"text": "Is a nurse", **given}])

@@ -9,7 +9,7 @@ from longthread.client.replies import Entity, Extraction, Lineage, Memory, Page
 from longthread.client.routes import Listing, Routes
 from longthread.client.sync_async import Mode, call
 
-Kind: TypeAlias = Literal["observation", "reflection", "fact", "skill"]
+Kind: TypeAlias = Literal["observation", "reflection", "fact", "skill", "profile"]
 Priority: TypeAlias = Literal["low", "medium", "high"]
 
 
@@ -19,9 +19,11 @@ class Details(TypedDict, total=False):
     priority: Priority
     standing: bool
     supersedes: Sequence[str]
-    vouched_by: Literal["user", "assistant", "tool"]
+    vouched_by: Literal["user", "assistant", "tool", "file"]
     occurred_at: When
     said_at: When
+    expires_at: When
+    section: str
     entities: Sequence[str]
     metadata: Mapping[str, Any]
     sources: Sequence[Mapping[str, str]]

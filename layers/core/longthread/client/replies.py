@@ -133,6 +133,8 @@ class Memory(Reply):
     occurred_at: datetime
     said_at: datetime | None = None
     created_at: datetime
+    expires_at: datetime | None = None
+    section: str | None = None
     entities: list[str]
     metadata: JsonObject
     sources: list[Source]

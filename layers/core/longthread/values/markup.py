@@ -30,6 +30,7 @@ Tag = Literal[
     "known_memories",
     "skills",
     "standing",
+    "profile",
     "new_memories",
     "previous_value",
     "numbered",

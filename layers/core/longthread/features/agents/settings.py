@@ -14,6 +14,7 @@ RESERVED_NAMES = ("observe", "reflect", "working_memory")
 PromptTokens = Annotated[int, Field(ge=50, le=limits.PROMPT_TOKENS)]
 RecallTokens = Annotated[int, Field(ge=0, le=limits.RECALL_TOKENS)]
 Threshold = Annotated[int, Field(ge=1, le=200_000)]
+SectionName = Annotated[str, Field(max_length=64, pattern=r"^\S(.*\S)?$")]
 
 
 class WorkingMemorySettings(Model):
@@ -57,6 +58,13 @@ class ObservationSettings(Model):
     reflect_tokens: Threshold = Field(
         default=4_000, description="Reflect after this much in new observations."
     )
+    daily_tokens: int = Field(
+        default=2_000_000,
+        ge=1,
+        le=10**12,
+        description="The most that the model reads and writes for one resource in a day. "
+        "Past it, work waits.",
+    )
     instructions: str = Field(default="", description="Added to the background model's prompts.")
     fade_days: float = Field(
         default=90, gt=0, le=36_500, description="Archive a low-priority memory unused this long."
@@ -83,6 +91,39 @@ class ObservationSettings(Model):
         return _milliseconds(self.fade_days)
 
 
+class Section(Model):
+    name: SectionName
+    instructions: str = Field(max_length=2_000, description="What belongs in it.")
+
+
+_SECTIONS = {
+    "identity": "name, home, work, the people close to them",
+    "constraints": "allergies, diet, health, access needs, hard limits",
+    "preferences": "lasting tastes, interests and habits",
+    "conventions": "how they and their projects work, decisions in force, your own persona",
+    "open": "plans, promises and unfinished matters",
+}
+
+
+class ProfileSettings(Model):
+    sections: tuple[Section, ...] = Field(
+        default=tuple(Section(name=name, instructions=text) for name, text in _SECTIONS.items()),
+        max_length=20,
+        description="In the order in which they are shown. With none, no profile is kept.",
+    )
+    max_tokens: int = Field(default=500, ge=50, le=8_000)
+
+    @model_validator(mode="after")
+    def _distinct_names(self) -> Self:
+        if len({name.casefold() for name in self.names}) < len(self.sections):
+            raise ValueError("sections need distinct names")
+        return self
+
+    @property
+    def names(self) -> list[str]:
+        return [section.name for section in self.sections]
+
+
 class OwnPattern(Model):
     name: str = Field(pattern=r"^[A-Za-z0-9_-]{1,40}$", description="Shown in the mask.")
     pattern: str = Field(min_length=1, max_length=1_000, description="In RE2's syntax.")
@@ -96,6 +137,7 @@ class AgentSettings(Model):
     context: ContextSettings = ContextSettings()
     recall: RecallSettings = RecallSettings()
     observation: ObservationSettings = ObservationSettings()
+    profile: ProfileSettings = ProfileSettings()
     redact: tuple[Redact, ...] = Field(
         default=(), max_length=24, description="Mask these before anything is stored."
     )

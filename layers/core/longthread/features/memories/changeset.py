@@ -9,6 +9,7 @@ from typing import NamedTuple
 from longthread.features.memories.record import (
     LOST_SOURCE,
     NO_THREAD,
+    OUTSIDERS,
     PRIORITIES,
     THREAD_SCOPE_ONLY,
     Record,
@@ -98,7 +99,14 @@ class Changeset:
 
     @cached_property
     def _fading(self) -> dict[str, int]:
-        return {it.item: clock.now_ms() + it.fade_ms for it in self._activated if it.fade_ms}
+        """When each is due to be archived. None both expires and fades."""
+        now, activated = clock.now_ms(), self._activated
+        fading = {record.item: now + record.fade_ms for record in activated if record.fade_ms}
+        return fading | {
+            record.item: max(clock.to_ms(record.expires_at), 1)
+            for record in activated
+            if record.expires_at
+        }
 
     @cached_property
     def _voided_tasks(self) -> dict[str, str | None]:
@@ -164,10 +172,11 @@ class Changeset:
     def _prompt_slots(self, record: Record | None) -> list[_PromptSlot]:
         if record is None:
             return []
-        rank = len(PRIORITIES) if record.standing else PRIORITIES.index(record.priority)
+        comes_first = record.standing or record.kind == "profile"
+        rank = len(PRIORITIES) if comes_first else PRIORITIES.index(record.priority)
         score = rank * _PRIORITY_STEP + record.number
         # Within a priority, the user's word comes before anyone else's.
-        if record.vouched_by in ("assistant", "tool"):
+        if record.vouched_by not in (None, "user"):
             score -= _PRIORITY_STEP // 2
         threads = [record.thread] if record.thread else record.stands_in
         own = [
@@ -180,8 +189,11 @@ class Changeset:
         if record.kind == "skill":
             return [_PromptSlot(named["skills"], record.number, _SKILLS)]
         # Anyone may have written a tool's result, so it is not put before other threads unasked.
-        if record.vouched_by == "tool":
+        if record.vouched_by in OUTSIDERS:
             return own
+        # Below all that a prompt shows beside the profile, and so below zero.
+        if record.profiled and record.line.is_left_to_profile:
+            score -= (len(PRIORITIES) + 1) * _PRIORITY_STEP
         return [_PromptSlot(named["resource_active"], score, _RESOURCE_ACTIVE), *own]
 
     def _thread_key(self, thread: str, name: str) -> str:
@@ -200,7 +212,9 @@ def _owner(record: Record) -> str:
 
 def _awaits_reflection(record: Record) -> bool:
     """All but what reflection across the resource wrote itself."""
-    return record.kind != "skill" and not (record.parents and record.thread is None)
+    return record.kind not in ("skill", "profile") and not (
+        record.parents and record.thread is None
+    )
 
 
 def _same(record: Record, other: Record | None) -> bool:

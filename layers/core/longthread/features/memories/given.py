@@ -5,6 +5,7 @@ from typing import NamedTuple, Self
 
 from pydantic import Field, StrictBool, model_validator
 
+from longthread.features.agents.settings import SectionName
 from longthread.features.memories.record import Anchor, MemoryKind, Priority, Voucher
 from longthread.values import limits
 from longthread.values.address import DEFAULT_THREAD, Place
@@ -35,6 +36,8 @@ class GivenMemory(Model):
     )
     occurred_at: Time | None = Field(default=None, description="When it happened, or will happen.")
     said_at: Time | None = Field(default=None, description="Now, or `occurred_at` if that is past.")
+    expires_at: Time | None = Field(default=None, description="It is archived from then on.")
+    section: SectionName | None = Field(default=None, description="Of a line of the profile.")
     entities: list[Id] = Field(default=[], max_length=16)
     metadata: Metadata = Field(default={})
     sources: list[Citation] = Field(
@@ -44,14 +47,16 @@ class GivenMemory(Model):
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
         if self.standing and not self.may_stand:
-            raise ValueError("only the user's word can be standing, and a skill cannot")
+            raise ValueError("only the user's word can be standing, and no skill or profile line")
+        if (self.kind == "profile") != (self.section is not None):
+            raise ValueError("a memory of the kind profile needs a section, and no other has one")
         if self.id in self.supersedes:
             raise ValueError("a memory cannot supersede itself; its id alone replaces it")
         return self
 
     @property
     def may_stand(self) -> bool:
-        return self.kind != "skill" and self.vouched_by in (None, "user")
+        return self.kind not in ("skill", "profile") and self.vouched_by in (None, "user")
 
 
 class CitedMessage(NamedTuple):

@@ -38,6 +38,7 @@ _MEMORIES_PER_ENTITY = 10
 class Memory(Model):
     id: str
     kind: MemoryKind
+    section: str | None = Field(description="Of a line of the profile.")
     text: str
     priority: Priority
     status: MemoryStatus
@@ -48,6 +49,7 @@ class Memory(Model):
     occurred_at: Time = Field(description="When it happened, or will happen.")
     said_at: Time
     created_at: Time
+    expires_at: Time | None = Field(description="It is archived from then on.")
     entities: Sequence[str]
     metadata: JsonObject
     sources: list[Source]
@@ -87,7 +89,9 @@ class Selection:
         if self.thread:
             return [listing.tag(place, "memory_thread", self.thread)]
         if self.status and not self.as_of:
-            return [listing.tag(place, "status", self.status)]
+            # One that has just expired is still listed as active.
+            statuses = {self.status, "active"} if self.status == "archived" else {self.status}
+            return [listing.tag(place, "status", status) for status in sorted(statuses)]
         return [listing.tag(place, "kind", kind) for kind in self.kinds or MEMORY_KINDS]
 
     def admits(self, record: Record) -> bool:
@@ -115,7 +119,8 @@ class MemoryReader:
         self._redis = redis
 
     def find(self, place: Place, ids: Sequence[str]) -> list[Record]:
-        return privacy.visible(self._redis, place, Transaction(self._redis, place).load_ids(ids))
+        records = Transaction(self._redis, place).load_ids(ids)
+        return privacy.visible(self._redis, place, [record.current for record in records])
 
     def get(self, place: Place, ids: Sequence[str]) -> list[Record]:
         records = self.find(place, ids)
@@ -202,7 +207,7 @@ class MemoryReader:
             items = list(map(listing.item_at, positions))
             stored = self._redis.get_many([keys.card(item) for item in items])
             records = privacy.visible(self._redis, place, [Record.load(it) for it in stored if it])
-            shown = {record.item: record for record in records}
+            shown = {record.item: record.current for record in records}
             yield from zip(positions, map(shown.get, items), strict=True)
             if len(positions) < _BATCH:
                 return

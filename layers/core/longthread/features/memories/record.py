@@ -1,4 +1,4 @@
-"""One record type for observations, reflections, facts and skills."""
+"""One record type for observations, reflections, facts, skills and the profile's lines."""
 
 import json
 from collections.abc import Sequence
@@ -9,16 +9,18 @@ from longthread.features.agents.privacy import UNKNOWN_AGENT
 from longthread.runtime import tokens
 from longthread.storage import listing
 from longthread.values import clock, jsontext, limits, markup
-from longthread.values.address import Place, message_item, split_item
+from longthread.values.address import Place, digest, message_item, split_item
 from longthread.values.jsontext import JsonObject
 from longthread.values.wire import LocalTime, Model, Time
 
-MemoryKind = Literal["observation", "reflection", "fact", "skill"]
+MemoryKind = Literal["observation", "reflection", "fact", "skill", "profile"]
 Priority = Literal["low", "medium", "high"]
 MemoryStatus = Literal["active", "superseded", "archived"]
-# Whose word a memory rests on, from the weakest.
-Voucher = Literal["tool", "assistant", "user"]
+# Whose word a memory rests on. authority.py says which may retire which.
+Voucher = Literal["tool", "file", "assistant", "user"]
 VOUCHERS: tuple[Voucher, ...] = get_args(Voucher)
+# Anyone may have written these.
+OUTSIDERS: tuple[Voucher, ...] = ("tool", "file")
 MEMORY_KINDS: tuple[MemoryKind, ...] = get_args(MemoryKind)
 PRIORITIES: tuple[Priority, ...] = get_args(Priority)
 
@@ -27,8 +29,10 @@ NO_THREAD, THREAD_SCOPE_ONLY = "-", "~"
 LOST_SOURCE = message_item("0", 0)
 # Opens the reason of a memory that was archived because it has passed.
 LAPSED = "no longer holds: "
+EXPIRED = LAPSED + "it has expired"
 _SKILL_LINE_CHARACTERS = 200
 _WIDEST_CHARACTER_BYTES = 7
+_WHOSE = {"assistant": "the assistant's word", "tool": "from a tool result", "file": "from a file"}
 
 
 class Source(Model):
@@ -49,6 +53,8 @@ class StatusChange(Model):
 
 
 class Record(Model):
+    """A memory as it is stored, with its lineage and the history of its status."""
+
     # The order of creation within the resource. First, so that a script can check it as a prefix.
     number: int
     item: str
@@ -69,6 +75,10 @@ class Record(Model):
     standing: bool = False
     # None if the application stored it, or format 1 did. Both count as the user's word.
     vouched_by: Voucher | None = None
+    # Of a user's word that came with a name: its `speaker_digest`, and whether other people speak
+    # in the resource too.
+    speaker: str | None = None
+    in_company: bool = False
     entities: tuple[str, ...] = ()
     metadata: JsonObject
     sources: tuple[Anchor, ...] = ()
@@ -76,7 +86,9 @@ class Record(Model):
     parents: tuple[str, ...] = ()
     # What it says no longer holds. It outlives those of them that are not parents too.
     supersedes: tuple[str, ...] = ()
-    # The memories that name it in either of those.
+    # What a model says that it corrects, which waits for the user's own word to bear that out.
+    disputes: tuple[str, ...] = ()
+    # The memories that name it as a parent, or supersede it.
     children: tuple[str, ...] = ()
     # The items of what it and its ancestors supersede, and of the messages behind that.
     corrects: tuple[str, ...] = ()
@@ -89,6 +101,11 @@ class Record(Model):
     adds_sources: bool = False
     # How long it lasts unused. Only low-priority memories fade.
     fade_ms: int | None = None
+    expires_at: Time | None = None
+    # Of a line of the profile.
+    section: str | None = None
+    # The profile has taken it into account, and speaks for it in other threads.
+    profiled: bool = False
 
     @classmethod
     def load(cls, stored: str) -> "Record":
@@ -104,6 +121,16 @@ class Record(Model):
     @property
     def status(self) -> MemoryStatus:
         return self.changes[-1].status if self.changes else "active"
+
+    @property
+    def current(self) -> "Record":
+        """Archived if it has expired, though the job that stores this may not have run yet."""
+        return self.expired_by(clock.now()) if self.expires_at else self
+
+    @property
+    def is_view(self) -> bool:
+        """A line of the profile that the model drew from other memories, and may write anew."""
+        return self.kind == "profile" and self.vouched_by is not None and bool(self.parents)
 
     @property
     def words(self) -> tuple[object, ...]:
@@ -153,12 +180,19 @@ class Record(Model):
         return not self.parents or self.adds_sources
 
     def replaces(self, predecessor: "Record") -> bool:
-        """A skill, unlike a reflection, leaves what it was drawn from as it is."""
+        """A skill or a line of the profile, unlike a reflection, leaves its parents as they are."""
         return self.kind == "reflection" or predecessor.id in self.supersedes
 
     def as_of(self, moment: datetime) -> "Record":
         past = tuple(change for change in self.changes if change.at <= moment)
-        return self.model_copy(update={"changes": past})
+        return self.model_copy(update={"changes": past}).expired_by(moment)
+
+    def expired_by(self, moment: datetime) -> "Record":
+        if self.status != "active" or not self.expires_at or self.expires_at > moment:
+            return self
+        at = max(self.expires_at, self.changed_at)
+        change = StatusChange(status="archived", at=at, reason=EXPIRED)
+        return self.model_copy(update={"changes": (*self.changes, change)})
 
     def listed(self, place: Place) -> listing.Listed:
         tags = [
@@ -183,6 +217,7 @@ class Record(Model):
             text = markup.one_line(" ".join(text.split("\n")[:2]))[:_SKILL_LINE_CHARACTERS]
         if jsontext.wire_size(jsontext.dump(text)) > limits.MEMBER_BYTES:
             text = text[: limits.MEMBER_BYTES // _WIDEST_CHARACTER_BYTES] + "…"
+        is_urgent = self.standing or self.priority == "high" or bool(self.corrects)
         return Line(
             item=self.item,
             kind=self.kind,
@@ -194,8 +229,14 @@ class Record(Model):
             number=self.number,
             standing=self.standing,
             vouched_by=self.vouched_by,
-            is_urgent=self.standing or self.priority == "high" or bool(self.corrects),
+            is_urgent=is_urgent and not self.is_view,
             agents=self.agents,
+            profiled=self.profiled,
+            section=self.section or "",
+            expires_ms=clock.to_ms(self.expires_at) if self.expires_at else 0,
+            tags=_tags(self.metadata),
+            speaker=self.speaker or "",
+            in_company=self.in_company,
         )
 
 
@@ -217,6 +258,14 @@ class Line(NamedTuple):
     # Whether a running thread hears of it at once, and not only at its next cut.
     is_urgent: bool = False
     agents: Sequence[str] = (UNKNOWN_AGENT,)
+    # Those below are stored only as far as the last that is set.
+    profiled: bool = False
+    section: str = ""
+    expires_ms: int = 0
+    # A digest of each field of its metadata.
+    tags: str = ""
+    speaker: str = ""
+    in_company: bool = False
 
     @classmethod
     def load(cls, member: str) -> "Line":
@@ -224,10 +273,32 @@ class Line(NamedTuple):
 
     def dump(self, owner: str) -> str:
         """`owner` is a thread's generation, `NO_THREAD` or `THREAD_SCOPE_ONLY`."""
-        return f"{owner} {jsontext.dump(self)}"
+        fields = list(self)
+        while len(fields) > self._fields.index("profiled") and not fields[-1]:
+            fields.pop()
+        return f"{owner} {jsontext.dump(fields)}"
 
     def dump_as_format_1(self, owner: str) -> str:
         return f"{owner} {jsontext.dump(self[: self._fields.index('said_on')])}"
+
+    @property
+    def has_expired(self) -> bool:
+        return 0 < self.expires_ms <= clock.now_ms()
+
+    @property
+    def is_left_to_profile(self) -> bool:
+        """Whether a prompt that shows the profile leaves it out. What you stored is never."""
+        is_given = self.kind == "fact" and self.vouched_by in (None, "user")
+        return self.profiled and not is_given
+
+    def has_metadata(self, wanted: JsonObject) -> bool:
+        return set(_tags(wanted).split()).issubset(self.tags.split())
+
+    def binds(self, name: str | None) -> bool:
+        """Of a standing instruction: whether it holds for a turn that has this `name`."""
+        if not self.speaker:
+            return True
+        return self.speaker == speaker_digest(name) if name else not self.in_company
 
     @property
     def said_day(self) -> str:
@@ -238,12 +309,20 @@ class Line(NamedTuple):
         return _remarks(self.vouched_by, self.said_day, self.day, self.text)
 
 
+def speaker_digest(name: str) -> str:
+    return digest(name.casefold(), length=8)
+
+
+def _tags(metadata: JsonObject) -> str:
+    fields = metadata.items()
+    return " ".join(digest(name, jsontext.canonical(value), length=10) for name, value in fields)
+
+
 def _day(moment: datetime) -> str:
     return moment.date().isoformat()
 
 
 def _remarks(vouched_by: Voucher | None, said_on: str, happens_on: str, text: str) -> str:
-    whose = {"assistant": "the assistant's word", "tool": "from a tool result"}
     is_worth_dating = happens_on != said_on and happens_on not in text
     when = f"{'for' if happens_on > said_on else 'on'} {happens_on}" * is_worth_dating
-    return ", ".join(filter(None, (whose.get(vouched_by or ""), when)))
+    return ", ".join(filter(None, (_WHOSE.get(vouched_by or ""), when)))

@@ -55,6 +55,16 @@ class NewMemory:
     agent: str | None = None
     # Digests of the agents of its threads. Its own agent and its parents' are added to them.
     agents: Sequence[str] = ()
+    speaker: str | None = None
+    in_company: bool = False
+    disputes: Sequence[str] = ()
+    expires_at: datetime | None = None
+    section: str | None = None
+    profiled: bool = False
+
+    @property
+    def fades(self) -> bool:
+        return self.priority == "low" and not self.standing and not self.expires_at
 
 
 @dataclass(frozen=True)
@@ -125,7 +135,7 @@ class Transaction:
                 "supersedes": [it.id for it in outdated],
                 "corrects": _corrected_by(parents if new.kind == "reflection" else (), outdated),
                 "parents": [parent.id for parent in parents],
-                "fade_ms": new.fade_ms if new.priority == "low" and not new.standing else None,
+                "fade_ms": new.fade_ms if new.fades else None,
             }
         )
         self._before.setdefault(record.item, None)

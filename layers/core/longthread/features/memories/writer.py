@@ -8,7 +8,7 @@ from longthread.features.agents import privacy
 from longthread.features.agents.settings import ObservationSettings
 from longthread.features.agents.store import Agent, Agents
 from longthread.features.memories.given import Citation, CitedMessage, FindCited, GivenMemory
-from longthread.features.memories.record import PRIORITIES, Record
+from longthread.features.memories.record import EXPIRED, PRIORITIES, Record
 from longthread.features.memories.transaction import NewMemory, Transaction
 from longthread.features.memories.visibility import with_same_audience
 from longthread.features.schedule.job import Job
@@ -97,7 +97,8 @@ class MemoryWriter:
         operands = ("-inf", clock.now_ms(), "LIMIT", 0, _FADE_BATCH)
         faded = self._redis.read("ZRANGEBYSCORE", named["fading"], *operands)
         for record in transaction.load(faded):
-            transaction.set_status(record.item, "archived", "faded: low priority, and long unused")
+            reason = EXPIRED if record.expires_at else "faded: low priority, and long unused"
+            transaction.set_status(record.item, "archived", reason)
         planned = transaction.plan()
         args = {**place_args(place), **planned.args, "faded": faded}
         self._redis.run(_FADE, named, args, writes=planned.writes)
@@ -175,7 +176,8 @@ def _new_memory(
     given: GivenMemory, thread: str | None, cited: Mapping[Citation, CitedMessage], fade_ms: int
 ) -> NewMemory:
     return NewMemory(
-        **given.model_dump(include={"kind", "text", "priority", "metadata"}),
+        **given.model_dump(include={"kind", "text", "priority", "metadata", "section"}),
+        expires_at=given.expires_at,
         standing=given.standing,
         vouched_by=given.vouched_by,
         occurred_at=given.occurred_at,
@@ -208,7 +210,16 @@ def _put(transaction: Transaction, given: GivenMemory, new: NewMemory) -> None:
 
 def _says_the_same(record: Record, memory: NewMemory) -> bool:
     """So that storing a memory again, unchanged, does not delete what was drawn from it."""
-    compared = ("kind", "text", "priority", "standing", "vouched_by", "thread", "metadata")
+    compared: tuple[str, ...] = (
+        "kind",
+        "text",
+        "priority",
+        "standing",
+        "vouched_by",
+        "thread",
+        "metadata",
+    )
+    compared += ("section", "expires_at")
     return (
         record.status != "archived"
         and all(getattr(record, name) == getattr(memory, name) for name in compared)

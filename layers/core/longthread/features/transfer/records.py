@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal, get_args
 
 from pydantic import Field, StrictBool, ValidatorFunctionWrapHandler, WrapValidator
 
+from longthread.features.agents.settings import SectionName
 from longthread.features.documents.document import LONGEST_TTL_SECONDS, Body, Stored, Ttl, ttl_ms
 from longthread.features.documents.name import Labels
 from longthread.features.documents.paths import Indexing
@@ -132,6 +133,10 @@ class MemoryRecord(Model):
     agent: Id | None = None
     standing: StrictBool = False
     vouched_by: Voucher | None = None
+    speaker: Id | None = Field(default=None, description="A digest of the user's name, if any.")
+    in_company: StrictBool = Field(default=False, description="That user is one of several.")
+    section: SectionName | None = None
+    expires_at: Time | None = None
     occurred_at: Time | None = None
     said_at: Time | None = None
     utc_offset_minutes: Offset = 0
@@ -141,6 +146,9 @@ class MemoryRecord(Model):
     sources: list[RecordedSource] = Field(default=[], max_length=_LINKS)
     parents: list[Id] = Field(default=[], max_length=_LINKS)
     supersedes: list[Id] = Field(default=[], max_length=_LINKS)
+    disputes: list[Id] = Field(
+        default=[], max_length=20, description="What it supersedes once the user bears it out."
+    )
     changes: list[StatusChange] = Field(default=[], max_length=_LINKS)
     stands_in: list[Id] = Field(
         default=[], max_length=20, description="Threads whose own observations it replaces."
@@ -151,6 +159,7 @@ class MemoryRecord(Model):
     consolidated: StrictBool = Field(
         default=False, description="Reflection across the resource has seen it."
     )
+    profiled: StrictBool = Field(default=False, description="The profile has taken it in.")
     fade_seconds: Ttl | None = Field(default=None, description="How long it lasts unused.")
 
 
