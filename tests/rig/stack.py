@@ -85,7 +85,7 @@ class Rig:
 
     def end_pause(self, job: str) -> None:
         """Let a job that is backing off be claimed at once."""
-        self.stack.redis.client.eval(_END_PAUSE, 1, keys.setback(job))
+        self.stack.redis.client.eval(_END_PAUSE, 1, keys.carryover(job))
 
     def add_threads(self, resource: str, count: int) -> None:
         """Through the service's own script, but straight to Redis: over HTTP it takes a minute."""

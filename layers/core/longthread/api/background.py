@@ -69,4 +69,4 @@ def get_reindexing(call: Call, request: Nothing) -> Reindexing:
 
 def _reindexer(call: Call) -> Reindexer:
     call.caller.require_root()
-    return Reindexer(call.services.redis, call.services.index, call.services.schedule)
+    return call.services.reindexer

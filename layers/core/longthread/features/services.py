@@ -36,6 +36,7 @@ if TYPE_CHECKING:
     from longthread.features.history.writer import HistoryWriter
     from longthread.features.memories.reader import MemoryReader
     from longthread.features.memories.writer import MemoryWriter
+    from longthread.features.recall.reindex import Reindexer
     from longthread.features.schedule.schedule import Schedule
     from longthread.features.threads.store import Threads
     from longthread.features.transfer.cloner import Cloner
@@ -198,6 +199,12 @@ class Services:
             env.upstash_vector_rest_url, env.upstash_vector_rest_token.get_secret_value()
         )
         return SearchIndex(vectors, embedder_for(env))
+
+    @cached_property
+    def reindexer(self) -> Reindexer:
+        from longthread.features.recall.reindex import Reindexer
+
+        return Reindexer(self.redis, self.index, self.schedule)
 
     @cached_property
     def searcher(self) -> Searcher:

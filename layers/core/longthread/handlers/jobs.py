@@ -12,25 +12,32 @@ from longthread.features.observation.observer import Observer
 from longthread.features.observation.reflector import Reflector
 from longthread.features.observation.related import RelatedMemories
 from longthread.features.recall import indexer
-from longthread.features.schedule.job import Claim, Failure, Hint, Job, Outcome
+from longthread.features.schedule import walks
+from longthread.features.schedule.job import Claim, Failure, Hint, JobKind, Outcome
 from longthread.features.services import Services
 from longthread.runtime import deadline, secret, telemetry
 from longthread.storage import full
-from longthread.values.address import Place
 from longthread.values.errors import Fault, Problem
 
 _LONGEST_PAUSE_SECONDS = {"index": 60, "model": 600}
 # So that a piece ends, and is released, while its lease still holds.
 _RELEASE_SECONDS = 10
 _INTERNAL = Problem(Fault.INTERNAL, Fault.INTERNAL.meaning)
+_WALKS: dict[JobKind, Callable[[Services], walks.Walk]] = {
+    "clone": lambda services: services.cloner.walk,
+    "purge": lambda services: services.purger.walk,
+    "retain": lambda services: services.retention.walk,
+    "rebuild": lambda services: services.reindexer.walk,
+}
+# Indexing is among them, since it is what drops the cards of a deleted message.
+_FREEING = ("index", "fade", "purge", "scrub", "expire", "retain", "forget")
 
 log = logging.getLogger(__name__)
 
 
 def run(services: Services, hint: Hint) -> None:
     job = hint.job
-    # Indexing counts, since it is what drops the cards of a deleted message.
-    with full.freeing(job.queue == "index" and job.kind != "clone"):
+    with full.freeing(job.kind in _FREEING):
         if claim := services.schedule.claim(hint, indexer.CLAIM if job.kind == "index" else None):
             _run_piece(services, claim)
 
@@ -75,28 +82,22 @@ def _work(services: Services, claim: Claim) -> Outcome | None:
             return Reflector(model_work).work(claim)
         case "reflect":
             return Consolidator(model_work, related).work(claim)
-    _chore(services, job)(job.place)
+        case "fade":
+            services.memory_writer.fade(job.place)
+        case "scrub":
+            services.purger.scrub(job.place)
+        case "expire":
+            (services.retention if job.place.thread else services.document_writer).expire(job.place)
+        case kind:
+            return walks.run_piece(claim, _WALKS[kind](services))
     return Outcome()
-
-
-def _chore(services: Services, job: Job) -> Callable[[Place], object]:
-    """The work that needs no model or embedder."""
-    chores: dict[str, Callable[[Place], object]] = {
-        "fade": services.memory_writer.fade,
-        "clone": services.cloner.work,
-        "purge": services.purger.work,
-        "scrub": services.purger.scrub,
-        "expire": (services.retention if job.place.thread else services.document_writer).expire,
-        "retain": services.retention.review,
-    }
-    return chores[job.kind]
 
 
 def _back_off(claim: Claim, problem: Problem) -> Outcome:
     """An outage moves no cursor and sets nothing aside."""
     telemetry.count("JobsDeferred")
-    outages = claim.setback.outages
+    outages = claim.carryover.outages
     longest = min(2 ** min(outages, 10), _LONGEST_PAUSE_SECONDS[claim.job.queue])
-    setback = claim.setback.model_copy(update={"outages": outages + 1})
+    carryover = claim.carryover.model_copy(update={"outages": outages + 1})
     wait = max(random.uniform(longest / 2, longest), problem.facts.get("retry_after_seconds", 0))
-    return Outcome(setback, Failure(problem.fault.code, problem.detail), wait)
+    return Outcome(carryover, Failure(problem.fault.code, problem.detail), wait)

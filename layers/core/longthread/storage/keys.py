@@ -51,8 +51,8 @@ def lease(job: str) -> str:
     return LEASE_PREFIX + job
 
 
-def setback(job: str) -> str:
-    return f"lt:setback:{job}"
+def carryover(job: str) -> str:
+    return f"lt:carryover:{job}"
 
 
 def message(place: Place, ref: str) -> str:
@@ -134,7 +134,7 @@ def of(place: Place) -> dict[str, str]:
         "sweep_model_at": in_shard(sweep_at("model"), place),
         "agents": in_shard(agents(place.vault), place),
         "vault_agents": agents(place.vault),
-        "retention_walk": f"lt:v:{place.vault}:retention",
+        "retention_changed": f"lt:v:{place.vault}:retention",
         "resource": resource,
         "threads": f"{resource}:threads",
         "roster": f"{resource}:roster",
@@ -151,7 +151,7 @@ def of(place: Place) -> dict[str, str]:
         "forgotten": f"{resource}:forgotten",
         "just_forgotten": f"{resource}:just_forgotten",
         "views": f"{resource}:views",
-        "documents": f"{resource}:documents",
+        "working_memories": f"{resource}:documents",
         "resource_active": f"{resource}:active",
         "api_keys": f"{resource}:keys",
         "trash": f"{resource}:trash",
@@ -174,7 +174,7 @@ def of(place: Place) -> dict[str, str]:
         "turns": f"{thread}:turns",
         "tail": f"{thread}:tail",
         "extracted": f"{thread}:extracted",
-        "thread_documents": f"{thread}:documents",
+        "thread_working_memories": f"{thread}:documents",
         "cites": f"{thread}:cites",
         "thread_active": f"{thread}:active",
     }

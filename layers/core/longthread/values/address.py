@@ -63,6 +63,11 @@ class Place:
         """Where work on all of a vault is owed. No resource's digest is so short."""
         return cls(vault_digest(vault), vault_digest(vault))
 
+    @classmethod
+    def whole_database(cls) -> "Place":
+        """Where work on all vaults is owed."""
+        return cls("0", "0")
+
     @property
     def whole_resource(self) -> "Place":
         return replace(self, thread="")

@@ -18,6 +18,6 @@ record_outcome(revision)
 read_settings { arg.agent }
 local after = settings_of(arg.agent).retention_ms
 if after == 0 or (before > 0 and before <= after) then return reply { revision = revision } end
-call('SET', key.retention_walk, arg.now .. ' - 0')
+call('SET', key.retention_changed, arg.agent .. ':' .. revision)
 owe { [job_name('retain')] = now }
 return reply { revision = revision, shortens_retention = 1 }

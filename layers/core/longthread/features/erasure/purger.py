@@ -13,7 +13,7 @@ from longthread.features.memories.record import Record
 from longthread.features.memories.transaction import Transaction
 from longthread.features.recall.card import Card, point_of
 from longthread.features.recall.index import SearchIndex
-from longthread.runtime import deadline
+from longthread.features.schedule import walks
 from longthread.storage import keys, listing
 from longthread.storage.commit import until_committed
 from longthread.storage.creation import place_args
@@ -27,13 +27,12 @@ _PURGE = Script(__file__, "purge.lua")
 _BATCH = 200
 # Vector has no conditional write, so look again once no worker that saw the data can be alive.
 _SECOND_PASS_MS = 16 * 60 * 1000
-_RESERVE_SECONDS = 10
 _CARDS_AT_ONCE = 2_000
 _SCANNED_AT_ONCE = 2_000
 
 
 class Purger:
-    """Its private generators yield after each batch, which is where a run may stop."""
+    """Empties a resource's trash: the messages, cards, memories and vectors of what was deleted."""
 
     def __init__(self, redis: Redis, index: Callable[[], SearchIndex]) -> None:
         self._redis = redis
@@ -42,18 +41,17 @@ class Purger:
 
     def hide(self, place: Place) -> None:
         """The part of the purge that a reader would notice, for as long as there is time."""
-        _while_there_is_time(
-            (step for trash in self._due(place) for step in self._hide(place, trash)), math.inf
-        )
+        steps = (step for trash in self._due(place) for step in self._hide(place, trash))
+        walks.for_a_while(steps, math.inf)
 
-    def work(self, place: Place) -> None:
-        _while_there_is_time(
-            step for trash in self._due(place) for step in self._purge(place, trash)
-        )
+    def walk(self, place: Place, _: str) -> Iterator[None]:
+        """Each step removes what it is done with, so the trash itself shows what is left."""
+        for trash in self._due(place):
+            yield from self._purge(place, trash)
         self._apply(place, Writes(), {"reschedule": 1})
 
     def scrub(self, place: Place) -> None:
-        _while_there_is_time(self._pinned_prompts.scrub(place))
+        walks.for_a_while(self._pinned_prompts.scrub(place), limits.PIECE_SECONDS)
 
     def _due(self, place: Place) -> list[Trash]:
         """Newest first, so that a request sees to its own deletion before any backlog."""
@@ -206,10 +204,3 @@ class Purger:
     ) -> Reply:
         named = {**keys.of(place), **lists}
         return self._redis.run(_PURGE, named, {**place_args(place), **(args or {})}, writes=writes)
-
-
-def _while_there_is_time(steps: Iterator[None], seconds: float = limits.PIECE_SECONDS) -> None:
-    stop_at = max(deadline.remaining() - seconds, _RESERVE_SECONDS)
-    for _ in steps:
-        if deadline.remaining() < stop_at:
-            return

@@ -1,6 +1,7 @@
 """Deleting messages that have outlived their agent's `retention_days`."""
 
 import json
+from collections.abc import Iterator
 
 from longthread.features.agents.store import default_numbers, parse_settings
 from longthread.features.history.writer import HistoryWriter, Removal
@@ -13,11 +14,12 @@ from longthread.values.address import Address, Operation, Place
 
 _DUE = Script(__file__, "retention.lua")
 _REVIEW = Script(__file__, "review.lua")
-_WALK = Script(__file__, "walk.lua")
-_STEPS_PER_PIECE = 20
+_REVIEWED = Script(__file__, "reviewed.lua")
 
 
 class Retention:
+    """Expires a thread's old messages, and applies a shorter retention to a whole vault."""
+
     def __init__(self, redis: Redis, writer: HistoryWriter) -> None:
         self._redis = redis
         self._writer = writer
@@ -34,23 +36,17 @@ class Retention:
             address = Address(place, due["resource"], about["id"], about["agent"])
             self._writer.remove(address, removal, Operation.unkeyed())
 
-    def review(self, vault: Place) -> None:
-        """One piece of a walk through the vault's threads."""
-        for _ in range(_STEPS_PER_PIECE):
-            if not self._step(vault):
-                break
-
-    def _step(self, vault: Place) -> bool:
-        """Whether the walk goes on. Its position reads `started resource thread_number`."""
+    def walk(self, vault: Place, position: str) -> Iterator[str]:
+        """Have each thread of the vault checked. A position is `change resource thread_number`."""
         named = keys.of(vault)
-        walk, following = self._redis.read("GET", named["retention_walk"]) or "", ""
-        if walk:
-            started, resource, after = walk.split()
-            place = Place(vault.vault, resource)
-            found = self._redis.run(_REVIEW, keys.of(place), {**place_args(place), "after": after})
-            if "last" in found:
-                following = f"{started} {resource} {found['last']}"
-            elif later := resource_list.following(self._redis, place, 1, in_its_vault=True):
-                following = f"{started} {later[0].resource} 0"
-        self._redis.run(_WALK, named, {**place_args(vault), "from": walk, "to": following})
-        return bool(following)
+        # Names the change of setting that asked for the walk. A later one starts it again.
+        change = self._redis.read("GET", named["retention_changed"]) or ""
+        walked_for, resource, after = position.rsplit(" ", 2) if position else ("", "", "0")
+        start = Place(vault.vault, resource if walked_for == change else "")
+        for place in resource_list.walk(self._redis, start, in_its_vault=True):
+            args = {**place_args(place), "after": after if place == start else "0"}
+            while last := self._redis.run(_REVIEW, keys.of(place), args).get("last"):
+                args["after"] = last
+                yield f"{change} {place.resource} {last}"
+            yield f"{change} {place.resource} {args['after']}"
+        self._redis.run(_REVIEWED, named, {**place_args(vault), "change": change})

@@ -30,7 +30,11 @@ def retire(
             return False
         named = keys.of(place)
         moved = keys.moved_to_trash(place, generation)
-        counted = {named["thread_documents" if place.thread else "documents"]: found["documents"]}
+        counted = {
+            named["thread_working_memories" if place.thread else "working_memories"]: found[
+                "working_memories"
+            ]
+        }
         counted |= {} if place.thread else {named["api_keys"]: found["api_keys"]}
         args: Named = {
             **place_args(place),
@@ -50,7 +54,7 @@ def _deletions(place: Place, found: Reply) -> Writes:
     writes = Writes()
     for key in keys.owned_by(place):
         writes.drop(key)
-    for document in found["documents"]:
+    for document in found["working_memories"]:
         writes.drop(document)
         writes.drop(keys.log_of(document))
     for key_id in found["api_keys"]:

@@ -11,7 +11,7 @@ local values, extractions = get_many { key.about, key.title }, call('HVALS', key
 table.sort(extractions)
 push(values, thread.task or '', unpack(extractions))
 if table.concat(values, '\n') ~= arg.old then
-  return reply { values = values, documents = call('SMEMBERS', key.thread_documents) }
+  return reply { values = values, working_memories = call('SMEMBERS', key.thread_working_memories) }
 end
 
 apply_writes()

@@ -27,7 +27,7 @@ from longthread.features.forgetting.tracing import Tracer
 from longthread.features.forgetting.walk import Position, Stores, Walk
 from longthread.features.memories.record import Record
 from longthread.features.memories.transaction import Transaction
-from longthread.features.schedule.job import Job, Outcome, Setback
+from longthread.features.schedule.job import Carryover, Job, Outcome
 from longthread.features.schedule.schedule import Schedule
 from longthread.runtime import deadline
 from longthread.storage import keys
@@ -110,12 +110,12 @@ class Forgetter:
             return Outcome()
         work = _Work.model_validate(json.loads(stored["work"]))
         if work.held_until_ms > clock.now_ms():
-            return Outcome(Setback(), wait_seconds=1)
+            return Outcome(Carryover(), wait_seconds=1)
         report = _Report.model_validate(json.loads(stored["report"]))
         seconds = _CROWDED_PIECE_SECONDS if is_crowded else _PIECE_SECONDS
         self._advance(place, work, report, Tally(Counter(dict(report.found))), seconds)
         # A clone that is being made cannot be read yet.
-        return Outcome(Setback(), wait_seconds=1) if work.position.has_skipped else Outcome()
+        return Outcome(Carryover(), wait_seconds=1) if work.position.has_skipped else Outcome()
 
     def _forget(
         self, place: Place, choose: Choose, operation: Operation, dry_run: bool

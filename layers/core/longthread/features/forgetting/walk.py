@@ -101,7 +101,7 @@ class Walk:
             yield (after := found[-1])
 
     def _working_memories(self, after: str) -> Iterator[str]:
-        stored = self.stores.redis.read("SMEMBERS", keys.of(self.place)["documents"])
+        stored = self.stores.redis.read("SMEMBERS", keys.of(self.place)["working_memories"])
         for key in sorted(it for it in stored if it > after and not self.target.only_thread):
             until_committed(partial(self._try_working_memory, key, None, ()))
             yield key
@@ -113,7 +113,7 @@ class Walk:
             stored = until_committed(partial(self._try_description, place))
             position.has_skipped |= "cloning" in stored
             if address := self._changeable(place, stored):
-                for key in stored["documents"] if position.seq is None else ():
+                for key in stored["working_memories"] if position.seq is None else ():
                     until_committed(
                         partial(self._try_working_memory, key, address.thread, [address.agent])
                     )

@@ -3,6 +3,7 @@
 --include operation.lua
 --include drafts.lua
 --include store_messages.lua
+--include copies.lua
 --include privacy.lua
 --include message_lines.lua
 --include memory_transaction.lua
@@ -30,13 +31,17 @@ if arg.transaction and memories_moved() then return reply { moved = 1 } end
 
 -- `changed` holds the seqs whose words go, and `edited` those of them that get new words. New
 -- metadata only relabels a message: what was drawn from it stays.
-local changed, edited, relabelled, is_removed, writing = {}, {}, {}, {}, {}
-for n, seq in ipairs(arg.removed_seqs) do changed[n], is_removed[tonumber(seq)] = tonumber(seq), true end
-local drafts = read_drafts(thread, is_removed)
+local removed, changed, edited, relabelled, writing = {}, {}, {}, {}, {}
+for n, seq in ipairs(arg.removed_seqs) do
+  changed[n] = tonumber(seq)
+  removed[n] = { key = key.removed[n], ref = arg.removed_refs[n], seq = changed[n] }
+end
+local drafts = read_drafts(thread, set_of(changed))
 for _, draft in ipairs(drafts) do
   if not draft.old or differs(draft) then writing[#writing + 1] = draft end
   if draft.old and writing[#writing] == draft then
-    if string.match(draft.old.fingerprint, '^%x+') == string.match(draft.fingerprint, '^%x+') then
+    draft.has_same_words = string.match(draft.old.fingerprint, '^%x+') == string.match(draft.fingerprint, '^%x+')
+    if draft.has_same_words then
       relabelled[#relabelled + 1] = draft.seq
     else
       changed[#changed + 1], edited[#edited + 1] = draft.seq, draft
@@ -64,50 +69,21 @@ if arg.more_memories == '1' then
   return reply { cited = {} }
 end
 
-local function remove_messages()
-  local dated = {}
-  for n, ref in ipairs(arg.removed_refs) do dated[n] = arg.removed_seqs[n] .. ' ' .. ref end
-  each(key.removed, 'UNLINK')
-  each(arg.removed_refs, 'ZREM', key.log)
-  each(dated, 'ZREM', key.dates)
-end
-
-local function withdraw_from_recap(items)
-  local is_withdrawn, was_recapped = set_of(items), {}
-  for _, entry in ipairs(call('LRANGE', key.recent, 0, -1)) do
-    local item = string.match(entry, '^%S+')
-    if is_withdrawn[item] then was_recapped[item] = call('LREM', key.recent, 1, entry) end
-  end
-  for _, draft in ipairs(edited) do
-    draft.was_recapped = arg.excerpts[draft.n] ~= '' and was_recapped[item_of(thread.generation, draft.seq)]
-  end
-end
-
 local function items_of(seqs)
   local items = {}
   for n, seq in ipairs(seqs) do items[n] = item_of(thread.generation, seq) end
   return items
 end
 
-local function remove_from_tail(runs)
-  for _, run in ipairs(runs) do
-    if run[2] >= number(thread.floor) then call('ZREMRANGEBYSCORE', key.tail, run[1], run[2]) end
-  end
-end
-
--- Take the old words out of every copy, and out of all that was drawn from them.
-local function withdraw_changed()
+-- Take back all that was drawn from the old words.
+local function withdraw_derived()
   local items, first, observed = items_of(changed), changed[1], number(thread.observed)
-  local refs, passed = { unpack(arg.removed_refs) }, {}
+  local passed = {}
   for _, draft in ipairs(edited) do
-    refs[#refs + 1] = draft.ref
     -- The observer's cursor never goes back, so it will not see the new words.
     if draft.seq <= observed then passed[#passed + 1] = draft.seq end
   end
   for _, run in ipairs(runs_of(passed)) do set_aside(thread.generation, run[1], run[2], 'edited') end
-  each(refs, 'ZREM', key.turns)
-  remove_from_tail(changed_runs)
-  withdraw_from_recap(items)
   mark_dirty(items)
   -- The task, the extracted values and the title were drawn from observed messages.
   if first <= observed and not arg.keeps_memories then
@@ -126,10 +102,9 @@ end
 
 if #writing == 0 and #changed == 0 then return conclude(receipts(drafts)) end
 
-remove_messages()
-if #changed > 0 then withdraw_changed() end
+withdraw_copies(sets_of_this_thread(), thread, removed)
+if #changed > 0 then withdraw_derived() end
 if arg.transaction then apply_transaction() end
-remove_from_tail(runs_of(relabelled))
 mark_dirty(items_of(relabelled))
 store_messages(thread, writing)
 return conclude(receipts(drafts))

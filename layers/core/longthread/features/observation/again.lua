@@ -16,7 +16,7 @@ for _, entry in ipairs(call('ZREVRANGE', key.aside, 0, 9999)) do
   if string.match(entry, '^%S+') == thread.generation then push(retried, entry) end
 end
 each(retried, 'ZREM', key.aside)
-call('DEL', key.setback)
+call('DEL', key.carryover)
 owe { [job_name('observe')] = now }
 record_outcome('')
 return reply {}

@@ -24,7 +24,7 @@ _REPLACED = "replaced by observing again"
 
 def observe_again(redis: Redis, schedule: Schedule, place: Place, operation: Operation) -> None:
     job = Job("observe", place)
-    named = {**keys.of(place), "setback": keys.setback(job.name)}
+    named = {**keys.of(place), "carryover": keys.carryover(job.name)}
     if "missing" in redis.run(_REQUEST, named, place_args(place), operation=operation):
         raise Problem(Fault.NOT_FOUND, "There is no such thread.")
     schedule.hint([job])

@@ -13,7 +13,7 @@ from longthread.features.observation.audience import Audience
 from longthread.features.observation.model_work import ModelWork, State, failure_of
 from longthread.features.observation.related import RelatedMemories, fitting
 from longthread.features.observation.replies import Answer, read_answer
-from longthread.features.schedule.job import Claim, Outcome, Setback
+from longthread.features.schedule.job import Carryover, Claim, Outcome
 from longthread.providers.models import BadReply
 from longthread.storage import keys
 from longthread.storage.creation import place_args
@@ -56,15 +56,15 @@ class Consolidator:
             self._commit(state, queued.audience, [], Answer(), done)
             return Outcome()
 
-        shown, plans_checked = self._to_show(state, queued, claim.setback.carried)
+        shown, plans_checked = self._to_show(state, queued, claim.carryover.carried)
         try:
             is_worth_a_call = len(shown) > 1 or any(map(_is_passed_plan, shown))
             answer = self._ask(state, shown) if is_worth_a_call else Answer()
         except BadReply as error:
-            tries = claim.setback.bad_replies + 1
+            tries = claim.carryover.bad_replies + 1
             if state.must_reflect and tries < _TRIES:
-                setback = Setback(bad_replies=tries, carried=claim.setback.carried)
-                return Outcome(setback, failure_of(error))
+                carryover = Carryover(bad_replies=tries, carried=claim.carryover.carried)
+                return Outcome(carryover, failure_of(error))
             # When idle, the memories stay queued for the next idle period.
             given_up: Named = done if state.must_reflect else {"considered": []}
             self._commit(state, queued.audience, [], Answer(), given_up)
@@ -75,7 +75,7 @@ class Consolidator:
         if not state.must_reflect or len(queued.considered) >= len(state.fields["fresh"]):
             return Outcome()
         # The index does not have the outcome yet, and the next batch may contradict it.
-        return Outcome(Setback(carried=tuple(it.item for it in (*made, *queued.new))))
+        return Outcome(Carryover(carried=tuple(it.item for it in (*made, *queued.new))))
 
     def _queued(self, state: State) -> _Queued:
         items = state.fields["fresh"]

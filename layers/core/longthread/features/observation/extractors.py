@@ -7,7 +7,7 @@ from longthread.features.observation import batch_size, prompting
 from longthread.features.observation.extractions import Extraction, read_extractions
 from longthread.features.observation.model_work import ModelWork, State, failure_of
 from longthread.features.observation.replies import json_in
-from longthread.features.schedule.job import Claim, Outcome, Setback
+from longthread.features.schedule.job import Carryover, Claim, Outcome
 from longthread.features.working_memory.change import merge_undisturbed
 from longthread.features.working_memory.store import WorkingMemory
 from longthread.providers.models import BadReply, Prompt
@@ -37,17 +37,17 @@ class Extractors:
     def work(self, claim: Claim) -> Outcome:
         if not (state := self._model_work.state(claim.job, memories=1)):
             return Outcome()
-        setback = claim.setback
-        entries, until = self._next_batch(state, setback.until)
+        carryover = claim.carryover
+        entries, until = self._next_batch(state, carryover.until)
         extractors = {it.name: it for it in state.settings.observation.extractors}
         names = [*([_BUILT_IN] if state.settings.working_memory.extract else []), *extractors]
-        waiting = [name for name in names if name not in setback.done]
+        waiting = [name for name in names if name not in carryover.done]
         if not entries or not waiting:
             self._commit(state, [], {"cursor": until})
             return Outcome()
 
         # After an outage the next one goes first, in case the fault is this one's alone.
-        name = waiting[setback.outages % len(waiting)]
+        name = waiting[carryover.outages % len(waiting)]
         latest = read_extractions(self._model_work.redis, state.place).get(
             name, Extraction(name=name)
         )
@@ -60,12 +60,14 @@ class Extractors:
             latest = Extraction(name=name, value=value, updated_at=clock.now())
         except BadReply as error:
             failure = failure_of(error)
-            if (tries := setback.bad_replies + 1) < _TRIES:
-                return Outcome(Setback(bad_replies=tries, done=setback.done, until=until), failure)
+            if (tries := carryover.bad_replies + 1) < _TRIES:
+                return Outcome(
+                    Carryover(bad_replies=tries, done=carryover.done, until=until), failure
+                )
             latest = latest.model_copy(update={"error": failure.detail})
         record = {"name": name, "record": jsontext.dump(latest.model_dump())}
-        done = (*setback.done, name) if self._commit(state, entries, record) else setback.done
-        return Outcome(Setback(done=done, until=until), failure)
+        done = (*carryover.done, name) if self._commit(state, entries, record) else carryover.done
+        return Outcome(Carryover(done=done, until=until), failure)
 
     def _next_batch(self, state: State, until: int | None) -> tuple[list[Entry], int]:
         low = state.number("extracted") + 1

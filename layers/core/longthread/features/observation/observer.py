@@ -16,7 +16,7 @@ from longthread.features.observation.reflection import in_order_said
 from longthread.features.observation.related import LINE_TOKENS, RelatedMemories
 from longthread.features.observation.replies import Answer, read_answer
 from longthread.features.observation.vouching import Vouching
-from longthread.features.schedule.job import Claim, Failure, Outcome, Setback
+from longthread.features.schedule.job import Carryover, Claim, Failure, Outcome
 from longthread.providers.models import BadReply
 from longthread.runtime import tokens
 from longthread.storage import keys
@@ -64,7 +64,7 @@ class Observer:
     def work(self, claim: Claim) -> Outcome:
         if not (state := self._model_work.state(claim.job, memories=500)):
             return Outcome()
-        batch = self._next_batch(state, claim.setback.span)
+        batch = self._next_batch(state, claim.carryover.span)
         answer, known = Answer(), []
         if batch.shown:
             own, related = self._known(state, batch)
@@ -75,13 +75,13 @@ class Observer:
                 if not batch.can_split:
                     raise
                 failure = Failure(problem.fault.code, problem.detail)
-                return Outcome(Setback(span=len(batch.entries) // 2), failure)
+                return Outcome(Carryover(span=len(batch.entries) // 2), failure)
             except BadReply as error:
-                return self._after_bad_reply(state, batch, claim.setback, error)
+                return self._after_bad_reply(state, batch, claim.carryover, error)
         self._commit(state, batch, answer, known)
         # Widen again by steps, in case the message that failed is still ahead.
-        span = claim.setback.span
-        return Outcome(Setback(span=span * 2) if span and batch.has_more else None)
+        span = claim.carryover.span
+        return Outcome(Carryover(span=span * 2) if span and batch.has_more else None)
 
     def _next_batch(self, state: State, span: int | None) -> _Batch:
         settings, again = state.settings.observation, state.is_observed_again
@@ -134,16 +134,16 @@ class Observer:
         return replace(answer, memories=drafts, current_task=None if is_dictated else task)
 
     def _after_bad_reply(
-        self, state: State, batch: _Batch, setback: Setback, error: BadReply
+        self, state: State, batch: _Batch, carryover: Carryover, error: BadReply
     ) -> Outcome:
         """Try again, then halve the batch, and at last set aside what cannot be halved."""
-        failure, tries = failure_of(error), setback.bad_replies + 1
-        if batch.can_split and (tries >= _TRIES or setback.span):
-            return Outcome(Setback(span=len(batch.entries) // 2), failure)
+        failure, tries = failure_of(error), carryover.bad_replies + 1
+        if batch.can_split and (tries >= _TRIES or carryover.span):
+            return Outcome(Carryover(span=len(batch.entries) // 2), failure)
         if tries < _TRIES:
-            return Outcome(Setback(bad_replies=tries, span=setback.span), failure)
+            return Outcome(Carryover(bad_replies=tries, span=carryover.span), failure)
         self._commit(state, batch, Answer(), [], set_aside=True)
-        return Outcome(Setback(span=1) if batch.has_more else None, failure)
+        return Outcome(Carryover(span=1) if batch.has_more else None, failure)
 
     def _commit(
         self,

@@ -9,7 +9,7 @@ from longthread.features.observation.audience import Audience
 from longthread.features.observation.model_work import ModelWork, State, failure_of
 from longthread.features.observation.related import LINE_TOKENS
 from longthread.features.observation.replies import Answer, read_answer
-from longthread.features.schedule.job import Claim, Outcome, Setback
+from longthread.features.schedule.job import Carryover, Claim, Outcome
 from longthread.providers.models import BadReply
 from longthread.runtime import tokens
 from longthread.storage.scripts import Named, Script
@@ -35,12 +35,12 @@ class Reflector:
         records = Transaction(redis, state.place).load(line.item for line in batch)
         audience = Audience.of_agent(redis, state.place, state.fields["agent"])
         shown = reflection.in_order_said(audience.admit(records))
-        strength = claim.setback.bad_replies
+        strength = claim.carryover.bad_replies
         try:
             answer = self._ask(state, shown, strength) if shown else None
         except BadReply as error:
             if strength + 1 < len(prompting.STRENGTHS):
-                return Outcome(Setback(bad_replies=strength + 1), failure_of(error))
+                return Outcome(Carryover(bad_replies=strength + 1), failure_of(error))
             # Leave the memories as they are until as much again is new.
             self._commit(state, [], None, has_more=False)
             return Outcome(failure=failure_of(error))

@@ -42,7 +42,7 @@ class Card:
     quotes_tool: bool = False
     memory: Record | None = None
     # From 1 when last used to 0 when it is archived, for a memory that fades.
-    vigour: float = 1
+    freshness: float = 1
     # The name of the shared resource that it is from. Empty for the user's own.
     shared: str = ""
     # Whether packing has left some of its text out.

@@ -38,7 +38,7 @@ def read_cards(
         card.corrected_by = corrections.get(card.item, "").split()
         if card.memory and card.memory.fade_ms and card.item in fades_at:
             left = (float(fades_at[card.item]) - now) / card.memory.fade_ms
-            card.vigour = min(max(left, 0), 1)
+            card.freshness = min(max(left, 0), 1)
     # The shards learn the embedder from the first index job, so one of format 1 may not know it.
     embedder = reply.get("embedder") or redis.read_only.read("HGET", keys.INDEX, "embedder")
     return cards, embedder

@@ -7,7 +7,7 @@ from longthread.features.history.reader import HistoryReader
 from longthread.features.recall.edition import EDITION
 from longthread.features.recall.index import SearchIndex
 from longthread.features.recall.piece import Piece, PieceReader
-from longthread.features.schedule.job import Claim, Failure, Outcome, Setback, Step
+from longthread.features.schedule.job import Carryover, Claim, Failure, LeaseScript, Outcome
 from longthread.features.schedule.schedule import Schedule
 from longthread.features.schedule.status import not_indexed
 from longthread.runtime import deadline
@@ -26,7 +26,7 @@ _AIM_SECONDS = 10
 # Enough that an embedder which only fails now and then loses no text.
 _TRIES = 5
 # An index job follows every turn, so its own two scripts also claim and release it.
-CLAIM = Step(Script(__file__, "backlog.lua"), args={"count": _MOST_DIRTY})
+CLAIM = LeaseScript(Script(__file__, "backlog.lua"), args={"count": _MOST_DIRTY})
 
 
 class Indexer:
@@ -40,9 +40,9 @@ class Indexer:
 
     def work(self, claim: Claim) -> Outcome | None:
         """Takes a claim made with `CLAIM`. Answers None if it has released that."""
-        place, setback, backlog = claim.job.place, claim.setback, claim.reply
+        place, carryover, backlog = claim.job.place, claim.carryover, claim.reply
         self._index.require_built_by_ours(backlog.get("embedder") or self._built_by())
-        room = setback.span or _MOST_TEXTS
+        room = carryover.span or _MOST_TEXTS
         piece = PieceReader(self._redis, self._reader, place, backlog).read(room)
         for item in piece.stale:
             self._index.remove(place, item)
@@ -51,13 +51,13 @@ class Indexer:
             self._index.add(place, piece.cards)
             self._index.add_documents(place, piece.documents, room)
         except Problem as problem:
-            if retry := self._retry(problem, piece, setback):
+            if retry := self._retry(problem, piece, carryover):
                 return retry
             # The next text is often like this one, so it gets a single try.
-            self._commit(claim, piece, Setback(span=1, bad_replies=_TRIES), set_aside=True)
+            self._commit(claim, piece, Carryover(span=1, bad_replies=_TRIES), set_aside=True)
             return None
         room = _next_room(piece, time.monotonic() - started)
-        self._commit(claim, piece, Setback(span=room) if room < _MOST_TEXTS else None)
+        self._commit(claim, piece, Carryover(span=room) if room < _MOST_TEXTS else None)
         return None
 
     def _built_by(self) -> str:
@@ -66,22 +66,22 @@ class Indexer:
         reply = self._redis.run(_BUILT_BY, named, ours)
         return str(reply["embedder"])
 
-    def _retry(self, problem: Problem, piece: Piece, setback: Setback) -> Outcome | None:
+    def _retry(self, problem: Problem, piece: Piece, carryover: Carryover) -> Outcome | None:
         """How to try again, or None if one text is at fault. An outage is raised."""
         failure = Failure(problem.fault.code, problem.detail)
         # An embedder that timed out may still be busy with the batch, so it is not asked again.
         if (isinstance(problem, TimedOut) or deadline.remaining() < 1) and piece.room > 1:
-            return Outcome(Setback(span=max(min(piece.texts, piece.room) // 4, 1)), failure)
+            return Outcome(Carryover(span=max(min(piece.texts, piece.room) // 4, 1)), failure)
         if problem.fault is not Fault.PROVIDER_UNAVAILABLE or not self._index.embedder_answers():
             raise problem
         if len(piece.items) > 1:
-            return Outcome(Setback(span=min(piece.texts, piece.room) // 2), failure)
-        if (tries := setback.bad_replies + 1) < _TRIES:
-            return Outcome(Setback(span=1, bad_replies=tries), failure, 2**tries / 4)
+            return Outcome(Carryover(span=min(piece.texts, piece.room) // 2), failure)
+        if (tries := carryover.bad_replies + 1) < _TRIES:
+            return Outcome(Carryover(span=1, bad_replies=tries), failure, 2**tries / 4)
         return None
 
     def _commit(
-        self, claim: Claim, piece: Piece, setback: Setback | None, *, set_aside: bool = False
+        self, claim: Claim, piece: Piece, carryover: Carryover | None, *, set_aside: bool = False
     ) -> None:
         place, backlog = claim.job.place, claim.reply
         own = keys.of(place)
@@ -109,8 +109,8 @@ class Indexer:
             "cleaned": piece.cleaned,
             "versions": list(piece.versions.values()),
         }
-        step = Step(_COMMIT, {"sources": list(piece.versions)}, args, piece.writes)
-        if "gone" in self._schedule.release(claim, Outcome(setback), step) and piece.items:
+        step = LeaseScript(_COMMIT, {"sources": list(piece.versions)}, args, piece.writes)
+        if "gone" in self._schedule.release(claim, Outcome(carryover), step) and piece.items:
             # Deleted while these vectors were on their way, perhaps after its purge.
             self._index.remove(place, backlog["generation"])
 

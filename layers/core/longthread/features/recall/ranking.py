@@ -135,8 +135,8 @@ def _entities(card: Card) -> list[str]:
 
 def _standing(card: Card) -> float:
     """Less for a memory that is retired, or fading."""
-    vigour = card.vigour if not card.memory or card.memory.status == "active" else 0
-    return _RETIRED_SHARE + (1 - _RETIRED_SHARE) * vigour
+    freshness = card.freshness if not card.memory or card.memory.status == "active" else 0
+    return _RETIRED_SHARE + (1 - _RETIRED_SHARE) * freshness
 
 
 def _newer_first(hits: list[Hit], query: Query, cosines: Mapping[Card, float]) -> list[Hit]:

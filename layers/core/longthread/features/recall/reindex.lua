@@ -1,26 +1,17 @@
--- Start a rebuild of the index, take one step of its walk through the resources, or count what is left.
+-- Start a rebuild of the index, end its walk through the resources, or count what is left.
+-- `walk` names the rebuild while it walks, and is 'done' while its index jobs are still pending.
 --include owe.lua
---include dirty.lua
 local state = fields(key.index, 'embedder', 'walk')
-if arg.start == '1' and (not state.walk or state.embedder ~= arg.embedder) then
-  state = { embedder = arg.embedder, walk = arg.walk, edition = arg.edition }
+if arg.start and (not state.walk or state.embedder ~= arg.embedder) then
+  state = { embedder = arg.embedder, walk = arg.start, edition = arg.edition }
   each(flat(state), 'HSET', key.index)
   for _, copy in ipairs(key.embedders) do call('SET', copy, arg.embedder) end
-elseif arg.from and arg.from == state.walk then
-  local jobs = {}
-  for n, thread in ipairs(arg.threads) do
-    if call('EXISTS', key.thread_states[n]) == 1 then
-      call('HSET', key.thread_states[n], 'indexed', 0, 'indexed_part', '')
-      jobs[job_name('index', thread)] = now
-    end
-  end
-  if #arg.items > 0 and call('EXISTS', key.resource) == 1 then
-    mark_dirty(arg.items)
-    jobs[job_name('index', '')] = now
-  end
-  owe(jobs)
-  state.walk = arg.walk
-  call('HSET', key.index, 'walk', state.walk)
+end
+-- The request does the first piece itself.
+if arg.start and state.walk ~= 'done' then owe_by(job_name('rebuild'), now + 30000) end
+if arg.walked and arg.walked == (state.walk or 'done') then
+  if state.walk then call('HSET', key.index, 'walk', 'done') end
+  settle(job_name('rebuild'))
 end
 if #key.counted == 0 then return reply(state) end
 

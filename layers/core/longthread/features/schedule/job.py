@@ -12,7 +12,7 @@ from longthread.values.wire import Model
 
 JobKind = Literal[
     "index", "observe", "extract", "reflect", "fade", "clone", "purge", "scrub", "expire", "retain",
-    "forget",
+    "forget", "rebuild",
 ]  # fmt: skip
 JOB_KINDS: tuple[JobKind, ...] = get_args(JobKind)
 
@@ -65,9 +65,11 @@ class Hint:
         return f"{self.job.name}@{self.sent_at or ''}"
 
 
-class Setback(Model):
+class Carryover(Model):
     """What a job carries from one piece to the next. A clean run clears it."""
 
+    # Where a walk goes on. Its steps can be repeated, so losing this costs only time.
+    position: str = ""
     outages: int = 0
     bad_replies: int = 0
     # How many messages or texts the next piece may take, after one that failed or was slow.
@@ -79,11 +81,13 @@ class Setback(Model):
     carried: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True)
+@dataclass
 class Claim:
+    """A worker's hold on a job, for one piece of work."""
+
     job: Job
     token: str
-    setback: Setback
+    carryover: Carryover
     # Whether its hint had to wait, so that others may be waiting too.
     is_crowded: bool
     # The whole answer of the script that made the claim.
@@ -91,7 +95,7 @@ class Claim:
 
 
 @dataclass(frozen=True)
-class Step:
+class LeaseScript:
     """A script that includes lease.lua, and so claims or releases a job with its other work."""
 
     script: Script
@@ -110,6 +114,6 @@ class Failure:
 class Outcome:
     """How a piece of work ended. The default is a clean run."""
 
-    setback: Setback | None = None
+    carryover: Carryover | None = None
     failure: Failure | None = None
     wait_seconds: float = 0

@@ -13,8 +13,8 @@ if arg.kind == 'reflect' and arg.thread == '' then
   -- With nothing new, go over what stands ready for prompts.
   if call('ZCARD', key.fresh) == 0 then call('HSET', key.resource, 'reflect_on_all', 1) end
 end
-local setback = string.match(get_many({ key.setback })[1], ' .*')
-if setback then call('SET', key.setback, '0' .. setback, 'KEEPTTL') end
+local carryover = string.match(get_many({ key.carryover })[1], ' .*')
+if carryover then call('SET', key.carryover, '0' .. carryover, 'KEEPTTL') end
 owe { [job_name(arg.kind)] = now }
 record_outcome('')
 return reply {}

@@ -12,7 +12,15 @@ import secrets
 from collections import defaultdict
 from collections.abc import Iterable
 
-from longthread.features.schedule.job import Claim, Hint, Job, JobKind, Outcome, Setback, Step
+from longthread.features.schedule.job import (
+    Carryover,
+    Claim,
+    Hint,
+    Job,
+    JobKind,
+    LeaseScript,
+    Outcome,
+)
 from longthread.runtime import deadline, telemetry
 from longthread.storage import keys
 from longthread.storage.creation import place_args
@@ -23,8 +31,8 @@ from longthread.values import clock, jsontext
 from longthread.values.address import Operation, Place
 from longthread.values.errors import Fault, Problem
 
-_CLAIM = Step(Script(__file__, "claim.lua"))
-_RELEASE = Step(Script(__file__, "release.lua"))
+_CLAIM = LeaseScript(Script(__file__, "claim.lua"))
+_RELEASE = LeaseScript(Script(__file__, "release.lua"))
 _REQUEST = Script(__file__, "request.lua")
 _SWEEP = Script(__file__, "sweep.lua")
 # From each shard.
@@ -38,6 +46,8 @@ log = logging.getLogger(__name__)
 
 
 class Schedule:
+    """Hints owed jobs to the queues, and leases each to one worker at a time."""
+
     def __init__(self, redis: Redis, queues: Queues, *, has_model: bool) -> None:
         self._redis = redis
         self._queues = queues
@@ -65,8 +75,13 @@ class Schedule:
             raise Problem(Fault.NOT_FOUND, f"There is no such {what}.")
         self.hint([job])
 
-    def claim(self, hint: Hint, step: Step | None = None) -> Claim | None:
-        """None if the hint has lapsed, or the job is not due, backing off or someone else's."""
+    def claim(
+        self, hint: Hint, script: LeaseScript | None = None, *, is_for_request: bool = False
+    ) -> Claim | None:
+        """None if the hint has lapsed, or the job is not due, backing off or someone else's.
+
+        A request may take any job that is owed, due or not.
+        """
         job, now = hint.job, clock.now_ms()
         if job.queue not in self._served:
             return None
@@ -74,18 +89,20 @@ class Schedule:
         is_crowded = now - sent_at >= _CROWDED_MS
         args: Named = {
             "token": token,
-            "lease_ms": job.lease_seconds * 1000,
+            "lease_ms": int(min(job.lease_seconds, deadline.remaining() + 1) * 1000),
+            "is_for_request": is_for_request,
             "sent_at": sent_at,
             "is_crowded": is_crowded,
         }
-        reply = self._run(step or _CLAIM, job, args)
+        reply = self._run(script or _CLAIM, job, args)
         if "claimed" not in reply:
             return None
-        telemetry.duration("BacklogAge", (clock.now_ms() - float(reply["owed_at"])) / 1000)
-        setback = Setback.model_validate(json.loads(reply.get("setback", "{}")))
-        return Claim(job, token, setback, is_crowded, reply)
+        if not is_for_request:
+            telemetry.duration("BacklogAge", (clock.now_ms() - float(reply["owed_at"])) / 1000)
+        carryover = Carryover.model_validate(json.loads(reply.get("carryover", "{}")))
+        return Claim(job, token, carryover, is_crowded, reply)
 
-    def release(self, claim: Claim, outcome: Outcome, step: Step = _RELEASE) -> Reply:
+    def release(self, claim: Claim, outcome: Outcome, script: LeaseScript = _RELEASE) -> Reply:
         job, failure, now = claim.job, outcome.failure, clock.now()
         error = failure and {
             "job": job.kind,
@@ -96,11 +113,11 @@ class Schedule:
         args: Named = {
             "token": claim.token,
             "is_crowded": claim.is_crowded,
-            "setback": jsontext.dump(outcome.setback.model_dump()) if outcome.setback else "",
+            "carryover": jsontext.dump(outcome.carryover.model_dump()) if outcome.carryover else "",
             "retry_at": clock.to_ms(now) + int(outcome.wait_seconds * 1000),
             "error": jsontext.dump(error) if error else "",
         }
-        reply = self._run(step, job, args)
+        reply = self._run(script, job, args)
         due = map(Job.parse, dict.fromkeys(reply.get("due", [])))
         self.hint(it for it in due if not (it == job and outcome.wait_seconds))
         return reply
@@ -126,10 +143,12 @@ class Schedule:
                 break
         return sent
 
-    def _run(self, step: Step, job: Job, args: Named) -> Reply:
-        named = {**_keys_of(job), **step.keys}
+    def _run(self, script: LeaseScript, job: Job, args: Named) -> Reply:
+        named = {**_keys_of(job), **script.keys}
         own = {**place_args(job.place), "job": job.name, "queue": job.queue}
-        return self._redis.run(step.script, named, {**own, **args, **step.args}, writes=step.writes)
+        return self._redis.run(
+            script.script, named, {**own, **args, **script.args}, writes=script.writes
+        )
 
     def _send(self, queue: QueueName, jobs: Iterable[Job]) -> None:
         by_resource = defaultdict(list)
@@ -151,5 +170,5 @@ def _keys_of(job: Job) -> Named:
     return {
         **keys.of(job.place),
         "lease": keys.lease(job.name),
-        "setback": keys.setback(job.name),
+        "carryover": keys.carryover(job.name),
     }

@@ -13,6 +13,7 @@ from longthread.features.history.entry import Entry
 from longthread.features.history.reader import HistoryReader
 from longthread.features.history.writer import HistoryWriter
 from longthread.features.redaction.redactors import Redactors
+from longthread.features.schedule import walks
 from longthread.features.schedule.job import Job
 from longthread.features.schedule.schedule import Schedule
 from longthread.features.threads.store import Thread, Threads
@@ -31,7 +32,6 @@ from longthread.features.transfer.working_memory import (
     read_working_memories,
     restore_working_memory,
 )
-from longthread.runtime import deadline
 from longthread.storage import keys, listing
 from longthread.storage.creation import creation_args, place_args
 from longthread.storage.redis import Redis, Reply
@@ -73,14 +73,20 @@ class _Work:
     memory: int
 
     @classmethod
-    def of(cls, place: Place, state: Reply) -> "_Work":
+    def of(cls, place: Place, state: Reply, position: str) -> "_Work":
         about = json.loads(state["about"])
+        # The position may be left from an earlier clone of the same name.
+        is_own = position.startswith(state["generation"])
         return cls(
             _Plan.model_validate(json.loads(state["cloning"])),
             Address(place, state["resource_id"], about["id"], about["agent"]),
             state["generation"],
-            *(int(state.get(name, 0)) for name in ("cloned_seq", "cloned_memory")),
+            *(map(int, position.split()[1:]) if is_own else (0, 0)),
         )
+
+    @property
+    def position(self) -> str:
+        return f"{self.generation} {self.seq} {self.memory}"
 
     @property
     def source(self) -> Place:
@@ -92,6 +98,8 @@ class _Work:
 
 
 class Cloner:
+    """Copies a thread, or a part of it, with its working memory and its memories."""
+
     def __init__(
         self,
         redis: Redis,
@@ -137,28 +145,28 @@ class Cloner:
             if not restore_thread(self._redis, target, record, operation, plan.model_dump_json()):
                 detail = f"The thread {jsontext.dump(target.thread)} exists already."
                 raise Problem(Fault.THREAD_EXISTS, detail)
-        if unfinished := self.work(target.place, _REQUEST_SECONDS):
-            self._schedule.hint([Job("clone", target.place)])
+        job = Job("clone", target.place)
+        has_ended = walks.run_in_request(self._schedule, job, self.walk, _REQUEST_SECONDS)
+        if unfinished := not has_ended and self._unfinished(target.place):
             thread = Thread.load(unfinished["about"], unfinished.get("title"), str(clock.now_ms()))
         else:
             thread = self._threads.get(target.place)
         return Clone(**dict(thread), resource=target.resource, ready=not unfinished)
 
-    def work(self, place: Place, seconds: float = limits.PIECE_SECONDS) -> Reply:
-        """Go on for so long. Answers the clone's state if it is still unfinished."""
-        if not (state := self._redis.run(_STEP, keys.of(place), place_args(place))):
-            return state
-        work, stop_at = _Work.of(place, state), deadline.remaining() - seconds
+    def walk(self, place: Place, position: str) -> Iterator[str]:
+        if not (state := self._unfinished(place)):
+            return
+        work = _Work.of(place, state, position)
         try:
-            for _ in self._copy(work):
-                if deadline.remaining() < stop_at:
-                    progress = {"seq": work.seq, "memory": work.memory, "resume_at": clock.now_ms()}
-                    return self._step(work, progress)
+            yield from (work.position for _ in self._copy(work))
         except Problem as problem:
             # The clone has been deleted, or finished by someone else.
             if problem.fault is not Fault.NOT_FOUND:
                 raise
-        return {}
+
+    def _unfinished(self, place: Place) -> Reply:
+        """The state of the clone that is being made there. With none, its job is settled."""
+        return self._redis.run(_STEP, keys.of(place), place_args(place))
 
     def _copy(self, work: _Work) -> Iterator[None]:
         if source := self._source(work):
@@ -167,11 +175,9 @@ class Cloner:
             self._copy_working_memories(work, source)
         # If the source was deleted meanwhile, what was copied is only a part.
         if self._source(work):
-            self._step(work, {"unveil": 1})
+            self._unveil(work)
         else:
             self._abandon(work)
-        place = work.target.place
-        self._schedule.hint([Job("index", place), Job("index", place.whole_resource)])
 
     def _source(self, work: _Work) -> ThreadState | None:
         state = ThreadState.of(read_thread(self._redis, work.source))
@@ -210,9 +216,9 @@ class Cloner:
             yield
 
     def _copy_working_memories(self, work: _Work, source: ThreadState) -> None:
-        shared = keys.of(work.source)["documents"]
+        shared = keys.of(work.source)["working_memories"]
         scopes: list[tuple[list[str], str | None, Named]] = [
-            (source.documents, work.target.thread, {"cloning": work.generation}),
+            (source.working_memories, work.target.thread, {"cloning": work.generation}),
             (self._redis.read("SMEMBERS", shared) if work.leaves_resource else [], None, {}),
         ]
         for documents, thread, creation in scopes:
@@ -225,14 +231,13 @@ class Cloner:
     def _abandon(self, work: _Work) -> None:
         place, thread = work.target.place, work.target.thread
         # Unless another worker brought it into view before the source went.
-        if self._redis.run(_STEP, keys.of(place), place_args(place)):
+        if self._unfinished(place):
             tag = listing.tag(place, "memory_thread", thread)
             retire(self._redis, place, None, memories_tag=tag, only=work.generation)
-            self._schedule.hint([Job("purge", replace(place, thread=""))])
 
-    def _step(self, work: _Work, args: Named) -> Reply:
-        fixed = {**creation_args(work.target), **default_numbers(), "generation": work.generation}
-        return self._redis.run(_STEP, keys.of(work.target.place), {**fixed, **args})
+    def _unveil(self, work: _Work) -> None:
+        args = {**creation_args(work.target), **default_numbers(), "unveil": work.generation}
+        self._redis.run(_STEP, keys.of(work.target.place), args)
 
 
 def _copy_of(entry: Entry, observed: int) -> Draft:

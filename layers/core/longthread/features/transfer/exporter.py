@@ -124,7 +124,7 @@ class Exporter:
         if start.stage <= _Stage.THREAD_WORKING_MEMORY:
             yield from self._threads(place, start, batch)
         if start.stage <= _Stage.WORKING_MEMORY:
-            documents = self._redis.read("SMEMBERS", keys.of(place)["documents"])
+            documents = self._redis.read("SMEMBERS", keys.of(place)["working_memories"])
             yield from self._working_memories(
                 start.entering(_Stage.WORKING_MEMORY), documents, None
             )
@@ -162,7 +162,7 @@ class Exporter:
                 yield start.at(_Stage.MESSAGES, start.number, entry.seq), record
             done = span.stopped_at or state.head
         position = start.at(_Stage.THREAD_WORKING_MEMORY, start.number, name=start.name)
-        yield from self._working_memories(position, state.documents, state.record.id)
+        yield from self._working_memories(position, state.working_memories, state.record.id)
 
     def _working_memories(
         self, start: _Position, documents: list[str], thread: str | None

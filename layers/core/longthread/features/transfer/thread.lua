@@ -7,5 +7,5 @@ if not thread.generation or is_hidden(thread, resource) then return reply { repe
 return reply(thread, {
   repeated = earlier_outcome, resource_id = resource.id, memories_made = resource.memories_made,
   about = call('GET', key.about), title = call('GET', key.title), active_at = call('ZSCORE', key.threads, arg.thread),
-  extractions = call('HVALS', key.extracted), documents = call('SMEMBERS', key.thread_documents),
+  extractions = call('HVALS', key.extracted), working_memories = call('SMEMBERS', key.thread_working_memories),
 })

@@ -25,7 +25,7 @@ class ThreadState:
     # How many memories its resource had ever had, at that point of the observer's.
     memories_made: int
     # The keys of its working memories.
-    documents: list[str]
+    working_memories: list[str]
 
     @classmethod
     def of(cls, reply: Reply) -> "ThreadState | None":
@@ -34,7 +34,9 @@ class ThreadState:
         head, observed, made = (
             int(reply.get(it, 0)) for it in ("head", "observed", "memories_made")
         )
-        return cls(_record(reply), reply["generation"], head, observed, made, reply["documents"])
+        return cls(
+            _record(reply), reply["generation"], head, observed, made, reply["working_memories"]
+        )
 
 
 def read_thread(redis: Redis, place: Place, operation: Operation | None = None) -> Reply:

@@ -1,5 +1,5 @@
 -- Claiming a job and releasing it. A job's own scripts may do either, to save a request.
--- A setback is `retry_at state`. Those of format 1 are hashes, which MGET takes for absent.
+-- A carryover is stored as `retry_at state`.
 --include owe.lua
 local NEWEST, MOST = 20, 10000
 
@@ -19,15 +19,17 @@ local function claim(also_read)
     return
   end
 
-  local stored = call('MGET', key.lease, key.setback, unpack(also_read))
-  local retry_at, setback = string.match(stored[2] or '', '^(%d+) (.*)$')
-  local ready_at = math.max(tonumber(owed_at), number(retry_at))
+  local stored = call('MGET', key.lease, key.carryover, unpack(also_read))
+  local retry_at, carryover = string.match(stored[2] or '', '^(%d+) (.*)$')
+  local ready_at = arg.is_for_request == '1' and now or math.max(tonumber(owed_at), number(retry_at))
   if ready_at > now then return tell_sweep { [arg.job] = ready_at } end
 
   -- The lease may be ours already, if the reply to this request was lost.
   if stored[1] and stored[1] ~= arg.token then return end
   call('SET', key.lease, arg.token, 'PX', arg.lease_ms)
-  return { claimed = 1, owed_at = owed_at, setback = setback, is_alone = #due == 2 and 1 }, unpack(stored, 3)
+  -- Whatever the request leaves undone is then due as soon as it lets go.
+  if arg.is_for_request == '1' then owe_by(arg.job, now) end
+  return { claimed = 1, owed_at = owed_at, carryover = carryover, is_alone = #due == 2 and 1 }, unpack(stored, 3)
 end
 
 local function releasing_resource() return fields(key.resource, 'generation', 'failed_job') end
@@ -35,9 +37,9 @@ local function releasing_resource() return fields(key.resource, 'generation', 'f
 -- `lease` is what `key.lease` holds, and `resource` comes from `releasing_resource`.
 local function release(lease, resource)
   if lease ~= arg.token then return false end
-  call('DEL', key.lease, key.setback)
-  if arg.setback ~= '' then
-    call('SET', key.setback, arg.retry_at .. ' ' .. arg.setback, 'EX', 86400)
+  call('DEL', key.lease, key.carryover)
+  if arg.carryover ~= '' then
+    call('SET', key.carryover, arg.retry_at .. ' ' .. arg.carryover, 'EX', 86400)
     if tonumber(arg.retry_at) > now and call('ZSCORE', key.owed, arg.job) then
       tell_sweep { [arg.job] = arg.retry_at }
     end

@@ -7,7 +7,7 @@ end
 
 -- List a new document with its thread or resource, from which it is read and erased.
 local function register_document(is_of_thread)
-  call('SADD', is_of_thread and key.thread_documents or key.documents, key.document)
+  call('SADD', is_of_thread and key.thread_working_memories or key.working_memories, key.document)
   call('HDEL', is_of_thread and key.thread or key.resource, 'no_documents')
 end
 
