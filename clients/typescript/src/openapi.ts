@@ -796,12 +796,41 @@ export interface components {
              *       "observe_tokens": 4000,
              *       "idle_seconds": 600,
              *       "reflect_tokens": 4000,
+             *       "daily_tokens": 2000000,
              *       "instructions": "",
              *       "fade_days": 90,
              *       "extractors": []
              *     }
              */
             observation?: components["schemas"]["ObservationSettings"];
+            /**
+             * @default {
+             *       "sections": [
+             *         {
+             *           "instructions": "name, home, work, the people close to them",
+             *           "name": "identity"
+             *         },
+             *         {
+             *           "instructions": "allergies, diet, health, access needs, hard limits",
+             *           "name": "constraints"
+             *         },
+             *         {
+             *           "instructions": "lasting tastes, interests and habits",
+             *           "name": "preferences"
+             *         },
+             *         {
+             *           "instructions": "how they and their projects work, decisions in force, your own persona",
+             *           "name": "conventions"
+             *         },
+             *         {
+             *           "instructions": "plans, promises and unfinished matters",
+             *           "name": "open"
+             *         }
+             *       ],
+             *       "max_tokens": 500
+             *     }
+             */
+            profile?: components["schemas"]["ProfileSettings"];
             /**
              * Redact
              * @description Mask these before anything is stored.
@@ -1857,7 +1886,7 @@ export interface components {
              * Kind
              * @enum {string}
              */
-            kind: "observation" | "reflection" | "fact" | "skill";
+            kind: "observation" | "reflection" | "fact" | "skill" | "profile";
         };
         /** Found */
         Found: {
@@ -1963,7 +1992,7 @@ export interface components {
              * @default fact
              * @enum {string}
              */
-            kind?: "observation" | "reflection" | "fact" | "skill";
+            kind?: "observation" | "reflection" | "fact" | "skill" | "profile";
             /**
              * Priority
              * @default medium
@@ -1987,7 +2016,7 @@ export interface components {
              * @description Whose word it is. By default it counts as the user's.
              * @default null
              */
-            vouched_by?: ("tool" | "assistant" | "user") | null;
+            vouched_by?: ("tool" | "file" | "assistant" | "user") | null;
             /**
              * Occurred At
              * @description When it happened, or will happen.
@@ -2000,6 +2029,18 @@ export interface components {
              * @default null
              */
             said_at?: string | null;
+            /**
+             * Expires At
+             * @description It is archived from then on.
+             * @default null
+             */
+            expires_at?: string | null;
+            /**
+             * Section
+             * @description Of a line of the profile.
+             * @default null
+             */
+            section?: string | null;
             /**
              * Entities
              * @default []
@@ -2345,7 +2386,7 @@ export interface components {
              * Kinds
              * @default []
              */
-            kinds?: ("observation" | "reflection" | "fact" | "skill")[];
+            kinds?: ("observation" | "reflection" | "fact" | "skill" | "profile")[];
             /**
              * Status
              * @default active
@@ -2384,7 +2425,12 @@ export interface components {
              * Kind
              * @enum {string}
              */
-            kind: "observation" | "reflection" | "fact" | "skill";
+            kind: "observation" | "reflection" | "fact" | "skill" | "profile";
+            /**
+             * Section
+             * @description Of a line of the profile.
+             */
+            section: string | null;
             /** Text */
             text: string;
             /**
@@ -2410,7 +2456,7 @@ export interface components {
              * Vouched By
              * @description Whose word it is, where that is recorded.
              */
-            vouched_by: ("tool" | "assistant" | "user") | null;
+            vouched_by: ("tool" | "file" | "assistant" | "user") | null;
             /**
              * Occurred At
              * Format: date-time
@@ -2427,6 +2473,11 @@ export interface components {
              * Format: date-time
              */
             created_at: string;
+            /**
+             * Expires At
+             * @description It is archived from then on.
+             */
+            expires_at: string | null;
             /** Entities */
             entities: string[];
             /** Metadata */
@@ -2462,7 +2513,7 @@ export interface components {
              * @default fact
              * @enum {string}
              */
-            kind?: "observation" | "reflection" | "fact" | "skill";
+            kind?: "observation" | "reflection" | "fact" | "skill" | "profile";
             /** Text */
             text: string;
             /**
@@ -2490,7 +2541,29 @@ export interface components {
              * Vouched By
              * @default null
              */
-            vouched_by?: ("tool" | "assistant" | "user") | null;
+            vouched_by?: ("tool" | "file" | "assistant" | "user") | null;
+            /**
+             * Speaker
+             * @description A digest of the user's name, if any.
+             * @default null
+             */
+            speaker?: string | null;
+            /**
+             * In Company
+             * @description That user is one of several.
+             * @default false
+             */
+            in_company?: boolean;
+            /**
+             * Section
+             * @default null
+             */
+            section?: string | null;
+            /**
+             * Expires At
+             * @default null
+             */
+            expires_at?: string | null;
             /**
              * Occurred At
              * @default null
@@ -2540,6 +2613,12 @@ export interface components {
              */
             supersedes?: string[];
             /**
+             * Disputes
+             * @description What it supersedes once the user bears it out.
+             * @default []
+             */
+            disputes?: string[];
+            /**
              * Changes
              * @default []
              */
@@ -2563,6 +2642,12 @@ export interface components {
              */
             consolidated?: boolean;
             /**
+             * Profiled
+             * @description The profile has taken it in.
+             * @default false
+             */
+            profiled?: boolean;
+            /**
              * Fade Seconds
              * @description How long it lasts unused.
              * @default null
@@ -2582,7 +2667,7 @@ export interface components {
              * Kind
              * @enum {string}
              */
-            kind: "message" | "observation" | "reflection" | "fact" | "skill";
+            kind: "message" | "observation" | "reflection" | "fact" | "skill" | "profile";
             /** Id */
             id: string;
             /** Thread */
@@ -2621,7 +2706,7 @@ export interface components {
             /** Standing */
             standing: boolean;
             /** Vouched By */
-            vouched_by: ("tool" | "assistant" | "user") | null;
+            vouched_by: ("tool" | "file" | "assistant" | "user") | null;
             /**
              * Occurred At
              * Format: date-time
@@ -2728,7 +2813,7 @@ export interface components {
              * Kind
              * @enum {string}
              */
-            kind: "message" | "observation" | "reflection" | "fact" | "skill";
+            kind: "message" | "observation" | "reflection" | "fact" | "skill" | "profile";
             /** Id */
             id: string;
             /** Thread */
@@ -2928,6 +3013,12 @@ export interface components {
              * @default 4000
              */
             reflect_tokens?: number;
+            /**
+             * Daily Tokens
+             * @description The most that the model reads and writes for one resource in a day. Past it, work waits.
+             * @default 2000000
+             */
+            daily_tokens?: number;
             /**
              * Instructions
              * @description Added to the background model's prompts.
@@ -3316,6 +3407,41 @@ export interface components {
              */
             repeated?: boolean;
         };
+        /** ProfileSettings */
+        ProfileSettings: {
+            /**
+             * Sections
+             * @description In the order in which they are shown. With none, no profile is kept.
+             * @default [
+             *       {
+             *         "name": "identity",
+             *         "instructions": "name, home, work, the people close to them"
+             *       },
+             *       {
+             *         "name": "constraints",
+             *         "instructions": "allergies, diet, health, access needs, hard limits"
+             *       },
+             *       {
+             *         "name": "preferences",
+             *         "instructions": "lasting tastes, interests and habits"
+             *       },
+             *       {
+             *         "name": "conventions",
+             *         "instructions": "how they and their projects work, decisions in force, your own persona"
+             *       },
+             *       {
+             *         "name": "open",
+             *         "instructions": "plans, promises and unfinished matters"
+             *       }
+             *     ]
+             */
+            sections?: components["schemas"]["Section"][];
+            /**
+             * Max Tokens
+             * @default 500
+             */
+            max_tokens?: number;
+        };
         /** PutAgentRequest */
         PutAgentRequest: {
             /**
@@ -3346,12 +3472,41 @@ export interface components {
              *       "observe_tokens": 4000,
              *       "idle_seconds": 600,
              *       "reflect_tokens": 4000,
+             *       "daily_tokens": 2000000,
              *       "instructions": "",
              *       "fade_days": 90,
              *       "extractors": []
              *     }
              */
             observation?: components["schemas"]["ObservationSettings"];
+            /**
+             * @default {
+             *       "sections": [
+             *         {
+             *           "instructions": "name, home, work, the people close to them",
+             *           "name": "identity"
+             *         },
+             *         {
+             *           "instructions": "allergies, diet, health, access needs, hard limits",
+             *           "name": "constraints"
+             *         },
+             *         {
+             *           "instructions": "lasting tastes, interests and habits",
+             *           "name": "preferences"
+             *         },
+             *         {
+             *           "instructions": "how they and their projects work, decisions in force, your own persona",
+             *           "name": "conventions"
+             *         },
+             *         {
+             *           "instructions": "plans, promises and unfinished matters",
+             *           "name": "open"
+             *         }
+             *       ],
+             *       "max_tokens": 500
+             *     }
+             */
+            profile?: components["schemas"]["ProfileSettings"];
             /**
              * Redact
              * @description Mask these before anything is stored.
@@ -3778,7 +3933,7 @@ export interface components {
              * Kinds
              * @default null
              */
-            kinds?: ("message" | "observation" | "reflection" | "fact" | "skill")[] | null;
+            kinds?: ("message" | "observation" | "reflection" | "fact" | "skill" | "profile")[] | null;
             /**
              * Priority
              * @default null
@@ -3830,6 +3985,16 @@ export interface components {
              * @default null
              */
             shared?: string[] | null;
+        };
+        /** Section */
+        Section: {
+            /** Name */
+            name: string;
+            /**
+             * Instructions
+             * @description What belongs in it.
+             */
+            instructions: string;
         };
         /** SetAside */
         SetAside: {
@@ -5152,7 +5317,7 @@ export interface operations {
                 cursor?: string | null;
                 resource?: string | null;
                 id?: string[];
-                kinds?: ("observation" | "reflection" | "fact" | "skill")[];
+                kinds?: ("observation" | "reflection" | "fact" | "skill" | "profile")[];
                 status?: "active" | "superseded" | "archived" | "all";
                 thread?: string | null;
                 entity?: string | null;
