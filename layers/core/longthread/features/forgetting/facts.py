@@ -14,6 +14,7 @@ from itertools import groupby
 
 from longthread.features.forgetting.clauses import Clause, sentences, terms_of
 from longthread.features.forgetting.mark import marked
+from longthread.language import lists
 from longthread.values.address import digest
 from longthread.values.wire import Model
 
@@ -27,7 +28,7 @@ _NAME_WORD = r"(?:[A-Z\d][\w'’]*|[\w.+-]+@\w+)(?:[-./]\w+)*"
 _NAME = re.compile(rf"(?<![\w'’]){_NAME_WORD}(?: {_NAME_WORD})*")
 # An address, a long number or code, or an email address. No two facts share one by chance.
 _IDENTIFIER = re.compile(r"^\d\S* [A-Z]\S* [A-Z]|(\d[ .-]?){5}|@")
-_MONTH = r"(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]*"
+_MONTH = f"(?:{'|'.join(name[:3].title() for name in lists.in_order('months'))})[a-z]*"
 _DATE = re.compile(
     rf"\b(?:(?:\d\d? )?{_MONTH}(?: \d\d?,?)? (?:19|20)\d\d|\d\d? {_MONTH}|{_MONTH} \d\d?|"
     r"\d{4}-\d\d-\d\d|\d\d?[./]\d\d?[./]\d{4}|(?<=in )(?:19|20)\d\d)\b"
@@ -40,10 +41,7 @@ _SOMEONE_ELSE = re.compile(
     re.IGNORECASE,
 )
 # Words before a fact that leave it the user's own.
-_THE_USER = re.compile(
-    r"\b(i|we|you|yo|je|ich|eu|io|ik|я|usu[aá]ri[oa]|utilisateur|(be)?nutzer|utente|пользователь)\b",
-    re.IGNORECASE,
-)
+_THE_USER = re.compile(rf"\byou\b|{lists.pattern('i', 'the_user').pattern}", re.IGNORECASE)
 _NO_SUBJECT = re.compile(r"\b(\w{3,}ly(?<!family)|still|already|yes|new|current|fact)\b", re.I)
 
 Terms = frozenset[str]

@@ -11,7 +11,7 @@ from functools import cached_property
 from urllib.parse import unquote
 
 from longthread.features.forgetting.mark import MARK, marked
-from longthread.features.recall import terms
+from longthread.language import lists, scripts, words
 from longthread.values.errors import Fault, Problem
 from longthread.values.wire import Model
 
@@ -26,8 +26,6 @@ _ESCAPED = re.compile(
 )
 _PIECE = re.compile(rf"{re.escape(MARK)}|{_ESCAPED.pattern}|.", re.DOTALL)
 _ENDS_IN_AN_ESCAPE = re.compile(r"(\\[nt]|%[23][0-9A-Fa-f])$")
-# Where the scripts that need no spaces between words begin: Thai, and then those of East Asia.
-_UNSPACED = re.compile("[\u0e00-\u0eff\u2e80-\U0002ffff\u1100-\u11ff]")
 
 
 class Phrase(Model):
@@ -43,8 +41,12 @@ class Phrase(Model):
     def of(cls, text: str) -> "Phrase":
         folded, salt = _folded(text), secrets.token_hex(16)
         # A character of those scripts says as much as two letters do.
-        letters = sum(1 + bool(_UNSPACED.match(it)) for it in text if it.isalnum() or _is_sign(it))
-        if letters < _LEAST_LETTERS or len(folded) < 2 or not terms.terms(text):
+        letters = sum(1 + scripts.has_unspaced(it) for it in text if it.isalnum() or _is_sign(it))
+        if (
+            letters < _LEAST_LETTERS
+            or len(folded) < 2
+            or lists.named("stop_words").issuperset(words.words(text))
+        ):
             detail = (
                 f"text: give at least {_LEAST_LETTERS} letters or digits, and more than common "
                 "words. This would take too much with it."
@@ -129,7 +131,7 @@ def _folded_with_offsets(text: str) -> tuple[str, "array[int]", "array[int]"]:
 def _is_in_a_word(text: str, start: int, end: int) -> bool:
     def joins(pair: str) -> bool:
         is_spelt = all(it.isalpha() or _is_sign(it) for it in pair)
-        is_alike = pair.isdigit() or (is_spelt and not _UNSPACED.search(pair))
+        is_alike = pair.isdigit() or (is_spelt and not scripts.has_unspaced(pair))
         is_hump = pair[:1].islower() and pair[1:].isupper()
         return len(pair) == 2 and is_alike and not is_hump
 

@@ -13,7 +13,7 @@ from longthread.features.observation.model_work import State
 from longthread.features.recall.card import split_point
 from longthread.features.recall.filters import Filters
 from longthread.features.recall.index import SearchIndex
-from longthread.features.recall.terms import terms
+from longthread.language.stems import stems
 from longthread.values.errors import Problem
 
 # A number, a date and a priority.
@@ -78,12 +78,12 @@ def _sharing_words(texts: Sequence[str], lines: Sequence[Line]) -> list[list[str
     """For each text, the items of the lines that share the rarest of its terms."""
     holders: dict[str, list[str]] = {}
     for line in lines:
-        for term in set(terms(line.text)):
+        for term in set(stems(line.text)):
             holders.setdefault(term, []).append(line.item)
     found = []
     for text in texts:
         scores: dict[str, float] = defaultdict(float)
-        for term in sorted(holders.keys() & terms(text)):
+        for term in sorted(holders.keys() & stems(text)):
             for item in holders[term]:
                 scores[item] += math.log(len(lines) / len(holders[term]))
         found.append(sorted(scores, key=lambda item: -scores[item])[:_RELATED_EACH])

@@ -12,12 +12,12 @@ from longthread.features.history.entry import Entry
 from longthread.features.memories.record import VOUCHERS, Voucher
 from longthread.features.observation.prompting import SPEECH_TOKENS
 from longthread.features.observation.replies import Draft
-from longthread.features.recall.terms import terms
 from longthread.formats.parts import Kind
+from longthread.language.stems import stems
 from longthread.runtime import tokens
 
 # Every memory names these, so they show nothing about where it came from.
-_SUBJECTS = frozenset(terms("user assistant"))
+_SUBJECTS = frozenset(stems("user assistant"))
 
 
 @dataclass(frozen=True)
@@ -91,7 +91,7 @@ def telling_terms(text: str) -> set[str]:
 
 
 def _terms(texts: Iterable[str]) -> set[str]:
-    return {term for text in texts for term in terms(tokens.abridge(text, SPEECH_TOKENS, " "))}
+    return {term for text in texts for term in stems(tokens.abridge(text, SPEECH_TOKENS, " "))}
 
 
 def _said(words: Iterable[_Words], who: Voucher) -> set[str]:

@@ -3,27 +3,16 @@
 from collections.abc import Collection, Sequence
 
 from longthread.features.recall import terms
+from longthread.language import splitting
 
 # About what the smallest embedder reads.
 SIZE = 900
 MOST = 400
-# Where to break, best first. The last resort is a fixed length with an overlap.
-_BREAKS = ("\n\n", "\n", ". ", "。", ", ", " ", ",")
-_OVERLAP = 64
 
 
 def split(text: str, size: int = SIZE) -> list[str]:
     """Pieces that cover the text. A huge text gets longer pieces rather than more than `MOST`."""
-    size = max(size, len(text) * 3 // (2 * MOST) + 2 * _OVERLAP)
-    pieces, start = [], 0
-    # A little over is better than a last piece of a few words.
-    while len(text) - start > size * 1.25:
-        low, high = start + size * 2 // 3, start + size
-        breaks = (at + len(mark) for mark in _BREAKS if (at := text.rfind(mark, low, high)) >= 0)
-        end = next(breaks, None)
-        pieces.append(text[start : end or high])
-        start = end or high - min(_OVERLAP, size // 3)
-    return [piece for piece in (*pieces, text[start:]) if piece.strip()]
+    return splitting.pieces(text, max(size, len(text) * 3 // (2 * MOST) + 2 * splitting.OVERLAP))
 
 
 def overlapping(text: str, pieces: Sequence[str], parts: Sequence[str]) -> set[int]:
@@ -33,7 +22,7 @@ def overlapping(text: str, pieces: Sequence[str], parts: Sequence[str]) -> set[i
     spans = _spans(text, parts, overlap=0)
     return {
         at
-        for at, (start, end) in enumerate(_spans(text, pieces, _OVERLAP))
+        for at, (start, end) in enumerate(_spans(text, pieces, splitting.OVERLAP))
         if any(start < high and low < end for low, high in spans)
     }
 

@@ -7,6 +7,7 @@ ranked by its meaning and its keywords.
 import re
 
 from longthread.features.recall import terms
+from longthread.language import lists
 
 
 def _words(pattern: str) -> re.Pattern[str]:
@@ -24,12 +25,12 @@ ASKS_WHAT_WAS_REPLIED = _words(
 RESUMES = _words("where were we|le(ft|ave) off|carry on|as i was saying|were we (talking|doing)")
 # Its answer depends on who is asking, or on what went before.
 IS_PERSONAL = _words(
-    r"my|our|mine|myself|(did|have|had|was|were|am|are|should|shall|will) (i|we)|about me"
+    r"(did|have|had|was|were|am|are|should|shall|will) (i|we)|about me"
     r"|wh(at|ere|en|o|ich)( \w+)? do (i|we)|(suggest|recommend)\w*|ideas?|remember|recall"
     r"|tonight|today|tomorrow|yesterday|earlier|last time|the user|this \w+"
-    r"|mis?|mon|mes|mein\w*|meus?|minhas?|mi[oa]|mijn|мо[йяеёи]|меня|我\w*|私\w*"
+    f"|{lists.pattern('my').pattern}"
 )
-SAYS_I = _words("i|we|for me|yo|je|ich|eu|io|ik|я")
+SAYS_I = lists.pattern("i")
 
 # Of a stored text. These run on hundreds of texts a turn, and a pattern that starts with a space
 # is several times quicker than one that starts with a word's edge. So they are given " " + text.
@@ -40,10 +41,8 @@ INSTRUCTION = re.compile(
     r" (?:[Ii] prefer\b|(?=[AaNnDdFf])(?:(?<=^ )|(?<=[.!] )|(?<=lease ))"
     r"(?i:always|never|don['’]t|from now on)\b)"
 )
-_TIME_WORDS = """yesterday today tonight tomorrow ago last next recently weekend week month year
-    monday tuesday wednesday thursday friday saturday sunday january february march april june july
-    august september october november december"""
 
 
 def time_terms() -> set[str]:
-    return set(terms.terms(_TIME_WORDS))
+    listed = lists.named("times") | lists.named("weekdays") | lists.named("months")
+    return set(terms.terms(" ".join(listed)))

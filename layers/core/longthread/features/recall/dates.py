@@ -6,12 +6,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
 
-_MONTH_NAMES = (
-    *("january", "february", "march", "april", "may", "june"),
-    *("july", "august", "september", "october", "november", "december"),
-)
-_WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
-_NUMBERS = ("a", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
+from longthread.language import lists
+
+_MONTH_NAMES, _WEEKDAYS, _NUMBERS = map(lists.in_order, ("months", "weekdays", "numbers"))
 _YEARS_BACK = 5
 _DAY_LONG = timedelta(days=1)
 _UNIT_DAYS = {"day": 1, "week": 7, "month": 30, "year": 365}
@@ -29,7 +26,7 @@ _SPELLED = re.compile(
 )
 _BARE_YEAR = re.compile(rf"\b(?:in|during|of) ({_YEAR})\b")
 _WEEKDAY = re.compile(rf"\b(?:last|on|this past) ({'|'.join(_WEEKDAYS)})\b")
-_AGO = re.compile(rf"\b(\d{{1,2}}|one|{'|'.join(_NUMBERS)}) ({'|'.join(_UNIT_DAYS)})s? ago\b")
+_AGO = re.compile(rf"\b(\d{{1,2}}|a|{'|'.join(_NUMBERS)}) ({'|'.join(_UNIT_DAYS)})s? ago\b")
 _TODAY_IN_THE_PAST = re.compile(r"\b(did|was|were|said|happened)\b.{0,80}\btoday\b")
 _NAMED = re.compile(
     r"\b(earlier today|this morning|yesterday|last night|"
@@ -101,7 +98,7 @@ def _relative(text: str, today: date) -> Iterator[Period]:
         day = today - timedelta(days=(today.weekday() - _WEEKDAYS.index(weekday) - 1) % 7 + 1)
         yield Period(day, day)
     for amount, unit in _AGO.findall(text):
-        count = int(amount) if amount.isdigit() else _NUMBERS.index(amount.replace("one", "a")) + 1
+        count = int(amount) if amount.isdigit() else _NUMBERS.index(amount.replace("a", "one")) + 1
         middle = today - timedelta(days=count * _UNIT_DAYS[unit])
         slack = timedelta(days=_UNIT_DAYS[unit] // 2)
         yield Period(middle - slack, middle + slack)

@@ -6,32 +6,14 @@ from datetime import date
 from functools import cached_property
 
 from longthread.features.recall import cues, dates, terms
+from longthread.language import lists, words
 from longthread.values import jsontext
 
 _LONGEST = 2_000
 _MOST_TERMS = 64
 _BORROWED_CHARACTERS = 300
-# Unstemmed, or "works" and "noted" would swallow questions about work and notes.
-_PLEASANTRIES = frozenset(
-    """thanks thank thx ty cheers ok okay k yes yeah yep yup no nope sure fine good great nice cool
-    perfect awesome lovely wonderful excellent hi hello hey bye goodbye see please sorry lol haha
-    wow oh ah hmm got sounds right alright helpful helps appreciate sense understood noted works
-    welcome care gracias merci danke obrigado obrigada grazie hola bonjour hallo ciao
-    谢谢 好的 你好 ありがとう ありがとうございます こんにちは 감사합니다 안녕하세요""".split()  # noqa: SIM905
-)
-_PADDING = terms.STOP_WORDS | frozenset(
-    """s ll m re much lot really makes morning afternoon evening night day weekend later soon
-    tomorrow talk take job work done well help one""".split()  # noqa: SIM905
-)
 _GREETING = re.compile(r"\b(how are (you|things)( doing| today)?|how.s it going|what.s up)\W*")
 _QUESTION = re.compile(r"[?？]|\b(what|where|when|who|which|why|how)\b")
-# Words that point at something said before and name nothing themselves.
-_POINTERS = frozenset(
-    terms.terms(
-        """one ones first second third last next previous former latter else another tell say mean
-        go ahead continue explain details elaborate please ok okay thanks yes"""
-    )
-)
 _LEANS_BACK = re.compile(
     r"^\W*(and|but|so|also|(what|how) about)\b"
     r"|\b(it|its|that|those|they|them|he|she|him|her|his)\b",
@@ -66,8 +48,8 @@ class Query:
     @property
     def topic(self) -> str:
         """The text without speakers' names, which would make all that they said seem alike."""
-        words = (it for it in self.text.split() if self.speakers.isdisjoint(terms.terms(it)))
-        return " ".join(words) or self.text
+        kept = (word for word in self.text.split() if self.speakers.isdisjoint(terms.terms(word)))
+        return " ".join(kept) or self.text
 
     @cached_property
     def terms(self) -> list[str]:
@@ -90,14 +72,15 @@ class Query:
 
     @property
     def needs_memory(self) -> bool:
-        text = _GREETING.sub("", terms.fold(self.text))
-        words = set(re.findall(r"\w+", text))
-        is_small_talk = words <= _PLEASANTRIES | _PADDING and not _QUESTION.search(text)
-        return bool(words) and not (is_small_talk and words & _PLEASANTRIES)
+        text = _GREETING.sub("", words.fold(self.text))
+        said = set(re.findall(r"\w+", text))
+        own = said - lists.named("pleasantries")
+        is_empty = not own - lists.named("stop_words") - lists.named("padding")
+        return bool(said) and not (is_empty and own != said and not _QUESTION.search(text))
 
     @property
     def is_follow_up(self) -> bool:
-        own = [term for term in self.terms if term not in _POINTERS]
+        own = set(self.terms).difference(terms.terms(" ".join(lists.named("pointers"))))
         return not own or (len(own) <= 2 and bool(_LEANS_BACK.search(self.text)))
 
     @property

@@ -15,6 +15,7 @@ from longthread.cli.importers.mastra.rows import Generation
 from longthread.cli.importers.options import Options
 from longthread.cli.importers.times import Times
 from longthread.formats.message import Message
+from longthread.language.scripts import UNSPACED
 from longthread.values import clock
 from longthread.values.address import digest
 from longthread.values.jsontext import Json, JsonObject
@@ -171,7 +172,7 @@ def _most_alike(words: frozenset[str], links: Sequence[tuple[Link, frozenset[str
 
 def _words(text: str) -> frozenset[str]:
     """Without the shortest, which most texts share. Each ideograph counts as a word."""
-    return frozenset(re.findall(r"[\u3040-\u9fff]|[^\W\u3040-\u9fff]{4,}|\d+", text.casefold()))
+    return frozenset(re.findall(rf"[{UNSPACED}]|[^\W{UNSPACED}]{{4,}}|\d+", text.casefold()))
 
 
 def _ms(value: Json) -> int:

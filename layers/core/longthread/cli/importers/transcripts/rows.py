@@ -11,6 +11,7 @@ from longthread.cli.importers.fields import (
     Fields,
     folded,
 )
+from longthread.language.scripts import UNSPACED
 from longthread.values.jsontext import Json, JsonObject
 
 THREAD = (
@@ -34,7 +35,7 @@ ROLES = {
     **{role: role for role in ("system", "developer", "tool", "function")},
 }
 # Several words, or several characters of a script that has no spaces.
-_PROSE = re.compile(r"\w\W* \w|[\u0e00-\u0e7f\u3040-\u9fff]{4}")
+_PROSE = re.compile(rf"\w\W* \w|[{UNSPACED}]{{4}}")
 
 
 def flattened(value: Json) -> Fields:

@@ -1,0 +1,1 @@
+"""What is known of human languages: scripts, words, sentences and word lists."""
