@@ -1,12 +1,15 @@
 import io
 import json
+import os
 import shlex
 import sys
 from dataclasses import dataclass
+from pathlib import Path
 
 import pytest
 
 from longthread.cli.main import main
+from tests.rig.paths import COMMAND
 
 
 @dataclass(frozen=True)
@@ -46,6 +49,7 @@ class Shell:
 
 @pytest.fixture
 def sh(bob, monkeypatch, capsys, tmp_path):
+    monkeypatch.setenv("PATH", str(Path(COMMAND[0]).parent), prepend=os.pathsep)
     monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path))
     monkeypatch.setenv("LONGTHREAD_URL", bob.url)
     monkeypatch.setenv("LONGTHREAD_API_KEY", bob.key)

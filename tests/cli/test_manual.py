@@ -28,7 +28,7 @@ def test_the_sessions_run_and_print_what_they_show(sh, alice, monkeypatch, tmp_p
 
 def test_every_command_and_action_is_in_the_table(sh):
     def listed(line):
-        return re.findall(r"(?m)^    ([a-z][a-z-]*)\b", sh(f"{line} --help").out)
+        return re.findall(r"(?m)^  ([a-z][a-z-]*)  ", sh(f"{line} --help").out)
 
     commands = listed("")
     assert "threads" in commands

@@ -1,5 +1,6 @@
 """A wrong URL, key or argument is one clear line, with an exit code for its kind."""
 
+import re
 import subprocess
 
 import pytest
@@ -71,6 +72,22 @@ def test_the_url_of_something_else(sh, monkeypatch, body):
         assert is_one_line(sh(line, code=5), "not Longthread")
     other.stop()
     assert is_one_line(sh("resources", code=5), other.url)
+
+
+@pytest.mark.parametrize("text", ["- buy milk", "-5", "--- a rule"])
+def test_text_that_opens_with_a_dash_is_no_option(sh, text):
+    sh(f"messages add '{text}' @")
+    assert sh("messages @").rows[0][-1] == f"user: {text}"
+
+
+@pytest.mark.parametrize("line", ["messages -t other", "observe", "threads --limt", "threads lst"])
+def test_a_hint_runs_as_it_stands_with_nothing_on_the_path(bob, line):
+    bob.append(user("hello"))
+    variables = {**sealed_environment(), "LONGTHREAD_URL": bob.url, "LONGTHREAD_API_KEY": bob.key}
+    settings = {"env": variables | {"PATH": ""}, "capture_output": True, "text": True}
+    ran = subprocess.run([*COMMAND, *line.split(), "-r", bob.resource], **settings)
+    [hint] = re.findall("`(.+?)`", ran.stdout + ran.stderr)
+    assert subprocess.run(["/bin/sh", "-c", hint], **settings).returncode == 0
 
 
 def test_input_that_is_not_text_is_refused(sh):

@@ -8,25 +8,31 @@ import pytest
 from longthread.local.runtime import FUNCTIONS
 from tests.rig.paths import ROOT
 
-PLUMBING = {"ijson", "rattler", "rich", "waitress"}
-# httpx would load rich for its own command, if it found click. The layer has neither.
-PRELUDE = "import sys; sys.modules['click'] = None; "
+PLUMBING = {"click", "ijson", "rattler", "rich", "waitress"}
 
 
-@pytest.mark.parametrize(
-    "imports",
-    [
-        "from longthread import Longthread",
-        "import longthread.cli.main as it; it._parser()",
-        "import "
-        + ", ".join(f"longthread.handlers.{it}" for it in FUNCTIONS if it != "mcp_server"),
-    ],
-    ids=["client", "commands", "functions"],
-)
-def test_no_library_of_the_command_line_is_loaded_before_its_use(imports):
-    program = f"{PRELUDE}{imports}; print(*sys.modules)"
-    loaded = subprocess.check_output([sys.executable, "-c", program], text=True).split()
-    assert {*PLUMBING, "dateutil"}.isdisjoint(loaded)
+def loaded_by(program):
+    printed = subprocess.check_output(
+        [sys.executable, "-c", f"{program}; import sys; print(*sys.modules)"], text=True
+    )
+    return set(printed.split())
+
+
+def test_the_client_loads_no_library_of_the_command_line():
+    assert {*PLUMBING, "dateutil"}.isdisjoint(loaded_by("from longthread import Longthread"))
+
+
+def test_a_function_loads_no_library_of_the_command_line():
+    handlers = ", ".join(f"longthread.handlers.{it}" for it in FUNCTIONS if it != "mcp_server")
+    # httpx would load click and rich for its own command. The layer has neither.
+    loaded = loaded_by(f"import sys; sys.modules['click'] = None; import {handlers}")
+    assert {*PLUMBING, "dateutil"} & loaded == {"click"}
+
+
+@pytest.mark.parametrize("command", ["threads", "messages", "memories", "search", "context"])
+def test_a_command_loads_only_what_it_uses(command):
+    loaded = loaded_by(f"from longthread.cli.main import main; main(['{command}', '--help'])")
+    assert {*PLUMBING, "dateutil", "pydantic", "tqdm"} & loaded == {"click"}
 
 
 def test_the_layer_holds_none_of_them():

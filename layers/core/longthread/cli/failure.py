@@ -3,6 +3,7 @@
 from enum import IntEnum
 
 from longthread import client
+from longthread.cli import hints
 
 
 class Exit(IntEnum):
@@ -40,7 +41,7 @@ def exit_for(error: Exception) -> Exit:
 
 
 def line_for(error: Exception) -> str:
-    return " ".join(f"longthread: {error} {_advice(error)}".split())
+    return hints.runnable(" ".join(f"longthread: {error} {_advice(error)}".split()))
 
 
 def _advice(error: Exception) -> str:

@@ -3,17 +3,13 @@
 import io
 import json
 import sys
-from argparse import Action, ArgumentParser, ArgumentTypeError, Namespace
-from datetime import UTC, datetime, timedelta
-from typing import Any
+from types import SimpleNamespace
 
 from longthread.cli import decoding
 from longthread.cli.failure import CommandError, Exit
 from longthread.cli.terminal import tell
 from longthread.values import jsontext, limits
 from longthread.values.jsontext import Json, JsonObject
-
-_UNITS = {"m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 
 
 def text(given: str) -> str:
@@ -52,51 +48,16 @@ def assignment(given: str) -> tuple[str, Json]:
     """NAME=VALUE, where the value is JSON if it can be, and otherwise text."""
     name, equals, value = given.partition("=")
     if not name or not equals:
-        raise ArgumentTypeError(f"{given!r} is not of the form NAME=VALUE")
+        raise ValueError(f"{given!r} is not of the form NAME=VALUE")
     try:
         return name, _json(value)
-    except ArgumentTypeError:
+    except ValueError:
         if value.lstrip().startswith(("{", "[")):
             raise
         return name, value
 
 
-def _moment(given: str) -> str:
-    """An age such as 3d becomes a time. Anything else is for the service to read."""
-    count, unit = given[:-1], _UNITS.get(given[-1:])
-    if not (unit and count.isdecimal()):
-        return given
-    try:
-        return (datetime.now(UTC) - timedelta(**{unit: int(count)})).isoformat()
-    except OverflowError:
-        raise ArgumentTypeError(f"{given} ago is before the year 1") from None
-
-
-def add_times(options: ArgumentParser, *names: str) -> None:
-    for name in names:
-        example = "such as 2026-03-01, or an age such as 3d"
-        options.add_argument(f"--{name}", type=_moment, metavar="TIME", help=example)
-
-
-def add_assignments(options: ArgumentParser, flag: str, help: str) -> None:
-    """A repeatable NAME=VALUE, gathered into one object."""
-    options.add_argument(flag, type=assignment, action=_Gather, metavar="NAME=VALUE", help=help)
-
-
-class _Gather(Action):
-    def __call__(self, parser: Any, arguments: Namespace, given: Any, flag: Any = None) -> None:
-        gathered, (name, value) = getattr(arguments, self.dest) or {}, given
-        if name in gathered:
-            parser.error(f"{flag}: {name!r} is given twice")
-        setattr(arguments, self.dest, gathered | {name: value})
-
-
-def require_any(arguments: Namespace, *names: str) -> None:
-    if all(getattr(arguments, name) is None for name in names):
-        raise CommandError(f"Give {' or '.join(f'--{name}' for name in names)}.", Exit.USAGE)
-
-
-def confirm(arguments: Namespace, deed: str) -> None:
+def confirm(arguments: SimpleNamespace, deed: str) -> None:
     if arguments.yes:
         return
     if not sys.stdin.isatty():
@@ -108,7 +69,7 @@ def confirm(arguments: Namespace, deed: str) -> None:
 
 def _object(content: str) -> JsonObject:
     if not isinstance(value := _json(content), dict):
-        raise ArgumentTypeError("""must be a JSON object, such as '{"city": "Oslo"}'""")
+        raise ValueError("""must be a JSON object, such as '{"city": "Oslo"}'""")
     return value
 
 
@@ -118,7 +79,7 @@ def _json(content: str) -> Json:
         # NaN and 1e999 are read, but cannot be sent.
         jsontext.dump(value)
     except ValueError as error:
-        raise ArgumentTypeError(f"not JSON: {error}") from None
+        raise ValueError(f"not JSON: {error}") from None
     except RecursionError:
-        raise ArgumentTypeError(f"over {limits.NESTING_LEVELS} levels of nesting") from None
+        raise ValueError(f"over {limits.NESTING_LEVELS} levels of nesting") from None
     return value

@@ -4,9 +4,10 @@ import json
 import re
 import shutil
 import sys
-from argparse import Namespace
 from collections.abc import Callable, Mapping, Sequence
 
+from longthread.cli import hints
+from longthread.cli.declaring import Arguments
 from longthread.cli.terminal import printable, show, show_json, tell
 from longthread.values.jsontext import Json
 
@@ -18,7 +19,7 @@ _LINES_PER_ROW = 3
 _ESCAPES = str.maketrans({"\\": "\\\\", "\t": "\\t", "\n": "\\n", "\r": "\\r"})
 
 
-def answer(arguments: Namespace, reply: Json, text: str) -> None:
+def answer(arguments: Arguments, reply: Json, text: str) -> None:
     warn(reply)
     if arguments.json:
         show_json(reply)
@@ -28,10 +29,10 @@ def answer(arguments: Namespace, reply: Json, text: str) -> None:
 
 def warn(reply: Json) -> None:
     for warning in reply.get("warnings", ()) if isinstance(reply, dict) else ():
-        tell(f"warning: {warning['detail']}")
+        tell(f"warning: {hints.runnable(warning['detail'])}")
 
 
-def show_list(arguments: Namespace, items: Sequence[Json], columns: Columns, noun: str) -> None:
+def show_list(arguments: Arguments, items: Sequence[Json], columns: Columns, noun: str) -> None:
     if arguments.json:
         show_json(items)
     elif not items:

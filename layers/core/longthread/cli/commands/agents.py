@@ -1,12 +1,15 @@
 """`longthread agents`."""
 
-from argparse import Namespace
+import click
 
 from longthread.cli import calls, inputs, output
-from longthread.cli.arguments import Commands
+from longthread.cli.declaring import Actions, Arguments
 from longthread.cli.failure import CommandError, Exit
+from longthread.cli.options import (
+    PAGED,
+)
 from longthread.cli.terminal import show_json
-from longthread.client.errors import Refused
+from longthread.client import Refused
 from longthread.values.jsontext import Json, JsonObject
 
 _TRIES = 10
@@ -19,33 +22,35 @@ _COLUMNS: output.Columns = {
 }
 
 
-def register(commands: Commands) -> None:
-    actions = commands.group("agents", "Read and change agents' settings.")
-    actions.add("list", _list, "List the agents that have settings of their own.", "paged")
-    actions.add("show", _show, "Print an agent's settings.").add_argument("agent", nargs="?")
-    options = actions.add("update", _update, "Change some settings, and keep the rest.")
-    options.add_argument("agent")
-    example = "such as context.max_tokens=8000; null restores the default"
-    options.add_argument(
-        "changes", nargs="+", type=inputs.assignment, metavar="NAME=VALUE", help=example
-    )
-    options = actions.add("set", _set, "Replace all settings. Those left out become the defaults.")
-    options.add_argument("agent")
-    options.add_argument(
-        "settings", type=inputs.json_object, metavar="JSON", help="an object, or -"
-    )
+command = Actions("Read and change agents' settings.")
 
 
-def _list(arguments: Namespace) -> None:
+@command.action("list", PAGED)
+def _list(arguments: Arguments) -> None:
+    """List the agents that have settings of their own."""
     found = calls.listed(arguments, "GET", "agents/list")
     output.show_list(arguments, found, _COLUMNS, "agent has settings of its own")
 
 
-def _show(arguments: Namespace) -> None:
+@command.action("show")
+@click.argument("agent", required=False)
+def _show(arguments: Arguments) -> None:
+    """Print an agent's settings."""
     show_json(calls.send(arguments, "GET", "agents"))
 
 
-def _update(arguments: Namespace) -> None:
+@command.action("update")
+@click.argument("agent")
+@click.argument(
+    "changes",
+    nargs=-1,
+    required=True,
+    type=inputs.assignment,
+    metavar="NAME=VALUE...",
+    help="such as context.max_tokens=8000; null restores the default",
+)
+def _update(arguments: Arguments) -> None:
+    """Change some settings, and keep the rest."""
     for tries_left in reversed(range(_TRIES)):
         settings = calls.send(arguments, "GET", "agents")
         for name, value in arguments.changes:
@@ -59,11 +64,15 @@ def _update(arguments: Namespace) -> None:
                 raise
 
 
-def _set(arguments: Namespace) -> None:
+@command.action("set")
+@click.argument("agent")
+@click.argument("settings", type=inputs.json_object, metavar="JSON", help="an object, or -")
+def _set(arguments: Arguments) -> None:
+    """Replace all settings. Those left out become the defaults."""
     _replace(arguments, arguments.settings)
 
 
-def _replace(arguments: Namespace, settings: JsonObject) -> None:
+def _replace(arguments: Arguments, settings: JsonObject) -> None:
     # What `show` printed for one agent may be given to another.
     reply = calls.send(arguments, "PUT", "agents", **settings | {"agent": arguments.agent})
     output.answer(arguments, reply, f"Saved the settings of {arguments.agent!r}.")

@@ -3,43 +3,42 @@
 import os
 import secrets
 import sys
-from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
 
+import click
+
 from longthread.cli import calls, inputs
-from longthread.cli.arguments import Commands, add_shared
+from longthread.cli.chat_agent import ChatAgent
+from longthread.cli.chat_models import chat_model
+from longthread.cli.declaring import Arguments, declare
 from longthread.cli.failure import CommandError, Exit, line_for
+from longthread.cli.options import (
+    AGENT,
+    SHARED,
+)
 from longthread.cli.terminal import tell
 from longthread.client import Invalid, ResourceClient
 
 _OWN_RESOURCE = "me"
 
 
-def register(commands: Commands) -> None:
-    options = commands.add("chat", _chat, "Talk to a small agent that remembers you.")
-    add = options.add_argument
-    add("message", nargs="*", help="say only this, and exit")
-    add("-r", "--resource", help=f"default: the key's own, or else {_OWN_RESOURCE}")
-    add("-t", "--thread", help="default: a new one")
-    add("-a", "--agent", help="default: default")
-    add_shared(options)
-    add("-m", "--model", help="such as openai:NAME; default: LONGTHREAD_MODEL")
-    add("--no-tools", dest="has_tools", action="store_false", help="for a model that takes none")
-
-
-def _chat(arguments: Namespace) -> None:
-    from longthread.cli.chat_agent import ChatAgent
-    from longthread.cli.chat_models import chat_model
-
+@declare(AGENT, SHARED)
+@click.argument("message", nargs=-1, help="say only this, and exit")
+@click.option("-r", "--resource", help=f"default: the key's own, or else {_OWN_RESOURCE}")
+@click.option("-t", "--thread", help="default: a new one")
+@click.option("-m", "--model", help="such as openai:NAME; default: LONGTHREAD_MODEL")
+@click.option("--no-tools", is_flag=True, help="for a model that takes none")
+def command(arguments: Arguments) -> None:
+    """Talk to a small agent that remembers you."""
     # Not the service's setting: without its URL, that could send memories to another provider.
     if not (setting := arguments.model or os.environ.get("LONGTHREAD_MODEL")):
         forms = "openai:NAME, anthropic:NAME or bedrock:ID"
         raise CommandError(f"Set LONGTHREAD_MODEL in this shell, or --model: {forms}.", Exit.USAGE)
-    agent = ChatAgent(chat_model(setting), _memory(arguments), has_tools=arguments.has_tools)
+    agent = ChatAgent(chat_model(setting), _memory(arguments), has_tools=not arguments.no_tools)
     if arguments.message or not sys.stdin.isatty():
-        if not (words := " ".join(arguments.message) or inputs.piped()).strip():
+        if not (words := " ".join(arguments.message or ()) or inputs.piped()).strip():
             raise CommandError("There is no message to send.", Exit.USAGE)
         return agent.take_turn(words)
 
@@ -57,7 +56,7 @@ def _chat(arguments: Namespace) -> None:
     return tell(f"To go on from here: --thread {agent.memory.thread}")
 
 
-def _memory(arguments: Namespace) -> ResourceClient:
+def _memory(arguments: Arguments) -> ResourceClient:
     service, resource = calls.connect(), arguments.resource
     if resource is None:
         try:

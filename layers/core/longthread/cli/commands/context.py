@@ -1,16 +1,16 @@
 """`longthread context`."""
 
-from argparse import Namespace
-from typing import get_args
+import click
 
-from longthread.cli import calls, inputs, output
-from longthread.cli.arguments import Commands, between
+from longthread.cli import calls, inputs, options, output
+from longthread.cli.declaring import Arguments, declare
 from longthread.cli.inspector.transcript import transcribed
+from longthread.cli.options import AGENT, JSON, RESOURCE, SCOPES, SHARED, THREAD
 from longthread.cli.terminal import show, tell
-from longthread.client.prompt import Format
 from longthread.values import limits
 from longthread.values.jsontext import JsonObject
 
+_FORMATS = ("chat", "responses", "anthropic", "converse", "ai-sdk")
 _SIGNALS_SHOWN = 2
 _REASONS: output.Columns = {
     "outcome": "outcome",
@@ -23,35 +23,24 @@ _REASONS: output.Columns = {
 }
 
 
-def register(commands: Commands) -> None:
-    summary = "Show the prompt that an agent would get. Changes nothing."
-    options = commands.add("context", _context, summary, "resource", "thread", "agent", "shared")
-    add = options.add_argument
-    add(
-        "input",
-        nargs="*",
-        type=inputs.text,
-        help="the user's next message, or - for standard input",
-    )
-    add(
-        "--max-tokens",
-        type=between(1, limits.PROMPT_TOKENS),
-        metavar="N",
-        help="of the whole prompt",
-    )
-    add("--last-messages", type=between(0, 10**6), metavar="N", help="of the history")
-    add("--scope", choices=("resource", "thread"), help="thread: nothing from outside it")
-    add("--no-recall", dest="recall", action="store_false", help="do not search the past")
-    inputs.add_assignments(options, "--metadata", "recall only where that is equal; repeatable")
-    add("--format", choices=[*get_args(Format), "ai-sdk"], help="convert the messages for this API")
-    add("--explain", action="store_true", help="say why each item was recalled, or was not")
-
-
-def _context(arguments: Namespace) -> None:
+@declare(RESOURCE, THREAD, AGENT, SHARED, JSON)
+@click.argument(
+    "input", nargs=-1, type=inputs.text, help="the user's next message, or - for standard input"
+)
+@options.number("--max-tokens", low=1, high=limits.PROMPT_TOKENS, help="of the whole prompt")
+@options.number("--last-messages", low=0, high=10**6, help="of the history")
+@click.option("--scope", type=SCOPES, help="thread: nothing from outside it")
+@click.option("--no-recall", is_flag=True, help="do not search the past")
+@options.assignments("--metadata", "recall only where that is equal; repeatable")
+@click.option("--format", type=click.Choice(_FORMATS), help="convert the messages for this API")
+@click.option("--explain", is_flag=True, help="say why each item was recalled, or was not")
+def command(arguments: Arguments) -> None:
+    """Show the prompt that an agent would get. Changes nothing."""
     names = ("max_tokens", "last_messages", "scope", "shared", "recall", "format", "explain")
+    arguments.recall = not arguments.no_recall
     if arguments.recall and arguments.metadata:
         arguments.recall = {"metadata": arguments.metadata}
-    turn = " ".join(arguments.input)
+    turn = " ".join(arguments.input or ())
     context = calls.send(arguments, "POST", "context", *names, input=turn, preview=True)
     if new := [part for part, standing in context["address"].items() if standing == "new"]:
         tell(f"warning: Nothing is stored yet for this {new[0]}.")

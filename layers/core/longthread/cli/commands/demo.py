@@ -2,14 +2,14 @@
 
 import os
 import textwrap
-from argparse import Namespace
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from longthread.cli.arguments import Commands
+from longthread.cli import hints
 from longthread.cli.commands.serve import local_stack
+from longthread.cli.declaring import Arguments, declare
 from longthread.cli.terminal import show
 from longthread.client import Longthread, ResourceClient
 
@@ -30,11 +30,9 @@ _PATCHES = 12
 _QUESTION = "I'm ordering dinner for my brother. Is there any food he can't eat?"
 
 
-def register(commands: Commands) -> None:
-    commands.add("demo", demo, "Tell a short story, and show the prompt that results.")
-
-
-def demo(_: Namespace) -> None:
+@declare()
+def command(_: Arguments) -> None:
+    """Tell a short story, and show the prompt that results."""
     # The story must not be left in the Redis that the user keeps for `serve`.
     variables = {name: it for name, it in os.environ.items() if name != "LONGTHREAD_REDIS_URL"}
     with TemporaryDirectory() as data, local_stack(Path(data), variables) as stack:
@@ -90,4 +88,4 @@ def _ask_in_a_new_thread(memory: ResourceClient) -> None:
     context = memory.context(_QUESTION, thread="dinner")
     for role, text in [("system", context.system), ("user", context.messages[-1]["content"])]:
         show(f"\n   --- {role} ---\n{textwrap.indent(text, '   ')}")
-    show(f"\n   {context.tokens.total} tokens. Next: `longthread serve`.")
+    show(f"\n   {context.tokens.total} tokens. Next: `{hints.command('serve')}`.")

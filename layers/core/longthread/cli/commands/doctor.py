@@ -1,10 +1,11 @@
 """`longthread doctor`."""
 
-from argparse import Namespace
-
-from longthread.cli import calls, output
-from longthread.cli.arguments import Commands
+from longthread.cli import calls, hints, output
+from longthread.cli.declaring import Arguments, declare
 from longthread.cli.failure import CommandError, Exit
+from longthread.cli.options import (
+    JSON,
+)
 from longthread.cli.terminal import show_json
 from longthread.client import Forbidden
 
@@ -12,16 +13,13 @@ _MOST_LINES = 50
 _COLUMNS: output.Columns = {
     "state": "state",
     "check": "name",
-    "finding": lambda check: " ".join(filter(None, (check["detail"], check["remedy"]))),
+    "finding": lambda check: hints.runnable(f"{check['detail']} {check['remedy'] or ''}".strip()),
 }
 
 
-def register(commands: Commands) -> None:
-    summary = "Check the stores, the queues and the model, and say how to mend what is wrong."
-    commands.add("doctor", _doctor, summary, "json")
-
-
-def _doctor(arguments: Namespace) -> None:
+@declare(JSON)
+def command(arguments: Arguments) -> None:
+    """Check the stores, the queues and the model, and say how to mend what is wrong."""
     try:
         checkup = calls.send(arguments, "GET", "doctor")
     except Forbidden:

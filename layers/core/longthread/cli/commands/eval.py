@@ -1,10 +1,18 @@
 """`longthread eval`."""
 
-from argparse import Namespace
 from pathlib import Path
 
-from longthread.cli import calls, output
-from longthread.cli.arguments import Commands, between
+import click
+from tqdm import tqdm
+
+from longthread.cli import calls, options, output
+from longthread.cli.declaring import Arguments, declare
+from longthread.cli.evaluation import measuring, questions
+from longthread.cli.options import (
+    AGENT,
+    JSON,
+    RESOURCE,
+)
 from longthread.cli.terminal import show, show_json
 from longthread.values import limits
 
@@ -17,23 +25,13 @@ _SUMMARY: output.Columns = {
 }
 
 
-def register(commands: Commands) -> None:
-    summary = "Measure how much of each question's evidence reaches the note. Changes nothing."
-    add = commands.add("eval", _evaluate, summary, "resource", "agent").add_argument
-    add("file", type=Path, help='JSON Lines, each like {"text": "…", "evidence": ["…"]}')
-    add(
-        "--max-tokens",
-        type=between(1, limits.RECALL_TOKENS),
-        metavar="N",
-        help="of the note; default: the agent's recall.max_tokens",
-    )
-
-
-def _evaluate(arguments: Namespace) -> None:
-    from tqdm import tqdm
-
-    from longthread.cli.evaluation import measuring, questions
-
+@declare(RESOURCE, AGENT, JSON)
+@click.argument("file", type=Path, help='JSON Lines, each like {"text": "…", "evidence": ["…"]}')
+@options.number(
+    "--max-tokens", low=1, high=limits.RECALL_TOKENS, help="of the note; default: the agent's"
+)
+def command(arguments: Arguments) -> None:
+    """Measure how much of each question's evidence reaches the note. Changes nothing."""
     asked = questions.read(arguments.file)
     with calls.connect() as service:
         evaluation = measuring.Evaluation(

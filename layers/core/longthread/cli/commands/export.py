@@ -3,31 +3,30 @@
 import gzip
 import os
 import sys
-from argparse import Namespace
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 
-from longthread.cli.arguments import Commands
+import click
+
+from longthread.cli.declaring import Arguments, declare
 from longthread.cli.failure import CommandError, Exit
+from longthread.cli.importers import archive, summary
+from longthread.cli.importers.progress import progress
 from longthread.cli.terminal import tell
 from longthread.client import Longthread
 from longthread.values import jsontext
 
 
-def register(commands: Commands) -> None:
-    summary = "Write a resource, or the whole vault, as JSON Lines that `import` reads."
-    add = commands.add("export", export, summary).add_argument
-    add("-r", "--resource", help="default: all that the key reaches, with the agents' settings")
-    add("-o", "--output", metavar="FILE", help="gzipped if it ends in .gz; default: stdout")
-
-
-def export(arguments: Namespace) -> None:
-    from longthread.cli.importers import archive, summary
-    from longthread.cli.importers.progress import progress
-
+@declare()
+@click.option(
+    "-r", "--resource", help="default: all that the key reaches, with the agents' settings"
+)
+@click.option("-o", "--output", metavar="FILE", help="gzipped if it ends in .gz; default: stdout")
+def command(arguments: Arguments) -> None:
+    """Write a resource, or the whole vault, as JSON Lines that `import` reads."""
     service, counts = Longthread(), Counter[str]()
     with _writing(arguments.output) as write, progress("Exporting", "records") as advance:
         for record in archive.lines(service, arguments.resource):

@@ -1,9 +1,15 @@
 """`longthread forget`."""
 
-from argparse import Namespace
+import click
 
-from longthread.cli import calls, inputs, output
-from longthread.cli.arguments import Commands
+from longthread.cli import calls, hints, inputs, output
+from longthread.cli.declaring import Arguments, declare
+from longthread.cli.failure import CommandError, Exit
+from longthread.cli.options import (
+    JSON,
+    RESOURCE,
+    YES,
+)
 from longthread.cli.terminal import tell
 from longthread.values.jsontext import JsonObject
 
@@ -18,17 +24,19 @@ _KINDS = {
 _ITEMS_SHOWN = 20
 
 
-def register(commands: Commands) -> None:
-    summary = "Take a phrase, or memories and the words behind them, out of a resource."
-    options = commands.add("forget", _forget, summary, "resource", "yes")
-    what = options.add_mutually_exclusive_group(required=True)
-    kept_private = "a phrase, or - for standard input, which keeps it out of the shell's history"
-    what.add_argument("text", nargs="?", type=inputs.text, help=kept_private)
-    what.add_argument("--memory", dest="memories", action="append", metavar="ID", help="repeatable")
-    options.add_argument("--dry-run", action="store_true", help="only say what would go")
-
-
-def _forget(arguments: Namespace) -> None:
+@declare(RESOURCE, YES, JSON)
+@click.argument(
+    "text",
+    required=False,
+    type=inputs.text,
+    help="a phrase, or - for standard input, which keeps it out of the shell's history",
+)
+@click.option("--memory", "memories", multiple=True, metavar="ID", help="repeatable")
+@click.option("--dry-run", is_flag=True, help="only say what would go")
+def command(arguments: Arguments) -> None:
+    """Take a phrase, or memories and the words behind them, out of a resource."""
+    if (arguments.text is None) == (arguments.memories is None):
+        raise CommandError("Give either a phrase or --memory.", Exit.USAGE)
     trial = calls.send(arguments, "POST", "forget", "text", "memories", dry_run=True)
     if arguments.dry_run or (trial["complete"] and not any(trial["found"].values())):
         output.answer(arguments, trial, _preview(trial))
@@ -37,8 +45,9 @@ def _forget(arguments: Namespace) -> None:
     inputs.confirm(arguments, "forget this for good")
     reply = calls.send(arguments, "POST", "forget", "text", "memories")
     so_far = "" if reply["complete"] else " so far"
+    status = hints.command("status", resource=arguments.resource)
     lines = [
-        f"Forgot it in {_listed(reply['found'])}{so_far}. `longthread status` shows the rest.",
+        f"Forgot it in {_listed(reply['found'])}{so_far}. `{status}` shows the rest.",
         *(warning["detail"] for warning in reply.get("warnings", [])),
     ]
     output.answer(arguments, reply, "\n".join(lines))

@@ -2,59 +2,76 @@
 
 import io
 import sqlite3
-from argparse import ArgumentTypeError, Namespace
 from contextlib import closing
 from datetime import UTC, tzinfo
-from typing import TYPE_CHECKING
 from zoneinfo import ZoneInfo
 
+import click
+
 from longthread.cli import output
-from longthread.cli.arguments import Commands
 from longthread.cli.calls import connect
+from longthread.cli.declaring import Arguments, declare
 from longthread.cli.failure import CommandError, Exit
+from longthread.cli.importers import sources
 from longthread.cli.importers.errors import Unreadable
 from longthread.cli.importers.options import Options
+from longthread.cli.importers.progress import progress
+from longthread.cli.importers.staging import Staging
+from longthread.cli.importers.summary import amounts
+from longthread.cli.importers.upload import Upload
+from longthread.cli.options import JSON
 from longthread.cli.terminal import tell
 from longthread.client import Longthread, NotConfigured, Unreachable
 from longthread.values.address import DEFAULT_THREAD
 
-if TYPE_CHECKING:
-    from longthread.cli.importers.staging import Staging
-    from longthread.cli.importers.upload import Upload
-
 _DAY_FIRST = {"day-first": True, "month-first": False}
 
 
-def register(commands: Commands) -> None:
-    summary = "Bring in an export, a Mastra database, chat transcripts or Mem0's memories."
-    add = commands.add("import", run, summary, "json").add_argument
-    add("sources", nargs="+", metavar="SOURCE", help="a file, - for stdin, or an Upstash REST URL")
-    add("-r", "--resource", help="where it goes; of a source with several, the one to take")
-    add("--merge", action="store_true", help="put all the source's users into --resource")
-    add("-t", "--thread", default=DEFAULT_THREAD, help="for messages that name none; default: main")
-    add("-a", "--agent", help="for threads and working memory that name none; default: default")
-    add("--dry-run", action="store_true", help="report what would happen, and write nothing")
-    add("--no-observe", action="store_true", help="never send these messages to the model")
-    add("--skip-invalid", action="store_true", help="name each bad record and go on without it")
-    add("--assistant", action="append", default=[], metavar="NAME", help="a speaker who is one")
-    add("--dates", choices=_DAY_FIRST, help="how to read 01/02/2026, if the file does not show")
-    add("--timezone", type=_zone, default=UTC, metavar="ZONE", help="of times that give none")
-    add("--encoding", type=_encoding, help="such as cp1252; UTF-8, -16 and -32 are recognised")
+def _zone(name: str) -> tzinfo:
+    try:
+        return ZoneInfo(name)
+    except (KeyError, ValueError, OSError):
+        raise ValueError(f"{name!r} is no time zone, as Europe/Lisbon is") from None
 
 
-def run(arguments: Namespace) -> None:
-    from longthread.cli.importers.staging import Staging
+def _encoding(name: str) -> str:
+    try:
+        return io.TextIOWrapper(io.BytesIO(), name).encoding
+    except LookupError:
+        raise ValueError(f"{name!r} is no encoding, as cp1252 is") from None
 
+
+@declare(JSON)
+@click.argument(
+    "sources",
+    nargs=-1,
+    required=True,
+    metavar="SOURCE...",
+    help="a file, - for stdin, or an Upstash REST URL",
+)
+@click.option("-r", "--resource", help="where it goes; of a source with several, the one to take")
+@click.option("--merge", is_flag=True, help="put all the source's users into --resource")
+@click.option("-t", "--thread", default=DEFAULT_THREAD, help="for messages that name none")
+@click.option("-a", "--agent", help="for threads and working memory that name none")
+@click.option("--dry-run", is_flag=True, help="report what would happen, and write nothing")
+@click.option("--no-observe", is_flag=True, help="never send these messages to the model")
+@click.option("--skip-invalid", is_flag=True, help="name each bad record and go on without it")
+@click.option("--assistant", multiple=True, metavar="NAME", help="a speaker who is one")
+@click.option("--dates", type=click.Choice(_DAY_FIRST), help="how to read 01/02/2026")
+@click.option("--timezone", type=_zone, metavar="ZONE", help="of times that give none")
+@click.option("--encoding", type=_encoding, metavar="NAME", help="such as cp1252, if not Unicode")
+def command(arguments: Arguments) -> None:
+    """Bring in an export, a Mastra database, chat transcripts or Mem0's memories."""
     if arguments.merge and not arguments.resource:
         raise CommandError("--merge needs --resource.", Exit.USAGE)
     options = Options(
         thread=arguments.thread,
         agent=arguments.agent,
         merge=arguments.merge,
-        assistants=tuple(arguments.assistant),
+        assistants=tuple(arguments.assistant or ()),
         encoding=arguments.encoding,
         day_first=_DAY_FIRST.get(arguments.dates),
-        zone=arguments.timezone,
+        zone=arguments.timezone or UTC,
         skip_invalid=arguments.skip_invalid,
     )
     # Before the reading, which can take minutes.
@@ -68,11 +85,7 @@ def run(arguments: Namespace) -> None:
         raise CommandError(f"The temporary folder cannot hold the import: {error}.") from None
 
 
-def _import(arguments: Namespace, staging: "Staging", service: Longthread | None) -> None:
-    from longthread.cli.importers import sources
-    from longthread.cli.importers.progress import progress
-    from longthread.cli.importers.upload import Upload
-
+def _import(arguments: Arguments, staging: Staging, service: Longthread | None) -> None:
     with progress("Reading", "characters") as advance:
         formats = {it: sources.read(it, staging, advance) for it in arguments.sources}
     staging.complete_threads()
@@ -95,10 +108,8 @@ def _import(arguments: Namespace, staging: "Staging", service: Longthread | None
 
 
 def _report(
-    arguments: Namespace, formats: dict[str, str], staging: "Staging", upload: "Upload"
+    arguments: Arguments, formats: dict[str, str], staging: Staging, upload: Upload
 ) -> None:
-    from longthread.cli.importers.summary import amounts
-
     resources = list(dict.fromkeys(upload.destinations.values()))
     into = f" to {resources[0]!r}" if len(resources) == 1 and resources[0] else ""
     into = f" to {len(resources):,} resources" if len(resources) > 1 else into
@@ -111,17 +122,3 @@ def _report(
     reply = {"dry_run": arguments.dry_run, "formats": formats, "resources": resources}
     reply |= {"added": upload.added, "existing": upload.existing, "notes": notes}
     output.answer(arguments, reply, "\n".join(lines))
-
-
-def _zone(name: str) -> tzinfo:
-    try:
-        return ZoneInfo(name)
-    except (KeyError, ValueError, OSError):
-        raise ArgumentTypeError(f"{name!r} is no time zone, as Europe/Lisbon is") from None
-
-
-def _encoding(name: str) -> str:
-    try:
-        return io.TextIOWrapper(io.BytesIO(), name).encoding
-    except LookupError:
-        raise ArgumentTypeError(f"{name!r} is no encoding, as cp1252 is") from None

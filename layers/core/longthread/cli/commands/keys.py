@@ -1,9 +1,14 @@
 """`longthread keys`."""
 
-from argparse import Namespace
+import click
 
 from longthread.cli import calls, inputs, output
-from longthread.cli.arguments import Commands, between
+from longthread.cli.declaring import Actions, Arguments
+from longthread.cli.options import (
+    PAGED,
+    TTL_SECONDS,
+    YES,
+)
 from longthread.cli.terminal import tell
 
 _COLUMNS: output.Columns = {
@@ -15,33 +20,27 @@ _COLUMNS: output.Columns = {
     "expires": "expires_at",
     "name": "name",
 }
-_VAULT = "only the root key may name one"
+_VAULT = click.option("--vault", help="only the root key may name one")
+
+command = Actions("List, create and revoke API keys.")
 
 
-def register(commands: Commands) -> None:
-    actions = commands.group("keys", "List, create and revoke API keys.")
-    options = actions.add("list", _list, "List the vault's keys, without their secrets.", "paged")
-    options.add_argument("--vault", help=_VAULT)
-    options = actions.add("create", _create, "Make a key, and print it this once.")
-    options.add_argument("--access", choices=("read", "write", "admin"), help="default: read")
-    options.add_argument("-r", "--resource", help="fix the key to this resource")
-    options.add_argument(
-        "--shared", action="append", metavar="RESOURCE", help="that it may draw on too; repeatable"
-    )
-    options.add_argument("--private", action="store_true", help="let it reach private agents")
-    options.add_argument("--name", help="a label, shown when keys are listed")
-    options.add_argument(
-        "--ttl-seconds", type=between(1, 10**10), metavar="N", help="until it expires"
-    )
-    options.add_argument("--vault", help=_VAULT)
-    actions.add("revoke", _revoke, "Revoke a key.", "yes").add_argument("id")
-
-
-def _list(arguments: Namespace) -> None:
+@command.action("list", PAGED, _VAULT)
+def _list(arguments: Arguments) -> None:
+    """List the vault's keys, without their secrets."""
     output.show_list(arguments, calls.listed(arguments, "GET", "keys", "vault"), _COLUMNS, "keys")
 
 
-def _create(arguments: Namespace) -> None:
+@command.action("create", TTL_SECONDS, _VAULT)
+@click.option("--access", type=click.Choice(("read", "write", "admin")), help="default: read")
+@click.option("-r", "--resource", help="fix the key to this resource")
+@click.option(
+    "--shared", multiple=True, metavar="RESOURCE", help="that it may read too; repeatable"
+)
+@click.option("--private", is_flag=True, help="let it reach private agents")
+@click.option("--name", help="a label, shown when keys are listed")
+def _create(arguments: Arguments) -> None:
+    """Make a key, and print it this once."""
     made = calls.send(
         arguments, "POST", "keys", "access", "vault", "name", "ttl_seconds", "shared", "private"
     )
@@ -53,7 +52,10 @@ def _create(arguments: Namespace) -> None:
     output.answer(arguments, made, made["key"])
 
 
-def _revoke(arguments: Namespace) -> None:
+@command.action("revoke", YES)
+@click.argument("id")
+def _revoke(arguments: Arguments) -> None:
+    """Revoke a key."""
     inputs.confirm(arguments, "revoke that key")
     reply = calls.send(arguments, "DELETE", "keys", "id")
     output.answer(arguments, reply, "Revoked. A warm function may honour it for 30 seconds more.")

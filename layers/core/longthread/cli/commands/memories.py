@@ -1,18 +1,26 @@
 """`longthread memories`."""
 
-from argparse import Namespace
 from collections.abc import Iterator
-from typing import get_args
 
-from longthread.cli import calls, inputs, output
-from longthread.cli.arguments import Commands
+import click
+
+from longthread.cli import calls, inputs, options, output
+from longthread.cli.declaring import Actions, Arguments
 from longthread.cli.inspector.transcript import transcribed
-from longthread.client.memories import Kind, Priority
+from longthread.cli.options import (
+    ANY_THREAD,
+    PAGED,
+    RESOURCE,
+    THREAD,
+    YES,
+)
 from longthread.values import markup
 from longthread.values.jsontext import JsonObject
 
-KINDS, PRIORITIES = get_args(Kind), get_args(Priority)
+KINDS = ("observation", "reflection", "fact", "skill")
+PRIORITIES = ("low", "medium", "high")
 
+_STATUSES = ("active", "superseded", "archived", "all")
 _QUOTED_CHARACTERS = 200
 _COLUMNS: output.Columns = {
     "id": "id",
@@ -23,61 +31,52 @@ _COLUMNS: output.Columns = {
 }
 
 
-def register(commands: Commands) -> None:
-    actions = commands.group("memories", "List, add and forget memories, and trace their lineage.")
-    summary = "List memories, the most recent first."
-    options = actions.add("list", _list, summary, "resource", "any_thread", "paged")
-    options.add_argument("--kind", dest="kinds", action="append", choices=KINDS, help="repeatable")
-    statuses = ("active", "superseded", "archived", "all")
-    options.add_argument("--status", choices=statuses, help="default: active")
-    options.add_argument("--entity", metavar="NAME", help="only those that name it")
-    inputs.add_times(options, "as-of", "since")
-    actions.add("show", _show, "Show one memory whole.", "resource").add_argument("id")
-    summary = "Show where a memory came from, down to the messages, and what came of it."
-    actions.add("lineage", _lineage, summary, "resource").add_argument("id")
-
-    options = actions.add("add", _add, "Store a fact.", "resource", "any_thread")
-    options.add_argument("text", type=inputs.text, help="or - for standard input")
-    options.add_argument("--id", help="replaces the memory that has it")
-    options.add_argument("--kind", choices=KINDS, help="default: fact")
-    options.add_argument("--priority", choices=PRIORITIES, help="default: medium")
-    options.add_argument(
-        "--standing", action="store_const", const=True, help="an instruction for every turn"
-    )
-    options.add_argument(
-        "--supersedes", action="append", metavar="ID", help="a memory that it corrects; repeatable"
-    )
-    options.add_argument("--entity", dest="entities", action="append", metavar="NAME")
-    inputs.add_assignments(options, "--metadata", "repeatable")
-
-    summary = "Forget memories, and all descended from them."
-    actions.add("forget", _forget, summary, "resource", "yes").add_argument("id", nargs="+")
-    actions.add("entities", _entities, "List what the memories name.", "resource", "paged")
-    summary = "Show the latest value of each extractor in a thread."
-    actions.add("extractions", _extractions, summary, "resource", "thread")
+command = Actions("List, add and forget memories, and trace their lineage.")
 
 
-def _list(arguments: Namespace) -> None:
+@command.action("list", RESOURCE, ANY_THREAD, PAGED)
+@click.option("--kind", "kinds", multiple=True, type=click.Choice(KINDS), help="repeatable")
+@click.option("--status", type=click.Choice(_STATUSES), help="default: active")
+@click.option("--entity", metavar="NAME", help="only those that name it")
+@options.times("as-of", "since")
+def _list(arguments: Arguments) -> None:
+    """List memories, the most recent first."""
     found = calls.listed(
         arguments, "GET", "memories", "kinds", "status", "entity", "as_of", "since"
     )
     output.show_list(arguments, found, _COLUMNS, "memories")
 
 
-def _show(arguments: Namespace) -> None:
+@command.action("show", RESOURCE)
+@click.argument("id")
+def _show(arguments: Arguments) -> None:
+    """Show one memory whole."""
     memory = calls.send(arguments, "GET", "memories", "id")["items"][0]
     fields = output.labelled(memory | {"text": None})
     output.answer(arguments, memory, f"{fields}\n\n{memory['text']}")
 
 
-def _add(arguments: Namespace) -> None:
+@command.action("add", RESOURCE, ANY_THREAD)
+@click.argument("text", type=inputs.text, help="or - for standard input")
+@click.option("--id", help="replaces the memory that has it")
+@click.option("--kind", type=click.Choice(KINDS), help="default: fact")
+@click.option("--priority", type=click.Choice(PRIORITIES), help="default: medium")
+@options.switch("--standing", help="an instruction for every turn")
+@click.option("--supersedes", multiple=True, metavar="ID", help="one that it corrects; repeatable")
+@click.option("--entity", "entities", multiple=True, metavar="NAME")
+@options.assignments("--metadata", "repeatable")
+def _add(arguments: Arguments) -> None:
+    """Store a fact."""
     details = ("id", "kind", "priority", "standing", "supersedes", "entities", "metadata")
     given = calls.picked(arguments, "text", *details)
     memory = calls.send(arguments, "POST", "memories", memories=[given])["items"][0]
     output.answer(arguments, memory, f"Stored the {memory['kind']} {memory['id']!r}.")
 
 
-def _forget(arguments: Namespace) -> None:
+@command.action("forget", RESOURCE, YES)
+@click.argument("id", nargs=-1, required=True)
+def _forget(arguments: Arguments) -> None:
+    """Forget memories, and all descended from them."""
     found = calls.send(arguments, "GET", "memories", "id")["items"]
     memories = output.counted(len(set(arguments.id)), "memory", "memories")
     named = repr(_brief(found[0]["text"])) if len(found) == 1 else memories
@@ -87,7 +86,9 @@ def _forget(arguments: Namespace) -> None:
     )
 
 
-def _entities(arguments: Namespace) -> None:
+@command.action("entities", RESOURCE, PAGED)
+def _entities(arguments: Arguments) -> None:
+    """List what the memories name."""
     columns: output.Columns = {
         "entity": "name",
         "memories": "count",
@@ -96,7 +97,9 @@ def _entities(arguments: Namespace) -> None:
     output.show_list(arguments, calls.listed(arguments, "GET", "entities"), columns, "entities")
 
 
-def _extractions(arguments: Namespace) -> None:
+@command.action("extractions", RESOURCE, THREAD)
+def _extractions(arguments: Arguments) -> None:
+    """Show the latest value of each extractor in a thread."""
     found = calls.send(arguments, "GET", "extractions")["items"]
     if not found:
         calls.require_resource(arguments)
@@ -104,7 +107,10 @@ def _extractions(arguments: Namespace) -> None:
     output.show_list(arguments, found, columns, "extractions")
 
 
-def _lineage(arguments: Namespace) -> None:
+@command.action("lineage", RESOURCE)
+@click.argument("id")
+def _lineage(arguments: Arguments) -> None:
+    """Show where a memory came from, down to the messages, and what came of it."""
     lineage = calls.send(arguments, "GET", "memories/lineage", "id")
     lines = list(_Tree(lineage).of(lineage["memory"]))
     if lineage["children"]:

@@ -1,23 +1,19 @@
 """`longthread reindex`."""
 
 import time
-from argparse import Namespace
 
 from tqdm import tqdm
 
-from longthread.cli.arguments import Commands
 from longthread.cli.calls import connect
+from longthread.cli.declaring import Arguments, declare
 from longthread.cli.terminal import show
 
 _STALLED_SECONDS = 90
 
 
-def register(commands: Commands) -> None:
-    summary = "Rebuild the search index with the service's embedder, or resume doing so."
-    commands.add("reindex", reindex, summary)
-
-
-def reindex(_: Namespace) -> None:
+@declare()
+def command(_: Arguments) -> None:
+    """Rebuild the search index with the service's embedder, or resume doing so."""
     index = connect().index
     was_running = index.progress().running
     state = index.rebuild()

@@ -1,10 +1,11 @@
 """`longthread search`."""
 
-from argparse import Namespace
+import click
 
-from longthread.cli import calls, inputs, output
-from longthread.cli.arguments import Commands, between
+from longthread.cli import calls, options, output
 from longthread.cli.commands.memories import KINDS, PRIORITIES
+from longthread.cli.declaring import Arguments, declare
+from longthread.cli.options import AGENT, ANY_THREAD, JSON, RESOURCE, SHARED
 from longthread.values import limits
 
 _FILTERS = ("kinds", "priority", "entity", "metadata", "since", "until", "as_of")
@@ -17,28 +18,19 @@ _COLUMNS: output.Columns = {
 }
 
 
-def register(commands: Commands) -> None:
-    summary = "Search messages and memories, by meaning and by keyword."
-    options = commands.add("search", _search, summary, "resource", "any_thread", "agent", "shared")
-    add = options.add_argument
-    add("query", nargs="*", help="with none: the newest first")
-    add(
-        "-n",
-        "--limit",
-        type=between(1, limits.PAGE_ITEMS),
-        default=10,
-        metavar="N",
-        help="default: 10",
-    )
-    add("--kind", dest="kinds", action="append", choices=("message", *KINDS), help="repeatable")
-    add("--priority", action="append", choices=PRIORITIES, help="repeatable")
-    add("--entity", metavar="NAME", help="only memories that name it")
-    inputs.add_assignments(options, "--metadata", "only where that field is equal; repeatable")
-    inputs.add_times(options, "since", "until", "as-of")
-
-
-def _search(arguments: Namespace) -> None:
-    query = " ".join(arguments.query) or None
+@declare(RESOURCE, ANY_THREAD, AGENT, SHARED, JSON)
+@click.argument("query", nargs=-1, help="with none: the newest first")
+@options.number("-n", "--limit", low=1, high=limits.PAGE_ITEMS, default=10, help="default: 10")
+@click.option(
+    "--kind", "kinds", multiple=True, type=click.Choice(("message", *KINDS)), help="repeatable"
+)
+@click.option("--priority", multiple=True, type=click.Choice(PRIORITIES), help="repeatable")
+@click.option("--entity", metavar="NAME", help="only memories that name it")
+@options.assignments("--metadata", "only where that field is equal; repeatable")
+@options.times("since", "until", "as-of")
+def command(arguments: Arguments) -> None:
+    """Search messages and memories, by meaning and by keyword."""
+    query = " ".join(arguments.query or ()) or None
     reply = calls.send(arguments, "POST", "search", "limit", "shared", *_FILTERS, query=query)
     if not reply["results"]:
         calls.require_resource(arguments)

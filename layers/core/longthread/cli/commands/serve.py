@@ -5,13 +5,15 @@ import os
 import shlex
 import signal
 import threading
-from argparse import Namespace
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from longthread.cli.arguments import Commands, between
+import click
+
+from longthread.cli import hints, options
+from longthread.cli.declaring import Arguments, declare
 from longthread.cli.failure import CommandError
 from longthread.cli.terminal import show
 from longthread.client import Longthread
@@ -23,29 +25,13 @@ if TYPE_CHECKING:
 _PORT = 8787
 
 
-def register(commands: Commands) -> None:
-    options = commands.add("serve", serve, "Run the whole service on this machine.")
-    options.add_argument("--port", type=between(0, 65_535), default=_PORT, help=f"default: {_PORT}")
-    options.add_argument("--host", default="127.0.0.1", help="default: loopback only")
-    options.add_argument(
-        "--data", type=Path, metavar="DIR", help="default: ~/.local/share/longthread/data"
-    )
-    options.add_argument(
-        "--workers",
-        type=between(1, 256),
-        default=4,
-        metavar="N",
-        help="requests at once; default: 4",
-    )
-
-
-def local_stack(data: Path, variables: Mapping[str, str], **options: Any) -> "Stack":
+def local_stack(data: Path, variables: Mapping[str, str], **settings: Any) -> "Stack":
     try:
         from longthread.local.stack import Stack
     except ModuleNotFoundError as error:
-        raise CommandError(f"This needs {error.name}: pip install 'longthread[local]'") from None
+        raise CommandError(f"This needs {error.name}: {hints.install('local')}") from None
     _log_to_terminal()
-    return Stack(data, variables, **options)
+    return Stack(data, variables, **settings)
 
 
 def _log_to_terminal() -> None:
@@ -66,13 +52,19 @@ def until_stopped() -> Iterator[None]:
     stop.wait()
 
 
-def serve(arguments: Namespace) -> None:
+@declare()
+@options.number("--port", low=0, high=65_535, default=_PORT, help=f"default: {_PORT}")
+@click.option("--host", default="127.0.0.1", help="default: loopback only")
+@click.option("--data", type=Path, metavar="DIR", help="default: ~/.local/share/longthread/data")
+@options.number("--workers", low=1, high=256, default=4, help="requests at once; default: 4")
+def command(arguments: Arguments) -> None:
+    """Run the whole service on this machine."""
     from longthread.cli.inspector.lasting_link import inspecting_as_before
 
     data = arguments.data or home() / "data"
-    options = {name: getattr(arguments, name) for name in ("host", "port", "workers")}
+    settings = {name: getattr(arguments, name) for name in ("host", "port", "workers")}
     with (
-        local_stack(data, os.environ, **options) as stack,
+        local_stack(data, os.environ, **settings) as stack,
         announced(stack.url, stack.root_key),
         Longthread(stack.url, stack.root_key, retries=0) as service,
         inspecting_as_before(service, stack.data, _command_line(arguments)) as link,
@@ -82,14 +74,14 @@ def serve(arguments: Namespace) -> None:
         show(_banner(stack, link, service.resource("-").status().model))
 
 
-def _command_line(arguments: Namespace) -> str:
+def _command_line(arguments: Arguments) -> str:
     """What starts this service again, from any folder."""
-    words = ["longthread", "serve"]
+    words = ["serve"]
     if arguments.data:
         words += ["--data", str(arguments.data.resolve())]
     if arguments.port != _PORT:
         words += ["--port", str(arguments.port)]
-    return shlex.join(words)
+    return hints.command(*words)
 
 
 def _banner(stack: "Stack", link: str, model: str | None) -> str:

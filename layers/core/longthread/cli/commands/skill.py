@@ -1,25 +1,25 @@
 """`longthread skill`."""
 
-from argparse import Namespace
 from pathlib import Path
 
-from longthread.cli.arguments import Commands
+import click
+
 from longthread.cli.calls import connect
+from longthread.cli.declaring import Arguments, declare
 from longthread.cli.failure import CommandError, Exit
+from longthread.cli.options import (
+    RESOURCE,
+)
 from longthread.cli.terminal import show
 from longthread.values import jsontext
 from longthread.values.jsontext import JsonObject
 
 
-def register(commands: Commands) -> None:
-    summary = "List a resource's skills, or write one out as a SKILL.md."
-    options = commands.add("skill", skill, summary)
-    options.add_argument("name", nargs="?")
-    options.add_argument("-r", "--resource", help="whose; needed unless the key fixes it")
-    options.add_argument("--out", type=Path, metavar="DIR", help="default: print it")
-
-
-def skill(arguments: Namespace) -> None:
+@declare(RESOURCE)
+@click.argument("name", required=False)
+@click.option("--out", type=Path, metavar="DIR", help="default: print it")
+def command(arguments: Arguments) -> None:
+    """List a resource's skills, or write one out as a SKILL.md."""
     found = list(connect().paginate("GET", "memories", resource=arguments.resource, kinds="skill"))
     skills = {str(it["metadata"].get("name", it["id"])): it for it in reversed(found)}
     if arguments.name is None:

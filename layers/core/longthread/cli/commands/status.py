@@ -1,30 +1,29 @@
-"""`longthread status`, `observe` and `reflect`."""
+"""`longthread status`."""
 
-from argparse import Namespace
+import click
 
-from longthread.cli import calls, output
-from longthread.cli.arguments import Commands
+from longthread.cli import calls, hints, output
+from longthread.cli.declaring import Arguments, declare
 from longthread.cli.failure import CommandError
+from longthread.cli.options import (
+    JSON,
+    RESOURCE,
+)
 from longthread.values.jsontext import JsonObject
 
 _OUTDATED = "an earlier release built it; `longthread reindex` improves recall"
 _NO_MODEL = "none: set LONGTHREAD_MODEL for the service"
 
-
-def register(commands: Commands) -> None:
-    status = commands.add("status", _status, "Show a resource's background work.", "resource")
-    summary = "Have a thread's new messages observed now."
-    observe = commands.add("observe", _observe, summary, "resource", "thread")
-    observe.add_argument(
-        "--again", action="store_const", const=True, help="from the start, replacing the old"
-    )
-    summary = "Have observations condensed now, in a thread or across all."
-    reflect = commands.add("reflect", _reflect, summary, "resource", "any_thread")
-    for options in (status, observe, reflect):
-        options.add_argument("--wait", action="store_true", help="until the work is done or fails")
+WAIT = click.option("--wait", is_flag=True, help="until the work is done or fails")
 
 
-def _status(arguments: Namespace) -> None:
+@declare(RESOURCE, WAIT, JSON)
+def command(arguments: Arguments) -> None:
+    """Show a resource's background work."""
+    _show(arguments)
+
+
+def _show(arguments: Arguments) -> None:
     if arguments.wait:
         calls.connect().resource(arguments.resource).settle()
     status = calls.send(arguments, "GET", "status", thread=None)
@@ -33,23 +32,17 @@ def _status(arguments: Namespace) -> None:
         raise CommandError(f"The work is held up: {status['last_error']['detail']}")
 
 
-def _observe(arguments: Namespace) -> None:
-    _ask_for(arguments, "observe", "again")
-
-
-def _reflect(arguments: Namespace) -> None:
-    _ask_for(arguments, "reflect")
-
-
-def _ask_for(arguments: Namespace, job: str, *options: str) -> None:
+def ask_for(arguments: Arguments, job: str, *names: str) -> None:
+    """Start a background job, and with --wait see it through."""
     calls.require_resource(arguments)
-    reply = calls.send(arguments, "POST", job, *options)
+    reply = calls.send(arguments, "POST", job, *names)
     if not reply["model"]:
         output.answer(arguments, reply, "It waits until LONGTHREAD_MODEL is set for the service.")
     elif arguments.wait:
-        _status(arguments)
+        _show(arguments)
     else:
-        output.answer(arguments, reply, "Begun. `longthread status` shows when it is done.")
+        status = hints.command("status", resource=arguments.resource)
+        output.answer(arguments, reply, f"Begun. `{status}` shows when it is done.")
 
 
 def _written(status: JsonObject) -> str:
@@ -70,6 +63,6 @@ def _written(status: JsonObject) -> str:
             "last error": error
             and f"{output.minute(error['at'])} {error['job']}: {error['detail']}",
             "set aside": "\n".join(stretches),
-            "index": _OUTDATED if status.get("index_outdated") else None,
+            "index": hints.runnable(_OUTDATED) if status.get("index_outdated") else None,
         }
     )

@@ -1,67 +1,74 @@
 """`longthread threads`."""
 
-from argparse import ArgumentParser, Namespace
+import click
 
-from longthread.cli import calls, inputs, output
-from longthread.cli.arguments import Commands, between
+from longthread.cli import calls, hints, inputs, options, output
+from longthread.cli.declaring import Actions, Arguments
+from longthread.cli.failure import CommandError, Exit
+from longthread.cli.options import (
+    AGENT,
+    PAGED,
+    RESOURCE,
+    YES,
+)
 from longthread.values.jsontext import JsonObject
 
 _COLUMNS = {"thread": "id", "agent": "agent", "active": "updated_at", "title": "title"}
+_THREAD = click.argument("thread")
+_DESCRIPTION = options.together(
+    click.option("--title"), options.assignments("--metadata", "repeatable; null removes a field")
+)
+
+command = Actions("List, describe, clone and delete threads.")
 
 
-def register(commands: Commands) -> None:
-    actions = commands.group("threads", "List, describe, clone and delete threads.")
-    options = actions.add("list", _list, "List threads, the latest first.", "resource", "paged")
-    options.add_argument("--cloned-from", metavar="THREAD", help="only the clones of this one")
-    actions.add("show", _show, "Show one thread.", "resource").add_argument("thread")
-    _describing(actions.add("create", _create, "Create an empty thread.", "resource", "agent"))
-    _describing(actions.add("update", _update, "Set a thread's title or metadata.", "resource"))
-
-    options = actions.add("clone", _clone, "Copy a thread, or part of it.", "resource")
-    options.add_argument("thread")
-    options.add_argument("--to", dest="new_thread", metavar="THREAD", help="default: a new name")
-    options.add_argument("--to-resource", dest="new_resource", metavar="RESOURCE")
-    options.add_argument("--title")
-    options.add_argument("--last", type=between(1, 10**9), metavar="N", help="only the last N")
-    inputs.add_times(options, "since", "until")
-
-    options = actions.add("delete", _delete, "Delete a thread.", "resource", "yes")
-    options.add_argument("thread")
-    options.add_argument("--keep-memories", action="store_true", help="keep those drawn from it")
-
-
-def _describing(options: ArgumentParser) -> None:
-    options.add_argument("thread")
-    options.add_argument("--title")
-    inputs.add_assignments(options, "--metadata", "repeatable; null removes a field")
-
-
-def _list(arguments: Namespace) -> None:
+@command.action("list", RESOURCE, PAGED)
+@click.option("--cloned-from", metavar="THREAD", help="only the clones of this one")
+def _list(arguments: Arguments) -> None:
+    """List threads, the latest first."""
     found = calls.listed(arguments, "GET", "threads", "cloned_from")
     output.show_list(arguments, found, _COLUMNS, "threads")
 
 
-def _show(arguments: Namespace) -> None:
+@command.action("show", _THREAD, RESOURCE)
+def _show(arguments: Arguments) -> None:
+    """Show one thread."""
     _answer(arguments, calls.send(arguments, "GET", "threads")["items"][0])
 
 
-def _create(arguments: Namespace) -> None:
+@command.action("create", _THREAD, RESOURCE, AGENT, _DESCRIPTION)
+def _create(arguments: Arguments) -> None:
+    """Create an empty thread."""
     _answer(arguments, calls.send(arguments, "POST", "threads", "title", "metadata"))
 
 
-def _update(arguments: Namespace) -> None:
-    inputs.require_any(arguments, "title", "metadata")
+@command.action("update", _THREAD, RESOURCE, _DESCRIPTION)
+def _update(arguments: Arguments) -> None:
+    """Set a thread's title or metadata."""
+    if not calls.picked(arguments, "title", "metadata"):
+        raise CommandError("Give --title or --metadata.", Exit.USAGE)
     _answer(arguments, calls.send(arguments, "PATCH", "threads", "title", "metadata"))
 
 
-def _clone(arguments: Namespace) -> None:
+@command.action("clone", _THREAD, RESOURCE)
+@click.option("--to", "new_thread", metavar="THREAD", help="default: a new name")
+@click.option("--to-resource", "new_resource", metavar="RESOURCE")
+@click.option("--title")
+@options.number("--last", low=1, high=10**9, help="only the last N")
+@options.times("since", "until")
+def _clone(arguments: Arguments) -> None:
+    """Copy a thread, or part of it."""
     names = ("new_thread", "new_resource", "title", "last", "since", "until")
     clone = calls.send(arguments, "POST", "threads/clone", *names)
-    later = "" if clone["ready"] else " It appears once `longthread status` has nothing pending."
+    status = hints.command("status", resource=clone["resource"])
+    later = "" if clone["ready"] else f" It appears once `{status}` has nothing pending."
     output.answer(arguments, clone, f"Cloned to {clone['id']!r} of {clone['resource']!r}.{later}")
 
 
-def _delete(arguments: Namespace) -> None:
+@command.action("delete", _THREAD, RESOURCE, YES)
+@click.option("--keep-memories", is_flag=True, help="keep those drawn from it")
+def _delete(arguments: Arguments) -> None:
+    """Delete a thread."""
     calls.send(arguments, "GET", "threads")
     memories = "" if arguments.keep_memories else " and the memories drawn from it"
     what = f"the thread {arguments.thread!r}{memories}"
@@ -70,5 +77,5 @@ def _delete(arguments: Namespace) -> None:
     output.answer(arguments, reply, f"Deleted {what}.")
 
 
-def _answer(arguments: Namespace, thread: JsonObject) -> None:
+def _answer(arguments: Arguments, thread: JsonObject) -> None:
     output.answer(arguments, thread, output.labelled(thread | {"id": None}))

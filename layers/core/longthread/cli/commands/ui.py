@@ -1,28 +1,25 @@
 """`longthread ui`."""
 
 import webbrowser
-from argparse import Namespace
 from contextlib import ExitStack
 from urllib.parse import parse_qsl, urlencode
 
-from longthread.cli import calls
-from longthread.cli.arguments import Commands, between
+import click
+
+from longthread.cli import calls, options
 from longthread.cli.commands.serve import until_stopped
+from longthread.cli.declaring import Arguments, declare
 from longthread.cli.failure import CommandError
 from longthread.cli.terminal import show
 
 
-def register(commands: Commands) -> None:
-    add = commands.add(
-        "ui", _ui, "Open the inspector: see what an agent remembers, and why."
-    ).add_argument
-    add("link", nargs="?", default="", help="a link to any inspector: start at the same place")
-    add("-r", "--resource", help="start at this one")
-    add("--port", type=between(0, 65_535), default=0, help="default: any that is free")
-    add("--no-open", dest="opens", action="store_false", help="only print the link")
-
-
-def _ui(arguments: Namespace) -> None:
+@declare()
+@click.argument("link", default="", help="a link to any inspector: start at the same place")
+@click.option("-r", "--resource", help="start at this one")
+@options.number("--port", low=0, high=65_535, default=0, help="default: any that is free")
+@click.option("--no-open", is_flag=True, help="only print the link")
+def command(arguments: Arguments) -> None:
+    """Open the inspector: see what an agent remembers, and why."""
     from longthread.cli.inspector.server import inspecting
 
     service = calls.connect()
@@ -43,5 +40,5 @@ def _ui(arguments: Namespace) -> None:
             link += "&" + urlencode(place, errors="replace")
         with until_stopped():
             show(f"Inspecting {service.url} at\n\n  {link}\n\nCtrl-C stops it.")
-            if arguments.opens:
+            if not arguments.no_open:
                 webbrowser.open(link)
