@@ -21,12 +21,20 @@ HAS_NODE = $(CI)$(shell node -p 'process.features.typescript || ""' 2>/dev/null)
 npm = $(if $(HAS_NODE),$(MAKE) -s $(TYPESCRIPT)/node_modules && cd $(TYPESCRIPT) && npm --silent $(1),\
 	@echo "Skipped for $(TYPESCRIPT), which needs Node 22.18 or later: npm $(1)")
 
+GOPHER := tests/rig/gopher
+# Without Go the steps on gopher-lua are skipped, but never in CI.
+HAS_GO = $(CI)$(shell command -v go)
+with_go = $(if $(HAS_GO),$(1),@echo "Skipped, for want of Go: $(2)")
+# These run once: on gopher-lua, or without Go on Redis's Lua, as all other tests do.
+GOPHER_TESTS := tests/features tests/storage tests/cli/test_doctor.py
+PYTEST := $(BIN)/pytest -q -n 3 --dist loadfile -m "not long"
+
 # The tests start hundreds of processes, and each would compile every import again.
 unexport PYTHONDONTWRITEBYTECODE
 export HF_HUB_DISABLE_TELEMETRY := 1
 export SAM_CLI_TELEMETRY := 0
 
-.PHONY: test-long test-python test-typescript npm-package
+.PHONY: test-long test-python test-gopher test-typescript npm-package
 .PHONY: install demo serve test quick lint openapi pins provision secret validate build embedder-layer \
 	emulate sam-local smoke bench bench-bill bench-replay bench-recall fit-recall bench-answers bench-truth
 
@@ -38,14 +46,18 @@ demo: .venv/local
 serve: .venv/local
 	@$(BIN)/longthread serve
 
-test: test-python test-typescript
+test: test-python test-gopher test-typescript
 
 # The tests' processes already fill the cores, and these libraries' idle threads would spin.
-test-python test-long quick: export OPENBLAS_NUM_THREADS := 1
-test-python test-long quick: export TOKENIZERS_PARALLELISM := false
+test-python test-gopher test-long quick: export OPENBLAS_NUM_THREADS := 1
+test-python test-gopher test-long quick: export TOKENIZERS_PARALLELISM := false
 
 test-python: .venv/dev
-	$(BIN)/pytest -q -n 3 --dist loadfile -m "not long"
+	$(PYTEST) $(if $(HAS_GO),$(GOPHER_TESTS:%=--ignore %))
+
+test-gopher: .venv/dev
+	@rm -rf .longthread/gopher/run
+	$(call with_go,TEST_LUA=gopher $(PYTEST) $(GOPHER_TESTS) && $(BIN)/python -m tests.rig.gopher,the tests on gopher-lua)
 
 test-long: .venv/dev
 	$(BIN)/pytest -q -n 3 -m long
@@ -55,7 +67,7 @@ test-typescript: .venv/dev
 
 # The features that a change is most likely to break, and first those that failed last time.
 quick: .venv/dev
-	$(BIN)/pytest -q -n 3 --dist loadfile -m "not long" -x --failed-first tests/features tests/formats $(ARGS)
+	$(PYTEST) -x --failed-first tests/features tests/formats $(ARGS)
 
 lint: .venv/dev
 	$(BIN)/ruff check
@@ -63,6 +75,7 @@ lint: .venv/dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/python -m infra.check_lua
+	$(call with_go,cd $(GOPHER) && go vet && ! gofmt -l . | grep .,go vet)
 	$(BIN)/python -m longthread.handlers.openapi | diff docs/openapi.json - \
 		|| { echo "docs/openapi.json is out of date: run make openapi"; exit 1; }
 	$(call npm,run lint)

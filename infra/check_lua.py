@@ -1,4 +1,4 @@
-"""Check the Lua: the direction of its includes, the stored fields that it names, and luacheck."""
+"""Check the Lua: its includes, the stored fields that it names, its portability, and luacheck."""
 
 import re
 import subprocess
@@ -8,6 +8,8 @@ from collections.abc import Iterator
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 from tempfile import TemporaryDirectory
+
+from infra.lua_differences import differences
 
 PACKAGE = Path(__file__).parents[1] / "layers/core/longthread"
 
@@ -28,6 +30,7 @@ _WRITING = ("HSET", "HSETNX", "HINCRBY", "HDEL")
 def problems(package: Path = PACKAGE) -> list[str]:
     files = sorted(package.rglob("*.lua"))
     found = [*_include_problems(package, files), *_field_problems(package)]
+    found += (difference for file in files for difference in differences(file))
     return found + _luacheck(package, files)
 
 

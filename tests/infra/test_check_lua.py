@@ -18,6 +18,13 @@ pytestmark = pytest.mark.skipif(not shutil.which("luacheck"), reason="needs luac
         ("return fields(key.thread, 'head', 'haed')\n", "no field `haed` of a thread"),
         ("call('HSET', key.resource, 'epoch', 1)\n", "x does not write a resource's `epoch`"),
         ("local thread = {}\nthread.head = 1\n", "x does not write a thread's `head`"),
+        ("local x = 1\nx = key.a and x\nreturn x\n", "may give `x` a wrong value"),
+        ("local x = 1\nx = (key.a or key.b) and x or 2\nreturn x\n", "may give `x` a wrong value"),
+        ("local x, y = 1, 2\nx, y = y, x\nreturn x + y\n", "changes `x` before"),
+        ("return tonumber(string.match(arg.a, '%d'))\n", "no operand if nothing matches"),
+        ("return string.format('%.0f', arg.a)\n", "formats no string as a number"),
+        ("return string.sub(arg.a, 1, arg.b)\n", "takes no string for a number"),
+        ("for n = 1, arg.a do call('GET', n) end\n", "counts from or to no string"),
     ],
 )
 def test_a_fault_is_named(tmp_path, script, complaint):

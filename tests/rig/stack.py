@@ -3,7 +3,7 @@
 import os
 import sqlite3
 from collections.abc import Iterator, Mapping
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -20,6 +20,7 @@ from longthread.runtime.environment import Environment
 from longthread.storage import keys
 from longthread.values import clock
 from longthread.values.address import Address, Operation, Place
+from tests.rig import gopher
 from tests.rig.client import Client
 from tests.rig.wiretap import Wiretap
 
@@ -124,12 +125,14 @@ def running(
     by_hand: bool = False,
     workers: int = 4,
     data: Path | None = None,
+    on_gopher: bool = gopher.is_chosen(),
 ) -> Iterator[Rig]:
     """With `by_hand`, no job runs until it is delivered."""
     environment = {**sealed_environment(), **(variables or {})}
     with (
         TemporaryDirectory() as scratch,
         Stack(data or Path(scratch), environment, workers=workers, sweep_seconds=0.25) as stack,
+        gopher.interpreting(stack) if on_gopher else nullcontext(),
     ):
         if by_hand:
             stack.dispatcher.stop()

@@ -34,11 +34,13 @@ class Usage:
 
 class Gateway:
     def __init__(self, client: redis.Redis, token: str) -> None:
-        self._client = client
+        self.client = client
         self._token = token
         # The digest that Redis knows each script by, once wrapped.
         self._scripts: dict[str, str] = {}
         self.on_usage: Callable[[Usage], None] = lambda _: None
+        # Told each script's digest before it first runs.
+        self.on_loaded: Callable[[str], None] = lambda _: None
         # If set, a script that takes more of Redis's CPU time is answered with an error.
         self.script_limit_seconds: float | None = None
         # Under such a limit, this is told each script's digest and seconds.
@@ -108,6 +110,7 @@ class Gateway:
             wrapped = f"#!lua flags={','.join(flags)}\n{wrapped}"
         sha = hashlib.sha1(source.encode(), usedforsecurity=False).hexdigest()
         self._scripts[sha] = self._execute("SCRIPT", "LOAD", wrapped)
+        self.on_loaded(sha)
         return sha
 
     @cached_property
@@ -117,7 +120,7 @@ class Gateway:
 
     def _timed(self, sha: str, command: list[str], limit: float) -> Json:
         """By CPU time, which other programs on the machine do not stretch. Nothing is undone."""
-        transaction = self._client.pipeline()
+        transaction = self.client.pipeline()
         for step in (("INFO", "cpu"), command, ("INFO", "cpu")):
             transaction.execute_command(*step)  # type: ignore[no-untyped-call]
         before, result, after = transaction.execute(raise_on_error=False)
@@ -130,7 +133,7 @@ class Gateway:
         return result
 
     def _execute(self, *command: str) -> Json:
-        return self._client.execute_command(*command)  # type: ignore[no-untyped-call]
+        return self.client.execute_command(*command)  # type: ignore[no-untyped-call]
 
 
 def _cpu_seconds(info: str) -> float:

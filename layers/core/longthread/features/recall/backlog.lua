@@ -15,7 +15,7 @@ found.dirty = is_clean and {} or call('ZRANGEBYLEX', key.dirty, low, high, 'LIMI
 if arg.thread ~= '' then
   found.refs = {}
   for _, item in ipairs(found.dirty) do
-    local seq = tonumber(string.match(item, '%d+$'))
+    local seq = tonumber((string.match(item, '%d+$')))
     push(found.refs, call('ZRANGEBYSCORE', key.log, seq, seq)[1])
   end
   -- After an ordinary turn, the tail has all that is new.
