@@ -1,15 +1,20 @@
-"""What redaction masks in text that holds no secrets, and what it costs.
+"""What the rules for secrets miss, what redaction masks wrongly, and what it costs.
 
-python -m benchmarks.redaction FILE.jsonl.gz ...
+python -m benchmarks.redaction [FILE.jsonl.gz ...]
 
-A line has a provider's `messages`, or `threads` whose messages have `role` and `text`. Every mask
-is printed with what it took, so that a reader can judge it.
+It first scores the labelled cases in secret_cases.toml. In a file, a line has a provider's
+`messages`, or `threads` whose messages have `role` and `text`. Every mask is printed with what it
+took, so that a reader can judge it.
 """
 
 import gzip
 import json
+import random
+import re
+import string
 import sys
 import time
+import tomllib
 from collections import Counter
 from collections.abc import Iterator
 from difflib import SequenceMatcher
@@ -20,6 +25,37 @@ from longthread.features.redaction.redactor import Redactor
 from longthread.values.jsontext import JsonObject
 
 KINDS: tuple[Redact, ...] = ("secrets", "cards", "emails", "phones")
+
+_ALPHABETS = {"": string.ascii_letters + string.digits, "x": "0123456789abcdef"}
+
+
+def labelled_cases(group: str) -> dict[str, list[str]]:
+    """By what they hold: `secret`, `card` or `harmless`."""
+    cases = tomllib.loads(Path(__file__).with_name("secret_cases.toml").read_text())[group]
+    chance = random.Random(1)
+
+    def filling(gap: re.Match[str]) -> str:
+        return "".join(chance.choices(_ALPHABETS[gap[1]], k=int(gap[2])))
+
+    return {
+        kind: [re.sub(r"<(x?)(\d+)>", filling, text) for text in texts]
+        for kind, texts in cases.items()
+    }
+
+
+def is_judged_rightly(case: str) -> bool:
+    """A secret must be masked whole, and a harmless text not at all."""
+    before, _, after = re.split("[«»]", case) if "«" in case else (case, "", "")
+    masked = Redactor(("secrets", "cards")).data(re.sub("[«»]", "", case))
+    if "«" not in case:
+        return masked == case
+    return masked in (f"{before}[redacted {kind}]{after}" for kind in ("secret", "card"))
+
+
+def score(group: str) -> None:
+    for kind, cases in labelled_cases(group).items():
+        wrong = [case for case in cases if not is_judged_rightly(case)]
+        print(f"{group}, {kind}: {len(wrong)} of {len(cases)} wrong", *wrong, sep="\n  ")
 
 
 def messages_in(path: Path) -> Iterator[JsonObject]:
@@ -58,5 +94,7 @@ def measure(path: Path) -> None:
 
 
 if __name__ == "__main__":
+    score("studied")
+    score("kept_apart")
     for name in sys.argv[1:]:
         measure(Path(name))

@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from benchmarks.redaction import is_judged_rightly, labelled_cases
 from longthread.features.agents.settings import OwnPattern
 from longthread.features.redaction.redactor import Redactor
 from longthread.values import limits
@@ -87,6 +88,11 @@ def test_it_is_masked_and_no_more(label, case):
 @pytest.mark.parametrize("text", LEFT)
 def test_what_only_looks_secret_is_left(text):
     assert Redactor(KINDS).data(text) == text
+
+
+def test_passwords_are_found_by_any_label_in_any_script():
+    cases = [case for cases in labelled_cases("studied").values() for case in cases]
+    assert [case for case in cases if not is_judged_rightly(case)] == []
 
 
 def test_a_fields_name_labels_its_value():

@@ -2,7 +2,9 @@
 
 from longthread.api.routing import Call, OfResource, Routes
 from longthread.features.recall import search as searching
+from longthread.features.recall.filters import SecretsOf
 from longthread.features.recall.search import Results, SearchOptions
+from longthread.features.redaction.redactor import Redactor
 from longthread.values.wire import Shared
 
 route = Routes()
@@ -16,8 +18,9 @@ class SearchRequest(SearchOptions, OfResource):
 def search(call: Call, request: SearchRequest) -> Results:
     """Search a resource's messages and memories by meaning and by keyword."""
     address = call.sharing(call.address_in(request, None), request.shared, "resource")
+    secrets_of: SecretsOf = request.thread or False
     if request.agent:
-        request = call.services.redactors.current(address.at(None, request.agent)).fields(
-            request, "query"
-        )
-    return searching.search(call.services.searcher, address, request)
+        agent = call.services.agents.at(address.at(None, request.agent))
+        request = Redactor(agent.redact).fields(request, "query")
+        secrets_of = agent.recall.secrets or secrets_of
+    return searching.search(call.services.searcher, address, request, secrets_of)

@@ -1,9 +1,11 @@
 """A provider's message, read without being changed."""
 
+import re
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from longthread.formats import attachments, blocks, own_text
+from longthread.formats import blocks, own_text
 from longthread.formats.items import read_item
 from longthread.formats.parts import Kind, Part, Path, as_text
 from longthread.values import markup
@@ -13,6 +15,14 @@ ROLES = ("user", "assistant", "system", "developer", "tool", "function", "signal
 # What providers add around a message's content.
 FRAMING_TOKENS = 4
 _SIMPLE_FIELDS = {"role", "content", "name"}
+# Open models write their reasoning into the reply. It may be cut off, and some chat templates put
+# the opening tag in the prompt. A tag within a line is one that the reply speaks about.
+_THINK = "(?:think|thinking|thought|reasoning|scratchpad)"
+_THOUGHTS = re.compile(
+    rf"^[ \t]*<({_THINK})>.*?(?:</\1>\s*|\Z)|^\[THINK\].*?(?:\[/THINK\]\s*|\Z)|"
+    r"\A(?:(?!<think>).)*?(?<![` ])</think>\s*",
+    re.DOTALL | re.MULTILINE,
+)
 
 Role = Literal["user", "assistant", "system", "tool"]
 Format = Literal["chat", "responses", "anthropic", "converse", "ai-sdk"]
@@ -75,7 +85,8 @@ class Message:
 
     @property
     def tool_outputs(self) -> list[str]:
-        return [output for part in self.parts if (output := part.tool_output)]
+        answered = (part for part in self.parts if part.tool_output)
+        return [part.tool_output for part in answered if not own_text.is_lookup(part)]
 
     @property
     def speaker(self) -> str:
@@ -85,12 +96,16 @@ class Message:
     @property
     def words(self) -> str:
         """What the speaker wrote, without tool traffic."""
-        return own_text.left_out(markup.lines(*(part.text for part in self.of_kind(Kind.TEXT))))
+        return self._said(part.text for part in self.of_kind(Kind.TEXT))
 
     @property
     def text(self) -> str:
-        """All that search and the observer see of it. Reasoning is not for them."""
-        return own_text.left_out(markup.lines(*map(_describe, self.parts)))
+        """Its words and its tool traffic, without reasoning or files."""
+        return self._said(map(_describe, self.parts))
+
+    def _said(self, texts: Iterable[str]) -> str:
+        text = own_text.left_out(markup.lines(*texts))
+        return _without_thoughts(text) if self.role == "assistant" else text
 
     def count_tokens(self) -> int:
         name = 0 if self.speaker == self.role else Part(Kind.TEXT, (), self.speaker).tokens
@@ -110,6 +125,10 @@ def why_unreadable(raw: JsonObject) -> str | None:
     if not isinstance(content, str | list | None) and raw["role"] not in ("tool", "function"):
         return "content must be text, a list of blocks, or {format: 2, parts}"
     return None
+
+
+def _without_thoughts(text: str) -> str:
+    return _THOUGHTS.sub("", text) if "<" in text or "[THINK]" in text else text
 
 
 def _content(raw: JsonObject) -> tuple[Shape, Path, Json]:
@@ -185,6 +204,8 @@ def _chat_call(call: Json, path: Path) -> Part:
 
 
 def _describe(part: Part) -> str:
+    if own_text.is_lookup(part):
+        return f"{part.tool}({part.arguments})" if part.tool else ""
     match part.kind:
         case Kind.TEXT | Kind.RESULT:
             return part.text
@@ -193,7 +214,7 @@ def _describe(part: Part) -> str:
         case Kind.EXCHANGE:
             return f"{part.tool}({part.arguments}) -> {part.text}"
         case Kind.ATTACHMENT:
-            return markup.lines(attachments.MARK, part.words)
+            return ""
         case Kind.HOSTED if part.words:
             return f"{part.tool} -> {part.words}"
     return part.words

@@ -8,10 +8,10 @@ from longthread.api.routing import Nothing
 from longthread.api.tools import results
 from longthread.api.tools.search import message_record
 from longthread.api.tools.tool import Position, Tools, Use
-from longthread.features.history.lineage import SourceMessage
+from longthread.features.history.entry import Entry
 from longthread.features.memories.given import GivenMemory
 from longthread.features.memories.reader import Memory, Selection
-from longthread.features.memories.record import Priority
+from longthread.features.memories.record import Priority, Record
 from longthread.features.schedule.status import read_status
 from longthread.values import jsontext, limits, markup
 from longthread.values.errors import Fault, Problem
@@ -88,15 +88,15 @@ def trace_memory(use: Use, arguments: Tracing) -> str:
     memories were drawn from it. Use it to check a memory, or for the exact words."""
     if use.address.place.shared:
         use = next((it for it in use.with_shared if _holds(it, arguments.id)), use)
-    lineage = use.call.services.lineage.get(use.address.place.whole_resource, arguments.id)
-    if not use.reaches(lineage.memory.thread):
+    family, cited = use.call.services.lineage.trace(use.address.place.whole_resource, arguments.id)
+    if not use.reaches(family.record.thread):
         raise _no_such_memory()
     related = [
-        _memory("itself", lineage.memory),
-        *(_memory("child", it) for it in lineage.children),
-        *(_memory("parent", it) for it in lineage.parents),
-        *(_source(use, it) for it in lineage.messages),
-        *(_memory("ancestor", it) for it in lineage.ancestors if it not in lineage.parents),
+        _memory("itself", family.record),
+        *(_memory("child", child) for child in family.children),
+        *(_memory("parent", parent) for parent in family.parents),
+        *(_source(use, thread, entry) for thread, entry in cited),
+        *(_memory("ancestor", older) for older in family.ancestors if older not in family.parents),
     ]
     return results.listed(
         [use.whose | it for it in related if use.reaches(it["thread"])], use.max_tokens
@@ -170,18 +170,20 @@ def _no_such_memory() -> Problem:
     return Problem(Fault.NOT_FOUND, "There is no memory with that id.")
 
 
-def _memory(relation: str, memory: Memory) -> JsonObject:
+def _memory(relation: str, memory: Record) -> JsonObject:
     return {
         "relation": relation,
-        **memory.model_dump(include={"kind", "id", "thread", "status", "vouched_by"}),
+        **{
+            name: getattr(memory, name) for name in ("id", "kind", "status", "thread", "vouched_by")
+        },
         "at": results.minute(memory.occurred_at),
         "text": memory.text,
     }
 
 
-def _source(use: Use, source: SourceMessage) -> JsonObject:
-    record = message_record(use, source.thread, source)
-    return {"relation": "source", "kind": "message", "thread": source.thread, **record}
+def _source(use: Use, thread: str, entry: Entry) -> JsonObject:
+    record = message_record(use, thread, entry)
+    return {"relation": "source", "kind": "message", "thread": thread, **record}
 
 
 def _name(skill: Memory) -> str:

@@ -84,8 +84,9 @@ def call_tool(call: Call, request: CallRequest) -> ToolResult:
     address = call.sharing(call.address(request), request.shared, request.scope)
     address = replace(address, place=call.seen_by(request.agent, address.place))
     privacy.require_visible(call.services.redis, address.place, [address.thread])
-    use = Use(call, address, request.scope == "thread", request.max_tokens)
-    redactor = call.services.redactors.current(use.address)
+    agent = call.services.agents.at(address)
+    use = Use(call, address, request.scope == "thread", request.max_tokens, agent.recall.secrets)
+    redactor = Redactor(agent.redact)
     try:
         tool = _tool(request.name)
         call.caller.require(tool.access)

@@ -5,7 +5,7 @@ from pydantic import Field
 from longthread.api.tools import results
 from longthread.api.tools.tool import Position, Tools, Use
 from longthread.features.history.briefs import BRIEF, is_brief
-from longthread.features.history.stored_message import StoredMessage
+from longthread.features.history.entry import Entry
 from longthread.features.memories.record import Priority
 from longthread.features.recall.search import (
     Kind,
@@ -15,8 +15,8 @@ from longthread.features.recall.search import (
     SearchOptions,
     search,
 )
+from longthread.features.redaction import secrets
 from longthread.features.threads.store import Thread
-from longthread.formats.message import Message
 from longthread.values import limits, markup
 from longthread.values.address import DEFAULT_THREAD
 from longthread.values.errors import Fault, Problem
@@ -137,24 +137,24 @@ def read_messages(use: Use, arguments: Reading) -> str:
     entries = use.call.services.history_reader.by_ids(
         use.address.place.in_thread(thread), arguments.ids
     )
-    records = [message_record(use, thread, StoredMessage.of(entry)) for entry in entries]
+    records = [message_record(use, thread, entry) for entry in entries]
     if len(records) == 1:
         return results.excerpt(records[0], use.max_tokens, arguments.offset)
     return results.listed(records, use.max_tokens)
 
 
-def message_record(use: Use, thread: str, stored: StoredMessage) -> JsonObject:
+def message_record(use: Use, thread: str, entry: Entry) -> JsonObject:
     """No more than a prompt would hold: never instructions, nor another thread's secrets."""
-    record = {**use.whose, "id": stored.id, "seq": stored.seq}
-    message = Message.read(stored.message)
-    if message.role == "system" or not (stored.remember or thread == use.address.thread):
+    record, message = {**use.whose, "id": entry.id, "seq": entry.seq}, entry.message
+    is_own = thread == use.address.thread
+    if message.role == "system" or not (entry.remember or is_own):
         return {**record, "withheld": True}
     return {
         **record,
-        "at": results.minute(stored.created_at),
-        "role": BRIEF if is_brief(message.role, stored.metadata) else message.role,
+        "at": results.minute(entry.header.created_at),
+        "role": BRIEF if is_brief(message.role, entry.metadata) else message.role,
         "name": None if message.speaker == message.role else message.speaker,
-        "text": message.text,
+        "text": entry.text_with_secrets if use.secrets_of in (True, thread) else entry.text,
     }
 
 
@@ -170,7 +170,7 @@ def _read_range(use: Use, thread: str, first: int | None, last: int | None) -> s
     if span.standing.thread == "new" and thread != use.address.thread:
         raise Problem(Fault.NOT_FOUND, "There is no such thread. list_threads names them.")
     entries = span.entries[::-1] if is_backward else span.entries
-    records = [message_record(use, thread, StoredMessage.of(entry)) for entry in entries]
+    records = [message_record(use, thread, entry) for entry in entries]
     lines = results.leading(records, use.max_tokens)
     stop = entries[len(lines) - 1].seq if len(lines) < len(entries) else span.stopped_at
     remark = ""
@@ -186,14 +186,14 @@ def _search(use: Use, **fields: object) -> Results:
     options = SearchOptions.model_validate(
         {"thread": use.thread(None), "agent": use.address.agent, **fields}
     )
-    return search(use.call.services.searcher, use.address, options)
+    return search(use.call.services.searcher, use.address, options, use.secrets_of)
 
 
 def _thread(use: Use, thread: Thread) -> JsonObject:
     return {
         "thread": thread.id,
         "current": thread.id == use.address.thread or None,
-        "title": thread.title,
+        "title": thread.title and secrets.masked(thread.title),
         "active_at": results.minute(thread.updated_at),
     }
 

@@ -12,6 +12,7 @@ from longthread.api.routing import Call
 from longthread.api.tools import schemas
 from longthread.features.access.caller import Access
 from longthread.features.agents import privacy
+from longthread.features.recall.filters import SecretsOf
 from longthread.values import jsontext, markup
 from longthread.values.address import Address
 from longthread.values.errors import Fault, Problem
@@ -40,6 +41,11 @@ class Use:
     # Nothing from outside the thread may be read or changed.
     is_confined: bool
     max_tokens: int
+    recalls_secrets: bool
+
+    @property
+    def secrets_of(self) -> SecretsOf:
+        return not self.address.place.shared_as and (self.recalls_secrets or self.address.thread)
 
     def thread(self, named: str | None) -> str | None:
         """The one thread that the model means. None leaves the choice to the tool."""

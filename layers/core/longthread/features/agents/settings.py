@@ -38,6 +38,9 @@ class ContextSettings(Model):
 
 class RecallSettings(Model):
     max_tokens: RecallTokens = 1_500
+    secrets: StrictBool = Field(
+        default=False, description="Let keys and passwords be recalled in other threads."
+    )
 
 
 class Extractor(Model):

@@ -9,6 +9,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, StrictBool
 
 from longthread.features.history.briefs import BRIEF, is_brief
 from longthread.features.history.entry import PARTIAL, PREVIEW_TOKENS, dump_time, ref_of
+from longthread.features.redaction import secrets
 from longthread.formats import editing
 from longthread.formats.message import Message, why_unreadable
 from longthread.values import clock, jsontext, limits, markup
@@ -186,7 +187,8 @@ def _is_recapped(draft: Draft) -> bool:
 
 
 def _excerpt(draft: Draft, address: Address, now: datetime) -> str:
-    words = markup.one_line(draft.message.words[: _EXCERPT_CHARACTERS * 2])
+    # Masked before it is cut, since half of a key cannot be recognised.
+    words = markup.one_line(secrets.masked(draft.message.words[: _EXCERPT_CHARACTERS * 4]))
     if len(draft.message.words) > _EXCERPT_CHARACTERS:
         words = words[:_EXCERPT_CHARACTERS] + "…"
     created_at = clock.with_offset(draft.created_at or now)

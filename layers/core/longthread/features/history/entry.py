@@ -10,8 +10,10 @@ import json
 from dataclasses import dataclass, field
 from datetime import datetime
 
+from longthread.features.redaction import secrets
+from longthread.formats.files import File, files_in
 from longthread.formats.message import Message
-from longthread.values import clock
+from longthread.values import clock, markup
 from longthread.values.address import digest, message_item
 from longthread.values.jsontext import JsonObject
 
@@ -71,6 +73,14 @@ class Header:
 
 @dataclass(slots=True)
 class Entry:
+    """A stored message, and the one place that says who may see how much of it.
+
+    - `sent` is for the application: listings, exports and clones.
+    - `message` is for its own thread's prompt. What is withheld is gone from it.
+    - `text` and `words` are for all that is derived, or leaves the thread. They also lack
+      reasoning and our own text, and secrets are masked in them.
+    """
+
     header: Header
     id: str
     message: Message
@@ -99,6 +109,29 @@ class Entry:
     @property
     def seq(self) -> int:
         return self.header.seq
+
+    @property
+    def sent(self) -> Message:
+        return self.message
+
+    @property
+    def words(self) -> str:
+        """What the speaker wrote, without tool traffic or files."""
+        return secrets.masked(self.message.words)
+
+    @property
+    def text(self) -> str:
+        """All that search and the background model see of it."""
+        return secrets.masked(self.text_with_secrets)
+
+    @property
+    def text_with_secrets(self) -> str:
+        return markup.lines(self.message.text, *(file.described for file in self.files))
+
+    @property
+    def files(self) -> list[File]:
+        """What is attached. A file's words are not the speaker's."""
+        return files_in(self.message)
 
     @property
     def is_memorable(self) -> bool:

@@ -1,16 +1,17 @@
 """Following memories to the messages that they cite."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import takewhile
 
 from pydantic import Field
 
-from longthread.features.history.entry import ref_of
+from longthread.features.history.entry import Entry
 from longthread.features.history.reader import HistoryReader
 from longthread.features.history.stored_message import StoredMessage
 from longthread.features.memories.given import Citation, CitedMessage
-from longthread.features.memories.reader import Memory, MemoryReader
+from longthread.features.memories.reader import Family, Memory, MemoryReader
 from longthread.features.memories.record import Anchor
 from longthread.storage import keys
 from longthread.values.address import Place
@@ -38,23 +39,24 @@ class LineageReader:
         self._memories = memories
 
     def get(self, place: Place, memory_id: str) -> Lineage:
-        family = self._memories.family(place, memory_id)
-        records = (family.record, *family.ancestors)
-        anchors = list(dict.fromkeys(it for record in records for it in record.sources))
+        family, cited = self.trace(place, memory_id)
         room, memory = Room(), Memory.of(family.record)
         room.fits(memory)
         parents, children, ancestors = (
             list(takewhile(room.fits, map(Memory.of, it)))
             for it in (family.parents, family.children, family.ancestors)
         )
-        messages = list(takewhile(room.fits, self._messages(place, anchors[:_MOST_MESSAGES])))
+        sources = (
+            SourceMessage(**vars(StoredMessage.of(entry)), thread=thread) for thread, entry in cited
+        )
+        messages = list(takewhile(room.fits, sources))
         return Lineage(
             memory=memory,
             parents=parents,
             children=children,
             ancestors=ancestors,
             messages=messages,
-            complete=family.is_complete and not room.is_full and len(anchors) <= _MOST_MESSAGES,
+            complete=family.is_complete and not room.is_full,
         )
 
     def find_cited(
@@ -73,14 +75,19 @@ class LineageReader:
             for entry in self._history.by_ids(place.in_thread(thread), ids)
         }
 
-    def _messages(self, place: Place, anchors: list[Anchor]) -> Iterator[SourceMessage]:
-        """Fetched as they are asked for, since each may be large."""
+    def cited(self, place: Place, anchors: Sequence[Anchor]) -> Iterator[tuple[str, Entry]]:
+        """The messages that are still there, each with its thread."""
         items = {anchor.item for anchor in anchors}
-        in_order = sorted(anchors, key=lambda anchor: anchor.item)
-        for thread in dict.fromkeys(anchor.thread for anchor in anchors):
-            refs = [ref_of(anchor.id) for anchor in in_order if anchor.thread == thread]
-            while fetched := self._history.leading(place.in_thread(thread), refs):
-                refs = refs[len(fetched) :]
-                for entry in fetched:
-                    if entry and entry.header.item in items:
-                        yield SourceMessage(**vars(StoredMessage.of(entry)), thread=thread)
+        found = self._history.scattered(place, [(anchor.thread, anchor.id) for anchor in anchors])
+        return ((thread, entry) for thread, entry in found if entry.header.item in items)
+
+    def trace(self, place: Place, memory_id: str) -> tuple[Family, Iterator[tuple[str, Entry]]]:
+        """A memory's relatives, and the messages behind it and its ancestors."""
+        family = self._memories.family(place, memory_id)
+        records = (family.record, *family.ancestors)
+        anchors = list(dict.fromkeys(anchor for record in records for anchor in record.sources))
+        if len(anchors) > _MOST_MESSAGES:
+            family, anchors = replace(family, is_complete=False), anchors[:_MOST_MESSAGES]
+        threads = list(dict.fromkeys(anchor.thread for anchor in anchors))
+        anchors.sort(key=lambda anchor: (threads.index(anchor.thread), anchor.item))
+        return family, self.cited(place, anchors)

@@ -1,6 +1,6 @@
 """Reading messages back: a run of them, or some by id."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from longthread.features.history.entry import Entry, Header, ref_of
@@ -14,6 +14,8 @@ from longthread.values.wire import AddressStanding
 
 _SPAN = Script(__file__, "span.lua")
 _FETCH = Script(__file__, "fetch.lua")
+_SCATTERED = Script(__file__, "scattered.lua")
+_SCATTERED_AT_ONCE = 200
 
 
 @dataclass(frozen=True)
@@ -79,6 +81,19 @@ class HistoryReader:
             missing = jsontext.dump(ids[fetched.index(None)])
             raise Problem(Fault.NOT_FOUND, f"The thread has no message {missing}.")
         return sorted(filter(None, fetched), key=lambda entry: entry.seq)
+
+    def scattered(
+        self, place: Place, wanted: Sequence[tuple[str, str]]
+    ) -> Iterator[tuple[str, Entry]]:
+        """Those that exist, each by its thread and its id. They are fetched as they are needed."""
+        while wanted:
+            stored = [keys.message(place.in_thread(thread), ref_of(id)) for thread, id in wanted]
+            named = {**keys.of(place), "messages": stored[:_SCATTERED_AT_ONCE]}
+            lines = self._redis.run(_SCATTERED, named, {"bytes": limits.PAGE_BYTES})["lines"]
+            for (thread, _), line in zip(wanted, lines, strict=False):
+                if line:
+                    yield thread, Entry.load(*Header.split(line))
+            wanted = wanted[len(lines) :]
 
     def leading(self, place: Place, refs: Sequence[str]) -> list[Entry | None]:
         """As many as fit one reply, with None for one that does not exist."""

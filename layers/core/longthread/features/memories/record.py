@@ -6,12 +6,14 @@ from datetime import datetime
 from typing import Literal, NamedTuple, get_args
 
 from longthread.features.agents.privacy import UNKNOWN_AGENT
+from longthread.features.redaction import secrets
+from longthread.features.redaction.withholding import Passage, veiled
 from longthread.runtime import tokens
 from longthread.storage import listing
 from longthread.values import clock, jsontext, limits, markup
 from longthread.values.address import Place, digest, message_item, split_item
 from longthread.values.jsontext import JsonObject
-from longthread.values.wire import LocalTime, Model, Time
+from longthread.values.wire import LocalTime, Model, Time, omitted_when_empty
 
 MemoryKind = Literal["observation", "reflection", "fact", "skill", "profile"]
 Priority = Literal["low", "medium", "high"]
@@ -60,6 +62,7 @@ class Record(Model):
     item: str
     id: str
     kind: MemoryKind
+    # What anyone may be shown: its secrets are masked, and what is withheld is gone.
     text: str
     priority: Priority
     thread: str | None
@@ -106,6 +109,9 @@ class Record(Model):
     section: str | None = None
     # The profile has taken it into account, and speaks for it in other threads.
     profiled: bool = False
+    # The text as it was given, if `text` differs.
+    original: str = omitted_when_empty("")
+    withheld: tuple[Passage, ...] = omitted_when_empty(())
 
     @classmethod
     def load(cls, stored: str) -> "Record":
@@ -133,9 +139,17 @@ class Record(Model):
         return self.kind == "profile" and self.vouched_by is not None and bool(self.parents)
 
     @property
+    def given_text(self) -> str:
+        return self.original or self.text
+
+    @property
+    def text_with_secrets(self) -> str:
+        return veiled(self.given_text, self.withheld)
+
+    @property
     def words(self) -> tuple[object, ...]:
         """All that forgetting may change, while it stays the same memory."""
-        return self.text, self.entities, self.metadata
+        return self.text, self.original, self.entities, self.metadata
 
     @property
     def threads(self) -> list[str]:
@@ -316,6 +330,12 @@ def speaker_digest(name: str) -> str:
 def _tags(metadata: JsonObject) -> str:
     fields = metadata.items()
     return " ".join(digest(name, jsontext.canonical(value), length=10) for name, value in fields)
+
+
+def wording(given: str, withheld: Sequence[Passage] = ()) -> dict[str, object]:
+    """The fields of a record that hold its text."""
+    text = secrets.masked(veiled(given, withheld))
+    return {"text": text, "original": given if text != given else "", "withheld": tuple(withheld)}
 
 
 def _day(moment: datetime) -> str:

@@ -16,7 +16,9 @@ from longthread.features.memories.record import (
     Record,
     StatusChange,
     Voucher,
+    wording,
 )
+from longthread.features.redaction.withholding import Passage
 from longthread.storage import keys
 from longthread.storage.commit import current_writer
 from longthread.storage.redis import Redis
@@ -55,6 +57,7 @@ class NewMemory:
     agent: str | None = None
     # Digests of the agents of its threads. Its own agent and its parents' are added to them.
     agents: Sequence[str] = ()
+    withheld: Sequence[Passage] = ()
     speaker: str | None = None
     in_company: bool = False
     disputes: Sequence[str] = ()
@@ -125,6 +128,7 @@ class Transaction:
         record = Record.model_validate(
             {
                 **vars(new),
+                **wording(new.text, new.withheld),
                 "number": self._made,
                 "item": memory_item(self.generation, memory_id),
                 "id": memory_id,

@@ -210,18 +210,11 @@ def _put(transaction: Transaction, given: GivenMemory, new: NewMemory) -> None:
 
 def _says_the_same(record: Record, memory: NewMemory) -> bool:
     """So that storing a memory again, unchanged, does not delete what was drawn from it."""
-    compared: tuple[str, ...] = (
-        "kind",
-        "text",
-        "priority",
-        "standing",
-        "vouched_by",
-        "thread",
-        "metadata",
-    )
-    compared += ("section", "expires_at")
+    compared = ("kind", "priority", "standing", "vouched_by", "thread", "metadata")
     return (
         record.status != "archived"
+        and memory.text in (record.text, record.given_text)
+        and (record.section, record.expires_at) == (memory.section, memory.expires_at)
         and all(getattr(record, name) == getattr(memory, name) for name in compared)
         and (record.entities, record.sources) == (tuple(memory.entities), tuple(memory.sources))
         and set(record.supersedes) == set(memory.supersedes)

@@ -2,13 +2,14 @@
 
 import json
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from longthread.features.agents.settings import AgentSettings
 from longthread.features.agents.store import parse_settings
 from longthread.features.memories.record import Line
 from longthread.features.memories.transaction import Transaction
+from longthread.features.redaction import secrets
 from longthread.features.schedule.job import Failure, Job
 from longthread.providers.models import BadReply, Completion, LanguageModel, Prompt
 from longthread.runtime import telemetry
@@ -95,6 +96,8 @@ class ModelWork:
         return State(state.place, {**state.fields, "agent": agent, "settings": settings})
 
     def ask(self, state: State, prompt: Prompt) -> Completion:
+        # Working memory and titles may hold secrets too.
+        prompt = replace(prompt, user=secrets.masked(prompt.user))
         completion = self._model().complete(prompt, state.settings.observation.model)
         usage = {"input": completion.input_tokens, "output": completion.output_tokens}
         telemetry.count("ModelInputTokens", completion.input_tokens)

@@ -8,7 +8,6 @@ from longthread.features.history.briefs import BRIEF, is_brief
 from longthread.features.history.entry import Entry
 from longthread.features.memories.record import Record
 from longthread.features.observation.reply_schemas import consolidating, observing, reflecting
-from longthread.formats.message import Message
 from longthread.providers.models import Prompt
 from longthread.runtime import tokens
 from longthread.values import clock, markup
@@ -43,7 +42,7 @@ def transcript(entries: Iterable[Entry], *, with_results: bool = True) -> str:
         if is_brief(message.role, entry.metadata):
             who = BRIEF
         uses_tools = message.is_tool_traffic or message.tool_outputs
-        text = _spoken(message) if uses_tools and not with_results else message.text
+        text = _spoken(entry) if uses_tools and not with_results else entry.text
         text = tokens.abridge(text, _cap(entry), _SHORTENED)
         return f"{at.date().isoformat()} {at:%H:%M %A}, {who}: {text}"
 
@@ -86,8 +85,8 @@ def _prompt_file(name: str) -> str:
     return (Path(__file__).parent / "prompts" / f"{name}.md").read_text(encoding="utf-8")
 
 
-def _spoken(message: Message) -> str:
-    return message.words or "[tool use]"
+def _spoken(entry: Entry) -> str:
+    return entry.words or "[tool use]"
 
 
 def _cap(entry: Entry) -> int:

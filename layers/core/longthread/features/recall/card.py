@@ -11,6 +11,7 @@ from longthread.features.agents.privacy import UNKNOWN_AGENT
 from longthread.features.history.entry import Entry
 from longthread.features.memories.record import Record
 from longthread.features.recall import chunks, terms
+from longthread.features.redaction import secrets
 from longthread.runtime import tokens
 from longthread.storage import listing
 from longthread.values import clock, jsontext, markup
@@ -40,6 +41,8 @@ class Card:
     agents: Sequence[str] = (UNKNOWN_AGENT,)
     # An assistant's message can hold what a tool answered.
     quotes_tool: bool = False
+    # Its text as it was said, if a secret is masked in `text`.
+    with_secrets: str = ""
     memory: Record | None = None
     # From 1 when last used to 0 when it is archived, for a memory that fades.
     freshness: float = 1
@@ -53,9 +56,11 @@ class Card:
     @classmethod
     def of_message(cls, entry: Entry, thread: str, agent: str, first: int = 0) -> Iterator["Card"]:
         """Each is made when it is asked for, since a long message has hundreds."""
-        message, pieces = entry.message, chunks.split(entry.message.text)
+        message, said = entry.message, entry.text_with_secrets
+        pieces = chunks.split(said)
+        masked = secrets.masked_pieces(said, pieces)
         outputs = message.tool_outputs if message.role != "tool" else []
-        quoting = chunks.overlapping(message.text, pieces, outputs)
+        quoting = chunks.overlapping(said, pieces, outputs)
         return (
             cls(
                 item=entry.header.item,
@@ -72,8 +77,9 @@ class Card:
                 chunks=len(pieces),
                 agents=[agent_digest(agent)],
                 quotes_tool=chunk in quoting,
+                with_secrets=pieces[chunk] if pieces[chunk] != text else "",
             )
-            for chunk, text in enumerate(pieces[first:], first)
+            for chunk, text in enumerate(masked[first:], first)
         )
 
     @classmethod
@@ -91,6 +97,7 @@ class Card:
             terms=terms.terms(" ".join((record.text, *record.entities))),
             metadata=record.metadata,
             agents=record.agents,
+            with_secrets=record.original and record.text_with_secrets,
             memory=record,
         )
 
@@ -111,7 +118,14 @@ class Card:
     def dump(self) -> str:
         who = [self.id, self.thread, self.role, self.speaker, clock.with_offset(self.at)]
         what = [self.text, self.tokens, " ".join(self.terms), self.metadata, self.chunks]
-        return jsontext.dump([*who, *what, self.agents, self.quotes_tool])
+        return jsontext.dump([*who, *what, self.agents, self.quotes_tool, self.with_secrets])
+
+    def revealed(self) -> "Card":
+        """For its own thread, and for an agent that may recall secrets."""
+        if not self.with_secrets:
+            return self
+        more = tokens.count(self.with_secrets) - tokens.count(self.text)
+        return replace(self, text=self.with_secrets, tokens=self.tokens + more)
 
     def as_of(self, moment: datetime | None) -> "Card":
         """With the status that a memory had then."""

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from typing import TypeAlias
 
 from longthread.features.memories.record import MEMORY_KINDS, Priority
 from longthread.features.recall.card import Card
@@ -10,6 +11,9 @@ from longthread.storage import listing
 from longthread.values import clock, jsontext
 from longthread.values.address import Place
 from longthread.values.jsontext import JsonObject
+
+# Whose secrets a reader is shown: those of the thread with this name, or all, or none.
+SecretsOf: TypeAlias = str | bool
 
 
 @dataclass(frozen=True)
@@ -24,6 +28,11 @@ class Filters:
     as_of: datetime | None = None
     # Whose search it is. All other private agents are hidden from it.
     agent: str | None = None
+    secrets_of: SecretsOf = False
+
+    def reveals(self, card: Card) -> bool:
+        """A shared resource's secrets are never shown to its members."""
+        return not card.shared and self.secrets_of in (True, card.thread or True)
 
     def tag_groups(self, place: Place) -> list[list[str]]:
         """A match has a tag from each group. The group likely to match least comes first."""

@@ -9,6 +9,7 @@ from longthread.features.recall import chunks, terms
 from longthread.features.recall.card import Card, point_of, split_point
 from longthread.features.recall.filters import Filters, vector_metadata, within_any
 from longthread.features.recall.query import Query
+from longthread.features.redaction import secrets
 from longthread.providers.embedders import Embedder
 from longthread.runtime import parallel
 from longthread.storage.vector import Matches, Point, Vectors
@@ -47,7 +48,7 @@ class SearchIndex:
                 vector_metadata(card, place),
                 [it.item for it in card.memory.sources[:_MOST_LINKS]] if card.memory else (),
             )
-            for card, dense in zip(cards, self._embedder.embed(texts), strict=True)
+            for card, dense in zip(cards, self._embed(texts), strict=True)
         ]
         self._vectors.upsert(self._namespace(place), points)
 
@@ -59,7 +60,7 @@ class SearchIndex:
             for at, text in enumerate(passages)
         ]
         texts = batches((text for _, text, _ in pieces), at_once)
-        vectors = [vector for batch in texts for vector in self._embedder.embed(batch)]
+        vectors = [vector for batch in texts for vector in self._embed(batch)]
         points = [
             Point(point, dense, _sparse(place, {"": 1.0}), _document_metadata(place, namespace))
             for (point, _, namespace), dense in zip(pieces, vectors, strict=True)
@@ -69,14 +70,14 @@ class SearchIndex:
     def embedder_answers(self) -> bool:
         """Tells an outage from a text that the embedder will not take."""
         try:
-            self._embedder.embed(["Hello"])
+            self._embed(["Hello"])
         except Problem:
             return False
         return True
 
     def nearest_documents(self, place: Place, prefix: Sequence[str], text: str) -> dict[str, float]:
         """The score of each one's best piece, by ref, best first."""
-        [dense] = self._embedder.embed([text[: chunks.SIZE * 2]])
+        [dense] = self._embed([text[: chunks.SIZE * 2]])
         where = f"store = '{place.resource}' AND under CONTAINS '{_prefix_tag(place, prefix)}'"
         found = self._vectors.query(self._namespace(place), dense, {}, where, _MOST_MATCHES).dense
         scores: dict[str, float] = {}
@@ -91,7 +92,7 @@ class SearchIndex:
         self, places: Sequence[Place], query: Query, filters: Filters, top: int
     ) -> list[Matches]:
         """The best of each resource, from one embedding."""
-        [dense] = self._embedder.embed([query.topic])
+        [dense] = self._embed([query.topic])
         spans = [span for period in query.periods for span in period.spans()]
 
         def matches(place: Place) -> Matches:
@@ -107,7 +108,7 @@ class SearchIndex:
     ) -> list[list[str]]:
         """For each text, the points closest to it in meaning."""
         namespace, where = self._namespace(place), filters.for_vector(place)
-        vectors = self._embedder.embed(texts) if texts else []
+        vectors = self._embed(texts) if texts else []
         return [list(self._vectors.query(namespace, it, {}, where, top).dense) for it in vectors]
 
     def drop_other_embedders(self) -> None:
@@ -122,6 +123,9 @@ class SearchIndex:
                 f"{self.embedder_name}. Run `longthread reindex`, or set it back."
             )
             raise Problem(Fault.EMBEDDER_MISMATCH, detail)
+
+    def _embed(self, texts: Sequence[str]) -> list[list[float]]:
+        return self._embedder.embed([secrets.masked(text) for text in texts])
 
     def _namespace(self, place: Place) -> str:
         # Upstash allows too few namespaces for one each, so resources share sixteen.

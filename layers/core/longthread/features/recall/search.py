@@ -1,11 +1,12 @@
 """What a caller may ask of a search, and what comes back."""
 
+from dataclasses import replace
 from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
 from longthread.features.memories.record import MemoryKind, MemoryStatus, Priority, Source, Voucher
-from longthread.features.recall.filters import Filters
+from longthread.features.recall.filters import Filters, SecretsOf
 from longthread.features.recall.query import Query
 from longthread.features.recall.ranking import Hit
 from longthread.features.recall.searcher import Searcher
@@ -95,13 +96,15 @@ class Results(Model):
     warnings: list[Notice]
 
 
-def search(searcher: Searcher, address: Address, options: SearchOptions) -> Results:
+def search(
+    searcher: Searcher, address: Address, options: SearchOptions, secrets_of: SecretsOf
+) -> Results:
     query = Query.of(options.query or "", (options.as_of or clock.now()).date())
     limit = options.limit or (None if options.max_tokens else _DEFAULT_LIMIT)
     found = searcher.search(
         address.place.whole_resource,
         query if query.text else None,
-        options.filters,
+        replace(options.filters, secrets_of=secrets_of),
         options.max_tokens,
         limit,
     )

@@ -19,6 +19,7 @@ from longthread.features.recall.offer import Offer
 from longthread.features.recall.packing import Packed, by_value, pack
 from longthread.features.recall.query import Query
 from longthread.features.recall.ranking import Hit, Ranking
+from longthread.features.redaction import secrets
 from longthread.providers import rerankers
 from longthread.providers.rerankers import Reranker
 from longthread.runtime import deadline, parallel
@@ -220,7 +221,8 @@ class Searcher:
             # A shard has no copy of the name until it first indexes in format 2.
             embedder or self._redis.read_only.read("HGET", keys.INDEX, "embedder")
         )
-        return [card.as_of(filters.as_of) for card in cards if filters.admits(card)]
+        admitted = (card.as_of(filters.as_of) for card in cards if filters.admits(card))
+        return [card.revealed() if filters.reveals(card) else card for card in admitted]
 
     def _linked(self, place: Place, hits: list[Hit], filters: Filters) -> list[Card]:
         """The newest memories that share an entity with a leading one."""
@@ -295,9 +297,10 @@ class Searcher:
         if not self._reranker or len(leaders) < 2:
             return hits
         texts = [jsontext.well_formed(f"{it.card.speaker}: {it.card.text}") for it in leaders]
+        asked, *texts = map(secrets.masked, (query.text, *texts))
         try:
             with deadline.within(rerankers.TIMEOUT_SECONDS + 0.1):
-                scores = self._reranker.score(query.text, texts)
+                scores = self._reranker.score(asked, texts)
         except Problem as problem:
             log.warning("Reranking failed: %s", problem.detail)
             warnings.append(Notice.of(Caveat.RERANK_UNAVAILABLE, problem.detail))

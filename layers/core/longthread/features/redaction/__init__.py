@@ -1,1 +1,1 @@
-"""Masking secrets and personal details on the way in, for the agents that ask for it."""
+"""Masking secrets in all that is derived, and more on the way in for the agents that ask for it."""

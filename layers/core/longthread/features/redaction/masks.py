@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterable
 
 from longthread.values.jsontext import Json
 
@@ -11,6 +12,15 @@ MASK = re.compile(r"\[redacted ([\w-]{1,40})\]")
 
 def mask_of(kind: str) -> str:
     return f"[redacted {_LABELS.get(kind, kind)}]"
+
+
+def with_masks(text: str, spans: Iterable[tuple[int, int, str]]) -> str:
+    """The spans are in order, and each names its kind."""
+    pieces, done = [], 0
+    for start, end, kind in spans:
+        pieces += [text[done:start], mask_of(kind)]
+        done = end
+    return "".join((*pieces, text[done:]))
 
 
 def masks_in(value: Json) -> dict[str, int]:

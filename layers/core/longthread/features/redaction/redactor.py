@@ -1,18 +1,20 @@
 """Applying an agent's `redact` setting to what one request brings."""
 
+import time
 from collections import Counter
 from collections.abc import Sequence
-from functools import cached_property
-from typing import TYPE_CHECKING, Annotated, TypeVar
+from typing import Annotated, TypeVar
 
 from pydantic import Field
 
 from longthread.features.agents.settings import Redact
+from longthread.features.redaction.finding import find
+from longthread.features.redaction.masks import with_masks
+from longthread.formats import rewriting
+from longthread.values import limits
+from longthread.values.errors import Fault, Problem
 from longthread.values.jsontext import JsonObject
 from longthread.values.wire import Model
-
-if TYPE_CHECKING:
-    from longthread.features.redaction.masking import Masker
 
 Value = TypeVar("Value")
 Request = TypeVar("Request", bound=Model)
@@ -34,13 +36,15 @@ class Redactor:
     def __init__(self, redact: Sequence[Redact] = ()) -> None:
         self.redact = tuple(redact)
         self.counts = Counter[str]()
+        self._rewriter = rewriting.Rewriter()
+        self._seconds_left: float = limits.REDACTION_SECONDS
 
     def message(self, raw: JsonObject) -> JsonObject:
-        return self._masker.message(raw) if self.redact else raw
+        return self._rewriter.message(raw, self._mask) if self.redact else raw
 
     def data(self, value: Value) -> Value:
         """Text, or any JSON."""
-        masked: Value = self._masker.data(value) if self.redact else value
+        masked: Value = rewriting.rewritten_data(value, self._mask) if self.redact else value
         return masked
 
     def fields(self, request: Request, *names: str) -> Request:
@@ -54,9 +58,19 @@ class Redactor:
         }
         return request.model_copy(update=masked)
 
-    @cached_property
-    def _masker(self) -> "Masker":
-        # Not at the top, so that only an agent that redacts has the rules in its cold start.
-        from longthread.features.redaction.masking import Masker
+    def _mask(self, text: str, field: str) -> str:
+        # A field's name labels its value, as it would in prose: "password: …", "order_id: …".
+        label, started = f"{field}: " if field else "", time.process_time()
+        found = find(label + text, self.redact, lambda: self._require_time(started))
+        self._seconds_left -= time.process_time() - started
+        spans = [(a - len(label), b - len(label), kind) for a, b, kind in found if a >= len(label)]
+        self.counts.update(kind for _, _, kind in spans)
+        return with_masks(text, spans)
 
-        return Masker(self.redact, self.counts)
+    def _require_time(self, started: float) -> None:
+        if time.process_time() - started > self._seconds_left:
+            detail = (
+                f"Redaction took over {limits.REDACTION_SECONDS} seconds, so nothing was stored. "
+                "Send less at once, or simplify the agent's patterns."
+            )
+            raise Problem(Fault.TOO_LARGE, detail, limit=limits.REDACTION_SECONDS)

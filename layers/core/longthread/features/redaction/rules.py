@@ -8,6 +8,8 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from longthread.features.redaction import passwords
+
 
 @dataclass(frozen=True)
 class Rule:
@@ -15,6 +17,8 @@ class Rule:
     pattern: str
     # Given what would be masked, and some of the text before and after it.
     confirms: Callable[[str, str, str], bool] = lambda *_: True
+    # If the pattern finds only a label: where its value lies in the text after it, or (0, 0).
+    value_after: Callable[[str], tuple[int, int]] | None = None
 
 
 _KEYS_BY_PREFIX = (
@@ -39,8 +43,16 @@ _PRIVATE_KEY = (
     r"(?:(?:[^-]|-[^-])*-----END[ A-Z0-9]*-----|(?:(?:\s|\\n)+[A-Za-z0-9+/=]{16,})+)"
 )
 _IS = r"""\\?["'`*]{0,2}(?:[ \t]*(?:=>?|:=?)[ \t*]*|[ \t]+is:?[ \t]+)\\?["'`]?"""
-_IS_QUOTED_OR_SAID = r"""(?:\\?["']?[ \t]*[:=][ \t]*\\?["']|(?::|[ \t]+is:?)[ \t]+)"""
-_PASSWORD = "(?i)(?:pass(?:word|wd|phrase)|pwd)"
+_KEY_LABEL = (
+    r"secret|token|(?:api|access|secret|private|account|auth|license)[ _-]?key|"
+    r"schlüssel|jeton|cl[eé] (?:d')?api|clave (?:de )?api|токен|ключ|"
+    r"密[钥鑰]|令牌|トークン|apiキー|토큰"
+)
+_PASSWORD_FLAGS = (
+    r"--pass(?:word|phrase)[ =]|\bsshpass -p ?|\b(?:mysql|mariadb)\w* (?:[^\n|;&]* )?-p|"
+    r"\blogin -[^\n|;&]* -p |\bredis-cli (?:[^\n|;&]* )?-a |"
+    r"""\bcurl (?:[^\n|;&]* )?(?:-u|--user) ["']?[\w.@-]+:"""
+)
 _PLACEHOLDER = re.compile(
     r"(?i)^[$%<{\[(]|[<{(\[].*[>})\]]|^(.)\1*$|\.\.\.|…|xxxx|^pass(word)?$|^(your|my)[_-]|"
     r"^your[a-z]+$|[_-]here$"
@@ -50,8 +62,8 @@ _CODE = re.compile(
     r"^[\w.]+[(\[{]|^[A-Za-z_]\w*(\.[A-Za-z_]\w*)+$|^[A-Z]+(_[A-Z0-9]+)+$|^/|://|\$\w{8,}\$"
 )
 _NOT_A_CREDENTIAL = re.compile(
-    r"(?i)(page|next|continuation|pagination|cursor|sync|idempotency|client|request|csrf)"
-    r"[ _-]?token\W*$"
+    r"(?i)(page|next|continuation|pagination|cursor|sync|idempotency|client|request|csrf|"
+    r"public|publishable|cache|sort|primary|partition|object)[ _-]?(token|key)( is)?\W*$"
 )
 
 # By network: the opening digits, and the lengths that it issues.
@@ -72,6 +84,11 @@ def _is_generated(value: str, *_: str) -> bool:
     return bool(re.search(r"\d.*[A-Z]|[A-Z].*\d|[A-Za-z0-9]{16}", value))
 
 
+def _is_random(value: str) -> bool:
+    is_path = "/" in value[:12]
+    return not is_path and all(re.search(kind, value) for kind in (r"\d", "[a-z]", "[A-Z]"))
+
+
 def _is_given(value: str, *_: str) -> bool:
     return not _PLACEHOLDER.search(value)
 
@@ -90,7 +107,7 @@ def _stands_alone(_: str, before: str, after: str) -> bool:
 
 
 def _is_card(value: str, before: str, after: str) -> bool:
-    digits = re.sub(r"\D", "", value)
+    digits = "".join(str(int(digit)) for digit in re.findall(r"\d", value))
     doubled = (sum(divmod(int(it) * (1 + at % 2), 10)) for at, it in enumerate(digits[::-1]))
     is_valid = _CARD.fullmatch(digits) and sum(doubled) % 10 == 0
     return bool(is_valid) and _stands_alone(value, before, after)
@@ -111,7 +128,9 @@ def _is_phone(value: str, before: str, after: str) -> bool:
     )
 
 
-_GAP = r"[ \x{a0}-]"
+_GAP = r"[ .\x{a0}-]"
+# Full-width, Arabic, Persian, Devanagari, Bengali and Thai.
+_OTHER_DIGIT = "[０-９٠-٩۰-۹०-९০-৯๐-๙]"
 RULES: dict[str, tuple[Rule, ...]] = {
     "secrets": (
         Rule(rf"\b_*(?P<masked>{'|'.join(_KEYS_BY_PREFIX)})"),
@@ -124,24 +143,32 @@ RULES: dict[str, tuple[Rule, ...]] = {
             lambda value, *_: _is_given(value) and _is_generated(value),
         ),
         Rule(
-            rf"(?i)(?:secret|token|(?:api|access|secret|private|account|auth)[ _-]?key){_IS}"
+            rf"(?i)(?:{_KEY_LABEL})(?:{_IS}| +[\w.-]+ [\w.-]+ is | |[：是为は] ?)"
             r"(?P<masked>[\w.~+/-]{15,}[\w=+/-]=*\(?)",
             _is_credential,
         ),
         Rule(
-            rf"""{_PASSWORD}{_IS}(?P<masked>[^\s"'`,;&\\]{{5,}}[^\s"'`,;&.)\\])""",
-            _is_credential,
+            rf"(?i)(?:_|\b)key{_IS}(?P<masked>[A-Za-z0-9+/]{{24,}}=*)",
+            lambda value, before, _: _is_random(value) and not _NOT_A_CREDENTIAL.search(before),
         ),
-        # Only after a bare = does punctuation end one, as in a URL or a connection string.
+        Rule(passwords.LABEL, value_after=passwords.password_after),
+        Rule(passwords.UNSPACED_LABEL, value_after=passwords.password_right_after),
+        Rule(passwords.SHORT_LABEL, value_after=passwords.password_assigned),
+        Rule(passwords.NUMBER_LABEL, value_after=passwords.number_after),
         Rule(
-            rf"""{_PASSWORD}{_IS_QUOTED_OR_SAID}(?P<masked>[^\s"'`\\]{{5,}}[^\s"'`,;.)\\])""",
-            _is_credential,
+            rf"""(?:{_PASSWORD_FLAGS})["']?(?P<masked>[^\s"'\\-][^\s"'\\]{{2,}})""",
+            passwords.is_password,
+        ),
+        Rule(
+            r"(?i)(?P<masked>[!-~]*\d[!-~]*) is (?:my|our|the)(?: \w+)? password",
+            lambda value, *_: len(value) >= 6 and passwords.is_password(value),
         ),
     ),
     "cards": (
         Rule(rf"\b\d{{13,19}}\b|\b\d{{4}}{_GAP}\d{{6}}{_GAP}\d{{4,5}}\b", _is_card),
         Rule(rf"\b\d{{4}}(?:{_GAP}\d{{4}}){{3}}\b", _is_card),
         Rule(rf"\b\d{{4}}(?:{_GAP}\d{{4}}){{3}}{_GAP}\d{{3}}\b", _is_card),
+        Rule(rf"{_OTHER_DIGIT}(?:[ \x{{3000}}－-]?{_OTHER_DIGIT}){{12,18}}", _is_card),
     ),
     "emails": (
         Rule(r"[\w\p{Latin}][\w\p{Latin}.%+'-]*@(?:[\w\p{Latin}-]+\.)+[A-Za-z]{2,}\b", _is_email),

@@ -67,6 +67,7 @@ def _exported(record: Record, living: set[str], consolidated: bool) -> MemoryRec
     ]
     fade_seconds = record.fade_ms and record.fade_ms / 1000
     own = {"sources": sources, "consolidated": consolidated, "fade_seconds": fade_seconds}
+    own["text"] = record.given_text
     own["utc_offset_minutes"] = clock.offset_minutes(record.said_at)
     return MemoryRecord.model_validate({**same, **own, "type": "memory"})
 
