@@ -785,7 +785,8 @@ export interface components {
             context?: components["schemas"]["ContextSettings"];
             /**
              * @default {
-             *       "max_tokens": 1500
+             *       "max_tokens": 1500,
+             *       "secrets": false
              *     }
              */
             recall?: components["schemas"]["RecallSettings"];
@@ -3461,7 +3462,8 @@ export interface components {
             context?: components["schemas"]["ContextSettings"];
             /**
              * @default {
-             *       "max_tokens": 1500
+             *       "max_tokens": 1500,
+             *       "secrets": false
              *     }
              */
             recall?: components["schemas"]["RecallSettings"];
@@ -3668,6 +3670,12 @@ export interface components {
              * @default 1500
              */
             max_tokens?: number;
+            /**
+             * Secrets
+             * @description Let keys and passwords be recalled in other threads.
+             * @default false
+             */
+            secrets?: boolean;
         };
         /** Receipt */
         Receipt: {
@@ -3736,7 +3744,7 @@ export interface components {
             running: boolean;
             /**
              * Walking
-             * @description Not every resource has been queued yet: call again.
+             * @description Not every resource has been queued yet.
              */
             walking: boolean;
             /**
