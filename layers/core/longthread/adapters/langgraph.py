@@ -1,4 +1,4 @@
-"""LangGraph's `BaseStore`, on the shared documents of one resource or many."""
+"""LangGraph's `BaseStore`, on the shared documents of one resource or many; and its saver."""
 
 from collections.abc import Iterable, Sequence
 from itertools import zip_longest
@@ -18,6 +18,7 @@ from langgraph.store.base import (
     validate_op_namespace,
 )
 
+from longthread.adapters._checkpoints.saver import LongthreadSaver
 from longthread.client import AsyncLongthread, Longthread
 from longthread.client.errors import invalid
 from longthread.client.replies import Document, FoundDocument
@@ -26,7 +27,7 @@ from longthread.client.store import Store
 from longthread.client.sync_async import Awaited, run_blocking
 from longthread.client.vault import Resources
 
-__all__ = ["LongthreadStore"]
+__all__ = ["LongthreadSaver", "LongthreadStore"]
 
 _RESOURCE, _ANY = "{resource}", "*"
 

@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Any, Literal, Self, TypeAlias, Unpack
 
 from longthread.client import encoding
+from longthread.client.checkpoints import Checkpoints
 from longthread.client.connection import Connection, pause
 from longthread.client.errors import TimedOut
 from longthread.client.history import Messages, Threads, When
@@ -41,6 +42,7 @@ class ResourceRoutes(Routes[Mode]):
         self.working_memory: WorkingMemories[Mode] = WorkingMemories(connection, mode, address)
         self.memories: Memories[Mode] = Memories(connection, mode, address)
         self.store: Store[Mode] = Store(connection, mode, address)
+        self.checkpoints: Checkpoints[Mode] = Checkpoints(connection, mode, address)
         self.tools: Tools[Mode] = Tools(connection, mode, address)
 
     def __repr__(self) -> str:

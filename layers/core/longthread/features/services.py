@@ -25,6 +25,7 @@ from longthread.storage.redis import Redis
 from longthread.storage.vector import Vectors
 
 if TYPE_CHECKING:
+    from longthread.features.checkpoints.store import Checkpoints
     from longthread.features.documents.reader import DocumentReader
     from longthread.features.documents.store import DocumentStore
     from longthread.features.documents.writer import DocumentWriter
@@ -73,6 +74,12 @@ class Services:
         from longthread.features.working_memory.store import WorkingMemory
 
         return WorkingMemory(self.redis, lambda place: self.schedule.hint_one("scrub", place))
+
+    @cached_property
+    def checkpoints(self) -> Checkpoints:
+        from longthread.features.checkpoints.store import Checkpoints
+
+        return Checkpoints(self.redis)
 
     @cached_property
     def memory_reader(self) -> MemoryReader:

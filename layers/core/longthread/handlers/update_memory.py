@@ -2,6 +2,7 @@
 
 from longthread.api import (
     administration,
+    checkpoints,
     forget,
     memories,
     messages,
@@ -27,6 +28,7 @@ _MODULES = (
     administration,
     tools,
     store,
+    checkpoints,
     transfer,
     forget,
 )

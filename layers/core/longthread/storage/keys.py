@@ -176,6 +176,9 @@ def of(place: Place) -> dict[str, str]:
         "extracted": f"{thread}:extracted",
         "thread_working_memories": f"{thread}:documents",
         "cites": f"{thread}:cites",
+        "checkpoints": f"{thread}:checkpoints",
+        "checkpoint_order": f"{thread}:checkpoints:order",
+        "checkpoint_index": f"{thread}:checkpoints:index",
         "thread_active": f"{thread}:active",
     }
 

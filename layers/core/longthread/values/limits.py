@@ -30,6 +30,9 @@ PHRASE_CHARACTERS = 2_000
 # The memories, and the messages, that may lie behind those forgotten at once.
 FORGOTTEN_SOURCES = 1_000
 MEMORIES_PER_WRITE = 100
+CHECKPOINT_ENTRY_BYTES = 2_000_000
+# Of one thread. They share a key, which must stay well under Upstash's 100 MB.
+CHECKPOINTS_BYTES = 64_000_000
 RECORDS_PER_IMPORT = 1_000
 # Of an imported thread or memory.
 RECORD_BYTES = 1_000_000

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import astuple, dataclass, replace
 from enum import IntEnum
-from itertools import accumulate
+from itertools import accumulate, chain
 
+from longthread.features.checkpoints.store import Checkpoints
 from longthread.features.documents.name import PATTERN
 from longthread.features.documents.reader import DocumentReader
 from longthread.features.history.reader import HistoryReader
@@ -13,6 +14,7 @@ from longthread.features.transfer.late_observations import LateObservations
 from longthread.features.transfer.records import (
     VERSION,
     AnyRecord,
+    CheckpointRecord,
     DocumentRecord,
     MessageRecord,
     ResourceRecord,
@@ -28,7 +30,7 @@ from longthread.values.address import Place
 from longthread.values.errors import Fault, Problem
 from longthread.values.wire import Page
 
-CURSOR = r"^[0-9a-f]{16}:[0-9]{1,14}:[0-9]{1,15}:[0-5]:[0-9]{1,15}:[0-9]{1,15}:" + PATTERN + "$"
+CURSOR = r"^[0-9a-f]{16}:[0-9]{1,14}:[0-9]{1,15}:[0-6]:[0-9]{1,15}:[0-9]{1,15}:" + PATTERN + "$"
 _THREADS_AT_ONCE = 100
 _PAGE_SECONDS = 10
 # So that an import can take the page as it is.
@@ -42,10 +44,11 @@ class RecordPage(Page[AnyRecord]):
 class _Stage(IntEnum):
     START = 0
     MESSAGES = 1
-    THREAD_WORKING_MEMORY = 2
-    WORKING_MEMORY = 3
-    MEMORIES = 4
-    DOCUMENTS = 5
+    CHECKPOINTS = 2
+    THREAD_WORKING_MEMORY = 3
+    WORKING_MEMORY = 4
+    MEMORIES = 5
+    DOCUMENTS = 6
 
 
 @dataclass(frozen=True)
@@ -161,6 +164,11 @@ class Exporter:
                 record = MessageRecord.of(entry, state.record.id, state.observed)
                 yield start.at(_Stage.MESSAGES, start.number, entry.seq), record
             done = span.stopped_at or state.head
+        if state.has_checkpoints and start.stage <= _Stage.CHECKPOINTS:
+            after = start.seq if start.stage == _Stage.CHECKPOINTS else 0
+            for number, part in chain.from_iterable(Checkpoints(self._redis).walk(place, after)):
+                saved = CheckpointRecord(type="checkpoint", thread=state.record.id, entry=part)
+                yield start.at(_Stage.CHECKPOINTS, start.number, number), saved
         position = start.at(_Stage.THREAD_WORKING_MEMORY, start.number, name=start.name)
         yield from self._working_memories(position, state.working_memories, state.record.id)
 

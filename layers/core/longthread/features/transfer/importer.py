@@ -8,6 +8,8 @@ from pydantic import Field
 
 from longthread.features.agents import privacy
 from longthread.features.agents.store import Agents
+from longthread.features.checkpoints.entry import CheckpointEntry
+from longthread.features.checkpoints.store import Checkpoints
 from longthread.features.documents import name as names
 from longthread.features.documents.document import Stored
 from longthread.features.documents.writer import DocumentWriter
@@ -22,6 +24,7 @@ from longthread.features.transfer.memories import Destination, restore_memories
 from longthread.features.transfer.records import (
     VERSION,
     AnyRecord,
+    CheckpointRecord,
     DocumentRecord,
     MemoryRecord,
     MessageRecord,
@@ -59,6 +62,7 @@ class _Checked:
     working_memories: list[WorkingMemoryRecord] = field(default_factory=list)
     memories: list[MemoryRecord] = field(default_factory=list)
     documents: dict[str, Stored] = field(default_factory=dict)
+    checkpoints: dict[str, list[CheckpointEntry]] = field(default_factory=lambda: defaultdict(list))
 
     @property
     def named_threads(self) -> set[str]:
@@ -68,6 +72,7 @@ class _Checked:
         return {
             *(it.id for it in self.threads),
             *self.drafts,
+            *self.checkpoints,
             *cited,
             *stood_in,
             *filter(None, owners),
@@ -98,6 +103,9 @@ class _Checked:
                 jsontext.require_document(where, record.value)
                 name = names.encode(record.namespace, record.key, where)
                 self.documents.setdefault(name, record.stored)
+            case CheckpointRecord():
+                limits.require_within(where, record.entry.size, limits.CHECKPOINT_ENTRY_BYTES)
+                self.checkpoints[record.thread].append(record.entry)
 
 
 class Importer:
@@ -145,6 +153,9 @@ class Importer:
             added[document.type] += restore_working_memory(
                 redis, address, document, next(steps), {}
             )
+        for thread, entries in page.checkpoints.items():
+            here = address.at(thread)
+            added["checkpoint"] += Checkpoints(redis).restore(here, entries, next(steps))
         added["memory"], noted = self._remember(address, page.memories, steps)
         for documents in batches([*page.documents.values()], _DOCUMENTS_AT_ONCE):
             added["document"] += self._documents.restore(address, documents, next(steps))

@@ -9,6 +9,7 @@ from longthread.features.redaction.redactor import Redactor
 from longthread.features.redaction.redactors import Redactors
 from longthread.features.transfer.records import (
     AnyRecord,
+    CheckpointRecord,
     MemoryRecord,
     ThreadRecord,
     WorkingMemoryRecord,
@@ -53,6 +54,8 @@ def _masked(record: AnyRecord, redactor: Redactor) -> AnyRecord:
     if isinstance(record, WorkingMemoryRecord):
         history = [redactor.fields(it, "value") for it in record.history]
         return record.model_copy(update={"history": history})
+    if isinstance(record, CheckpointRecord):
+        return record.model_copy(update={"entry": record.entry.edited(redactor.data)})
     if isinstance(record, ThreadRecord):
         drawn = {
             "observed_title": record.observed_title

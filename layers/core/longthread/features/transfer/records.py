@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, get_args
 from pydantic import Field, StrictBool, ValidatorFunctionWrapHandler, WrapValidator
 
 from longthread.features.agents.settings import SectionName
+from longthread.features.checkpoints.entry import CheckpointEntry
 from longthread.features.documents.document import LONGEST_TTL_SECONDS, Body, Stored, Ttl, ttl_ms
 from longthread.features.documents.name import Labels
 from longthread.features.documents.paths import Indexing
@@ -200,6 +201,12 @@ class DocumentRecord(Model):
         return Stored(body, revision=self.revision, ttl_ms=ttl, expires_ms=expires_ms)
 
 
+class CheckpointRecord(Model):
+    type: Literal["checkpoint"]
+    thread: Id
+    entry: CheckpointEntry
+
+
 _Record = (
     ResourceRecord
     | ThreadRecord
@@ -207,6 +214,7 @@ _Record = (
     | WorkingMemoryRecord
     | MemoryRecord
     | DocumentRecord
+    | CheckpointRecord
 )
 _BY_TYPE = {get_args(it.__annotations__["type"])[0]: it for it in get_args(_Record)}
 

@@ -8,4 +8,5 @@ return reply(thread, {
   repeated = earlier_outcome, resource_id = resource.id, memories_made = resource.memories_made,
   about = call('GET', key.about), title = call('GET', key.title), active_at = call('ZSCORE', key.threads, arg.thread),
   extractions = call('HVALS', key.extracted), working_memories = call('SMEMBERS', key.thread_working_memories),
+  has_checkpoints = call('EXISTS', key.checkpoints) == 1 and 1,
 })

@@ -26,6 +26,7 @@ class ThreadState:
     memories_made: int
     # The keys of its working memories.
     working_memories: list[str]
+    has_checkpoints: bool
 
     @classmethod
     def of(cls, reply: Reply) -> "ThreadState | None":
@@ -35,7 +36,13 @@ class ThreadState:
             int(reply.get(it, 0)) for it in ("head", "observed", "memories_made")
         )
         return cls(
-            _record(reply), reply["generation"], head, observed, made, reply["working_memories"]
+            _record(reply),
+            reply["generation"],
+            head,
+            observed,
+            made,
+            reply["working_memories"],
+            "has_checkpoints" in reply,
         )
 
 

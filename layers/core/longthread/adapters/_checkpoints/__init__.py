@@ -1,0 +1,1 @@
+"""LangGraph's checkpointer, which `longthread.adapters.langgraph` makes public."""

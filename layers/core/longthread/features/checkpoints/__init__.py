@@ -1,0 +1,1 @@
+"""The saved states of a graph, such as LangGraph's, kept with their thread."""
