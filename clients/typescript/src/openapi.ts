@@ -546,6 +546,54 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/v1/checkpoints": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * A thread's checkpoints, the greatest id first, each after its pending writes.
+         * @description Needs read access.
+         */
+        get: operations["list_checkpoints"];
+        /**
+         * Store a graph's checkpoint or its pending writes, with the parts that are new.
+         * @description Needs write access.
+         */
+        put: operations["put_checkpoints"];
+        post?: never;
+        /**
+         * Delete checkpoints with their writes. The thread and its messages stay.
+         * @description Needs write access.
+         */
+        delete: operations["delete_checkpoints"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/checkpoints/parts": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * These parts and those that they use, as far as a reply has room. Ask again for the rest.
+         * @description Needs read access.
+         */
+        post: operations["get_checkpoint_parts"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/v1/export": {
         parameters: {
             query?: never;
@@ -1070,6 +1118,134 @@ export interface components {
             /** Name */
             name: string;
         };
+        /**
+         * CheckpointEntry
+         * @description A checkpoint, a write that is pending on one, or a part that several of those share.
+         */
+        CheckpointEntry: {
+            /**
+             * Kind
+             * @enum {string}
+             */
+            kind: "checkpoint" | "write" | "part";
+            /**
+             * Id
+             * @description The checkpoint's; or a part's own, 24 hex digits.
+             */
+            id: string;
+            /**
+             * Namespace
+             * @description Of a subgraph; empty at the top.
+             * @default
+             */
+            namespace?: string;
+            /**
+             * Key
+             * @description Tells a checkpoint's writes apart.
+             * @default null
+             */
+            key?: string | null;
+            /**
+             * Shape
+             * @description Kept as it is, and never read.
+             */
+            shape: string;
+            /**
+             * Texts
+             * @description Each a field's name and its text. Forgetting reaches the text.
+             * @default []
+             */
+            texts?: [
+                string,
+                string
+            ][];
+            /**
+             * Uses
+             * @default []
+             */
+            uses?: string[];
+            /**
+             * Replaces
+             * @description Otherwise one that is stored already stays.
+             * @default false
+             */
+            replaces?: boolean;
+        };
+        /** CheckpointPage */
+        CheckpointPage: {
+            /** Items */
+            items: components["schemas"]["CheckpointEntry"][];
+            /**
+             * Next Cursor
+             * @default null
+             */
+            next_cursor?: string | null;
+            /**
+             * Parts
+             * @description Of those that the items use, what fits.
+             */
+            parts: components["schemas"]["CheckpointEntry"][];
+        };
+        /** CheckpointRecord */
+        CheckpointRecord: {
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "checkpoint";
+            /** Thread */
+            thread: string;
+            entry: components["schemas"]["CheckpointEntry"];
+        };
+        /** CheckpointsRequest */
+        CheckpointsRequest: {
+            /**
+             * Resource
+             * @description Required unless the key fixes it.
+             * @default null
+             */
+            resource?: string | null;
+            /**
+             * Thread
+             * @default main
+             */
+            thread?: string;
+            /**
+             * Namespace
+             * @description By default, all.
+             * @default null
+             */
+            namespace?: string | null;
+            /**
+             * Id
+             * @description Only this checkpoint.
+             * @default null
+             */
+            id?: string | null;
+            /**
+             * Before
+             * @description Only those with a lesser id.
+             * @default null
+             */
+            before?: string | null;
+            /**
+             * Parts
+             * @description Whether to send the parts that they use.
+             * @default true
+             */
+            parts?: boolean;
+            /**
+             * Limit
+             * @description Of checkpoints. Their writes do not count.
+             * @default 50
+             */
+            limit?: number;
+            /**
+             * Cursor
+             * @default null
+             */
+            cursor?: string | null;
+        };
         /** Checkup */
         Checkup: {
             /**
@@ -1428,6 +1604,34 @@ export interface components {
              * @description Whose prompt it was, if that is known and not private.
              */
             agent: string | null;
+        };
+        /** DeleteCheckpointsRequest */
+        DeleteCheckpointsRequest: {
+            /**
+             * Resource
+             * @description Required unless the key fixes it.
+             * @default null
+             */
+            resource?: string | null;
+            /** Thread */
+            thread: string;
+            /**
+             * Namespace
+             * @description By default, all.
+             * @default null
+             */
+            namespace?: string | null;
+            /**
+             * Id
+             * @default []
+             */
+            id?: string[];
+            /**
+             * All
+             * @description In place of `id`.
+             * @default false
+             */
+            all?: boolean;
         };
         /** DeleteRequest */
         DeleteRequest: {
@@ -2135,7 +2339,7 @@ export interface components {
              */
             agent?: string;
             /** Records */
-            records: (components["schemas"]["ResourceRecord"] | components["schemas"]["ThreadRecord"] | components["schemas"]["MessageRecord"] | components["schemas"]["WorkingMemoryRecord"] | components["schemas"]["MemoryRecord"] | components["schemas"]["DocumentRecord"])[];
+            records: (components["schemas"]["ResourceRecord"] | components["schemas"]["ThreadRecord"] | components["schemas"]["MessageRecord"] | components["schemas"]["WorkingMemoryRecord"] | components["schemas"]["MemoryRecord"] | components["schemas"]["DocumentRecord"] | components["schemas"]["CheckpointRecord"])[];
             /**
              * Observe
              * @description `false`: no model work on these.
@@ -3115,6 +3319,16 @@ export interface components {
              */
             next_cursor?: string | null;
         };
+        /** Page[CheckpointEntry] */
+        Page_CheckpointEntry_: {
+            /** Items */
+            items: components["schemas"]["CheckpointEntry"][];
+            /**
+             * Next Cursor
+             * @default null
+             */
+            next_cursor?: string | null;
+        };
         /** Page[Entity] */
         Page_Entity_: {
             /** Items */
@@ -3249,6 +3463,22 @@ export interface components {
              * @default null
              */
             cursor?: string | null;
+        };
+        /** PartsRequest */
+        PartsRequest: {
+            /**
+             * Resource
+             * @description Required unless the key fixes it.
+             * @default null
+             */
+            resource?: string | null;
+            /**
+             * Thread
+             * @default main
+             */
+            thread?: string;
+            /** Ids */
+            ids: string[];
         };
         /** PatchDocumentRequest */
         PatchDocumentRequest: {
@@ -3556,6 +3786,46 @@ export interface components {
              */
             if_revision?: number | null;
         };
+        /** PutCheckpoints */
+        PutCheckpoints: {
+            /**
+             * Redacted
+             * @description How much was masked, by kind.
+             * @default {}
+             */
+            redacted?: {
+                [key: string]: number;
+            };
+            /**
+             * Missing
+             * @description Parts used but not stored. If any, nothing was stored.
+             */
+            missing: string[];
+        };
+        /** PutCheckpointsRequest */
+        PutCheckpointsRequest: {
+            /**
+             * Resource
+             * @description Required unless the key fixes it.
+             * @default null
+             */
+            resource?: string | null;
+            /**
+             * Thread
+             * @default main
+             */
+            thread?: string;
+            /**
+             * Agent
+             * @default default
+             */
+            agent?: string;
+            /**
+             * Entries
+             * @description Each after the parts that it uses, unless those are stored.
+             */
+            entries: components["schemas"]["CheckpointEntry"][];
+        };
         /** PutDocumentRequest */
         PutDocumentRequest: {
             /**
@@ -3687,7 +3957,7 @@ export interface components {
         /** RecordPage */
         RecordPage: {
             /** Items */
-            items: (components["schemas"]["ResourceRecord"] | components["schemas"]["ThreadRecord"] | components["schemas"]["MessageRecord"] | components["schemas"]["WorkingMemoryRecord"] | components["schemas"]["MemoryRecord"] | components["schemas"]["DocumentRecord"])[];
+            items: (components["schemas"]["ResourceRecord"] | components["schemas"]["ThreadRecord"] | components["schemas"]["MessageRecord"] | components["schemas"]["WorkingMemoryRecord"] | components["schemas"]["MemoryRecord"] | components["schemas"]["DocumentRecord"] | components["schemas"]["CheckpointRecord"])[];
             /**
              * Next Cursor
              * @default null
@@ -5990,6 +6260,149 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Page_list_str__"];
+                };
+            };
+            /** @description An error. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_checkpoints: {
+        parameters: {
+            query?: {
+                resource?: string | null;
+                thread?: string;
+                namespace?: string | null;
+                id?: string | null;
+                before?: string | null;
+                parts?: boolean;
+                limit?: number;
+                cursor?: string | null;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Success. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["CheckpointPage"];
+                };
+            };
+            /** @description An error. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    put_checkpoints: {
+        parameters: {
+            query?: never;
+            header?: {
+                "Idempotency-Key"?: string;
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["PutCheckpointsRequest"];
+            };
+        };
+        responses: {
+            /** @description Success. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["PutCheckpoints"];
+                };
+            };
+            /** @description An error. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    delete_checkpoints: {
+        parameters: {
+            query: {
+                resource?: string | null;
+                thread: string;
+                namespace?: string | null;
+                id?: string[];
+                all?: boolean;
+            };
+            header?: {
+                "Idempotency-Key"?: string;
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Success. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Deleted"];
+                };
+            };
+            /** @description An error. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_checkpoint_parts: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["PartsRequest"];
+            };
+        };
+        responses: {
+            /** @description Success. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_CheckpointEntry_"];
                 };
             };
             /** @description An error. */
