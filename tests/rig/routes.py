@@ -23,6 +23,7 @@ TABLE = {
     "GET messages": Row("read"),
     "GET working-memory": Row("read"),
     "GET working-memory/history": Row("read"),
+    "GET working-memory/list": Row("read"),
     "GET threads": Row("read"),
     "GET memories": Row("read"),
     "GET memories/lineage": Row("read", {"id": "f"}),

@@ -4,11 +4,13 @@ from typing import Annotated
 
 from pydantic import Field
 
-from longthread.api.routing import Addressed, Call, PagedByNumber, Routes
+from longthread.api.routing import Addressed, Call, OfResource, PagedByNumber, Routes
 from longthread.features.working_memory.change import Change, apply
+from longthread.features.working_memory.listing import WrittenDocument, written
 from longthread.features.working_memory.store import Document, Revision
+from longthread.values.address import DEFAULT_THREAD
 from longthread.values.jsontext import JsonObject
-from longthread.values.wire import Count, Page, Scope, either
+from longthread.values.wire import Count, Id, Page, Scope, either
 
 route = Routes()
 
@@ -31,6 +33,10 @@ class PutRequest(Conditional):
 
 class HistoryRequest(Scoped, PagedByNumber):
     pass
+
+
+class WrittenRequest(OfResource, PagedByNumber):
+    thread: Id = DEFAULT_THREAD
 
 
 @route("GET", "/v1/working-memory", "read")
@@ -77,3 +83,10 @@ def list_revisions(call: Call, request: HistoryRequest) -> Page[Revision]:
     return call.services.working_memory.history(
         call.address(request), request.scope, request.limit, request.position
     )
+
+
+@route("GET", "/v1/working-memory/list", "read")
+def list_working_memories(call: Call, request: WrittenRequest) -> Page[WrittenDocument]:
+    """The documents that agents have written in the resource, and in this thread."""
+    place = call.place(request, request.thread)
+    return written(call.services.redis, place, request.limit, request.position or 0)

@@ -103,6 +103,12 @@ class WorkingMemory(Redacted):
         return schema.model_validate({} if self.value is None else self.value)
 
 
+class WrittenDocument(Reply):
+    agent: str
+    scope: str
+    revision: int
+
+
 class Revision(Reply):
     revision: int
     value: Any

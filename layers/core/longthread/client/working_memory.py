@@ -6,7 +6,7 @@ from typing import Any, TypedDict, Unpack
 from pydantic import BaseModel
 
 from longthread.client.prompt import Scope
-from longthread.client.replies import Page, Revision, WorkingMemory
+from longthread.client.replies import Page, Revision, WorkingMemory, WrittenDocument
 from longthread.client.routes import Listing, Routes
 from longthread.client.sync_async import Mode, call
 
@@ -77,6 +77,13 @@ class WorkingMemories(Routes[Mode]):
         """The recent revisions, newest first."""
         fields = self._fields(where) | {"limit": limit}
         return self._list(Page[Revision], "GET", "working-memory/history", **fields)
+
+    def list(
+        self, *, thread: str | None = None, limit: int | None = None
+    ) -> Listing[Mode, WrittenDocument]:
+        """The documents that any agent has written in the resource, and in the thread."""
+        fields = self._here(thread) | {"agent": None, "limit": limit}
+        return self._list(Page[WrittenDocument], "GET", "working-memory/list", **fields)
 
     def _fields(self, options: Where) -> dict[str, Any]:
         return {**options, **self._here(options.get("thread"))}

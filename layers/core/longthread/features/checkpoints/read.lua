@@ -33,7 +33,8 @@ local function listed()
 end
 
 local function walked()
-  local scored = call('ZRANGEBYSCORE', key.checkpoint_order, '(' .. arg.after, '+inf', 'WITHSCORES', 'LIMIT', 0, arg.count)
+  local after = '(' .. arg.after
+  local scored = call('ZRANGEBYSCORE', key.checkpoint_order, after, '+inf', 'WITHSCORES', 'LIMIT', 0, arg.count)
   local names, numbers = {}, {}
   for n = 1, #scored, 2 do push(names, scored[n]) end
   for n, size in ipairs(sizes_of(names)) do
