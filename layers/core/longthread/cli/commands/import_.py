@@ -57,6 +57,7 @@ def _encoding(name: str) -> str:
 @click.option("--no-observe", is_flag=True, help="never send these messages to the model")
 @click.option("--skip-invalid", is_flag=True, help="name each bad record and go on without it")
 @click.option("--assistant", multiple=True, metavar="NAME", help="a speaker who is one")
+@click.option("--user", multiple=True, metavar="NAME", help="a speaker who is a person")
 @click.option("--dates", type=click.Choice(_DAY_FIRST), help="how to read 01/02/2026")
 @click.option("--timezone", type=_zone, metavar="ZONE", help="of times that give none")
 @click.option("--encoding", type=_encoding, metavar="NAME", help="such as cp1252, if not Unicode")
@@ -69,6 +70,7 @@ def command(arguments: Arguments) -> None:
         agent=arguments.agent,
         merge=arguments.merge,
         assistants=tuple(arguments.assistant or ()),
+        users=tuple(arguments.user or ()),
         encoding=arguments.encoding,
         day_first=_DAY_FIRST.get(arguments.dates),
         zone=arguments.timezone or UTC,

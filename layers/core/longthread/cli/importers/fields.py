@@ -10,7 +10,7 @@ from pydantic import TypeAdapter, ValidationError
 from longthread.cli.importers.errors import quoted
 from longthread.values.jsontext import Json, JsonObject
 
-ROLE = ("role", "sendertype", "authorrole", "messagerole")
+ROLE = ("role", "sendertype", "authorrole", "messagerole", "roletype")
 SPEAKER = ("speaker", "sender", "author", "from", "who", "username", "sendername")
 CONTENT = ("content", "text", "message", "body", "utterance", "messagetext", "msg", "value")
 QUESTION = ("prompt", "question", "query", "instruction", "problem", "input", "inputs", "inputtext")
@@ -25,6 +25,7 @@ TURNS = (
     *(("prompt", "response"), ("prompt", "completion"), ("question", "answer")),
     *(("input", "output"), ("query", "response"), ("usermessage", "assistantmessage")),
     *(("user", "ai"), ("human", "gpt"), ("human", "bot")),
+    *product(("message", "usermessage", "userinput"), ("response", "reply", "botresponse")),
     *product(QUESTION, ANSWER),
 )
 _FLAG = TypeAdapter(bool)

@@ -62,7 +62,7 @@ def _read_memory(node: Node, owner: str | None, times: Times, staging: Staging) 
     user, other = fields.take_label("userid"), fields.peek("agentid", "appid")
     created_at = times.read_local(fields.take("createdat"))
     updated_at = times.read_local(fields.take("updatedat"))
-    expires_at = times.read(fields.peek("expirationdate"))
+    expires_at = times.read(fields.take("expirationdate", "expiresat"))
     moment = created_at and created_at.astimezone(UTC)
     record: JsonObject = {
         "type": "memory",
@@ -72,13 +72,12 @@ def _read_memory(node: Node, owner: str | None, times: Times, staging: Staging) 
         "created_at": created_at,
         # Mem0 rewrites a memory when the fact changes.
         "occurred_at": updated_at or created_at,
+        "expires_at": expires_at,
     }
     if folded(state) != "active":
         record["changes"] = _archived(updated_at or created_at, f"{state} in Mem0"[:100])
     elif expires_at and expires_at < clock.now():
         record["changes"] = _archived(expires_at, "expired in Mem0")
-    elif expires_at:
-        staging.note("Memories with an expiry date, which is kept only as metadata", node.where)
     for name in _DERIVED:
         fields.take(name)
     categories = fields.take_json("categories")

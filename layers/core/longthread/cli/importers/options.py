@@ -12,6 +12,7 @@ class Options:
     agent: str | None = None
     merge: bool = False
     assistants: tuple[str, ...] = ()
+    users: tuple[str, ...] = ()
     encoding: str | None = None
     day_first: bool | None = None
     zone: tzinfo = UTC

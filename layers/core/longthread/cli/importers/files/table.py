@@ -61,7 +61,7 @@ def _find_header(
 
 
 def _is_header(names: set[str]) -> bool:
-    has_speaker = not names.isdisjoint((*fields.ROLE, *fields.SPEAKER, "type"))
+    has_speaker = not names.isdisjoint((*fields.ROLE, *fields.SPEAKER, "type", "user"))
     is_transcript = has_speaker and not names.isdisjoint(fields.CONTENT)
     return is_transcript or "memory" in names or any(map(names.issuperset, fields.TURNS))
 

@@ -18,6 +18,18 @@ _HEAD_BYTES = 4_096
 _SQLITE = b"SQLite format 3\0"
 # What ChatGPT, Claude and OpenMemory put in their archives, beside much else.
 _EXPORTED = re.compile(r"(.*/)?(conversations(-\d+)?|memories)\.json")
+# By how such a file starts.
+_NOT_READ = {
+    _SQLITE: "a database must be a file of its own, not packed or piped",
+    rb"%PDF-": "this is a PDF, which is not read; export the chat as JSON or CSV",
+    rb"PAR1\x15|ARROW1": "this is Parquet or Arrow, which is not read; save it as JSON Lines",
+    rb"\xd0\xcf\x11\xe0": "this is a workbook or a Word file; save it as CSV",
+    rb"(?i)\W*<(!doctype html|html)": "this is an HTML page, which is not read; export JSON",
+    rb"\W*<\?xml": "this is XML, which is not read; convert it to JSON or CSV",
+    rb"\W*\d+[./-]\d+[./-]\d+,? \d+[:.]\d\d[^,;\t\n]{0,12}(\]| -) .*(: |end-to-end)": (
+        "this is a WhatsApp chat, which is not read; convert it to CSV"
+    ),
+}
 _DAMAGE = (EOFError, zlib.error, gzip.BadGzipFile, zipfile.BadZipFile)
 
 
@@ -29,8 +41,9 @@ class Text:
     ) -> None:
         self.name, self._advance = name, advance
         buffered = io.BufferedReader(raw, _HEAD_BYTES)  # type: ignore[type-var]
-        if buffered.peek(_HEAD_BYTES).startswith(_SQLITE):
-            raise Unreadable(name, "a database must be a file of its own, not packed or piped")
+        for signature, cause in _NOT_READ.items():
+            if re.match(signature, buffered.peek(_HEAD_BYTES)):
+                raise Unreadable(name, cause)
         self._stream = decoding.decoded(buffered, encoding)
         self._lines_read, self._unread = 0, ""
 

@@ -1,12 +1,11 @@
 """A row's fields as messages that a provider would take."""
 
-import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 
-from longthread.cli.importers.errors import quoted
-from longthread.cli.importers.fields import CONTENT, ROLE, SPEAKER, Fields, folded, is_blank
-from longthread.cli.importers.transcripts import gemini, rows, tool_calls
-from longthread.values import jsontext
+from longthread.cli.importers.fields import CONTENT, Fields, folded, is_blank
+from longthread.cli.importers.transcripts import gemini, messengers, rows, tool_calls
+from longthread.cli.importers.transcripts.content import readable
+from longthread.cli.importers.transcripts.speakers import Speakers
 from longthread.values.jsontext import Json, JsonObject
 
 Noting = Callable[[str], None]
@@ -14,72 +13,50 @@ Noting = Callable[[str], None]
 # What a provider takes beside the role and the content. It would refuse other fields.
 _TEXT_FIELDS = ("tool_call_id", "refusal", "reasoning", "reasoning_content")
 _JSON_FIELDS = ("parts", "tool_calls", "function_call", "audio", "thinking_blocks")
-# OpenAI refuses these in a message's name.
-_NOT_IN_NAMES = re.compile(r"[\s<>|/\\]+")
+_HOLD_DATA = ("tool", "function", "call")
+# A row that names its speaker may still hold the answer too.
+_REPLY = ("response", "reply", "answer", "botresponse", "assistantresponse")
 
 
-def take(fields: Fields, assistants: Collection[str], note: Noting) -> list[JsonObject]:
-    """`assistants` are the folded names that the user gave for the assistant."""
+def take(fields: Fields, speakers: Speakers, note: Noting) -> list[JsonObject]:
     if turn := rows.turn(fields):
         messages = [
             *rows.take_system(fields),
-            {"role": "user", "content": _content(rows.take_question(fields, turn[0]))},
-            {"role": "assistant", "content": _content(fields.take(turn[1]))},
+            {"role": "user", "content": readable(rows.take_question(fields, turn[0]))},
+            {"role": "assistant", "content": readable(fields.take(turn[1]))},
         ]
-    elif not fields.has(*rows.BODY):
+    elif messengers.is_notice(fields):
+        note("Notices that nobody said, left out")
+        return []
+    elif not fields.has(*rows.BODY, *messengers.WORDLESS, *messengers.BESIDE):
         raise ValueError("the message has no content, text or message")
     elif fields.peek("isthought") is True:
         note("Reasoning left out")
         return []
     else:
-        message = _take_message(fields, _take_speaker(fields, assistants, note))
+        message = _take_message(fields, speakers.take(fields, note))
         is_gemini = gemini.has_more_than_text(message.get("parts"))
         messages = gemini.as_chat(message, note) if is_gemini else [message]
+        if message["role"] == "user" and isinstance(fields.peek(*_REPLY), str):
+            messages.append({"role": "assistant", "content": fields.take(*_REPLY)})
     for _ in filter(_is_empty, messages):
         note("Empty messages left out")
     return [it for it in messages if not _is_empty(it)]
 
 
-def _take_speaker(fields: Fields, assistants: Collection[str], note: Noting) -> JsonObject:
-    stated = fields.take_label(*ROLE)
-    if not stated and folded(str(fields.peek("type"))) in rows.ROLES:
-        stated = fields.take_label("type")
-    flagged = _flagged_role(fields)
-    speaker = fields.take_label(*SPEAKER)
-    if not (label := stated or speaker or flagged):
-        raise ValueError("the message has no role, speaker or sender")
-    role = "assistant" if folded(label) in assistants else rows.ROLES.get(folded(label))
-    name = fields.take_label("name")
-    if not name and speaker and (stated or not role):
-        name = _NOT_IN_NAMES.sub("_", speaker)
-    if role := role or flagged:
-        return {"role": role, "name": name}
-    if stated:
-        known = "use user, assistant, system or tool, or name it with --assistant"
-        raise ValueError(f"the role {quoted(stated)} is unknown; {known}")
-    if not assistants:
-        note("Named speakers taken as users (see --assistant)")
-    return {"role": "user", "name": name}
-
-
-def _flagged_role(fields: Fields) -> str | None:
-    """Chat apps often give a display name, and a flag for which side it is on."""
-    # ShareGPT's names for two assistants. Elsewhere they may be people's.
-    if fields.has("value") and fields.peek("from") in ("bard", "bing"):
-        return "assistant"
-    is_user, is_bot = (str(fields.peek(*it)).lower() for it in (rows.IS_USER, ["isbot"]))
-    if is_user in ("false", "0") or is_bot in ("true", "1") or fields.peek("botid"):
-        return "assistant"
-    return "user" if is_user in ("true", "1") else None
-
-
 def _take_message(fields: Fields, speaker: JsonObject) -> JsonObject:
-    content = _content(fields.take(*CONTENT))
+    content = fields.take(*CONTENT)
+    if content is None:
+        content = messengers.take_words_beside(fields)
     if isinstance(content, list) and fields.has("textentities"):
         # Telegram cuts a text at each link or change of style.
         content = "".join(str(it.get("text", "") if isinstance(it, dict) else it) for it in content)
+    elif not (speaker["role"] in _HOLD_DATA and isinstance(content, dict | list)):
+        content = readable(content)
     message = speaker | {it: fields.take_label(folded(it)) for it in _TEXT_FIELDS}
     message |= {it: fields.take_json(folded(it)) or None for it in _JSON_FIELDS}
+    if isinstance(message["parts"], list) and not gemini.has_more_than_text(message["parts"]):
+        message["parts"] = readable(message["parts"])
     if message["role"] == "call":
         message |= {"role": "assistant", "tool_calls": tool_calls.from_text(content) or None}
         content = None if message["tool_calls"] else content
@@ -108,10 +85,6 @@ def _take_calls(message: JsonObject, fields: Fields) -> JsonObject:
 
 def _is_call_block(block: Json) -> bool:
     return isinstance(block, dict) and block.get("type") in ("tool_use", "tool_call")
-
-
-def _content(value: Json) -> Json:
-    return jsontext.dump(value) if isinstance(value, int | float) else value
 
 
 def _is_empty(message: JsonObject) -> bool:

@@ -1,5 +1,6 @@
 """Reading messages, or conversations that hold them, into threads."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -11,11 +12,12 @@ from longthread.cli.importers.fields import Fields, folded
 from longthread.cli.importers.files.parsed import Node, ParsedFile, StoredList
 from longthread.cli.importers.staging import Staging
 from longthread.cli.importers.times import Times
-from longthread.cli.importers.transcripts import examples, messages, rows
+from longthread.cli.importers.transcripts import examples, messages, messengers, rows
 from longthread.cli.importers.transcripts.rows import THREAD, TIME, flattened
+from longthread.cli.importers.transcripts.speakers import Speakers
 from longthread.cli.importers.transcripts.tool_calls import OpenCalls
 from longthread.values import jsontext
-from longthread.values.address import digest
+from longthread.values.address import DEFAULT_THREAD, digest
 from longthread.values.jsontext import Json, JsonObject
 
 _RESOURCE = ("resource", "resourceid", "userid")
@@ -38,7 +40,9 @@ def recognises(value: Json) -> bool:
     if not isinstance(value, dict):
         return False
     fields = flattened(value)
-    is_message = rows.is_message(fields) or (fields.has("type") and fields.has(*rows.BODY))
+    is_message = rows.is_message(fields) or (
+        fields.has("type", *rows.ACCOUNT) and fields.has(*rows.BODY)
+    )
     return is_message or bool(rows.turn(fields)) or examples.is_example(value)
 
 
@@ -52,9 +56,10 @@ def read(file: ParsedFile, staging: Staging) -> None:
 class _Reader:
     def __init__(self, file: ParsedFile, staging: Staging) -> None:
         self._file, self._staging = file, staging
-        self._assistants = set(map(folded, staging.options.assistants))
+        self._speakers = Speakers(staging.options)
         self._times = Times(staging.options, self._spellings)
         self._open_calls = OpenCalls()
+        self._openings = Counter[str]()
         conversations = filter(self._holds_messages, file.walk())
         self._is_one_conversation = len(list(islice(conversations, 2))) == 1
 
@@ -75,8 +80,9 @@ class _Reader:
         return first is not None and not first.lists
 
     def _enter(self, node: Node, outer: _Defaults) -> _Defaults:
-        given = node.value if isinstance(node.value, dict) else {}
-        fields = Fields({name: it for name, it in given.items() if not isinstance(it, StoredList)})
+        given = messengers.unescaped(node.value) if isinstance(node.value, dict) else {}
+        own = {name: it for name, it in given.items() if not isinstance(it, StoredList)}
+        fields = Fields(rows.placed(own, with_title=True))
         outer = replace(outer, resource=fields.take_label(*_RESOURCE) or outer.resource)
         holds_messages = self._holds_messages(node)
         if not holds_messages and (not given or any(self._file.children(node))):
@@ -92,12 +98,14 @@ class _Reader:
             if not thread and (inner.peek(*THREAD) or (not given and self._is_one_conversation)):
                 return self._around_rows(node, fields, outer)
             outer = replace(outer, resource=outer.resource or inner.take_label(*_RESOURCE))
-        thread = thread or (outer.thread if self._is_one_conversation else self._name_for(node))
-        started_at = self._take_time(fields)
+        title, started_at = fields.take_label("title", "name", "subject"), self._take_time(fields)
+        # Several files may each hold one conversation, and only their titles tell them apart.
+        is_alone = self._is_one_conversation and not (title and outer.thread == DEFAULT_THREAD)
+        thread = thread or (outer.thread if is_alone else self._name_for(node, title, started_at))
         record = {
             "type": "thread",
             "id": thread,
-            "title": fields.take_label("title", "name", "subject"),
+            "title": title,
             "created_at": started_at,
             "updated_at": self._times.read(fields.take("updatedat", "updatetime")),
             "metadata": self._metadata(node, fields),
@@ -124,16 +132,23 @@ class _Reader:
         self._staging.note("Fields around the list, left out", node.where, others)
         return defaults
 
-    def _name_for(self, conversation: Node) -> str:
-        """From all that it says, since many conversations open alike."""
+    def _name_for(self, conversation: Node, title: str | None, started_at: datetime | None) -> str:
+        """From how it opens, if a title or a time sets it apart: then it may grow and stay one."""
         self._staging.begin_transcript()
-        name = ""
-        for node in self._file.children(conversation):
-            name = digest(name, jsontext.canonical(self._file.whole(node.value)), length=16)
+        said = (self._file.whole(node.value) for node in self._file.children(conversation))
+        first = next(said)
+        name = digest("", jsontext.canonical(first), length=16)
+        if title or started_at or (isinstance(first, dict) and flattened(first).peek(*TIME)):
+            opening = digest(name, title or "", str(started_at), length=16)
+            self._openings[opening] += 1
+            return f"chat_{digest(opening, str(self._openings[opening]), length=16)}"
+        # Many examples open alike.
+        for message in said:
+            name = digest(name, jsontext.canonical(message), length=16)
         return f"chat_{name}"
 
     def _read_row(self, node: Node, defaults: _Defaults) -> None:
-        fields = flattened(node.value)
+        fields = flattened(messengers.unescaped(node.value))
         thread = fields.take_label(*THREAD) or defaults.thread
         resource = fields.take_label(*_RESOURCE) or defaults.resource
         is_item = rows.is_item(node.value)
@@ -150,7 +165,7 @@ class _Reader:
             "remember": False if fields.take_flag("remember") is False else None,
         }
         note = partial(self._staging.note, where=node.where)
-        said = [node.value] if is_item else messages.take(fields, self._assistants, note)
+        said = [node.value] if is_item else messages.take(fields, self._speakers, note)
         record["metadata"] = None if is_item else self._metadata(node, fields)
         for message, own_id in zip(said, _ids(name, said), strict=True):
             own = {"id": own_id, "message": self._open_calls.pair(thread, message)}

@@ -16,7 +16,7 @@ from longthread.values.jsontext import Json, JsonObject
 
 THREAD = (
     *("thread", "threadid", "conversationid", "conversation", "sessionid", "session"),
-    *("chatid", "chat", "messagetreeid"),
+    *("chatid", "chat", "messagetreeid", "channelid", "roomid", "threadpath"),
 )
 TIME = (
     *("createdat", "timestamp", "datetime", "createtime", "created", "sentat", "ts"),
@@ -24,6 +24,8 @@ TIME = (
 )
 SYSTEM = ("system", "systemprompt", "systemmessage", "systeminstruction")
 BODY = (*CONTENT, "parts", "toolcalls", "functioncall")
+# Who wrote it, where no field gives a role or a speaker.
+ACCOUNT = ("user", "fromid")
 IS_USER = ("isuser", "iscreatedbyuser")
 ROLES = {
     **dict.fromkeys(("user", "human", "customer", "client", "prompter"), "user"),
@@ -34,12 +36,15 @@ ROLES = {
     **dict.fromkeys(("functioncall", "toolcall"), "call"),
     **{role: role for role in ("system", "developer", "tool", "function")},
 }
+# Fields that may hold an object which describes the speaker, or the conversation.
+_PEOPLE = ("author", "sender", "from", "user", "user_profile", "creator")
+_PLACES = ("channel", "chat", "conversation", "thread", "room", "session")
 # Several words, or several characters of a script that has no spaces.
 _PROSE = re.compile(rf"\w\W* \w|[{UNSPACED}]{{4}}")
 
 
 def flattened(value: Json) -> Fields:
-    """An envelope, a LangChain message or an author object, as one level of fields."""
+    """An envelope or a LangChain message, with its author and channel, as one level of fields."""
     match value:
         case {"type": "constructor", "id": [*_, str(name)], "kwargs": dict(inner)}:
             value = {"type": name.removesuffix("Chunk").removesuffix("Message")} | inner
@@ -47,14 +52,31 @@ def flattened(value: Json) -> Fields:
             pass
         case _:
             return Fields(value)
-    for name in ("message", "data", "author"):
+    for name in ("message", "data"):
+        if isinstance(inner := value.get(name), dict) and "role" not in value:
+            value = inner | _without(name, value)
+    for name in _PEOPLE:
         if isinstance(inner := value.get(name), dict) and (name == "author" or "role" not in value):
-            outer = {key: it for key, it in value.items() if key != name and it is not None}
-            if name == "author":
-                is_bot = Fields(inner).peek("isbot", "bot")
-                inner = {"role": inner.get("role"), "speaker": inner.get("name"), "is_bot": is_bot}
-            value = inner | outer
-    return Fields(value)
+            value = _person(Fields(inner)) | _without(name, value)
+    return Fields(placed(value))
+
+
+def placed(value: JsonObject, *, with_title: bool = False) -> JsonObject:
+    """With an object such as `channel: {id, name}` as the thread's id, and perhaps its title."""
+    for name in _PLACES:
+        if isinstance(inner := value.get(name), dict) and (place := Fields(inner)).peek("id"):
+            title = {"title": place.peek("name", "title")} if with_title else {}
+            return {"thread_id": place.peek("id")} | title | _without(name, value)
+    return value
+
+
+def _without(name: str, value: JsonObject) -> JsonObject:
+    return {key: inner for key, inner in value.items() if key != name and inner is not None}
+
+
+def _person(person: Fields) -> JsonObject:
+    name = person.peek("realname", "name", "displayname", "username", "firstname", "id")
+    return {"role": person.peek("role"), "speaker": name, "is_bot": person.peek("isbot", "bot")}
 
 
 def is_item(value: JsonObject) -> bool:
@@ -68,7 +90,7 @@ def is_message(fields: Fields) -> bool:
 
 
 def role_of(fields: Fields) -> str | None:
-    return ROLES.get(folded(str(fields.peek(*ROLE, *SPEAKER, "type"))))
+    return ROLES.get(folded(str(fields.peek("roletype", *ROLE, *SPEAKER, "type"))))
 
 
 def turn(fields: Fields) -> tuple[str, str] | None:

@@ -1,0 +1,62 @@
+"""What Slack, Discord, Telegram and Messenger put in an export beside what people wrote."""
+
+import re
+from contextlib import suppress
+
+from longthread.cli.importers.fields import ROLE, Fields, folded
+from longthread.values.jsontext import Json
+
+_NOTICE = re.compile(
+    r"notice|notification|service|event|systemevent(message)?|(un)?subscribe|call|tombstone"
+    r"|(channel|group)(join|leave|topic|purpose|name|(un)?archive|(name|icon)change|pinnedmessage)"
+    r"|(un)?pinneditem|bot(add|remove)|recipient(add|remove)|guildmemberjoin|threadcreated"
+)
+# Messenger leaves `content` out of a message that has only one of these.
+WORDLESS = ("photos", "videos", "audiofiles", "gifs", "sticker", "files", "isunsent")
+# Where a message with no text of its own may have its words, and the fields there that hold them.
+BESIDE = ("caption", "attachments", "embeds", "blocks", "share", "poll")
+_WORDS = {"pretext", "title", "text", "description", "value", "sharetext", "link", "question"}
+
+
+def is_notice(fields: Fields) -> bool:
+    """Something that happened, such as a member joining, and that nobody said."""
+    # A row that states its role is a message, whatever else it says of itself.
+    labels = [fields.peek(*ROLE)] if fields.peek(*ROLE) else map(fields.peek, ("subtype", "type"))
+    return any(isinstance(label, str) and _NOTICE.fullmatch(folded(label)) for label in labels)
+
+
+def take_words_beside(fields: Fields) -> str | None:
+    for name in BESIDE:
+        if found := _words(fields.peek(name), is_named=name == "caption"):
+            fields.take(name)
+            return "\n".join(dict.fromkeys(found))
+    return None
+
+
+def unescaped(value: Json) -> Json:
+    """Messenger and Instagram write each byte of UTF-8 as a character of its own."""
+    match value:
+        case {"sender_name": _, "timestamp_ms": _} | {"participants": _, "messages": _}:
+            return _decoded(value)
+    return value
+
+
+def _decoded(value: Json) -> Json:
+    if isinstance(value, dict):
+        return {name: _decoded(inner) for name, inner in value.items()}
+    if isinstance(value, list):
+        return list(map(_decoded, value))
+    if isinstance(value, str):
+        # Text that was written rightly is not valid UTF-8 when it is read this way.
+        with suppress(UnicodeError):
+            return value.encode("latin-1").decode()
+    return value
+
+
+def _words(value: Json, *, is_named: bool) -> list[str]:
+    if isinstance(value, dict):
+        inner = (_words(held, is_named=folded(name) in _WORDS) for name, held in value.items())
+        return [text for texts in inner for text in texts]
+    if isinstance(value, list):
+        return [text for held in value for text in _words(held, is_named=is_named)]
+    return [value] if is_named and isinstance(value, str) and value.strip() else []
