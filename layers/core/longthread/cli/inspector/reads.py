@@ -1,5 +1,6 @@
 """All that the page may ask: each is the service's reply, with what is needed to show it."""
 
+from bisect import bisect_left
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
@@ -42,11 +43,13 @@ def _named(route: str, service: Longthread, fields: JsonObject) -> JsonObject:
     return {"items": found[:_NAMES_SHOWN], "found": len(found), "is_partial": listed["has_more"]}
 
 
-def _agent_names(service: Longthread, _: JsonObject) -> JsonObject:
-    # A key that is fixed to a resource may not list them. The page adds those of its threads.
+def _agent_names(service: Longthread, fields: JsonObject) -> JsonObject:
+    """Those with settings, and those with a working memory here. The page adds its threads'."""
+    named = _listed("working-memory/list", service, fields)["items"]
+    # A key that is fixed to a resource may not list the vault's agents.
     with suppress(Forbidden):
-        return {"items": [it["agent"] for it in _listed("agents/list", service, {})["items"]]}
-    return {"items": []}
+        named += _listed("agents/list", service, {})["items"]
+    return {"items": [agent["agent"] for agent in named]}
 
 
 def _context(service: Longthread, fields: JsonObject) -> JsonObject:
@@ -60,6 +63,7 @@ def _context(service: Longthread, fields: JsonObject) -> JsonObject:
     before = {"limit": 1, "cursor": first and str(first["seq"])}
     return context | {
         "said": list(map(transcribed, context["messages"])),
+        "json": revisions.written({name: context[name] for name in ("system", "messages")}),
         "first": first,
         "leaves_some_out": bool(_get("messages", service, address | before)["items"]),
     }
@@ -71,6 +75,21 @@ def _messages(service: Longthread, fields: JsonObject) -> JsonObject:
     return listed | {"items": list(map(_readable, newest_first))}
 
 
+def _first_since(service: Longthread, fields: JsonObject) -> JsonObject:
+    """The `seq` of the first message of a `day` or after it, or else of the last message."""
+    day = str(fields.pop("day", ""))
+
+    def newest_up_to(seq: int | None) -> list[JsonObject]:
+        cursor = None if seq is None else str(seq + 1)
+        return list(_get("messages", service, fields | {"limit": 1, "cursor": cursor})["items"])
+
+    def has_reached(seq: int) -> bool:
+        return any(message["created_at"] >= day for message in newest_up_to(seq))
+
+    last = max((message["seq"] for message in newest_up_to(None)), default=1)
+    return {"seq": bisect_left(range(last), True, key=has_reached)}
+
+
 def _lineage(service: Longthread, fields: JsonObject) -> JsonObject:
     lineage = _get("memories/lineage", service, fields)
     return lineage | {"messages": list(map(_readable, lineage["messages"]))}
@@ -78,7 +97,15 @@ def _lineage(service: Longthread, fields: JsonObject) -> JsonObject:
 
 def _working_memory(service: Longthread, fields: JsonObject) -> JsonObject:
     listed = _listed("working-memory/history", service, fields)
-    return listed | {"changes": revisions.changes(listed["items"])}
+    current = _get("working-memory", service, fields)
+    return {
+        "text": None if current["value"] is None else revisions.written(current["value"]),
+        "revision": current["revision"],
+        "revisions": [
+            {"revision": kept["revision"], "created_at": kept["created_at"], "lines": lines}
+            for kept, lines in zip(listed["items"], revisions.changes(listed["items"]), strict=True)
+        ],
+    }
 
 
 def _search(service: Longthread, fields: JsonObject) -> JsonObject:
@@ -97,6 +124,7 @@ READS: dict[str, Callable[[Longthread, JsonObject], JsonObject]] = {
     "agents/list": _agent_names,
     "context": _context,
     "messages": _messages,
+    "messages/first": _first_since,
     "memories/lineage": _lineage,
     "working-memory/history": _working_memory,
     "search": _search,

@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from longthread.cli import hints
 from longthread.cli.inspector.reads import READS
 from longthread.client import Longthread, LongthreadError, Refused
 from longthread.local.web import Request, Response, Server
@@ -59,7 +60,8 @@ def inspecting(
 class _Inspector:
     def __init__(self, service: Longthread, token: str, command: str | None) -> None:
         self._service, self._token = service, token
-        self._reads = {**READS, "about": lambda *_: {"url": service.url, "command": command}}
+        about = {"url": service.url, "command": command, "program": hints.program()}
+        self._reads = {**READS, "about": lambda *_: about}
         files = (it for it in _PAGE.rglob("*") if it.suffix in _TYPES)
         self._files = {f"/{it.relative_to(_PAGE).as_posix()}": it for it in files}
         self._files["/"] = _PAGE / "index.html"

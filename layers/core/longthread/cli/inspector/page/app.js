@@ -35,7 +35,7 @@ function Page() {
     <main tabindex="-1">
       <${Outage} ...${watched} about=${about.data} />
       ${answered(watched, (data) => {
-        if (!resource) return latest ? null : firstVisit();
+        if (!resource) return latest ? null : answered(about, firstVisit);
         if (data.resource === "known") {
           return html`<${Resource} key=${resource} place=${place} status=${data} />`;
         }
@@ -46,11 +46,11 @@ function Page() {
   `;
 }
 
-function firstVisit() {
+function firstVisit({ program }) {
   return html`<section class="first" aria-label="First steps">
     <h2>Nothing is stored yet</h2>
     <p>Store a message from another terminal. It needs no model, and will appear here by itself.</p>
-    <pre class="card">longthread messages add -r alice "My bicycle is green."</pre>
+    <pre class="card">${program} messages add -r alice "My bicycle is green."</pre>
   </section>`;
 }
 

@@ -14,6 +14,7 @@ export function Header({ place, resources, status, at }) {
   const search = (event) => {
     event.preventDefault();
     go({ view: "search", find: words.value });
+    refresh();
   };
   return html`<header>
     <h1><img src="mark.svg" alt="" width="22" height="22" /> Longthread</h1>

@@ -73,7 +73,7 @@ function card(memory, chosen) {
     </div>
     <${Text} text=${memory.text} />
     <div class="tags">
-      ${memory.standing && tag("standing: holds on every turn", "strong")}
+      ${memory.standing && !retired && tag("standing: holds on every turn", "strong")}
       ${retired && tag([retired, change && ` on ${day(change.at)}`], "strong")}
       ${retired && change && tag(html`<bdi>${change.reason}</bdi>`)}
       ${memory.supersedes?.length > 0 && tag(`replaces ${memory.supersedes.length}`)}

@@ -2,6 +2,7 @@
 
 import { useEffect, useRef, useState } from "preact/hooks";
 import { described } from "./cuts.js";
+import { Jump } from "./jump.js";
 import {
   answered,
   counted,
@@ -27,7 +28,7 @@ const SET_ASIDE = {
 };
 
 export function Messages(props) {
-  const { address, track, place } = props;
+  const { address, track, place, context } = props;
   const followed = useAnswer(
     "messages",
     track && place.message ? { ...address, id: place.message } : null,
@@ -36,6 +37,8 @@ export function Messages(props) {
   const isGone = followed.error?.status === 404;
   const around = (seq) => html`<${Window} key=${`${track.id} ${seq}`} target=${seq} ...${props} />`;
   return html`<section aria-label="Messages">
+    ${context.error && !context.error.cause && promptFailed(context.error)}
+    <${Jump} address=${address} />
     ${isGone && warning("The message that you followed is no longer in this thread.")}
     ${
       place.message && !isGone
@@ -43,6 +46,12 @@ export function Messages(props) {
         : around(Number(place.seq) || null)
     }
   </section>`;
+}
+
+function promptFailed({ message }) {
+  return html`<p class="problem" role="alert">
+    The prompt cannot be built, so it holds none of these messages: ${message}
+  </p>`;
 }
 
 /** The newest messages, or those around `target`. */
@@ -73,7 +82,7 @@ function Window({ address, track, status, context, target }) {
         ${cuts.toReversed().map((cut) => divider("earlier", described(cut)))}
         ${isAbove(start) && divider("severed", "This prompt's history holds nothing below this")}
         ${isAbove(track.observed_seq + 1) && divider("observed", observed(status, aside))}
-        <article class="said ${it.seq < start ? "faded" : ""}" tabindex="-1"
+        <article class="said ${it.seq < start || context.error ? "faded" : ""}" tabindex="-1"
           aria-current=${current(it === nearest)} ref=${it === nearest ? marked : null}>
           ${message(it, aside)}
         </article>

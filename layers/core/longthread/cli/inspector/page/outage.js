@@ -19,20 +19,24 @@ export function Outage({ error, at, about }) {
 
 function advice(error, about) {
   const code = (command) => html`<code>${command}</code>`;
+  const program = about?.program ?? "longthread";
   if (error.cause === "token") return error.message;
+  if (error.cause === "silence") {
+    return `${error.message} It may be suspended or overloaded. This page keeps waiting.`;
+  }
   if (error.cause === "inspector" && about?.command) {
     return ["Longthread has stopped. Start it with ", code(about.command), `. ${RECOVERS}`];
   }
   if (error.cause === "inspector") {
-    const command = `longthread ui '${location.href}'`;
+    const command = `${program} ui '${location.href}'`;
     return ["The inspector has stopped. Open this place again with ", code(command), "."];
   }
   if (error.cause === "service" && about && LOOPBACK.includes(new URL(about.url).hostname)) {
     const { port } = new URL(about.url);
-    const command = `longthread serve${port === "8787" ? "" : ` --port ${port}`}`;
+    const command = `${program} serve${port === "8787" ? "" : ` --port ${port}`}`;
     return [`The service at ${about.url} is down. Start it with `, code(command), `. ${RECOVERS}`];
   }
-  const doctor = code("longthread doctor");
+  const doctor = code(`${program} doctor`);
   return [`${error.message} To see what is wrong, run `, doctor, ". This page keeps trying."];
 }
 

@@ -98,7 +98,7 @@ function shown(context, at, address) {
         ${!system && !messages.length && quiet("The prompt is empty.")}
         <details>
           <summary>As JSON</summary>
-          <pre>${JSON.stringify({ system, messages }, null, 2)}</pre>
+          <pre>${context.json}</pre>
         </details>
       </section>
       <${Reasons} context=${context} address=${address} />

@@ -53,7 +53,7 @@ export function Resource({ place, status }) {
       <div class="panel" tabindex="-1" ref=${panel}>
         <div class="tabs">
           <nav aria-label="Views">${Object.keys(VIEWS).map((it) => tab(it, view))}</nav>
-          <${Agents} agent=${agent} tracks=${tracks} />
+          <${Agents} ...${{ resource, thread, agent, tracks }} />
         </div>
         ${
           address &&
@@ -102,10 +102,11 @@ function tab(view, current) {
   return html`<a key=${view} href=${link({ view })} aria-current=${marked}>${VIEWS[view][0]}</a>`;
 }
 
-function Agents({ agent, tracks }) {
-  const configured = useAnswer("agents/list", {}, { when: "once" }).data?.items ?? [];
+function Agents({ resource, thread, agent, tracks }) {
+  const when = Math.floor(useContext(Clock).tick / TICKS_PER_PROMPT);
+  const known = useAnswer("agents/list", { resource, thread }, { when }).data?.items ?? [];
   const seen = tracks.flatMap((it) => [it.agent, ...it.cuts.map((cut) => cut.agent)]);
-  const names = [...new Set(["default", agent, ...configured, ...seen].filter(Boolean))].sort();
+  const names = [...new Set(["default", agent, ...known, ...seen].filter(Boolean))].sort();
   const options = names.map((it) => [it, exactly(it)]);
   return choice("Agent", options, agent, (agent) => go({ agent }));
 }

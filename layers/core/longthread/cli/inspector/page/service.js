@@ -7,6 +7,7 @@ import { here, link } from "./place.js";
 const TICK_MS = 3000;
 // Each refresh is billed on a deployed service, so a page that nobody uses stops asking.
 const IDLE_MS = 5 * 60_000;
+const PATIENCE_MS = 8000;
 
 /** `tick` counts every refresh, and `asked` those that the user asked for. */
 export const Clock = createContext();
@@ -53,13 +54,20 @@ export function useAnswer(route, fields, { when, window } = {}) {
     if (!fields || isDone) return;
     const mine = { request };
     running.current = mine;
-    const end = (outcome) => {
-      mine.hasEnded = true;
+    const show = (outcome) => {
       if (running.current !== mine) return;
       setAnswer((old) => {
         const kept = outcome.error?.cause && old.question === question ? old : {};
         return { ...kept, question, ...outcome };
       });
+    };
+    // A suspended process accepts the request and says nothing. Its answer may still come.
+    const silence = new Error("The service does not answer.", { cause: "silence" });
+    const waiting = setTimeout(() => show({ error: silence }), PATIENCE_MS);
+    const end = (outcome) => {
+      mine.hasEnded = true;
+      clearTimeout(waiting);
+      show(outcome);
     };
     ask(route, { ...fields, ...window }).then(
       (data) => end({ data, at: new Date() }),

@@ -18,22 +18,24 @@ function Document({ address, scope, title }) {
   </section>`;
 }
 
-function revisions({ items, changes }) {
-  if (!items.length) return quiet("This agent has written nothing here.");
-  const { value } = items[0];
+function revisions({ text, revision, revisions }) {
+  if (text === null && !revision) return quiet("This agent has written nothing here.");
+  if (text === null) return quiet(`It was cleared in revision ${revision}, with its history.`);
   return html`
-    <pre class="card">${typeof value === "string" ? value : JSON.stringify(value, null, 2)}</pre>
-    ${items.map((it, at) => {
-      const isWhole = at === items.length - 1 && it.revision > 1;
-      const lines = changes[at].map((line) =>
-        line[0] === "+" ? html`<ins>${line}</ins>` : html`<del>${line}</del>`,
-      );
-      return html`<article class="card" key=${it.revision}>
+    <pre class="card">${text}</pre>
+    ${revisions.map(({ revision, created_at: at, lines }, n) => {
+      const isWhole = n === revisions.length - 1 && revision > 1;
+      return html`<article class="card" key=${revision}>
         <div class="about">
-          <b>Revision ${it.revision}</b>${minute(it.created_at)}${isWhole && " · the oldest kept"}
+          <b>Revision ${revision}</b>${minute(at)}${isWhole && " · the oldest kept"}
         </div>
-        ${lines.length ? lines : quiet("No change.")}
+        ${lines.length ? lines.map(line) : quiet("No change.")}
       </article>`;
     })}
   `;
+}
+
+function line(text) {
+  if (text[0] === " ") return html`<pre class="around">${text}</pre>`;
+  return text[0] === "+" ? html`<ins>${text}</ins>` : html`<del>${text}</del>`;
 }
