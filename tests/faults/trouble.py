@@ -33,7 +33,6 @@ SAFEGUARDS = {
     "compare-and-set": rb"return reply \{ current = current \}",
     "store-compare-and-set": rb"return reply \{ found = \{ \{ lines\[1\], expiries\[1\] \} \} \}",
     "operation-record": rb"earlier_outcome = outcome",
-    "retraction": rb"call\('HINCRBY', key.resource, 'epoch', 1\)",
 }
 
 

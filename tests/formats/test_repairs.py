@@ -5,7 +5,7 @@ import json
 import pytest
 
 from longthread.formats.placeholders import AFTER_RESULTS, INTERRUPTED
-from tests.rig.conversations import CACHE_POINT, PDF, PNG, mcp_result, text
+from tests.rig.conversations import CACHE_POINT, PDF, PNG, text
 from tests.rig.provider_rules import FORMATS
 from tests.rig.talk import SHAPES, assistant, calls, codes, prompt_in, result, user, wrapped
 
@@ -230,30 +230,6 @@ def test_the_explanation_names_what_was_left_out_and_says_why(bob):
     assert repairs(bob) == [("orphan", "unpaired"), ("blank", "blank")]
     first = bob.context(explain=True)["explanation"]["repairs"][0]
     assert "lacks its other half" in first["detail"]
-
-
-@pytest.mark.parametrize(
-    ("stored", "is_cut"),
-    [
-        ([GO, *calls("c1"), result("c1"), assistant("Done.")], False),
-        ([GO, *calls("c1"), user("Stop."), assistant("Done.")], True),
-        ([assistant("Welcome."), GO, assistant("Done.")], True),
-        (
-            [GO, *calls("c1"), result("c1", json.dumps(mcp_result("Taken."))), assistant("So.")],
-            True,
-        ),
-    ],
-)
-def test_a_prompt_pinned_by_format_1_is_cut_only_if_a_repair_changes_it(rig, bob, stored, is_cut):
-    redis = rig.stack.redis.client
-    others = set(redis.keys("*:view:*"))
-    bob.append(*stored)
-    bob.context(format="anthropic", recall=False)
-    [key] = set(redis.keys("*:view:*")) - others
-    pinned = redis.get(key)
-    pinned = pinned.decode() if isinstance(pinned, bytes) else pinned
-    redis.set(key, pinned.replace('"shows_repairs":true,', ""))
-    assert [bob.context(format="anthropic", recall=False)["cut"] for _ in "ab"] == [is_cut, False]
 
 
 def test_two_calls_that_await_approval_under_one_id_each_keep_their_request(bob):

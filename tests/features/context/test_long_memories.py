@@ -1,6 +1,6 @@
 """What a request reads follows what it can use, however much lies beside it."""
 
-from tests.rig.talk import turns, user, words, wrapped
+from tests.rig.talk import turns, user, words
 
 
 def test_a_context_beside_long_memories_reads_about_what_it_can_show(rig, bob):
@@ -28,26 +28,6 @@ def test_a_note_beside_long_memories_reads_only_the_likeliest(watched, carol):
     assert "gate of depot" in note
     # The memories alone have 800 KB.
     assert traffic.size < 400_000
-
-
-def test_deleting_a_thread_fetches_only_the_pinned_prompts_that_quote_it(rig, bob):
-    bob.patch(patch={"notes": words(3000)})
-    bob.append(user("The gate code is zanzibar"), thread="doomed", agent="gate")
-    for n in range(40):
-        bob.append(
-            wrapped(user("Hello"), at="2026-01-01"), thread=f"t{n}", context={"recall": False}
-        )
-    assert (
-        "zanzibar" in bob.context(input="Hi", thread="quoting", agent="gate", recall=False)["note"]
-    )
-    rig.drain(bob.resource, "index")
-
-    bob.delete("threads", thread="doomed")
-    with rig.tap.recording() as traffic:
-        rig.drain(bob.resource, "purge")
-    # All of them together have 1.5 MB.
-    assert traffic.size < 100_000
-    assert "gate code is zanzibar" not in rig.dump()
 
 
 def test_the_observer_beside_long_memories_reads_a_bounded_part_of_them(rig, bob):

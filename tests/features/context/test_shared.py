@@ -203,9 +203,6 @@ def test_the_teams_correction_wins_in_a_members_prompt(rig, bob, team, code):
     second = bob.append(*calls("c"), result("c"), context=options)["context"]
     assert (second["cut"], second["note"]) == (False, first["note"])
     assert rig.dump().count(code) == copies
-    # The message and its correction, which the index has yet to see.
-    [pinned] = [it for it in rig.dump().splitlines() if team.resource in it and "quotation" in it]
-    assert pinned.count('"card"') == 2
 
 
 def test_a_deletion_that_a_member_was_not_shown_costs_no_cut(rig, bob, team):

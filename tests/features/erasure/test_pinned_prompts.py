@@ -1,4 +1,4 @@
-"""Working memory that is removed leaves the pinned prompts in Redis too."""
+"""Working memory that is removed stays in no pin."""
 
 import pytest
 
@@ -30,7 +30,7 @@ def test_a_removed_field_stays_only_in_the_history_of_revisions(watched, carol, 
     pin(carol, agent)
     carol.patch(remove=["/home"])
     watched.drain(carol.resource)
-    pinned = watched.values(watched.stack.redis.client.keys("*:view:*"))
-    assert len(pinned) == 4 and "Zanzibar" not in str(pinned)
+    pinned = watched.values(watched.stack.redis.client.keys("*:pins"))
+    assert len(pinned) >= 2 and "Zanzibar" not in str(pinned)
     assert "Carol" in carol.context()["system"]
     assert not carol.context(agent=agent, recall=False)["cut"]

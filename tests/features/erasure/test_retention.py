@@ -119,11 +119,3 @@ def test_kept_memories_can_be_exported_and_cloned(rig, bob, agent, secret):
     assert copy.get("export")["items"][1:] == records[1:]
     bob.post("threads/clone", new_thread="clone")
     assert secret in str(bob.memories(thread="clone"))
-
-
-def test_every_pinned_prompt_of_a_busy_resource_is_scrubbed(rig, bob, secret):
-    for n in range(140):
-        bob.context(thread=str(n), recall=False)
-    bob.delete("messages", id="old")
-    a_minute_later(rig, bob)
-    assert secret not in rig.dump()

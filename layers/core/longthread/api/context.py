@@ -14,6 +14,5 @@ class ContextRequest(ContextOptions, Addressed):
 def generate_context(call: Call, request: ContextRequest) -> Context:
     """Build the prompt for the next model call. Stores no message."""
     address = call.sharing(call.address(request), request.shared, request.scope)
-    builder = call.services.context
     options = request if call.caller.may("write") else request.model_copy(update={"preview": True})
-    return builder.build(address, options, builder.begin(address, options, []))
+    return call.services.context.build(address, options)

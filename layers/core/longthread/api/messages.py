@@ -84,7 +84,7 @@ def append_messages(call: Call, request: AppendRequest) -> Appended:
     messages = without_just_forgotten(call.services.redis, address.place, request.messages)
     if options:
         address = call.sharing(address, options.shared, options.scope)
-    note_writer = builder.begin(address, options, messages) if options else None
+    head_start = builder.guesses.head_start(address, options, messages) if options else None
     items, redacted = call.services.history_writer.append(
         address,
         messages,
@@ -95,7 +95,7 @@ def append_messages(call: Call, request: AppendRequest) -> Appended:
         surface=request.surface,
     )
     try:
-        context = builder.build(address, options, note_writer) if options and note_writer else None
+        context = builder.build(address, options, head_start) if options else None
     except Problem as problem:
         # An error would tell the caller that nothing was stored.
         warning = Notice.of(Caveat.CONTEXT_UNAVAILABLE, problem.detail)

@@ -12,7 +12,6 @@ from typing import TYPE_CHECKING
 from longthread.features.access.keyring import Keyring
 from longthread.features.agents.store import Agents
 from longthread.features.context.builder import ContextBuilder
-from longthread.features.context.snapshot import Snapshots
 from longthread.features.history.reader import HistoryReader
 from longthread.features.recall.index import SearchIndex
 from longthread.features.recall.searcher import Searcher
@@ -61,7 +60,7 @@ class Services:
         self.redactors = Redactors(self.agents)
         self.history_reader = HistoryReader(self.redis)
         self.context = ContextBuilder(
-            Snapshots(self.redis, self.history_reader), lambda: self.searcher, self.redactors
+            self.redis, self.history_reader, lambda: self.searcher, self.redactors
         )
 
     @cached_property
@@ -73,7 +72,7 @@ class Services:
     def working_memory(self) -> WorkingMemory:
         from longthread.features.working_memory.store import WorkingMemory
 
-        return WorkingMemory(self.redis, lambda place: self.schedule.hint_one("scrub", place))
+        return WorkingMemory(self.redis)
 
     @cached_property
     def checkpoints(self) -> Checkpoints:

@@ -30,7 +30,7 @@ _WALKS: dict[JobKind, Callable[[Services], walks.Walk]] = {
     "rebuild": lambda services: services.reindexer.walk,
 }
 # Indexing is among them, since it is what drops the cards of a deleted message.
-_FREEING = ("index", "fade", "purge", "scrub", "expire", "retain", "forget")
+_FREEING = ("index", "fade", "purge", "expire", "retain", "forget")
 
 log = logging.getLogger(__name__)
 
@@ -84,8 +84,6 @@ def _work(services: Services, claim: Claim) -> Outcome | None:
             return Consolidator(model_work, related).work(claim)
         case "fade":
             services.memory_writer.fade(job.place)
-        case "scrub":
-            services.purger.scrub(job.place)
         case "expire":
             (services.retention if job.place.thread else services.document_writer).expire(job.place)
         case kind:

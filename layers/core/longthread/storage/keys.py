@@ -68,14 +68,6 @@ def title(thread: str) -> str:
     return f"lt:t:{thread}:title"
 
 
-def view(place: Place, profile: str) -> str:
-    return f"lt:t:{place.thread}:view:{profile}"
-
-
-def thread_of_view(key: str) -> str:
-    return key.split(":")[2]
-
-
 def card(item: str, chunk: int = 0) -> str:
     """What search reads back: a piece of a message, or a memory's own record."""
     return f"lt:c:{item}:{chunk}"
@@ -107,7 +99,7 @@ def trash(generation: str, name: str) -> str:
 
 def moved_to_trash(place: Place, generation: str) -> dict[str, str]:
     """The keys through which a purge finds the rest, and where each goes on a deletion."""
-    names = ("log", "cites") if place.thread else ("live", "views", "store", "dirty", "memories")
+    names = ("log", "cites") if place.thread else ("live", "store", "dirty", "memories")
     return {f"{_owner(place)}:{name}": trash(generation, name) for name in names}
 
 
@@ -144,13 +136,10 @@ def of(place: Place) -> dict[str, str]:
         "owed": f"{resource}:owed",
         "aside": f"{resource}:aside",
         "recent": f"{resource}:recent",
-        "retracted": f"{resource}:retracted",
         "dirty": f"{resource}:dirty",
-        "scrubbing": f"{resource}:scrubbing",
         "forgetting": f"{resource}:forgetting",
         "forgotten": f"{resource}:forgotten",
         "just_forgotten": f"{resource}:just_forgotten",
-        "views": f"{resource}:views",
         "working_memories": f"{resource}:documents",
         "resource_active": f"{resource}:active",
         "api_keys": f"{resource}:keys",
@@ -172,6 +161,7 @@ def of(place: Place) -> dict[str, str]:
         "log": f"{thread}:log",
         "dates": f"{thread}:dates",
         "turns": f"{thread}:turns",
+        "pins": f"{thread}:pins",
         "tail": f"{thread}:tail",
         "extracted": f"{thread}:extracted",
         "thread_working_memories": f"{thread}:documents",

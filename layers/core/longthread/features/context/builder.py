@@ -1,195 +1,106 @@
-"""Building a context: read once, lay out, write the note, pin what is new."""
+"""Building a context: read, plan, recall, render, pin. Each step takes what the last one made."""
 
 from collections.abc import Callable
-from dataclasses import replace
-from datetime import datetime
-from itertools import chain
 
-from longthread.features.context import cuts, prompt
-from longthread.features.context import note as notes
+from longthread.features.context import pinning, prompt
 from longthread.features.context.contract import Context, ContextOptions, Tokens
+from longthread.features.context.guesses import Guesses, HeadStart, LastPrompt
 from longthread.features.context.layout import Layout, Planner
-from longthread.features.context.note_writer import NoteWriter
-from longthread.features.context.pinned import Note, PinnedPrompt
+from longthread.features.context.reading import Reader, Reading, unlisted
+from longthread.features.context.recollection import Recollection, recollect
 from longthread.features.context.repairs import repairs_of
-from longthread.features.context.snapshot import Snapshot, Snapshots
-from longthread.features.context.steps import is_in_tool_loop
+from longthread.features.context.snapshot import Snapshots
 from longthread.features.context.warnings import warnings_of
-from longthread.features.history.draft import Envelope, read_within_limits
-from longthread.features.history.entry import Entry, Header
-from longthread.features.recall import sharing
+from longthread.features.history.reader import HistoryReader
 from longthread.features.recall.searcher import Searcher
 from longthread.features.redaction.redactors import Redactors
-from longthread.formats import editing
-from longthread.formats.message import Shape
+from longthread.formats import breakpoints
 from longthread.runtime import telemetry
-from longthread.values import clock, jsontext
+from longthread.storage.redis import Redis
+from longthread.values import jsontext
 from longthread.values.address import Address
-from longthread.values.errors import Fault, Problem
-from longthread.values.wire import Notice
 
 
 class ContextBuilder:
+    """Makes the prompt for a thread's next model call."""
+
     def __init__(
-        self, snapshots: Snapshots, searcher: Callable[[], Searcher], redactors: Redactors
+        self,
+        redis: Redis,
+        history: HistoryReader,
+        searcher: Callable[[], Searcher],
+        redactors: Redactors,
     ) -> None:
-        self._snapshots = snapshots
+        self._redis = redis
+        self._reader = Reader(redis, Snapshots(redis, history), redactors)
         self._searcher = searcher
-        self._redactors = redactors
+        self.guesses = Guesses(searcher, redactors)
 
-    def begin(
-        self, address: Address, options: ContextOptions, appended: list[Envelope]
-    ) -> NoteWriter:
-        """Check the input, and start recall if this request brings a new turn."""
-        note_writer = NoteWriter(self._searcher, address, options)
-        incoming = _unstored(options, "plain", clock.now())
-        # Nothing goes to the embedder until it is known what the agent redacts.
-        if not (redactor := self._redactors.recent(address)):
-            return note_writer
-        note_writer.options = options.masked(redactor)
-        if last := (incoming or _entries(appended[-1:], "messages", clock.now()))[-1:]:
-            if last[0].message.opens_turn:
-                words = redactor.data(last[0].message.words)
-                note_writer.start_recall(words, last[0].header.created_at.date())
-        else:
-            note_writer.start_recall("", clock.now().date())
-        return note_writer
-
-    def build(self, address: Address, options: ContextOptions, note_writer: NoteWriter) -> Context:
-        snapshot = self._snapshots.read(address, options, is_new_turn=note_writer.is_recalling)
-        if options.expect and getattr(snapshot.standing, options.expect) == "new":
-            name = jsontext.dump(getattr(address, options.expect))
-            detail = f"There is no {options.expect} {name}."
-            raise Problem(Fault.NOT_FOUND, detail, address=snapshot.standing.model_dump())
-
-        redactor = self._redactors.saw(address, snapshot.settings)
-        options = note_writer.options = options.masked(redactor)
-        entries = _with_input(snapshot, options)
-        layout = Planner(snapshot, entries, options).plan()
-        # Only now is it known which notes stay, and so whose shared words must be read again.
-        needed = (snapshot.pinned.system, *layout.notes.values()) if snapshot.pinned else ()
-        if any(passage.is_emptied for passage in needed):
-            snapshot = self._snapshots.refilled(address, snapshot)
-            layout = Planner(snapshot, entries, options).plan()
-        turn_seq = layout.turn.seq if layout.turn else 0
-        if layout.wants_note:
-            room = min(notes.cap(snapshot, options), snapshot.budget - layout.tokens)
-            note = note_writer.compose(snapshot, layout, entries, room)
-            layout = replace(layout, notes={**layout.notes, turn_seq: note})
-
-        pinned = _to_pin(snapshot, layout, options)
-        # Pinning costs a second request, so it is done only when something is new.
-        if not options.preview and pinned != snapshot.pinned:
-            cut = cuts.record(snapshot.pinned, pinned, entries, options, address.agent)
-            self._snapshots.pin(address, snapshot, pinned, cut)
+    def build(
+        self, address: Address, options: ContextOptions, start: HeadStart | None = None
+    ) -> Context:
+        """A caller with other work to do first can take the head start before that."""
+        start = start or self.guesses.head_start(address, options)
+        reading = self._reader.read(address, options, start)
+        layout = Planner(reading).plan()
+        recollection = recollect(reading, layout, start, self._searcher)
+        layout = layout.with_note(recollection.note)
+        context = _render(reading, layout, recollection)
         if not options.preview:
-            telemetry.count("Cuts", layout.is_cut)
-            self._snapshots.expect(snapshot, pinned, layout.keeps_notes)
-        names = (it.shared_as for it in address.place.shared)
-        warnings = [
-            *sharing.unknown(name for name in names if name not in snapshot.shared.progress),
-            *warnings_of(snapshot, layout, entries, options),
-            *note_writer.warnings,
-        ]
-        context = _answer(snapshot, layout, entries, options, warnings)
-        if redactor.counts:
-            context = context.model_copy(update={"redacted": dict(redactor.counts)})
-        if options.explain:
-            repairs = repairs_of(layout, entries, options.format) if options.history else []
-            explanation = note_writer.trace.explained().model_copy(update={"repairs": repairs})
-            return context.model_copy(update={"explanation": explanation})
+            self._pin(reading, layout)
         return context
 
-
-def _entries(envelopes: list[Envelope], field: str, now: datetime) -> list[Entry]:
-    entries = []
-    for at, envelope in enumerate(envelopes):
-        message, size = read_within_limits(f"{field}[{at}]", envelope.message)
-        header = Header("", 0, "", "", envelope.sent_at or now, 0, size)
-        entries.append(Entry(header, envelope.id or "", message))
-    return entries
-
-
-def _unstored(options: ContextOptions, shape: Shape, now: datetime) -> list[Entry]:
-    if isinstance(options.input, str):
-        text = options.input
-        return _entries(
-            [Envelope(message=editing.user_message(text, shape))] if text else [], "input", now
-        )
-    return _entries(options.input, "input", now)
+    def _pin(self, reading: Reading, layout: Layout) -> None:
+        snapshot, pin = reading.snapshot, pinning.pin_of(reading, layout)
+        pinning.store(self._redis, reading, pin)
+        telemetry.count("Cuts", layout.is_cut)
+        cards = unlisted(snapshot, pin.system, pin.notes)
+        outlast_turn = reading.conversation.keeps_notes or bool(unlisted(snapshot, pin.system, ()))
+        last = LastPrompt(cards, outlast_turn, reading.conversation.is_in_tool_loop)
+        self.guesses.learn(reading.address, snapshot.pin_name, last)
 
 
-def _with_input(snapshot: Snapshot, options: ContextOptions) -> list[Entry]:
-    """History as it would be once the input is stored."""
-    spoken = (it.message.shape for it in reversed(snapshot.entries) if it.message.role != "system")
-    entries, seq = list(snapshot.entries), snapshot.head
-    positions = {entry.id: at for at, entry in enumerate(entries)}
-    # The input is on the clock of the last turn, here or else in another thread.
-    asked_at = chain(
-        (it.header.created_at for it in reversed(entries) if it.message.opens_turn),
-        (it.created_at for it in snapshot.recent if it.role == "user"),
-    )
-    for entry in _unstored(options, next(spoken, "plain"), clock.now_for(next(asked_at, None))):
-        tokens = entry.message.count_tokens()
-        if (at := positions.get(entry.id)) is not None:
-            header = replace(entries[at].header, tokens=tokens, size=entry.header.size)
-            entries[at] = replace(entry, header=header)
-        elif entry.message.role != "system":
-            seq += 1
-            entries.append(replace(entry, header=replace(entry.header, seq=seq, tokens=tokens)))
-    return entries
-
-
-def _to_pin(snapshot: Snapshot, layout: Layout, options: ContextOptions) -> PinnedPrompt:
-    def matters(seq: int, note: Note) -> bool:
-        # An empty note is pinned only where a later call in the turn would otherwise fill it.
-        is_latest = layout.turn is not None and seq == layout.turn.seq
-        could_fill = bool(options.recall_options) or layout.keeps_notes
-        return bool(seq and (note.text or (is_latest and could_fill)))
-
-    kept = tuple(note for seq, note in layout.notes.items() if matters(seq, note))
-    hidden = tuple(sorted(snapshot.hidden.agents))
-    # Erasure finds a pinned prompt through its resource, so under a new one it must be renewed.
-    old = snapshot.pinned
-    is_listed = old and old.resource_generation == layout.pinned.resource_generation
-    renewed_at = old.renewed_at if old and is_listed else 0
-    changes = {"notes": kept, "hidden_agents": hidden, "renewed_at": renewed_at}
-    return layout.pinned.model_copy(update=changes)
-
-
-def _answer(
-    snapshot: Snapshot,
-    layout: Layout,
-    entries: list[Entry],
-    options: ContextOptions,
-    warnings: list[Notice],
-) -> Context:
-    turn_seq = layout.turn.seq if layout.turn else 0
-    note = layout.notes.get(turn_seq) or Note(after=0, words="")
-    system, steps = layout.pinned.system, layout.steps if options.history else []
+def _render(reading: Reading, layout: Layout, recollection: Recollection) -> Context:
+    options, note = reading.options, layout.notes.get(layout.turn_seq)
+    steps = layout.steps if options.history else []
     alternates = prompt.must_alternate(steps, options.format)
     messages = prompt.sent_messages(steps, layout.notes, options.format, alternates)
-    history = layout.tokens - system.tokens - note.tokens if options.history else 0
-
-    # The next call may differ from the input on, from a call that awaits its result, and from a
-    # turn whose note may yet come or go, or whose tool calls will.
-    unsettled = [snapshot.head + 1, *(seq for seq in layout.unpaired if seq > turn_seq)]
-    if not layout.is_note_final or (options.drop_tools and is_in_tool_loop(entries)):
-        unsettled.append(turn_seq)
+    stable = prompt.stable_count(messages, _first_unsettled(reading, layout), alternates)
+    system_tokens, note_tokens = layout.pin.system.tokens, note.tokens if note else 0
+    history_tokens = layout.tokens - system_tokens - note_tokens if options.history else 0
+    explanation = None
+    if options.explain:
+        repairs = repairs_of(reading, layout) if options.history else []
+        explanation = recollection.trace.explained().model_copy(update={"repairs": repairs})
     return Context.model_construct(
-        system=jsontext.well_formed(system.text),
+        system=jsontext.well_formed(layout.system.text),
         messages=[sent.raw for sent in messages],
         message_ids=[sent.id for sent in messages],
-        stable=prompt.stable_count(messages, min(unsettled), alternates),
+        stable=stable,
+        breakpoints=breakpoints.of([sent.message for sent in messages], stable),
         cut=layout.is_cut,
-        note=jsontext.well_formed(note.text),
+        note=jsontext.well_formed(note.text) if note else "",
         tokens=Tokens(
-            total=system.tokens + history + note.tokens,
-            system=system.tokens,
-            history=history,
-            note=note.tokens,
+            total=system_tokens + history_tokens + note_tokens,
+            system=system_tokens,
+            history=history_tokens,
+            note=note_tokens,
         ),
-        sources=list(note.sources),
-        address=snapshot.standing,
-        warnings=warnings,
+        sources=note.contents.sources(reading.address.resource) if note else [],
+        explanation=explanation,
+        address=reading.snapshot.standing,
+        warnings=[*warnings_of(reading, layout), *recollection.warnings],
+        redacted=reading.redacted,
     )
+
+
+def _first_unsettled(reading: Reading, layout: Layout) -> int:
+    """The seq from which the next call's prompt may differ from this one."""
+    conversation, turn_seq = reading.conversation, layout.turn_seq
+    # That is the input, a call that awaits its result, and a turn whose note may yet come or go,
+    # or whose tool calls will.
+    unsettled = [reading.snapshot.head + 1, *(seq for seq in layout.unpaired if seq > turn_seq)]
+    is_note_final = conversation.keeps_notes and layout.is_turn_answered
+    if not is_note_final or (reading.options.drop_tools and conversation.is_in_tool_loop):
+        unsettled.append(turn_seq)
+    return min(unsettled)

@@ -95,8 +95,7 @@ class Tokens(Model):
 
 
 class NoteSource(Model):
-    # Format 1 pinned none, and meant the user's own.
-    resource: str = ""
+    resource: str
     kind: str
     thread: str | None
     id: str
@@ -107,6 +106,9 @@ class Context(Redacted):
     messages: list[JsonObject]
     message_ids: list[str | None]
     stable: int = Field(description="How many leading messages the next call will repeat.")
+    breakpoints: list[int] = Field(
+        description="The positions of the messages that a cache breakpoint should follow."
+    )
     cut: bool = Field(description="Whether this call changed the front of the prompt.")
     note: str
     tokens: Tokens

@@ -1,13 +1,11 @@
-"""The record of where a thread's history was cut, which is written with the pinned prompt."""
+"""The record of where a thread's history was cut, which is written with the pin."""
 
-from collections.abc import Sequence
 from urllib.parse import quote, unquote
 
 from pydantic import Field
 
-from longthread.features.context.contract import ContextOptions
-from longthread.features.context.pinned import PinnedPrompt
-from longthread.features.history.entry import Entry
+from longthread.features.context.pin import Pin
+from longthread.features.context.reading import Reading
 from longthread.values import clock
 from longthread.values.address import Hidden
 from longthread.values.wire import Model, Time
@@ -36,18 +34,13 @@ class Cut(Model):
         )
 
 
-def record(
-    old: PinnedPrompt | None,
-    new: PinnedPrompt,
-    entries: Sequence[Entry],
-    options: ContextOptions,
-    agent: str,
-) -> str:
+def record(reading: Reading, pin: Pin) -> str:
     """One word for the thread's `cuts`. Empty unless messages have just left the prompt."""
-    if not options.history or new.cut <= (old.cut if old else 0):
+    options, old = reading.options, reading.snapshot.pin
+    if not options.history or pin.cut <= (old.cut if old else 0):
         return ""
-    now = clock.now()
-    message_at = next((it.header.created_at for it in entries if it.seq >= new.cut), now)
+    now, entries = clock.now(), reading.conversation.entries
+    message_at = next((entry.header.created_at for entry in entries if entry.seq >= pin.cut), now)
     last = "" if options.last_messages is None else options.last_messages
     times = f"{clock.rfc3339(message_at)},{clock.rfc3339(now)}"
-    return f"{new.cut},{times},{new.budget},{last},{quote(agent)}"
+    return f"{pin.cut},{times},{pin.budget},{last},{quote(reading.address.agent)}"

@@ -127,7 +127,7 @@ def _recent(excerpt: Excerpt) -> Candidate:
         thread=excerpt.thread,
         id=excerpt.id,
         speaker=excerpt.speaker,
-        text=excerpt.words,
+        text=excerpt.text,
         at=excerpt.created_at,
         outcome="recent",
     )

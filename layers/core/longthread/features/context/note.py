@@ -1,130 +1,151 @@
 """The note: what is new or relevant this turn, kept out of the prompt's front."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import date, datetime, timedelta
 from functools import cached_property
 
-from longthread.features.context import memory_lines
-from longthread.features.context.contract import ContextOptions
-from longthread.features.context.pinned import Note, PinnedPrompt, System
-from longthread.features.context.shared import SharedLines
+from longthread.features.context.changes import Changes, DocumentChange
+from longthread.features.context.contract import ContextOptions, NoteSource
+from longthread.features.context.conversation import turn_digest
+from longthread.features.context.originals import Gone, Originals, references_to
+from longthread.features.context.pin import NotePin, Reference, digest_of
+from longthread.features.context.quote import quote_of, quoted
+from longthread.features.context.recap import Excerpt
 from longthread.features.context.snapshot import Snapshot
-from longthread.features.context.system import document_text, memories_in
+from longthread.features.context.system import System
 from longthread.features.history.entry import Entry
-from longthread.features.memories.record import Line
-from longthread.features.working_memory.change import differences
+from longthread.features.recall import rendering, sharing
+from longthread.features.recall.card import Card, point_of
 from longthread.runtime import tokens
 from longthread.values import markup
-from longthread.values.address import digest
-from longthread.values.wire import Scope
 
 # The note's own tags and date, and the break before the user's words.
 FRAMING_TOKENS = 45
 _CAP_WITHOUT_RECALL = 600
-_LONG_GAP = timedelta(hours=1)
+_HOUR = timedelta(hours=1)
+
+
+@dataclass(frozen=True)
+class Contents:
+    """All that one note says."""
+
+    day: date
+    gap_hours: int
+    changes: Changes
+    # As packing left them: some are shortened, and the pieces of a message are joined.
+    recalled: Sequence[Card] = ()
+    recap: Sequence[Excerpt] = ()
+
+    @cached_property
+    def text(self) -> str:
+        body = markup.lines(
+            gap_text(self.gap_hours),
+            self.changes.text,
+            markup.frame("recalled", sharing.by_resource(self.recalled, rendering.render)),
+            recap_text(self.recap),
+        )
+        return markup.frame("memory_note", f"Date: {self.day.isoformat()}\n{body}") if body else ""
+
+    @property
+    def items(self) -> list[str]:
+        news = (line.item for line in self.changes.news.lines)
+        return [*news, *(card.item for card in self.recalled), *(said.item for said in self.recap)]
+
+    def sources(self, own: str) -> list[NoteSource]:
+        """`own` is the name of the user's resource."""
+        quoted = [(card.shared or own, card.kind, card.thread, card.id) for card in self.recalled]
+        quoted += [(own, "message", excerpt.thread, excerpt.id) for excerpt in self.recap]
+        return [
+            NoteSource(resource=resource, kind=kind, thread=thread, id=id)
+            for resource, kind, thread, id in dict.fromkeys(quoted)
+        ]
+
+
+@dataclass(frozen=True)
+class Note:
+    """A turn's note, with the pin that can make it again."""
+
+    contents: Contents
+    pin: NotePin
+
+    @classmethod
+    def of(
+        cls, contents: Contents, turn: Entry | None, stored: Sequence[Card], snapshot: Snapshot
+    ) -> "Note":
+        """`stored` are the cards that recall quotes, as they were read."""
+        text, changes = contents.text, contents.changes
+        pin = NotePin(
+            after=turn.seq - 1 if turn else 0,
+            turn=turn_digest(turn) if turn else "",
+            day=contents.day,
+            digest=digest_of(text),
+            tokens=tokens.count(text + "\n\n") if text else 0,
+            gap_hours=contents.gap_hours,
+            documents={scope: change[:2] for scope, change in changes.documents.items()},
+            news=references_to(changes.news, snapshot),
+            recalled=tuple(
+                quote_of(
+                    shown,
+                    [card for card in stored if card.item == shown.item],
+                    snapshot.resources.index(shown.shared),
+                )
+                for shown in contents.recalled
+            ),
+            recap=tuple(
+                (Reference(0, point_of(excerpt.item)), len(excerpt.text))
+                for excerpt in contents.recap
+            ),
+        )
+        return cls(contents, pin)
+
+    @classmethod
+    def restore(cls, pin: NotePin, system: System, originals: Originals) -> "Note":
+        """Raises `Gone` unless it comes out as it was."""
+        documents = {
+            scope: DocumentChange.of(
+                system.documents[scope], originals.document(scope, at), at, whole
+            )
+            for scope, (at, whole) in pin.documents.items()
+        }
+        contents = Contents(
+            pin.day,
+            pin.gap_hours,
+            Changes(documents, originals.memories(pin.news)),
+            [quoted(quote, list(map(originals.card, quote.cards))) for quote in pin.recalled],
+            [originals.excerpt(message, length) for message, length in pin.recap],
+        )
+        if digest_of(contents.text) != pin.digest:
+            raise Gone
+        return cls(contents, pin)
+
+    @property
+    def text(self) -> str:
+        return self.contents.text
+
+    @property
+    def tokens(self) -> int:
+        return self.pin.tokens
 
 
 def cap(snapshot: Snapshot, options: ContextOptions) -> int:
+    """The most tokens that a note may take."""
     recall = options.recall_options
     return (
         recall and (recall.max_tokens or snapshot.settings.recall.max_tokens)
     ) or _CAP_WITHOUT_RECALL
 
 
-def words_of(entry: Entry) -> str:
-    return digest(entry.message.words, length=12)
+def gap_hours(sent_at: datetime, previous: datetime | None) -> int:
+    """Zero for a gap that is not worth telling."""
+    return round((sent_at - previous) / _HOUR) if previous and sent_at - previous >= _HOUR else 0
 
 
-def place(notes: Sequence[Note], entries: Sequence[Entry]) -> dict[int, Note]:
-    """The notes whose turns are among the entries, by the seq of each turn."""
-    turns = [entry for entry in entries if entry.message.opens_turn] if notes else []
-    placed: dict[int, Note] = {}
-    for note in notes:
-        later = (it for it in turns if it.seq > note.after and words_of(it) == note.words)
-        if turn := next(later, None):
-            placed[turn.seq] = note
-    return placed
-
-
-@dataclass(frozen=True)
-class Changes:
-    """What the model has yet to be told, of all that has changed since `system` was pinned."""
-
-    working_memory: str
-    memories: list[Line]
-    shared: SharedLines
-
-    @classmethod
-    def since(
-        cls, pinned: PinnedPrompt, snapshot: Snapshot, scope: Scope, kept: Collection[Note]
-    ) -> "Changes":
-        system = pinned.system
-        told = {*system.items, *(item for note in kept for item in note.items)}
-        return cls(
-            _document_changes(snapshot, system, kept),
-            _news(pinned, snapshot, scope, told),
-            snapshot.shared.news(system.shared_progress, told),
-        )
-
-    @cached_property
-    def text(self) -> str:
-        if not (self.memories or self.shared.of):
-            return self.working_memory
-        standing = markup.lines(
-            memory_lines.undated(line for line in self.memories if line.standing),
-            self.shared.standing.render(memory_lines.undated),
-        )
-        others = markup.lines(
-            memory_lines.by_day([line for line in self.memories if not line.standing]),
-            self.shared.others.render(memory_lines.by_day),
-        )
-        memories = markup.lines(
-            markup.frame("standing", standing), markup.frame("new_memories", others)
-        )
-        return markup.lines(self.working_memory, memories)
-
-    def fit(self, room: int) -> bool:
-        """Changes are never shortened. Past two thirds of the room, a cut serves better."""
-        return not self.text or tokens.count(self.text) + FRAMING_TOKENS <= room * 2 // 3
-
-
-def _news(pinned: PinnedPrompt, snapshot: Snapshot, scope: Scope, told: set[str]) -> list[Line]:
-    system = pinned.system
-    if snapshot.memories_made == system.memories_made:
-        return []
-    own, others = memories_in(snapshot, scope)
-    # An observation of what the history still holds is no news.
-    unseen = [it for it in own if it.kind != "observation" or it.first_seq < max(pinned.cut, 1)]
-    return memory_lines.news([*unseen, *others], system.memories_made, told)
-
-
-def _document_changes(snapshot: Snapshot, system: System, kept: Iterable[Note]) -> str:
-    told = {scope: pinned.revision for scope, pinned in system.documents.items()}
-    for note in kept:
-        told |= note.revisions
-    sections = []
-    for scope, pinned in system.documents.items():
-        current = snapshot.documents[scope]
-        if current.revision == told[scope] or not current.value:
-            continue
-        # After an earlier note, only the whole document can undo what that one said.
-        is_first = told[scope] == pinned.revision
-        if changed := differences(pinned.value, current.value) if is_first else current.value:
-            text = document_text(changed)
-            sections.append(markup.element("working_memory_changes", text, f'scope="{scope}"'))
-    return markup.lines(*sections)
-
-
-def gap(sent_at: datetime, previous: datetime | None) -> str:
-    if previous is None or (elapsed := sent_at - previous) < _LONG_GAP:
-        return ""
-    hours = round(elapsed / timedelta(hours=1))
+def gap_text(hours: int) -> str:
     amount, unit = (hours, "hour") if hours < 48 else (round(hours / 24), "day")
-    return f"The message before this one was {amount} {unit}{'s' if amount > 1 else ''} earlier."
+    plural = "s" if amount > 1 else ""
+    return f"The message before this one was {amount} {unit}{plural} earlier." if hours else ""
 
 
-def assemble(sent_at: datetime, *sections: str) -> str:
-    body = markup.lines(*sections)
-    dated = markup.lines(f"Date: {sent_at.date().isoformat()}", body)
-    return markup.frame("memory_note", dated) if body else ""
+def recap_text(excerpts: Sequence[Excerpt]) -> str:
+    return markup.frame("recent_elsewhere", "\n".join(excerpt.render() for excerpt in excerpts))

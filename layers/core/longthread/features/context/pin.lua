@@ -1,25 +1,25 @@
--- A view may quote the resource, so none is stored once that has been erased.
-local resource = fields(key.resource, 'generation', 'fading')
-if (resource.generation or '') ~= arg.generation then return reply {} end
--- One that is there already is listed for erasure, and its life need not be lengthened on each turn.
-if arg.renews == '1' or not call('SET', key.view, arg.view, 'XX', 'KEEPTTL') then
-  call('SET', key.view, arg.view, 'EX', arg.seconds)
-  if call('ZADD', key.views, whole(now + arg.seconds * 1000), key.view) == 1 then
-    call('ZREMRANGEBYSCORE', key.views, '-inf', arg.now)
-  end
-  call('EXPIRE', key.views, arg.seconds)
+-- Store a pin, with the record of its cut. A pin holds no words, so it needs no guard against a deletion.
+local MOST_PINS, CUTS_BYTES = 256, 3500
+
+local is_new = call('HSET', key.pins, arg.name, arg.pin) == 1
+-- A thread's pins expire together, so those that no request asks for any more could pile up.
+if is_new and call('HLEN', key.pins) > MOST_PINS then
+  call('DEL', key.pins)
+  call('HSET', key.pins, arg.name, arg.pin)
+end
+if is_new or arg.renews == '1' then call('EXPIRE', key.pins, arg.seconds) end
+
+local thread = (arg.cut ~= '' or arg.task ~= '') and fields(key.thread, 'generation', 'cuts', 'task')
+if thread and thread.generation == arg.generation then
+  each(flat {
+    -- The newest, in whole words: see cuts.py.
+    cuts = arg.cut ~= '' and string.match(string.sub((thread.cuts or '') .. ' ' .. arg.cut, -CUTS_BYTES), ' .*'),
+    -- The observer replaces the task between cuts. A task that was deleted meanwhile is not copied.
+    pinned_task = thread.task == arg.task and arg.task,
+  }, 'HSET', key.thread)
 end
 
-local thread = arg.cut ~= '' and fields(key.thread, 'generation', 'cuts')
-if thread and thread.generation == arg.thread_generation then
-  -- The newest, in whole words: see cuts.py.
-  local cuts = string.sub((thread.cuts or '') .. ' ' .. arg.cut, -3500)
-  call('HSET', key.thread, 'cuts', string.match(cuts, ' .*'))
-end
-
-if #arg.used > 0 and resource.fading ~= '0' then
-  local later = {}
-  for _, item in ipairs(arg.used) do push(later, whole(now + arg.fade_ms), item) end
-  call('ZADD', key.fading, 'XX', 'GT', unpack(later))
-end
+local later = {}
+for _, item in ipairs(arg.used) do push_pair(later, whole(now + tonumber(arg.fade_ms)), item) end
+if #later > 0 then call('ZADD', key.fading, 'XX', 'GT', unpack(later)) end
 return reply {}

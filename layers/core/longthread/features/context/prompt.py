@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from longthread.features.context.pinned import Note
+from longthread.features.context.note import Note
 from longthread.features.context.shown import Shown
 from longthread.features.context.steps import Step
 from longthread.formats import editing

@@ -13,9 +13,9 @@ local RESOURCE_LINES, BYTES_READ = 500, 2000000
 -- A line that ends in a tilde stands for a message that is too large for the tail.
 local LINE_BYTES_PER_TOKEN, TILDE = 6, 126
 
-local resource = fields(key.resource, 'generation', 'epoch', 'memories_version', 'skills', 'threads_made',
+local resource = fields(key.resource, 'generation', 'fading', 'memories_version', 'skills', 'threads_made',
   'no_documents', 'memories_made', 'has_long_lines', 'agent:' .. arg.agent)
-local thread = fields(key.thread, 'generation', 'head', 'floor', 'observed', 'disturbed', 'task',
+local thread = fields(key.thread, 'generation', 'head', 'floor', 'observed', 'disturbed', 'task', 'pinned_task',
   'created_at', 'resource_generation', 'agent', 'no_documents')
 if is_hidden(thread, resource) then thread = {} end
 require_audience(thread, false)
@@ -31,27 +31,41 @@ local found = {
 }
 add_hidden(found, arg.agent)
 
-local cut, view, has_corrections = 0, unpack(call('MGET', key.view, key.corrected))
-if view then
-  local of_resource, of_thread, pinned_cut, pinned_budget, epoch =
-    string.match(view, '^(%S+) (%S+) (%d+) (%d+) (%d+) ')
-  if (of_resource == '-' or of_resource == resource.generation)
-    and (of_thread == '-' or of_thread == thread.generation) then
-    found.view = view
-    -- A much larger budget deserves the history that a smaller one cut.
-    cut = budget <= pinned_budget * 1.25 and tonumber(pinned_cut) or 0
-    local behind = number(resource.epoch) - epoch
-    found.retracted = behind > 0 and call('LRANGE', key.retracted, 0, behind - 1) or nil
+-- The words that open a pin: see pin.py.
+local pin = call('HGET', key.pins, arg.pin)
+local pinned_thread, pinned_cut, pinned_budget, resource_revisions, thread_revisions, pinned_recap =
+  string.match(pin or '', '^(%S+) (%d+) (%d+) (%S+) (%S+) (%S+) ')
+found.pin = (pinned_thread == '-' or pinned_thread == thread.generation) and pin
+-- A much larger budget deserves the history that a smaller one cut.
+local cut = found.pin and budget <= tonumber(pinned_budget) * 1.25 and tonumber(pinned_cut) or 0
+
+-- The entries of a document's log for those of the listed revisions that are not the current one.
+local function earlier_revisions(log, document, listed)
+  local current, is_wanted, nearest, furthest = tonumber(document[2]) or 0, {}, math.huge, 0
+  for revision in string.gmatch(listed, '%d+') do
+    local ago = current - tonumber(revision)
+    if ago > 0 then is_wanted[revision], nearest, furthest = true, math.min(nearest, ago), math.max(furthest, ago) end
   end
+  local entries = {}
+  for _, entry in ipairs(furthest > 0 and call('LRANGE', log, nearest, furthest) or {}) do
+    if is_wanted[string.match(entry, '^%d+')] then push(entries, entry) end
+  end
+  return entries
+end
+
+if found.pin then
+  found.resource_revisions = earlier_revisions(key.resource_document_log, found.resource_document, resource_revisions)
+  found.thread_revisions = earlier_revisions(key.thread_document_log, found.thread_document, thread_revisions)
 end
 
 -- Those of the lines, newest first, that the prompt may need; and whether any is left out.
 local function within_reach(lines)
   -- Not all that is stored is shown, so read well past the budget before giving up on a cut.
-  local reach, most_messages = budget * (found.view and 3 or 1.25), tonumber(arg.most_messages)
+  local reach, most_messages = budget * (found.pin and 3 or 1.25), tonumber(arg.most_messages)
   local bytes, are_whole = 0, true
   for n = 1, #lines do
-    bytes, are_whole = bytes + #lines[n], are_whole and string.byte(lines[n], -1) ~= TILDE
+    bytes = bytes + #lines[n]
+    if string.byte(lines[n], -1) == TILDE then are_whole = false end
   end
   -- Most often they are all needed, and too few bytes to be worth a closer look.
   if are_whole and bytes <= reach * LINE_BYTES_PER_TOKEN and #lines <= most_messages then return lines, false end
@@ -64,8 +78,8 @@ local function within_reach(lines)
     local kind, count, size, opening =
       string.match(line, '^Z (%l+) (%d+) (%d+) (..?)', string.find(line, 'Z', 1, true))
     -- The last step is read whole, however large: it is shortened, never cut.
-    in_last_step = in_last_step and (later_kind == 'result' or later_kind == 'system'
-      or (later_kind == 'call' and kind ~= 'result'))
+    local is_of_step = later_kind == 'result' or later_kind == 'system' or (later_kind == 'call' and kind ~= 'result')
+    if not is_of_step then in_last_step = false end
     local is_enough = tokens > reach or n > most_messages or bytes > most_bytes
     if is_enough and (not in_last_step or bytes > 4 * most_bytes) then return taken, true end
     if kind ~= 'system' and not (arg.drops_tools == '1' and (kind == 'call' or kind == 'result')) then
@@ -146,10 +160,17 @@ if resource.generation and arg.scope == 'resource' then
     found.skills = resource.skills ~= '0' and call('ZREVRANGE', key.skills, 0, SKILLS - 1)
   end
   if number(resource.threads_made) ~= (thread.generation and 1 or 0) then
-    found.recent = from_elsewhere(call('LRANGE', key.recent, 0, -1), RECAP_EXCERPTS, arg.agent)
-    local items = {}
-    for n, entry in ipairs(has_corrections and found.recent or {}) do items[n] = string.match(entry, '^%S+') end
-    found.recent_corrections = has_corrections and gather(items, 'HMGET', key.corrections)
+    local entries, items = call('LRANGE', key.recent, 0, -1), {}
+    found.recent = from_elsewhere(entries, RECAP_EXCERPTS, arg.agent)
+    for n, entry in ipairs(found.recent) do items[n] = string.match(entry, '^%S+') end
+    found.recent_corrections = gather(items, 'HMGET', key.corrections)
+
+    local is_listed = set_of(items)
+    found.pinned_excerpts = {}
+    for _, entry in ipairs(found.pin and pinned_recap ~= '-' and entries or {}) do
+      local item = string.match(entry, '^%S+')
+      if not is_listed[item] and string.find(pinned_recap, item, 1, true) then push(found.pinned_excerpts, entry) end
+    end
   end
 end
 return reply(found)

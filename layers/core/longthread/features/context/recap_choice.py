@@ -24,7 +24,7 @@ class Recap:
         self._now = now
         window = min(max(now - last_here, _JUST_NOW), _AT_MOST) if last_here else _AT_MOST
         # A thread and its clone have the same messages, under the same ids and times.
-        unique = {(it.id, it.created_at, it.words): it for it in reversed(list(excerpts))}
+        unique = {(it.id, it.created_at, it.text): it for it in reversed(list(excerpts))}
         own = {(entry.id, entry.header.created_at): entry for entry in here} if unique else {}
         self._waiting = [
             it
@@ -44,11 +44,7 @@ class Recap:
                 break
             self.excerpts.insert(0, excerpt)
 
-    @property
-    def text(self) -> str:
-        return markup.frame("recent_elsewhere", "\n".join(it.render() for it in self.excerpts))
-
 
 def _quotes(excerpt: Excerpt, entry: Entry | None) -> bool:
-    start = markup.one_line(excerpt.words.removesuffix("…"))
-    return entry is not None and markup.one_line(entry.message.words).startswith(start)
+    start = markup.one_line(excerpt.text.removesuffix("…"))
+    return entry is not None and markup.one_line(entry.words).startswith(start)

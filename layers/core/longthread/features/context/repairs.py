@@ -5,20 +5,21 @@ from collections.abc import Iterator
 from longthread.features.context import prompt
 from longthread.features.context.explanation import Repaired
 from longthread.features.context.layout import Layout
+from longthread.features.context.reading import Reading
 from longthread.features.context.shown import Shown
 from longthread.features.history.entry import Entry
-from longthread.formats.message import Format
 from longthread.formats.parts import Kind
 from longthread.formats.repair import Repair
 
 
-def repairs_of(layout: Layout, entries: list[Entry], format: Format | None) -> list[Repaired]:
+def repairs_of(reading: Reading, layout: Layout) -> list[Repaired]:
+    entries, format = reading.conversation.entries, reading.options.format
     shown = [it for step in layout.steps for it in step.shown]
     made = [(it.entry, repair) for it in shown for repair in _made_to(it)]
     made += [(it.entry, repair) for it, repair in prompt.repairs_in_sequence(layout.steps, format)]
     sent = {it.entry.seq for it in shown}
     for entry in entries:
-        if entry.seq >= layout.pinned.cut and entry.seq not in sent:
+        if entry.seq >= layout.pin.cut and entry.seq not in sent:
             made += [(entry, repair) for repair in _why_left_out(entry, layout)]
     distinct = {(entry.seq, repair): entry.id or None for entry, repair in made}
     return [

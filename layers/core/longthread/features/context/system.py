@@ -1,15 +1,14 @@
 """The front of the prompt: working memory and what the observer has learnt."""
 
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 
 from longthread.features.agents.settings import WorkingMemorySettings
-from longthread.features.context.memory_lines import best, by_day, cost, undated
-from longthread.features.context.pinned import PinnedDocument, System
-from longthread.features.context.quotation import Quotation
-from longthread.features.context.shared import SharedLines
+from longthread.features.context.memory_lines import OWN, Memories, by_day, undated
+from longthread.features.context.originals import Gone, Originals, references_to
+from longthread.features.context.pin import PinnedDocument, Section, SystemPin, digest_of
 from longthread.features.context.snapshot import Snapshot
-from longthread.features.memories.record import NO_THREAD, THREAD_SCOPE_ONLY, Line
+from longthread.features.memories.record import Line
 from longthread.features.working_memory.blank_form import blank_form
 from longthread.features.working_memory.document import SCOPES
 from longthread.runtime import tokens
@@ -32,90 +31,118 @@ _TASK_TOKENS = 200
 _OTHER_THREADS_SHARE, _SHARED_SHARE = 0.2, 0.25
 
 
-class _Chosen(NamedTuple):
-    standing: list[Line]
-    shared_standing: SharedLines
-    skills: list[Line]
-    shared: SharedLines
-    elsewhere: list[Line]
-    here: list[Line]
+@dataclass(frozen=True)
+class System:
+    """The rendered `system`, with what it shows and the pin that can make it again."""
+
+    text: str
+    memories: Mapping[Section, Memories]
+    documents: Mapping[Scope, Json]
+    pin: SystemPin
+
+    @classmethod
+    def restore(cls, pin: SystemPin, originals: Originals) -> "System":
+        """Raises `Gone` unless it comes out as it was."""
+        snapshot = originals.snapshot
+        memories = {name: originals.memories(section) for name, section in pin.memories.items()}
+        values = {
+            scope: originals.document(scope, at.revision) for scope, at in pin.documents.items()
+        }
+        texts = _within(_document_texts(values, snapshot), pin.document_share)
+        text = _assemble(memories, texts, originals.task(*pin.task) if pin.task else "")
+        has_lost_a_field = any(
+            snapshot.documents[scope].removals != at.removals for scope, at in pin.documents.items()
+        )
+        is_revoked = not all(line.standing for line in memories["standing"].lines)
+        if digest_of(text) != pin.digest or has_lost_a_field or is_revoked:
+            raise Gone
+        return cls(text, memories, values, pin)
 
     @property
-    def lines(self) -> list[Line]:
-        own = [*self.standing, *self.here, *self.elsewhere, *self.skills]
-        return own + self.shared_standing.lines + self.shared.lines
-
-
-def scopes_in(scope: Scope) -> tuple[Scope, ...]:
-    return SCOPES if scope == "resource" else ("thread",)
+    def items(self) -> list[str]:
+        return [line.item for section in self.memories.values() for line in section.lines]
 
 
 def document_text(value: Json) -> str:
     return value if isinstance(value, str) else markup.json_line(value)
 
 
-def memories_in(snapshot: Snapshot, scope: Scope) -> tuple[list[Line], list[Line]]:
-    """The thread's own and the others, each with the most important first."""
-    # A reflection across the resource stands in for the thread's own, but is not of this thread.
-    unwanted = NO_THREAD if scope == "thread" else THREAD_SCOPE_ONLY
-    own = [Line.load(member) for member in snapshot.own_memories if member[0] != unwanted]
-    return own, _unrepeated(map(Line.load, snapshot.other_memories), own)
-
-
-def render_system(snapshot: Snapshot, scope: Scope, room: int, cut: int) -> System:
+def compose(snapshot: Snapshot, scope: Scope, room: int, cut: int) -> System:
     """Within `room` tokens. Observations of what lies before seq `cut` are the last to go."""
-    documents = {name: snapshot.documents[name] for name in scopes_in(scope)}
-    settings = snapshot.settings.working_memory
-    texts = {
-        name: document_text(stored.value) if stored.value else _blank(settings, name)
-        for name, stored in documents.items()
+    stored = {
+        name: snapshot.documents[name] for name in (SCOPES if scope == "resource" else [scope])
     }
-    own, others = memories_in(snapshot, scope)
-    rules = [line for line in (*own, *others) if line.standing]
-    own, others = ([line for line in lines if not line.standing] for lines in (own, others))
-    own.sort(key=lambda line: line.first_seq >= cut)
-    skills = [Line.load(member) for member in snapshot.skills]
-    shared = snapshot.shared.memories
-    task = tokens.head(snapshot.task, min(_TASK_TOKENS, room // 8))
+    values = {name: document.value for name, document in stored.items()}
+    texts = _document_texts(values, snapshot)
     sizes = [tokens.count(text) for text in texts.values()]
+    task = tokens.head(snapshot.task, min(_TASK_TOKENS, room // 8))
 
     # Shares are estimated apart, and tags come on top: shrink until the whole text really fits.
     allowance = room
     while True:
-        standing = best(rules, allowance)
-        left = allowance - cost(standing)
-        shared_standing = shared.standing.best(left // 2)
-        left -= shared_standing.cost
-        share = tokens.fair_share(sizes, left * 2 // 3 if own or others or shared.lines else left)
-        shown = {
-            name: tokens.abridge(text, share, _SHORTENED) for name, text in texts.items() if share
-        }
-        left -= sum(min(size, share) for size in sizes)
-        listed = best(skills, left // 8)
-        left -= cost(listed)
-        elsewhere = best(others, min(int(room * _OTHER_THREADS_SHARE), left // (3 if own else 1)))
-        left -= cost(elsewhere)
-        shared_best = shared.others.best(min(int(room * _SHARED_SHARE), left // (3 if own else 1)))
-        here = best(own, left - shared_best.cost)
-        chosen = _Chosen(standing, shared_standing, listed, shared_best, elsewhere, here)
-        text = _assemble(chosen, shown, task if allowance > 0 else "")
+        memories, share = _choose(snapshot, sizes, allowance, room, cut)
+        task = task if allowance > 0 else ""
+        text = _assemble(memories, _within(texts, share), task)
         count = tokens.count(text)
         if count <= room or not text:
             break
         allowance = max(min(allowance, count) - (count - room) - 1, 0)
 
-    task_item = [f"{snapshot.thread_generation}:task"] if task else []
-    return System(
-        text=text,
+    pin = SystemPin(
+        digest=digest_of(text),
         tokens=count,
-        quotation=Quotation.of(text, shared_standing.originals | shared_best.originals),
-        items=(*(line.item for line in chosen.lines), *task_item),
-        documents={name: PinnedDocument(**vars(stored)) for name, stored in documents.items()},
+        memories={name: references_to(section, snapshot) for name, section in memories.items()},
+        documents={
+            name: PinnedDocument(document.revision if document.value else 0, document.removals)
+            for name, document in stored.items()
+        },
+        document_share=share,
+        task=(digest_of(snapshot.task), len(task)) if task else None,
         observed=snapshot.observed,
-        memories_made=snapshot.memories_made,
-        shared_progress=snapshot.shared.progress,
-        documents_shortened=any(size > share for size in sizes),
+        progress=snapshot.progress,
     )
+    return System(text, memories, values, pin)
+
+
+def _choose(
+    snapshot: Snapshot, sizes: list[int], allowance: int, room: int, cut: int
+) -> tuple[dict[Section, Memories], int | None]:
+    """The memories of each section, and the share of documents of these sizes if it is less."""
+    own, others = snapshot.own_memories, _unrepeated(snapshot.other_memories, snapshot.own_memories)
+    here = Memories.own(sorted(own, key=lambda line: line.first_seq >= cut)).others
+    elsewhere, shared = Memories.own(others).others, snapshot.shared_memories
+
+    standing = Memories.own([*own, *others]).standing.best(allowance)
+    standing |= shared.standing.best((allowance - standing.cost) // 2)
+    left = allowance - standing.cost
+    has_memories = here.lines or elsewhere.lines or shared.lines
+    share = tokens.fair_share(sizes, left * 2 // 3 if has_memories else left)
+    left -= sum(min(size, share) for size in sizes)
+    chosen: dict[Section, Memories] = {"standing": standing}
+    chosen["skills"] = Memories.own(snapshot.skills).best(left // 8)
+    left -= chosen["skills"].cost
+    parts = 3 if here.lines else 1
+    chosen["elsewhere"] = elsewhere.best(min(int(room * _OTHER_THREADS_SHARE), left // parts))
+    left -= chosen["elsewhere"].cost
+    chosen["shared"] = shared.others.best(min(int(room * _SHARED_SHARE), left // parts))
+    chosen["here"] = here.best(left - chosen["shared"].cost)
+    return chosen, share if share < max(sizes) else None
+
+
+def _document_texts(values: Mapping[Scope, Json], snapshot: Snapshot) -> dict[Scope, str]:
+    settings = snapshot.settings.working_memory
+    return {
+        scope: document_text(value) if value else _blank(settings, scope)
+        for scope, value in values.items()
+    }
+
+
+def _within(texts: dict[Scope, str], share: int | None) -> dict[Scope, str]:
+    if share is None:
+        return texts
+    return {
+        scope: tokens.abridge(text, share, _SHORTENED) for scope, text in texts.items() if share
+    }
 
 
 def _blank(settings: WorkingMemorySettings, scope: Scope) -> str:
@@ -131,22 +158,25 @@ def _unrepeated(lines: Iterable[Line], shown: list[Line]) -> list[Line]:
     return [line for line in lines if first.setdefault((line.day, line.text), line) is line]
 
 
-def _assemble(chosen: _Chosen, documents: dict[Scope, str], task: str) -> str:
-    standing = markup.lines(undated(chosen.standing), chosen.shared_standing.render(undated))
+def _assemble(memories: Mapping[Section, Memories], documents: dict[Scope, str], task: str) -> str:
+    standing = memories["standing"].render(undated)
     body = markup.lines(
         markup.frame("standing", standing),
         *(
-            markup.element("working_memory", text, f'scope="{it}"')
-            for it, text in documents.items()
+            markup.element("working_memory", text, f'scope="{scope}"')
+            for scope, text in documents.items()
         ),
-        markup.frame("skills", undated(chosen.skills)),
-        chosen.shared.render(by_day),
-        markup.frame("from_other_threads", by_day(chosen.elsewhere)),
-        markup.frame("observations", by_day(chosen.here)),
+        markup.frame("skills", memories["skills"].render(undated)),
+        memories["shared"].render(by_day),
+        markup.frame("from_other_threads", memories["elsewhere"].render(by_day)),
+        markup.frame("observations", memories["here"].render(by_day)),
         markup.frame("current_task", markup.entry("", task)),
     )
-    is_mixed = any(line.vouched_by in ("assistant", "tool") for line in chosen.lines)
-    has_shared = bool(chosen.shared_standing.lines or chosen.shared.lines)
+    shown = [
+        (name, line) for each in memories.values() for name in each.of for line in each.of[name]
+    ]
+    is_mixed = any(line.vouched_by in ("assistant", "tool") for _, line in shown)
+    has_shared = any(name != OWN for name, _ in shown)
     preface = markup.lines(
         _PREFACE, _OF_STANDING * bool(standing), _OF_SHARED * has_shared, _OF_VOUCHERS * is_mixed
     )

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 
 from longthread.features.context.contract import ContextOptions
 from longthread.features.context.layout import Layout
+from longthread.features.context.reading import Reading
 from longthread.features.context.shown import Shown
-from longthread.features.context.snapshot import Snapshot
 from longthread.features.history.entry import Entry
+from longthread.features.recall import sharing
 from longthread.features.working_memory.document import scope_warnings
 from longthread.formats.message import Message
 from longthread.formats.parts import Kind
@@ -18,31 +19,30 @@ from longthread.values.wire import Notice
 _MESSAGES_NAMED = 20
 
 
-def warnings_of(
-    snapshot: Snapshot, layout: Layout, entries: list[Entry], options: ContextOptions
-) -> Iterator[Notice]:
-    pinned = layout.pinned
+def warnings_of(reading: Reading, layout: Layout) -> Iterator[Notice]:
+    snapshot, options, pin = reading.snapshot, reading.options, layout.pin
+    yield from sharing.unknown(shared.name for shared in snapshot.shared if not shared.generation)
     scope = "thread" if options.scope == "thread" else snapshot.settings.working_memory.scope
     yield from scope_warnings(snapshot.documents, scope)
-    if pinned.system.documents_shortened:
+    if pin.system.document_share is not None:
         yield Notice.of(Caveat.WORKING_MEMORY_SHORTENED)
     if not options.history:
         return
-    if pinned.system.observed < min(pinned.cut - 1, snapshot.head):
+    if pin.system.observed < min(pin.cut - 1, snapshot.head):
         yield Notice.of(Caveat.OBSERVER_BEHIND)
     shown = [it for step in layout.steps for it in step.shown]
     if shortened := [it.entry for it in shown if it.is_shortened]:
         yield Notice.of(Caveat.MESSAGE_SHORTENED, f"Shortened to fit: {_named(shortened)}.")
-    yield from _omissions(layout, entries, options)
+    yield from _omissions(layout, reading.conversation.entries, options)
     if lossy := [it for it in shown if it.lost]:
         yield from _losses_in_conversion(lossy)
 
 
 def _omissions(layout: Layout, entries: list[Entry], options: ContextOptions) -> Iterator[Notice]:
-    pinned = layout.pinned
+    pin = layout.pin
 
     def spoken() -> Iterator[Entry]:
-        return (it for it in entries if it.seq >= pinned.cut and it.message.role != "system")
+        return (it for it in entries if it.seq >= pin.cut and it.message.role != "system")
 
     if layout.unpaired:
         shown = [it for step in layout.steps for it in step.shown]
@@ -55,8 +55,8 @@ def _omissions(layout: Layout, entries: list[Entry], options: ContextOptions) ->
     given = [] if isinstance(options.input, str) else options.input
     if any(Message.read(it.message).role == "system" for it in given):
         yield Notice.of(Caveat.MESSAGE_OMITTED, "System messages in `input` are left out.")
-    lost = (it for it in spoken() if it.seq <= pinned.reasoning_lost)
-    if pinned.reasoning_lost and any(part.signed for it in lost for part in it.message.parts):
+    lost = (it for it in spoken() if it.seq <= pin.reasoning_lost)
+    if pin.reasoning_lost and any(part.signed for it in lost for part in it.message.parts):
         detail = "Signed reasoning is left out, because what came before it has changed."
         yield Notice.of(Caveat.REASONING_DROPPED, detail)
 

@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from longthread.features.documents.name import ref_of
-from longthread.features.erasure.pinned_prompts import PinnedPrompts
 from longthread.features.erasure.retirement import retire
 from longthread.features.erasure.trash import Trash
 from longthread.features.memories.changeset import Changeset, line_bytes
@@ -19,7 +18,7 @@ from longthread.storage.commit import until_committed
 from longthread.storage.creation import place_args
 from longthread.storage.redis import Redis, Reply
 from longthread.storage.scripts import Named, Script, Writes
-from longthread.values import clock, limits
+from longthread.values import clock
 from longthread.values.address import Place, message_item
 from longthread.values.batching import batches
 
@@ -37,7 +36,6 @@ class Purger:
     def __init__(self, redis: Redis, index: Callable[[], SearchIndex]) -> None:
         self._redis = redis
         self._index = index
-        self._pinned_prompts = PinnedPrompts(redis)
 
     def hide(self, place: Place) -> None:
         """The part of the purge that a reader would notice, for as long as there is time."""
@@ -49,9 +47,6 @@ class Purger:
         for trash in self._due(place):
             yield from self._purge(place, trash)
         self._apply(place, Writes(), {"reschedule": 1})
-
-    def scrub(self, place: Place) -> None:
-        walks.for_a_while(self._pinned_prompts.scrub(place), limits.PIECE_SECONDS)
 
     def _due(self, place: Place) -> list[Trash]:
         """Newest first, so that a request sees to its own deletion before any backlog."""
@@ -68,7 +63,6 @@ class Purger:
     def _purge(self, place: Place, trash: Trash) -> Iterator[None]:
         yield from self._hide(place, trash)
         if trash.is_resource:
-            yield from self._pinned_prompts.drop(trash.generation)
             yield from self._drop_memories(place, trash)
             yield from self._drop_documents(place, trash)
             # Last, since a memory's card is its record, which leads to its other copies.
@@ -77,7 +71,6 @@ class Purger:
             yield from self._drop_messages(replace(place, thread=trash.thread), trash)
             yield from self._drop_dirty(place, trash)
             yield from self._drop_set_aside(place, trash)
-            yield from self._pinned_prompts.scrub(place, trash.generation)
         self._index().remove(place, trash.generation)
         writes, key = Writes(), keys.of(place)["trash"]
         writes.drop(keys.trash(trash.generation, "cites"))

@@ -1,7 +1,6 @@
 -- Take a thread or a resource out of sight. What is too large to delete here is moved aside.
 --include operation.lua
 --include writes.lua
---include retract.lua
 --include owe.lua
 if earlier_outcome then return reply {} end
 local is_thread = arg.thread ~= ''
@@ -35,7 +34,6 @@ if is_thread and call('HDEL', key.live, arg.generation) == 1 then
   if string.find(call('HGET', key.resource, 'failed_job') or '', arg.thread, 1, true) then
     call('HDEL', key.resource, 'failed_job', 'last_error')
   end
-  retract { arg.generation }
   for _, kind in ipairs { 'index', 'observe', 'extract', 'reflect', 'clone', 'expire' } do settle(job_name(kind)) end
 elseif not is_thread then
   call('ZREM', key.resources, arg.vault .. ':' .. arg.resource)

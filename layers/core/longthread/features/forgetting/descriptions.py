@@ -23,7 +23,7 @@ def plan(
     target: Target, place: Place, stored: Reply, *, near: bool
 ) -> tuple[Writes | None, dict[str, Holder]]:
     named, writes, holders = keys.of(place), Writes(), {}
-    about, title, task, *extractions = stored["values"]
+    about, title, task, pinned_task, *extractions = stored["values"]
     about, task = json.loads(about), json.loads(task or '""')
     new_about = about | {
         "title": target.data(about["title"], limits.TITLE_CHARACTERS, near=near),
@@ -35,6 +35,9 @@ def plan(
         writes.put(named["title"], new_title)
     if (new_task := target.data(task, limits.MEMORY_CHARACTERS, near=near)) != task:
         writes.add("HSET", named["thread"], "task", jsontext.dump(new_task))
+    pinned_task = json.loads(pinned_task or '""')
+    if is_pinned := target.data(pinned_task, limits.MEMORY_CHARACTERS, near=near) != pinned_task:
+        writes.add("HDEL", named["thread"], "pinned_task")
     # Deleting an observation voids the task anyway, so a dry run would count one too many.
     is_task_counted = new_task != task and not near
     if (new_about, new_title) != (about, title) or is_task_counted:
@@ -46,7 +49,7 @@ def plan(
                 "HSET", named["extracted"], name, jsontext.dump(extraction | {"value": value})
             )
             holders[place.thread + name] = Holder(kind="extraction", thread=about["id"], id=name)
-    return writes if holders or new_task != task else None, holders
+    return writes if holders or new_task != task or is_pinned else None, holders
 
 
 def commit(redis: Redis, place: Place, stored: Reply, writes: Writes) -> bool:

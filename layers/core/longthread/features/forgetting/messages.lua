@@ -3,9 +3,7 @@
 --include message_lines.lua
 --include copies.lua
 --include dirty.lua
---include retract.lua
 --include owe.lua
---include scrub.lua
 local EARLIER_FINGERPRINTS_BYTES = 104
 local thread = fields(key.thread, 'generation', 'head', 'floor', 'tail_added', 'trimmed_at', 'largest')
 if not thread.generation or call('HEXISTS', key.live, thread.generation) == 0 then return reply { moved = 1 } end
@@ -24,9 +22,7 @@ for n, draft in ipairs(drafts) do
 end
 put_copies(sets_of_this_thread(), thread, drafts, {})
 mark_dirty(items)
-retract(items)
 owe { [job_name('index')] = now }
-owe_scrub()
 -- What follows the change no longer has the prefix that its reasoning was signed on.
 thread.disturbed = thread.head
 each(flat(thread), 'HSET', key.thread)

@@ -2,7 +2,6 @@
 --include operation.lua
 --include memory_transaction.lua
 --include owe.lua
---include scrub.lua
 local TURN_SECONDS, KEPT_FOR_A_TURN = 3600, 10
 if earlier_outcome then return reply { outcome = earlier_outcome } end
 if memories_moved() then return reply {} end
@@ -16,5 +15,4 @@ if arg.facts ~= '' then
   call('EXPIRE', key.just_forgotten, TURN_SECONDS)
 end
 owe_by(job_name('forget', ''), now)
-owe_scrub()
 return conclude(arg.id)

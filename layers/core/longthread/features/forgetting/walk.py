@@ -12,14 +12,12 @@ from functools import cached_property, partial
 from longthread.features.documents.document import Stored
 from longthread.features.documents.reader import DocumentReader, require
 from longthread.features.documents.writer import DocumentWriter
-from longthread.features.erasure.pinned_prompts import PinnedPrompts
 from longthread.features.forgetting import descriptions, memories, messages, working_memory
 from longthread.features.forgetting.report import Holder, Tally
 from longthread.features.forgetting.target import Target
 from longthread.features.history.entry import Entry
 from longthread.features.history.reader import HistoryReader
 from longthread.features.memories.transaction import Transaction
-from longthread.formats.rewriting import rewritten_data
 from longthread.storage import keys
 from longthread.storage.commit import until_committed
 from longthread.storage.creation import place_args
@@ -74,7 +72,6 @@ class Walk:
             self._working_memories,
             self._threads,
             self._documents,
-            self._pinned_prompts,
         )
         position = self.position
         while position.stage < len(stages):
@@ -135,14 +132,6 @@ class Walk:
                     self._rewrite_document(address, name)
                 self._note({name: Holder(kind="document", thread=None, id=stored.body.key)})
             yield name
-
-    def _pinned_prompts(self, cursor: str) -> Iterator[str]:
-        """They are copies, so nothing in them is counted."""
-        if not self.is_dry:
-            pinned, edit = PinnedPrompts(self.stores.redis), self.target.edit()
-            yield from pinned.blank(
-                self.place, lambda it: rewritten_data(it, edit) is not it, cursor
-            )
 
     def _threads_before(self, number: str) -> Iterator[tuple[str, str]]:
         redis, roster = self.stores.redis, keys.of(self.place)["roster"]

@@ -8,9 +8,7 @@
 --include message_lines.lua
 --include memory_transaction.lua
 --include dirty.lua
---include retract.lua
 --include aside.lua
---include scrub.lua
 --include runs.lua
 if earlier_outcome then return reply { outcome = earlier_outcome } end
 
@@ -87,14 +85,11 @@ local function withdraw_derived()
   mark_dirty(items)
   -- The task, the extracted values and the title were drawn from observed messages.
   if first <= observed and not arg.keeps_memories then
-    call('HDEL', key.thread, 'task')
+    call('HDEL', key.thread, 'task', 'pinned_task')
     call('DEL', key.extracted)
-    push(items, thread.generation .. ':task')
     thread.withdrawals = whole(number(thread.withdrawals) + 1)
   end
   if first <= number(thread.titled) and not arg.keeps_memories then call('DEL', key.title) end
-  retract(items)
-  owe_scrub()
   thread.edits = whole(number(thread.edits) + 1)
   -- What follows the change no longer has the prefix that its reasoning was signed on.
   if first < last_seq() then thread.disturbed = thread.head end

@@ -56,17 +56,15 @@ class Changeset:
         self._link_citations(writes)
         self._update_prompt_sets(writes)
         for thread in self._voided_tasks:
-            writes.add("HDEL", self._thread_key(thread, "thread"), "task")
+            writes.add("HDEL", self._thread_key(thread, "thread"), "task", "pinned_task")
         return writes
 
     @property
     def args(self) -> Named:
-        tasks = {f"{generation}:task" for generation in self._voided_tasks.values()}
         fresh = filter(_awaits_reflection, self._made)
         return {
             "memories_fresh_tokens": sum(record.line.tokens for record in fresh),
             "memories_fade_at": min(self._fading.values(), default=0) or "",
-            "memories_retracted": sorted({it.item for it in (*self._gone, *self._retired)} | tasks),
             "memories_dirty": sorted({record.item for record in (*self._gone, *self._made)}),
         }
 
@@ -109,10 +107,10 @@ class Changeset:
         }
 
     @cached_property
-    def _voided_tasks(self) -> dict[str, str | None]:
+    def _voided_tasks(self) -> set[str]:
         """A thread's current task may say what a deleted observation of it said."""
         observed = (record for record in self._gone if record.kind != "fact")
-        return {record.thread: record.thread_generation for record in observed if record.thread}
+        return {record.thread for record in observed if record.thread}
 
     def _register(self, writes: Writes) -> None:
         key = keys.of(self.place)["memories"]

@@ -4,7 +4,6 @@
 --include unchanged.lua
 --include memory_transaction.lua
 --include owe.lua
---include scrub.lua
 if earlier_outcome then return reply { outcome = earlier_outcome } end
 if not arg.transaction then
   if arg.creates == '1' then create_missing_only(arg.with_thread == '1') end
@@ -18,6 +17,5 @@ if arg.idle_ms ~= '0' and arg.memories_fresh_tokens ~= '0' then
   call('HSET', key.resource, 'stored_at', arg.now)
   owe_by(job_name('reflect', ''), now + arg.idle_ms)
 end
-if #arg.memories_retracted > 0 then owe_scrub() end
 record_outcome(arg.nonce)
 return reply { outcome = arg.nonce }

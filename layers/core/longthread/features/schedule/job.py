@@ -11,7 +11,7 @@ from longthread.values.address import Place
 from longthread.values.wire import Model
 
 JobKind = Literal[
-    "index", "observe", "extract", "reflect", "fade", "clone", "purge", "scrub", "expire", "retain",
+    "index", "observe", "extract", "reflect", "fade", "clone", "purge", "expire", "retain",
     "forget", "rebuild",
 ]  # fmt: skip
 JOB_KINDS: tuple[JobKind, ...] = get_args(JobKind)

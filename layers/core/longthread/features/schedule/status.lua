@@ -1,5 +1,5 @@
 local COUNTED_AS = {
-  extract = 'observe', fade = 'index', clone = 'index', scrub = 'purge', expire = 'purge', forget = 'purge',
+  extract = 'observe', fade = 'index', clone = 'index', expire = 'purge', forget = 'purge',
 }
 local counts = { index = 0, observe = 0, reflect = 0, purge = 0 }
 for _, job in ipairs(call('ZRANGEBYSCORE', key.owed, '-inf', arg.now, 'LIMIT', 0, 10000)) do

@@ -20,7 +20,7 @@ _FAULTS_NAMED = 10
 class Stored:
     value: Json = None
     revision: int = 0
-    # How many writes have taken something away. A pinned prompt is redone when this rises.
+    # How many writes have taken something away. A prompt is cut when this rises.
     removals: int = 0
 
     @classmethod

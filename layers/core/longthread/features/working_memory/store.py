@@ -25,7 +25,7 @@ from longthread.storage.creation import creation_args
 from longthread.storage.redis import Redis
 from longthread.storage.scripts import Named, Script
 from longthread.values import clock, jsontext
-from longthread.values.address import Address, Operation, Place, agent_digest
+from longthread.values.address import Address, Operation, agent_digest
 from longthread.values.errors import Fault, Problem
 from longthread.values.jsontext import Json, JsonObject
 from longthread.values.wire import Count, Model, Notice, Page, Scope, Time, omitted_when_empty
@@ -75,9 +75,8 @@ def written_keys(address: Address, scope: Scope) -> dict[str, str]:
 class WorkingMemory:
     """Where `scope` is None, the agent's settings give it."""
 
-    def __init__(self, redis: Redis, hint_scrub: Callable[[Place], None]) -> None:
+    def __init__(self, redis: Redis) -> None:
         self._redis = redis
-        self._hint_scrub = hint_scrub
 
     def get(self, address: Address, scope: Scope | None) -> Document:
         reading = self._read(address)
@@ -149,8 +148,6 @@ class WorkingMemory:
                 current, text = Stored.load(reply["current"]), reply["current"][0]
                 return None
             if reply["outcome"].endswith(nonce):
-                if removes:
-                    self._hint_scrub(address.place.whole_resource)
                 revision = int(reply["outcome"].split()[0])
                 return Document(
                     value=value, revision=revision, warnings=warnings, redacted=redactor.counts

@@ -2,7 +2,6 @@
 --include operation.lua
 --include creation.lua
 --include working_memory.lua
---include scrub.lua
 if earlier_outcome then return reply { outcome = earlier_outcome } end
 
 -- Background work must not bring back a thread or resource that was deleted under it.
@@ -20,7 +19,6 @@ if arg.new ~= arg.old then
   create_missing_only(arg.scope == 'thread')
   if arg.revision == '0' then register_document(arg.scope == 'thread') end
   call('HSET', key.document, 'value', arg.new, 'revision', revision, 'removals', arg.removals, 'agent', arg.agent_id)
-  if tonumber(arg.removals) > number(tonumber(current[3])) then owe_scrub_twice() end
   if arg.new == '' then
     call('DEL', key.revisions)
   elseif call('LPUSH', key.revisions, revision .. ' ' .. arg.at .. ' ' .. arg.new) > tonumber(arg.kept) then

@@ -1,5 +1,4 @@
 --include writes.lua
---include retract.lua
 --include owe.lua
 --include dirty.lua
 local function memories_moved()
@@ -17,7 +16,6 @@ local function apply_transaction()
   call('HINCRBY', key.resource, 'memories_version', 1)
   call('HSET', key.resource, 'memories_made', arg.memories_made,
     'skills', call('ZCARD', key.skills), 'fading', call('ZCARD', key.fading))
-  retract(arg.memories_retracted)
   mark_dirty(arg.memories_dirty)
   if #arg.memories_dirty > 0 then owe { [job_name('index', '')] = now } end
   if arg.memories_fade_at ~= '' then owe_by(job_name('fade', ''), arg.memories_fade_at) end
