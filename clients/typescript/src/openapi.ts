@@ -178,6 +178,26 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/v1/working-memory/list": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * The documents that agents have written in the resource, and in this thread.
+         * @description Needs read access.
+         */
+        get: operations["list_working_memories"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/v1/threads": {
         parameters: {
             query?: never;
@@ -1376,6 +1396,11 @@ export interface components {
              * @description How many leading messages the next call will repeat.
              */
             stable: number;
+            /**
+             * Breakpoints
+             * @description The positions of the messages that a cache breakpoint should follow.
+             */
+            breakpoints: number[];
             /**
              * Cut
              * @description Whether this call changed the front of the prompt.
@@ -3162,11 +3187,8 @@ export interface components {
         };
         /** NoteSource */
         NoteSource: {
-            /**
-             * Resource
-             * @default
-             */
-            resource?: string;
+            /** Resource */
+            resource: string;
             /** Kind */
             kind: string;
             /** Thread */
@@ -3423,6 +3445,16 @@ export interface components {
         Page_Track_: {
             /** Items */
             items: components["schemas"]["Track"][];
+            /**
+             * Next Cursor
+             * @default null
+             */
+            next_cursor?: string | null;
+        };
+        /** Page[WrittenDocument] */
+        Page_WrittenDocument_: {
+            /** Items */
+            items: components["schemas"]["longthread__features__working_memory__listing__WrittenDocument"][];
             /**
              * Next Cursor
              * @default null
@@ -4846,38 +4878,29 @@ export interface components {
              */
             extract?: boolean;
         };
-        /** WrittenDocument */
-        WrittenDocument: {
-            /** Namespace */
-            namespace: string[];
-            /** Key */
-            key: string;
-            /** Value */
-            value: {
-                [key: string]: unknown;
-            };
-            /** Revision */
-            revision: number;
+        /** WrittenRequest */
+        WrittenRequest: {
             /**
-             * Created At
-             * Format: date-time
+             * Limit
+             * @default 50
              */
-            created_at: string;
+            limit?: number;
             /**
-             * Updated At
-             * Format: date-time
+             * Cursor
+             * @default null
              */
-            updated_at: string;
-            /** Expires At */
-            expires_at: string | null;
+            cursor?: string | null;
             /**
-             * Redacted
-             * @description How much was masked, by kind.
-             * @default {}
+             * Resource
+             * @description Required unless the key fixes it.
+             * @default null
              */
-            redacted?: {
-                [key: string]: number;
-            };
+            resource?: string | null;
+            /**
+             * Thread
+             * @default main
+             */
+            thread?: string;
         };
         /** WrittenThread */
         WrittenThread: {
@@ -4913,6 +4936,51 @@ export interface components {
             redacted?: {
                 [key: string]: number;
             };
+        };
+        /** WrittenDocument */
+        longthread__features__documents__store__WrittenDocument: {
+            /** Namespace */
+            namespace: string[];
+            /** Key */
+            key: string;
+            /** Value */
+            value: {
+                [key: string]: unknown;
+            };
+            /** Revision */
+            revision: number;
+            /**
+             * Created At
+             * Format: date-time
+             */
+            created_at: string;
+            /**
+             * Updated At
+             * Format: date-time
+             */
+            updated_at: string;
+            /** Expires At */
+            expires_at: string | null;
+            /**
+             * Redacted
+             * @description How much was masked, by kind.
+             * @default {}
+             */
+            redacted?: {
+                [key: string]: number;
+            };
+        };
+        /** WrittenDocument */
+        longthread__features__working_memory__listing__WrittenDocument: {
+            /** Agent */
+            agent: string;
+            /**
+             * Scope
+             * @enum {string}
+             */
+            scope: "resource" | "thread";
+            /** Revision */
+            revision: number;
         };
         Problem: {
             status: number;
@@ -5300,6 +5368,40 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Page_Revision_"];
+                };
+            };
+            /** @description An error. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_working_memories: {
+        parameters: {
+            query?: {
+                limit?: number;
+                cursor?: string | null;
+                resource?: string | null;
+                thread?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Success. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_WrittenDocument_"];
                 };
             };
             /** @description An error. */
@@ -6123,7 +6225,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["WrittenDocument"];
+                    "application/json": components["schemas"]["longthread__features__documents__store__WrittenDocument"];
                 };
             };
             /** @description An error. */
@@ -6193,7 +6295,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["WrittenDocument"];
+                    "application/json": components["schemas"]["longthread__features__documents__store__WrittenDocument"];
                 };
             };
             /** @description An error. */
