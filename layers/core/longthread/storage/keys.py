@@ -148,6 +148,7 @@ def of(place: Place) -> dict[str, str]:
         "skills": f"{resource}:skills",
         "reserved": f"{resource}:reserved",
         "fresh": f"{resource}:fresh",
+        "unprofiled": f"{resource}:unprofiled",
         "corrections": f"{resource}:corrections",
         "corrected": f"{resource}:corrected",
         "fading": f"{resource}:fading",

@@ -19,6 +19,11 @@ def now_for(earlier: datetime | None) -> datetime:
     return datetime.now(earlier.tzinfo if earlier else UTC)
 
 
+def today() -> str:
+    """The date in UTC."""
+    return now().date().isoformat()
+
+
 def now_ms() -> int:
     return to_ms(now())
 

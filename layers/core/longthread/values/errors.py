@@ -25,6 +25,7 @@ class Fault(Enum):
     IDEMPOTENCY_KEY_REUSED = 422, "The Idempotency-Key was used for a different request."
     BUDGET_TOO_SMALL = 422, "The latest turn cannot be shortened to fit `max_tokens`."
     THROTTLED = 429, "A store or provider is limiting requests."
+    DAILY_TOKENS = 429, "Only in status: background work waits at `observation.daily_tokens`."
     INTERNAL = 500, "A fault in Longthread. The log has the details."
     STORE_UNAVAILABLE = 503, "Redis, Vector or the queue failed. Retry with the same key."
     PROVIDER_UNAVAILABLE = 503, "The model, embedder or reranker failed."
