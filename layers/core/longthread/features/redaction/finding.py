@@ -1,14 +1,21 @@
-"""Finding what some kinds of redaction match in a text."""
+"""Finding what some kinds of redaction match in a text.
+
+A coding agent's hook runs this on every turn, so nothing that it imports may load pydantic.
+"""
+
+from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from longthread.features.agents.settings import OwnPattern, Redact
 from longthread.features.redaction.masks import MASK
 from longthread.features.redaction.rules import RULES, Rule
 from longthread.runtime import patterns
+
+if TYPE_CHECKING:
+    from longthread.features.agents.settings import Redact
 
 # RE2's time is linear, but in the pattern as well as the text. Searching a window at a time
 # gives the clock a say. A match longer than the overlap may be cut short.
@@ -94,9 +101,9 @@ def _confirmed(rule: Rule, data: bytes, start: int, end: int) -> bool:
 
 def _rules(kinds: tuple[Redact, ...]) -> list[tuple[str, Rule]]:
     return [
-        (kind.name if isinstance(kind, OwnPattern) else kind, rule)
+        (kind if isinstance(kind, str) else kind.name, rule)
         for kind in kinds
-        for rule in ((Rule(kind.pattern),) if isinstance(kind, OwnPattern) else RULES[kind])
+        for rule in (RULES[kind] if isinstance(kind, str) else (Rule(kind.pattern),))
     ]
 
 

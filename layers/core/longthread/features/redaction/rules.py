@@ -6,13 +6,12 @@ would also take hashes, ids and signatures.
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from longthread.features.redaction import passwords
 
 
-@dataclass(frozen=True)
-class Rule:
+class Rule(NamedTuple):
     # If it has a group named `masked`, the rest is only context.
     pattern: str
     # Given what would be masked, and some of the text before and after it.

@@ -4,12 +4,12 @@ Unlike an agent's `redact`, this needs no setting, changes nothing that is store
 """
 
 from collections.abc import Sequence
+from typing import Final
 
-from longthread.features.agents.settings import Redact
 from longthread.features.redaction.finding import Span, find
 from longthread.features.redaction.masks import with_masks
 
-_KINDS: tuple[Redact, ...] = ("secrets", "cards")
+_KINDS: Final = ("secrets", "cards")
 
 
 def masked(text: str) -> str:
