@@ -12,7 +12,7 @@ TYPES = frozenset(
     | {"image-data", "image-url", "image-file-id", "image-file-reference"}
     | {"file-data", "file-url", "file-id", "file-reference"}
     | {"file", "input_file", "document", "document_url"}
-    | {"audio", "input_audio", "audio_url", "video", "video_url"}
+    | {"audio", "input_audio", "output_audio", "audio_url", "video", "video_url"}
 )
 # About the most that the large providers charge for one image.
 IMAGE_TOKENS = 1_600

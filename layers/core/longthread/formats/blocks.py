@@ -234,7 +234,11 @@ def _converse_tool(block: JsonObject, path: Path) -> Part | None:
 
 def _attachment(kind: str, block: JsonObject, path: Path, rewrite: Callable[[str], Json]) -> Part:
     estimate, words = attachments.estimate(kind, block), attachments.words_in(block)
-    return Part(Kind.ATTACHMENT, path, estimate=estimate, rewrite=rewrite, words=words)
+    part = Part(Kind.ATTACHMENT, path, estimate=estimate, rewrite=rewrite, words=words)
+    if isinstance(transcript := block.get("transcript"), str):
+        is_named = "filename" in block or "name" in block
+        part.words, part.is_speech = transcript, kind.endswith("audio") and not is_named
+    return part
 
 
 def _other(block: JsonObject, path: Path) -> Part:

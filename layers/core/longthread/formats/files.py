@@ -1,15 +1,22 @@
-"""What can be read of the files that a message holds or links to."""
+"""What can be read of the files that a message holds or links to: their names and their words."""
 
+import base64
+from collections.abc import Iterator
 from typing import NamedTuple
+from urllib.parse import unquote, urlsplit
 
-from longthread.formats import attachments, editing
-from longthread.formats.conversion.media import read_media
+from longthread.formats import attachments, editing, pdf, plain_text
+from longthread.formats.conversion.media import PDF, Media, read_media
 from longthread.formats.message import Message
-from longthread.formats.parts import Kind
+from longthread.formats.outputs import read_output
+from longthread.formats.parts import Kind, Part
 from longthread.values import markup
+from longthread.values.jsontext import JsonObject
 
 
 class File(NamedTuple):
+    """An attachment, as search and the background model see it."""
+
     name: str
     text: str
 
@@ -20,5 +27,40 @@ class File(NamedTuple):
 
 
 def files_in(message: Message) -> list[File]:
-    blocks = (editing.value_at(message.raw, part.path) for part in message.of_kind(Kind.ATTACHMENT))
-    return [File(media.name, media.text) for media in map(read_media, blocks)]
+    """Slow if one is a PDF."""
+    # Version 4 of the AI SDK lists them beside the content.
+    beside = message.raw.get("experimental_attachments")
+    listed = [block for block in beside if type(block) is dict] if type(beside) is list else []
+    found = [file for part in message.parts for file in files_of(message, part)]
+    return found + [_read(read_media(block)) for block in listed]
+
+
+def files_of(message: Message, part: Part) -> Iterator[File]:
+    for block in _blocks(message, part):
+        file = _read(read_media(block))
+        file = file._replace(text=file.text or (part.words if part.kind is Kind.ATTACHMENT else ""))
+        # A tool's screenshot has nothing to add to the tool's text.
+        if part.kind is Kind.ATTACHMENT or any(file):
+            yield file
+
+
+def _blocks(message: Message, part: Part) -> list[JsonObject]:
+    if part.kind is Kind.ATTACHMENT and not part.is_speech:
+        return [editing.value_at(message.raw, part.path)]
+    return list(read_output(part.output).attachments) if part.output and part.estimate else []
+
+
+def _read(media: Media) -> File:
+    # Source code and the like seldom come with a type that says they are text.
+    text = media.text or plain_text.decoded(base64.b64decode(media.data))
+    if text is None and media.type == PDF and media.data:
+        text = pdf.text_of(media.data)
+    return File(media.name or _name_in(media.link), text or "")
+
+
+def _name_in(link: str) -> str:
+    try:
+        name = unquote(urlsplit(link).path.rpartition("/")[2])[:200]
+    except ValueError:
+        return ""
+    return name if "." in name else ""

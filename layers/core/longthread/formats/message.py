@@ -96,7 +96,8 @@ class Message:
     @property
     def words(self) -> str:
         """What the speaker wrote, without tool traffic."""
-        return self._said(part.text for part in self.of_kind(Kind.TEXT))
+        spoken = (part for part in self.parts if part.kind is Kind.TEXT or part.is_speech)
+        return self._said(part.text or part.words for part in spoken)
 
     @property
     def text(self) -> str:
@@ -213,7 +214,7 @@ def _describe(part: Part) -> str:
             return f"{part.tool}({part.text})"
         case Kind.EXCHANGE:
             return f"{part.tool}({part.arguments}) -> {part.text}"
-        case Kind.ATTACHMENT:
+        case Kind.ATTACHMENT if not part.is_speech:
             return ""
         case Kind.HOSTED if part.words:
             return f"{part.tool} -> {part.words}"

@@ -59,6 +59,8 @@ class Part:
     reason: str = ""
     # A search's result that the application has put among a user's words.
     is_retrieved: bool = False
+    # A turn of a voice conversation, whose `words` are its transcript and the speaker's own.
+    is_speech: bool = False
 
     @property
     def tool_output(self) -> str:

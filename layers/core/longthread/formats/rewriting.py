@@ -10,7 +10,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import TypeAlias
 
-from longthread.formats import editing
+from longthread.formats import editing, plain_text
 from longthread.formats.message import Message
 from longthread.formats.parts import Kind
 from longthread.values import jsontext
@@ -41,7 +41,7 @@ _BLOCK_WORD = re.compile(
     r"type|value|content|source|data|bytes|format|url|(media|mime)_?[tT]ype|base64|media|"
     r"((input|output|error)[_-])?(text|json|image|file|audio|document)([_-](url|data|id))?"
 )
-_PAYLOAD_FIELDS = {"data", "bytes", "blob", "file_data", "image", "result"}
+_PAYLOAD_FIELDS = {"data", "bytes", "blob", "base64", "file_data", "image", "result"}
 _BASE64 = re.compile(r"(data:[^,\s]*;base64,)?(?:[A-Za-z0-9+/]{60,76}\r?\n)*+[A-Za-z0-9+/]*+=*\s*")
 _LONGER_THAN_ANY_KEY, _SHORTEST_PAYLOAD = 400, 60
 _SIGNATURE = re.compile(r'(?i)(signature|encrypted_?content)":"[^"]')
@@ -76,7 +76,7 @@ class Rewriter:
 def rewritten_data(value: Json, edit: Edit, field: str = "") -> Json:
     """Every text, name and long number in it."""
     if isinstance(value, str):
-        return _text(value, field, edit)
+        return _file_or_text(value, field, field, edit)
     if type(value) is int and abs(value) >= 1_000:
         return value if (new := edit(str(value), field)) == str(value) else new
     if isinstance(value, list):
@@ -95,7 +95,7 @@ def rewritten_data(value: Json, edit: Edit, field: str = "") -> Json:
 
 def _protocol(value: Json, field: str, edit: Edit) -> Json:
     if isinstance(value, str):
-        return value if _is_media(value, field) else _text(value, "", edit)
+        return _file_or_text(value, field, "", edit)
     if isinstance(value, list):
         items = (_protocol(it, field, edit) for it in value)
         return _same_or(value, [it for it in items if it is not _DROPPED])
@@ -125,9 +125,15 @@ def _is_about_a_tool(block: JsonObject) -> bool:
     return block.get("role") in ("tool", "function") or not _TOOL_FIELDS.isdisjoint(block)
 
 
+def _file_or_text(text: str, field: str, label: str, edit: Edit) -> str:
+    """Of the files that are held as base64, only text files can be edited."""
+    is_file = field in _PAYLOAD_FIELDS or text.startswith("data:")
+    if is_file and (new := plain_text.edited(text, lambda old: edit(old, ""))) is not text:
+        return new
+    return text if _is_media(text, field) else _text(text, label, edit)
+
+
 def _text(text: str, field: str, edit: Edit) -> str:
-    if _is_media(text, field):
-        return text
     # Arguments and results are JSON in a string, where an escape could hide a word.
     if text.lstrip()[:1] in ("{", "["):
         with suppress(ValueError, RecursionError):

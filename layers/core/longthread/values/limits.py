@@ -26,6 +26,12 @@ PATTERN_INSTRUCTIONS = 5_000
 PARTS_PER_MESSAGE = 2_000
 MESSAGES_PER_WRITE = 1_000
 MEMORY_CHARACTERS = 8_000
+ATTACHMENTS_PER_MESSAGE = 50
+# How much is read of a PDF. A page's bytes are its drawing instructions, once unpacked.
+FILE_CHARACTERS = 400_000
+PDF_PAGES = 200
+PDF_PAGE_BYTES = 1_000_000
+PDF_DRAWING_STEPS = 150_000
 PHRASE_CHARACTERS = 2_000
 # The memories, and the messages, that may lie behind those forgotten at once.
 FORGOTTEN_SOURCES = 1_000

@@ -98,7 +98,7 @@ def _with_speaker(new: JsonObject, old: JsonObject) -> JsonObject:
 
 
 def _draft(entry: Entry) -> Draft:
-    same = ("id", "message", "metadata", "remember", "surface", "agent", "withheld")
+    same = ("id", "message", "metadata", "remember", "surface", "agent", "withheld", "attachments")
     return Draft(
         **{name: getattr(entry, name) for name in same},
         has_own_id=True,

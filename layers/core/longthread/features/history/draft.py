@@ -8,7 +8,14 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, BeforeValidator, Field, StrictBool
 
 from longthread.features.history.briefs import BRIEF, is_brief
-from longthread.features.history.entry import PARTIAL, PREVIEW_TOKENS, dump_time, ref_of
+from longthread.features.history.entry import (
+    PARTIAL,
+    PREVIEW_TOKENS,
+    Attachment,
+    Attachments,
+    dump_time,
+    ref_of,
+)
 from longthread.features.redaction import secrets
 from longthread.formats import editing
 from longthread.formats.message import Message, why_unreadable
@@ -39,6 +46,9 @@ class Envelope(Model):
     metadata: Metadata | None = None
     remember: StrictBool | None = None
     surface: Id | None = None
+    attachments: Attachments = Field(
+        default=[], description="Searched and observed as a file's word. No prompt is changed."
+    )
     # So that a listed message can be sent back as it came.
     seq: int | None = Field(default=None, description="Ignored.")
     tokens: int | None = Field(default=None, description="Ignored.")
@@ -70,10 +80,13 @@ Element = Annotated[
 Elements = Annotated[list[Element], BeforeValidator(_few_enough)]
 
 
-def read_within_limits(position: str, raw: JsonObject) -> tuple[Message, int]:
+def read_within_limits(
+    position: str, raw: JsonObject, attachments: Sequence[Attachment] = ()
+) -> tuple[Message, int]:
     """The message and its size."""
     size = jsontext.wire_size(jsontext.dump(raw))
-    limits.require_within(position, size, limits.MESSAGE_BYTES)
+    attached = jsontext.wire_size(jsontext.dump(attachments)) if attachments else 0
+    limits.require_within(position, size + attached, limits.MESSAGE_BYTES)
     message = Message.read(raw)
     limits.require_within(position, len(message.parts), limits.PARTS_PER_MESSAGE, "parts")
     return message, size
@@ -88,6 +101,7 @@ class Draft:
     metadata: JsonObject
     remember: bool
     surface: str | None
+    attachments: Sequence[Attachment]
     # Only a message that was stored elsewhere before has these.
     agent: str | None = None
     seq: int | None = None
@@ -112,7 +126,10 @@ def draft_all(
         Draft(
             id=envelope.id or made_id(nonce, at),
             has_own_id=envelope.id is not None,
-            message=read_within_limits(f"messages[{at}]", envelope.message)[0],
+            message=read_within_limits(f"messages[{at}]", envelope.message, envelope.attachments)[
+                0
+            ],
+            attachments=envelope.attachments,
             created_at=envelope.sent_at,
             metadata=envelope.metadata or {},
             remember=remember and envelope.remember is not False,
@@ -151,7 +168,7 @@ def script_args(
 def _head(draft: Draft, size: int, now: datetime) -> str:
     message = draft.message
     # In two halves, since new metadata changes nothing that was drawn from the message.
-    halves = ([message.raw, draft.remember], draft.metadata)
+    halves = ([message.raw, draft.remember, *draft.attachments], draft.metadata)
     fingerprint = ".".join(digest(jsontext.canonical(half), length=12) for half in halves)
     flags = "d" * bool(draft.created_at) + "r" * draft.remember + "o" * draft.observed or "-"
     created_at = dump_time(draft.created_at or now)
@@ -166,7 +183,12 @@ def _kind(message: Message) -> str:
 
 
 def _body(draft: Draft, message: Message, address: Address) -> str:
-    optional = {"metadata": draft.metadata, "surface": draft.surface, "withheld": draft.withheld}
+    optional: JsonObject = {
+        "metadata": draft.metadata,
+        "surface": draft.surface,
+        "withheld": draft.withheld,
+    }
+    optional["attachments"] = draft.attachments
     body = {"id": draft.id, "agent": draft.agent or address.agent, "message": message.raw}
     body |= {name: value for name, value in optional.items() if value}
     return jsontext.dump(body if draft.remember else {**body, "remember": False})

@@ -7,13 +7,18 @@ minutes: `-480@2026-03-04T03:30:00Z`.
 """
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from typing import Annotated
+
+from pydantic import Field, with_config
+from typing_extensions import TypedDict
 
 from longthread.features.redaction import secrets
 from longthread.formats.files import File, files_in
 from longthread.formats.message import Message
-from longthread.values import clock, markup
+from longthread.values import clock, limits, markup
 from longthread.values.address import digest, message_item
 from longthread.values.jsontext import JsonObject
 
@@ -22,6 +27,17 @@ PARTIAL = "~"
 # A large tool result's copy is shortened to this, which serves the default budget.
 PREVIEW_TOKENS = 7_000
 _DECODER = json.JSONDecoder()
+
+
+@with_config(extra="forbid")
+class Attachment(TypedDict):
+    """The words of a file that a message holds or links to."""
+
+    name: Annotated[str, Field(max_length=limits.TITLE_CHARACTERS)]
+    text: str
+
+
+Attachments = Annotated[list[Attachment], Field(max_length=limits.ATTACHMENTS_PER_MESSAGE)]
 
 
 def ref_of(message_id: str) -> str:
@@ -90,6 +106,8 @@ class Entry:
     surface: str | None = None
     # What `message` said before it was blanked, for want of knowing which words to forget.
     withheld: JsonObject | None = None
+    # The words of files, as the application gave them.
+    attachments: Sequence[Attachment] = ()
 
     @classmethod
     def load(cls, header: Header, body: str) -> "Entry":
@@ -104,6 +122,7 @@ class Entry:
             fields.get("agent"),
             fields.get("surface"),
             fields.get("withheld"),
+            fields.get("attachments", ()),
         )
 
     @property
@@ -131,9 +150,12 @@ class Entry:
     @property
     def files(self) -> list[File]:
         """What is attached. A file's words are not the speaker's."""
-        return files_in(self.message)
+        given = [File(**attachment) for attachment in self.attachments]
+        named = {File(file.name, "") for file in given}
+        return [file for file in files_in(self.message) if file not in named] + given
 
     @property
     def is_memorable(self) -> bool:
         """Whether search, the observer and the recap may see it."""
-        return self.remember and self.message.role != "system" and not self.message.is_blank
+        has_content = bool(self.attachments) or not self.message.is_blank
+        return self.remember and self.message.role != "system" and has_content

@@ -1,8 +1,10 @@
 """A stored message, as routes and tools show it."""
 
+from collections.abc import Sequence
+
 from pydantic import Field
 
-from longthread.features.history.entry import Entry
+from longthread.features.history.entry import Attachment, Entry
 from longthread.features.redaction.masks import masks_in
 from longthread.features.redaction.redactor import Redacted
 from longthread.values import clock
@@ -21,6 +23,7 @@ class StoredMessage(Redacted):
     agent: str | None
     surface: str | None
     message: JsonObject
+    attachments: Sequence[Attachment] = omitted_when_empty(())
     withheld: JsonObject | None = Field(
         default=None,
         exclude_if=lambda message: message is None,
@@ -39,6 +42,7 @@ class StoredMessage(Redacted):
             created_at=header.created_at,
             utc_offset_minutes=clock.offset_minutes(header.created_at),
             tokens=header.tokens,
+            attachments=entry.attachments,
             message=entry.message.raw,
             redacted=masks_in([entry.message.raw, entry.metadata]),
         )

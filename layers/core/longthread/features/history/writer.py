@@ -128,7 +128,7 @@ class HistoryWriter:
 
         def attempt() -> tuple[list[Receipt], dict[str, int]] | None:
             redactor, nonce = self._redactors.last_seen(address), secrets.token_hex(8)
-            masked = [redactor.fields(it, "message", "metadata") for it in envelopes]
+            masked = [redactor.fields(it, "message", "metadata", "attachments") for it in envelopes]
             drafts = drafting.draft_all(masked, nonce, remember=remember, surface=surface)
             guards: Named = {
                 "redaction": redaction_mark(redactor.redact),

@@ -20,7 +20,7 @@ from longthread.values.address import Address
 
 _FIELDS = {
     "thread": ("title", "metadata", "current_task"),
-    "message": ("message", "metadata", "withheld"),
+    "message": ("message", "metadata", "attachments", "withheld"),
     "working_memory": ("value",),
     "memory": ("text", "entities", "metadata"),
     "document": ("value",),

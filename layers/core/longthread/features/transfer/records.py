@@ -10,7 +10,7 @@ from longthread.features.documents.document import LONGEST_TTL_SECONDS, Body, St
 from longthread.features.documents.name import Labels
 from longthread.features.documents.paths import Indexing
 from longthread.features.history.draft import Draft, ProviderMessage, read_within_limits
-from longthread.features.history.entry import Entry
+from longthread.features.history.entry import Attachments, Entry
 from longthread.features.memories.record import MemoryKind, Priority, StatusChange, Voucher
 from longthread.features.observation.extractions import Extraction
 from longthread.features.working_memory.store import REVISIONS_KEPT, Revision
@@ -79,6 +79,7 @@ class MessageRecord(Model):
     agent: Id = DEFAULT_AGENT
     surface: Id | None = None
     message: ProviderMessage
+    attachments: Attachments = omitted_when_empty([])
     withheld: ProviderMessage | None = omitted_when_empty()
 
     @classmethod
@@ -91,7 +92,8 @@ class MessageRecord(Model):
             created_at=entry.header.created_at,
             utc_offset_minutes=clock.offset_minutes(entry.header.created_at),
             observed=entry.seq <= observed_until,
-            message=entry.message.raw,
+            message=entry.sent.raw,
+            attachments=list(entry.attachments),
         )
 
     def draft(self, position: str) -> Draft:
@@ -99,7 +101,8 @@ class MessageRecord(Model):
         return Draft(
             **same,
             has_own_id=True,
-            message=read_within_limits(position, self.message)[0],
+            message=read_within_limits(position, self.message, self.attachments)[0],
+            attachments=self.attachments,
             created_at=self.created_at
             and clock.at_offset(self.created_at, self.utc_offset_minutes),
             metadata=self.metadata,
