@@ -1023,6 +1023,16 @@ export interface components {
              */
             warnings?: components["schemas"]["Notice"][];
         };
+        /**
+         * Attachment
+         * @description The words of a file that a message holds or links to.
+         */
+        Attachment: {
+            /** Name */
+            name: string;
+            /** Text */
+            text: string;
+        };
         /** CallRequest */
         CallRequest: {
             /**
@@ -1894,6 +1904,12 @@ export interface components {
              * @default null
              */
             surface?: string | null;
+            /**
+             * Attachments
+             * @description Searched and observed as a file's word. No prompt is changed.
+             * @default []
+             */
+            attachments?: components["schemas"]["Attachment"][];
             /**
              * Seq
              * @description Ignored.
@@ -3022,6 +3038,11 @@ export interface components {
             message: {
                 [key: string]: unknown;
             };
+            /**
+             * Attachments
+             * @default []
+             */
+            attachments?: components["schemas"]["Attachment"][];
             /**
              * Withheld
              * @default null
@@ -4372,6 +4393,11 @@ export interface components {
                 [key: string]: unknown;
             };
             /**
+             * Attachments
+             * @default []
+             */
+            attachments?: components["schemas"]["Attachment"][];
+            /**
              * Withheld
              * @description The message as it was, if it is withheld from models for a forgotten memory.
              * @default null
@@ -4535,6 +4561,11 @@ export interface components {
             message: {
                 [key: string]: unknown;
             };
+            /**
+             * Attachments
+             * @default []
+             */
+            attachments?: components["schemas"]["Attachment"][];
             /**
              * Withheld
              * @description The message as it was, if it is withheld from models for a forgotten memory.
@@ -4985,7 +5016,7 @@ export interface components {
         Problem: {
             status: number;
             /** @enum {unknown} */
-            code: "unreadable" | "unauthorized" | "forbidden" | "not_found" | "method_not_allowed" | "stale_seq" | "stale_revision" | "thread_exists" | "being_erased" | "being_cloned" | "contended" | "too_large" | "invalid" | "schema_violation" | "inapplicable_change" | "idempotency_key_reused" | "budget_too_small" | "throttled" | "internal" | "store_unavailable" | "provider_unavailable" | "issuer_unavailable" | "misconfigured" | "newer_format" | "embedder_mismatch";
+            code: "unreadable" | "unauthorized" | "forbidden" | "not_found" | "method_not_allowed" | "stale_seq" | "stale_revision" | "thread_exists" | "being_erased" | "being_cloned" | "contended" | "too_large" | "invalid" | "schema_violation" | "inapplicable_change" | "idempotency_key_reused" | "budget_too_small" | "throttled" | "daily_tokens" | "internal" | "store_unavailable" | "provider_unavailable" | "issuer_unavailable" | "misconfigured" | "newer_format" | "embedder_mismatch";
             detail: string;
         };
     };
