@@ -9,6 +9,7 @@ from openai import AsyncOpenAI
 
 from longthread import AsyncLongthread
 
+MODEL = "gpt-6.1-terra"
 openai = AsyncOpenAI()
 supervisor = AsyncLongthread().resource("alice", thread="trip", agent="supervisor")
 
@@ -16,7 +17,7 @@ supervisor = AsyncLongthread().resource("alice", thread="trip", agent="superviso
 async def ask(memory, instructions, text):
     prompt = await memory.context(text, format="chat")
     reply = await openai.chat.completions.create(
-        model="gpt-6.1-terra", **prompt.arguments(instructions)
+        model=MODEL, **prompt.arguments(instructions, model=MODEL)
     )
     await memory.append([text, reply])
     return reply.choices[0].message.content

@@ -4,6 +4,7 @@ from openai import OpenAI
 
 from longthread import Longthread
 
+MODEL = "gpt-6.1-terra"
 openai, client = OpenAI(), Longthread()
 client.agents.put("analyst", private=True)
 client.resource("acme").memories.add("Refunds are given within 30 days.", priority="high")
@@ -11,7 +12,9 @@ client.resource("acme").memories.add("Refunds are given within 30 days.", priori
 
 def ask(memory, instructions, text):
     prompt = memory.context(text, format="chat", shared=["acme"])
-    reply = openai.chat.completions.create(model="gpt-6.1-terra", **prompt.arguments(instructions))
+    reply = openai.chat.completions.create(
+        model=MODEL, **prompt.arguments(instructions, model=MODEL)
+    )
     memory.append([text, reply])
     memory.settle()
     return reply.choices[0].message.content

@@ -4,15 +4,17 @@ from openai import OpenAI
 
 from longthread import Longthread
 
+MODEL = "gpt-6.1-terra"
 openai, memory = OpenAI(), Longthread().resource("alice", thread="dinner")
 tools = memory.tools.definitions("chat", names=["search_memory", "store_fact"])
 
 new = ["Remember that I want to eat at Taberna Azul."]
 while True:
     prompt = memory.append(new, context={"format": "chat"}).context
+    arguments = prompt.arguments("Be brief.", model=MODEL)
     # Over Chat Completions, this model takes tools only with its reasoning off.
     completion = openai.chat.completions.create(
-        model="gpt-6.1-terra", reasoning_effort="none", tools=tools, **prompt.arguments("Be brief.")
+        model=MODEL, reasoning_effort="none", tools=tools, **arguments
     )
     new = [reply := completion.choices[0].message]
     if not reply.tool_calls:

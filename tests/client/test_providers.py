@@ -64,10 +64,10 @@ def test_a_cache_point_follows_neither_a_docx_nor_a_tool_result(memory):
     memory.append([user([{"text": "See."}, docx]), assistant("Seen.", "converse")])
     memory.append([user("Go.", "converse"), *calls("c1", shape="converse")])
     memory.append(result("c1", shape="converse"))
-    for last, marked in ((1, [0]), (4, [3])):
+    for last, marked in ((0, [0]), (4, [3])):
         context = memory.context(format="converse", recall=False)
         cut_short = context.model_copy(
-            update={"messages": context.messages[: last + 1], "stable": last}
+            update={"messages": context.messages[: last + 1], "breakpoints": [last]}
         )
         sent = cut_short.arguments()["messages"]
         assert_follows_rules(sent, "converse")

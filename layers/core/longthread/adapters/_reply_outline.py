@@ -27,9 +27,10 @@ class Slot(NamedTuple):
 
 def outline(framework: str, about: JsonObject, slots: Sequence[Slot]) -> JsonObject:
     """The fields to store. An ordinary reply needs none."""
-    thoughts = [it.block for it in slots if it.place == "thought"]
-    hosted = [it.block for it in slots if it.place == "hosted"]
-    own = {"about": about, "parts": [{"place": it.place, "fields": it.fields} for it in slots]}
+    thoughts = [slot.block for slot in slots if slot.place == "thought"]
+    hosted = [slot.block for slot in slots if slot.place == "hosted"]
+    parts = [{"place": slot.place, "fields": slot.fields} for slot in slots]
+    own = {"about": about, "parts": parts}
     # Gemini signs a call, and may show no thought.
     if not (thoughts or hosted or "signature" in json.dumps(own, default=str).lower()):
         return {}
@@ -49,15 +50,15 @@ def outlined(framework: str, message: JsonObject) -> tuple[JsonObject, list[Slot
         "thought": list(message.get("thinking_blocks") or ()),
         "hosted": list(specific.get("hosted_parts") or ()),
     }
-    places = Counter(it["place"] for it in own["parts"])
+    places = Counter(part["place"] for part in own["parts"])
     if any(places[place] != len(found) for place, found in blocks.items()):
         return None
     # The message holds all of its text as one, so that goes in the first place for any.
-    texts = [it for it in own["parts"] if it["place"] == "text"][:1]
-    return own["about"], [
-        Slot(
-            it["place"], it["fields"], blocks[it["place"]].pop(0) if it["place"] in blocks else None
-        )
-        for it in own["parts"]
-        if it["place"] != "text" or it is texts[0]
-    ]
+    texts = [part for part in own["parts"] if part["place"] == "text"][:1]
+    slots = []
+    for part in own["parts"]:
+        if part["place"] in blocks:
+            slots.append(Slot(part["place"], part["fields"], blocks[part["place"]].pop(0)))
+        elif part is texts[0]:
+            slots.append(Slot("text", part["fields"]))
+    return own["about"], slots

@@ -1,7 +1,6 @@
 """Memory for LangChain's `create_agent`."""
 
-import json
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable
 from typing import Annotated, Any, NotRequired, Unpack
 
 from langchain.agents.middleware.types import (
@@ -13,46 +12,40 @@ from langchain.agents.middleware.types import (
     PrivateStateAttr,
     ToolCallRequest,
 )
-from langchain_core.messages import (
-    AIMessage,
-    AnyMessage,
-    HumanMessage,
-    SystemMessage,
-    ToolMessage,
-    convert_to_openai_messages,
-)
+from langchain_core.language_models import BaseChatModel
+from langchain_core.messages import AnyMessage, BaseMessage, SystemMessage, ToolMessage
 from langgraph.runtime import Runtime
 from langgraph.types import Command
 
-from longthread.adapters._conversation import Memory, Piece, Recipe, ToolChoice, after, bound
-from longthread.adapters._reply_outline import Slot, outline, outlined
-from longthread.client import AsyncResourceClient, ContextOptions
+from longthread.adapters._conversation import (
+    Conversation,
+    Memory,
+    Progress,
+    Prompt,
+    Recipe,
+    ToolChoice,
+    bound,
+)
+from longthread.adapters._langchain_messages import DIALECT
+from longthread.client import AsyncResourceClient, ContextOptions, breakpoints
 from longthread.client.replies import JsonObject
 from longthread.client.sync_async import run_blocking
 
 __all__ = ["LongthreadMiddleware"]
 
 _ToolReply = ToolMessage | Command[Any]
-_FRAMEWORK = "langchain"
-_THOUGHTS = ("thinking", "redacted_thinking", "reasoning", "reasoning_content")
-# By the type of a call's block: where it has the call's id, and where its arguments.
-_CALLS = {
-    "tool_use": ("id", "input"),
-    "tool_call": ("id", "args"),
-    "function_call": ("call_id", "arguments"),
-}
-_FILES = ("image", "image_url", "audio", "video", "file", "image_generation_call")
-# What the stored message says in its own fields.
-_SAID_ELSEWHERE = ("tool_calls", "function_call", "refusal", "parsed", "audio", "reasoning_content")
 
 
 class _State(AgentState[Any]):
-    # The id of the last message stored, so that a checkpointed thread is not sent again.
+    """A run's `Progress`, so that a checkpointed thread is not sent again."""
+
     longthread_stored: NotRequired[Annotated[str | None, PrivateStateAttr]]
+    longthread_asked: NotRequired[Annotated[str | None, PrivateStateAttr]]
+    longthread_unstored: NotRequired[Annotated[list[JsonObject], PrivateStateAttr]]
 
 
 class LongthreadMiddleware(AgentMiddleware[_State, Any]):
-    """Stores the conversation, and builds each model call's prompt. Put it first in the list.
+    """Stores the conversation, and builds each model call's prompt.
 
     `memory` is one thread's, or a function from the run's `Runtime` to it.
     """
@@ -69,17 +62,37 @@ class LongthreadMiddleware(AgentMiddleware[_State, Any]):
         self._memory = memory if callable(memory) else bound(memory)
         self._recipe = Recipe("chat", tools, options)
 
+    def before_agent(self, state: _State, runtime: Runtime[Any]) -> dict[str, Any]:
+        return {"longthread_asked": None}
+
+    async def abefore_agent(self, state: _State, runtime: Runtime[Any]) -> dict[str, Any]:
+        return self.before_agent(state, runtime)
+
     def wrap_model_call(
         self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], ModelResponse]
     ) -> ExtendedModelResponse:
-        return _marked(request, handler(run_blocking(self._with_memory(request))))
+        conversation = self._conversation(request.state, request.runtime)
+        request = run_blocking(self._with_memory(request, conversation))
+        try:
+            response = handler(request)
+        except BaseException:
+            run_blocking(_after_failure(request, conversation))
+            raise
+        return run_blocking(_after_answer(response, conversation))
 
     async def awrap_model_call(
         self,
         request: ModelRequest[Any],
         handler: Callable[[ModelRequest[Any]], Awaitable[ModelResponse]],
     ) -> ExtendedModelResponse:
-        return _marked(request, await handler(await self._with_memory(request)))
+        conversation = self._conversation(request.state, request.runtime)
+        request = await self._with_memory(request, conversation)
+        try:
+            response = await handler(request)
+        except BaseException:
+            await _after_failure(request, conversation)
+            raise
+        return await _after_answer(response, conversation)
 
     def wrap_tool_call(
         self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], _ToolReply]
@@ -95,26 +108,33 @@ class LongthreadMiddleware(AgentMiddleware[_State, Any]):
         return run_blocking(self.aafter_agent(state, runtime))
 
     async def aafter_agent(self, state: _State, runtime: Runtime[Any]) -> dict[str, Any]:
-        new = after(state.get("longthread_stored"), _pieces(state["messages"]))
-        await self._recipe.store(self._memory_of(runtime), new)
-        return _mark(state)
+        conversation = self._conversation(state, runtime)
+        await conversation.finish(state["messages"])
+        return _update(conversation.progress)
+
+    def _conversation(self, state: Any, runtime: Any) -> Conversation[AnyMessage]:
+        unstored = list(state.get("longthread_unstored", ()))
+        progress = Progress(state.get("longthread_stored"), state.get("longthread_asked"), unstored)
+        return Conversation(self._recipe, DIALECT, self._memory_of(runtime), progress)
 
     def _memory_of(self, runtime: Any) -> AsyncResourceClient:
         return bound(self._memory(runtime)) if callable(self._memory) else self._memory
 
-    async def _with_memory(self, request: ModelRequest[Any]) -> ModelRequest[Any]:
-        memory, state = self._memory_of(request.runtime), dict[str, Any](request.state)
-        pieces = _pieces(state["messages"])
-        context = await self._recipe.prompt(memory, after(state.get("longthread_stored"), pieces))
+    async def _with_memory(
+        self, request: ModelRequest[Any], conversation: Conversation[AnyMessage]
+    ) -> ModelRequest[Any]:
+        prompt = await conversation.prompt(request.state["messages"], request.messages)
         # Providers refuse two tools of one name, and the agent's own is the one that would run.
         own = {getattr(tool, "name", None) for tool in request.tools}
-        tools = [
-            _definition(it) for it in await self._recipe.tools(memory) if it["name"] not in own
-        ]
+        lent = await self._recipe.tools(self._memory_of(request.runtime))
         return request.override(
-            system_message=_with_system(request.system_message, context.system),
-            messages=self._recipe.messages(context, pieces, _revived, _noted),
-            tools=[*request.tools, *tools],
+            model=_watched(request.model, prompt, conversation),
+            system_message=_with_system(request.system_message, prompt.system),
+            messages=list(prompt.messages),
+            tools=[
+                *request.tools,
+                *(_definition(tool) for tool in lent if tool["name"] not in own),
+            ],
         )
 
     async def _run_own_tool(self, request: ToolCallRequest) -> ToolMessage | None:
@@ -128,141 +148,84 @@ class LongthreadMiddleware(AgentMiddleware[_State, Any]):
         return ToolMessage(result.text, tool_call_id=call["id"], name=call["name"], status=status)
 
 
-def _mark(state: AgentState[Any]) -> dict[str, Any]:
-    return {"longthread_stored": state["messages"][-1].id if state["messages"] else None}
+async def _after_answer(
+    response: ModelResponse, conversation: Conversation[AnyMessage]
+) -> ExtendedModelResponse:
+    # A tool may pause the run or end it. Otherwise one write takes the request and the reply.
+    if any(getattr(message, "tool_calls", None) for message in response.result):
+        await conversation.store()
+    return ExtendedModelResponse(response, Command(update=_update(conversation.progress)))
 
 
-def _marked(request: ModelRequest[Any], response: ModelResponse) -> ExtendedModelResponse:
-    return ExtendedModelResponse(response, Command(update=_mark(request.state)))
+async def _after_failure(
+    request: ModelRequest[Any], conversation: Conversation[AnyMessage]
+) -> None:
+    """A checkpointer keeps a request that failed, and so does the thread, to know a retry by."""
+    execution = request.runtime.execution_info
+    if (execution and execution.thread_id) or request.state.get("longthread_asked"):
+        await conversation.store()
 
 
-def _pieces(messages: Sequence[AnyMessage]) -> list[Piece[AnyMessage]]:
-    return [Piece(str(message.id), message, _stored(message)) for message in messages]
-
-
-def _stored(message: AnyMessage) -> JsonObject | None:
-    """As Chat Completions has it."""
-    if isinstance(message, AIMessage):
-        plain = AIMessage(str(message.text), tool_calls=message.tool_calls)
-        names = ("reasoning_content", "refusal")
-        beside = {name: it for name in names if (it := message.additional_kwargs.get(name))}
-        return convert_to_openai_messages(plain) | beside | _outline(message)
-    if isinstance(message, ToolMessage):
-        return {"role": "tool", "tool_call_id": message.tool_call_id, "content": _content(message)}
-    if not isinstance(message, HumanMessage):
-        return None
-    name = {"name": message.name} if message.name else {}
-    return {"role": "user", **name, "content": _content(message)}
-
-
-def _outline(message: AIMessage) -> JsonObject:
-    given, metadata = message.additional_kwargs, message.response_metadata
-    about = {
-        "additional_kwargs": {
-            name: it for name, it in given.items() if name not in _SAID_ELSEWHERE
-        },
-        "response_metadata": {
-            name: metadata[name]
-            for name in ("model_provider", "output_version")
-            if name in metadata
-        },
-    }
-    content = [message.content] if isinstance(message.content, str) else message.content
-    blocks = [{"type": "text"} if isinstance(it, str) else it for it in content]
-    slots = [_slot(it) for it in blocks if it.get("type") not in _FILES]
-    # Some providers' calls have no block in the content.
-    unlisted = len(message.tool_calls) - sum(it.place == "call" for it in slots)
-    return outline(_FRAMEWORK, about, [*slots, *[Slot("call", {})] * unlisted])
-
-
-def _slot(block: JsonObject) -> Slot:
-    kind = block.get("type")
-    if kind == "text" or kind in _CALLS:
-        said = ("text", "citations", "annotations", "partial_json", "input", "args", "arguments")
-        fields = {name: it for name, it in block.items() if name not in said}
-        return Slot("text" if kind == "text" else "call", fields)
-    return Slot("thought" if kind in _THOUGHTS else "hosted", {}, block)
-
-
-def _block(slot: Slot, text: str) -> JsonObject | None:
-    if slot.place == "text":
-        return {**slot.fields, "text": text} if text else None
-    if slot.place != "call" or not slot.block:
-        return slot.block
-    if not slot.fields:
-        return None
-    id_at, arguments_at = _CALLS[slot.fields["type"]]
-    function = slot.block["function"]
-    arguments = function["arguments"] if arguments_at == "arguments" else _arguments(function)
+def _update(progress: Progress) -> dict[str, Any]:
     return {
-        **slot.fields,
-        id_at: slot.block["id"],
-        "name": function["name"],
-        arguments_at: arguments,
+        "longthread_stored": progress.mark,
+        "longthread_asked": progress.asked,
+        "longthread_unstored": progress.unstored,
     }
 
 
-def _content(message: AnyMessage) -> str | list[JsonObject]:
-    if isinstance(message.content, str):
-        return message.content
-    blocks = [converted for block in message.content for converted in _blocks(block)]
-    is_text = all(it.get("type") == "text" and isinstance(it.get("text"), str) for it in blocks)
-    return "\n".join(block["text"] for block in blocks) if is_text else blocks
+def _watched(
+    model: BaseChatModel, prompt: Prompt[AnyMessage], conversation: Conversation[AnyMessage]
+) -> BaseChatModel:
+    """A copy of the model, whose calls are the only place that comes after all other middleware."""
+    if not isinstance(model, BaseChatModel):
+        return model
+
+    def final(messages: Any, settings: JsonObject) -> Any:
+        # Other middleware may ask the model a question of its own, as to choose tools.
+        if not isinstance(messages, list) or not all(
+            isinstance(message, BaseMessage) for message in messages
+        ):
+            return messages
+        return _with_breakpoints(model, messages, conversation.follow(prompt, messages), settings)
+
+    def invoke(messages: Any, config: Any = None, **settings: Any) -> Any:
+        return model.invoke(final(messages, settings), config, **settings)
+
+    async def ainvoke(messages: Any, config: Any = None, **settings: Any) -> Any:
+        return await model.ainvoke(final(messages, settings), config, **settings)
+
+    return model.model_copy(update={"invoke": invoke, "ainvoke": ainvoke})
 
 
-def _blocks(block: str | JsonObject) -> list[JsonObject]:
-    if isinstance(block, str):
-        return [{"type": "text", "text": block}]
-    try:
-        converted = convert_to_openai_messages([HumanMessage([block])], text_format="block")
-    except ValueError:
-        return _unconverted(block)
-    return [it for message in converted for it in message["content"]]
+def _with_breakpoints(
+    model: BaseChatModel, messages: list[AnyMessage], positions: list[int], settings: JsonObject
+) -> list[AnyMessage]:
+    marker = _marker(model)
+    # An application that places its own could end up with more than a request may have.
+    if not marker or "cache_control" in settings or any(map(_has_breakpoint, messages)):
+        return messages
+
+    def mark(message: AnyMessage) -> AnyMessage | None:
+        role = "assistant" if message.type == "ai" else "user"
+        marked = marker({"role": role, "content": message.content}) if message.content else None
+        return message.model_copy(update={"content": marked["content"]}) if marked else None
+
+    has_room = len(positions) < breakpoints.MOST and messages[0].type == "system"
+    return breakpoints.placed(messages, [0, *positions] if has_room else positions, mark)
 
 
-def _unconverted(block: JsonObject) -> list[JsonObject]:
-    """Chat Completions has no video, nor a link to a file. The service reads providers' own."""
-    match block:
-        case {"text": str(text)}:
-            return _blocks(text)
-        case {"url": name} | {"file_id": name} | {"base64": _, "type": name}:
-            return _blocks(f"[attachment: {name}]")
-    return [block]
+def _marker(model: BaseChatModel) -> breakpoints.Marker | None:
+    # By name, since each provider's class is in a package of its own.
+    classes = {kind.__name__ for kind in type(model).__mro__}
+    if "BaseChatOpenAI" in classes and breakpoints.openai_takes(getattr(model, "model_name", None)):
+        return breakpoints.for_chat
+    return breakpoints.for_anthropic if "ChatAnthropic" in classes else None
 
 
-def _revived(message: JsonObject) -> AnyMessage:
-    content = message.get("content") or message.get("refusal") or ""
-    if message["role"] == "tool":
-        return ToolMessage(content, tool_call_id=message["tool_call_id"])
-    if message["role"] == "user":
-        return HumanMessage(content, name=message.get("name"))
-    calls = [
-        {"id": call["id"], "name": call["function"]["name"], "args": _arguments(call["function"])}
-        for call in message.get("tool_calls") or ()
-    ]
-    thought = {name: message[name] for name in ("reasoning_content",) if name in message}
-    if not (isinstance(content, str) and (found := outlined(_FRAMEWORK, message))):
-        return AIMessage(content, tool_calls=calls, additional_kwargs=thought)
-    about, slots = found
-    return AIMessage(
-        [block for it in slots if (block := _block(it, content))],
-        tool_calls=calls,
-        additional_kwargs=about["additional_kwargs"] | thought,
-        response_metadata=about["response_metadata"],
-    )
-
-
-def _arguments(function: JsonObject) -> JsonObject:
-    """The service has made them an object, whatever the model wrote."""
-    arguments: JsonObject = json.loads(function["arguments"])
-    return arguments
-
-
-def _noted(message: AnyMessage, note: str) -> AnyMessage:
-    if isinstance(message.content, str):
-        return message.model_copy(update={"content": f"{note}\n\n{message.content}"})
-    content = [{"type": "text", "text": note}, *message.content]
-    return message.model_copy(update={"content": content})
+def _has_breakpoint(message: AnyMessage) -> bool:
+    content = {"content": message.content}
+    return breakpoints.removed(content) != content
 
 
 def _with_system(own: SystemMessage | None, system: str) -> SystemMessage | None:

@@ -1,13 +1,29 @@
 """Memory for the OpenAI Agents SDK."""
 
+import json
+import uuid
+from collections import Counter
+from copy import deepcopy
+from functools import partial
+from inspect import isawaitable
 from typing import Any, Unpack, cast
 
 from agents import Agent, FunctionTool, RunConfig, SessionSettings, Tool, TResponseInputItem
 from agents.memory import SessionABC
-from agents.run_config import CallModelData, ModelInputData
+from agents.models import get_default_model
+from agents.run_config import CallModelData, CallModelInputFilter, ModelInputData
 
-from longthread.adapters._conversation import Memory, Recipe, ToolChoice, bound, heeded, writes
-from longthread.client import Context, ContextOptions, NotFound
+from longthread.adapters._conversation import (
+    COMPARING,
+    Memory,
+    Recipe,
+    ToolChoice,
+    bound,
+    heeded,
+    writes,
+)
+from longthread.adapters._pieces import Piece, amendment, as_sent, without_note
+from longthread.client import Context, ContextOptions, NotFound, breakpoints
 from longthread.client.replies import JsonObject
 from longthread.client.sync_async import run_blocking
 from longthread.values import limits
@@ -36,6 +52,13 @@ class LongthreadSession(SessionABC):
         self._first_agent: Agent[Any] | None = None
         # The items in which the run was given `system` and the note.
         self._memory_items: list[JsonObject] = []
+        # What was stored since the last model call, and changes to what is yet to be stored.
+        self._recent: dict[str, JsonObject] = {}
+        self._amendments: dict[str, JsonObject] = {}
+        # Whether the thread ends in a turn that failed, which this run may be repeating.
+        self._may_be_retry = False
+        # A session is not told when a run ends, so a tool's result may be the end.
+        self._may_end_on_tools = True
         self._has_run_config = False
         self._needs_converting = False
 
@@ -46,8 +69,20 @@ class LongthreadSession(SessionABC):
         return cast(list[TResponseInputItem], items)
 
     async def add_items(self, items: list[TResponseInputItem]) -> None:
-        for write in writes([{"message": item} for item in items]):
-            await self._memory.append(write)
+        given = cast(list[JsonObject], items)
+        for write in writes([{"id": f"msg_{uuid.uuid4().hex}", "message": item} for item in given]):
+            new = write
+            if self._may_be_retry:
+                news = (await self._memory.context(write, **COMPARING)).news
+                new, self._may_be_retry = write[news.held if news else 0 :], False
+            keys = [_key(envelope["message"]) for envelope in new]
+            new = [
+                envelope | self._amendments.pop(key, {})
+                for key, envelope in zip(keys, new, strict=True)
+            ]
+            if new:
+                await self._memory.append(new, ends_turn=self._may_end_on_tools or None)
+            self._recent |= zip(keys, new, strict=True)
             self._last_stored = dict(write[-1]["message"])
 
     async def pop_item(self) -> TResponseInputItem | None:
@@ -67,7 +102,10 @@ class LongthreadSession(SessionABC):
     def run_config(self, **settings: Any) -> RunConfig:
         """A `RunConfig` with these settings, under which Longthread builds each prompt."""
         self._has_run_config = True
-        return RunConfig(call_model_input_filter=self._with_memory, **settings)
+        own_filter = settings.pop("call_model_input_filter", None)
+        config = RunConfig(**settings)
+        config.call_model_input_filter = partial(self._filtered, config, own_filter)
+        return config
 
     def tools(self, names: ToolChoice = True) -> list[Tool]:
         """The memory tools, or those named, for `Agent(tools=...)`. Makes one blocking request."""
@@ -84,7 +122,7 @@ class LongthreadSession(SessionABC):
 
     async def _last(self, limit: int | None) -> list[JsonObject]:
         stored = [
-            it.message for it in await self._memory.messages.list(last=limit and max(limit, 0))
+            item.message for item in await self._memory.messages.list(last=limit and max(limit, 0))
         ]
         if all(map(_is_item, stored)):
             return stored
@@ -109,6 +147,8 @@ class LongthreadSession(SessionABC):
         system = [{"role": "system", "content": context.system}] if context.system else []
         note = [{"role": "user", "content": context.note}] if context.note else []
         self._memory_items = [*system, *note]
+        self._may_be_retry = bool(history) and history[-1].get("role") != "assistant"
+        self._recent, self._amendments = {}, {}
         return [*system, *history, *note]
 
     async def _context(self, turn: list[JsonObject], changes: ContextOptions) -> Context:
@@ -122,21 +162,61 @@ class LongthreadSession(SessionABC):
             self._needs_converting = True
         return heeded(await self._memory.context(turn, **options))
 
-    async def _with_memory(self, call: CallModelData[Any]) -> ModelInputData:
+    async def _filtered(
+        self, config: RunConfig, own_filter: CallModelInputFilter | None, call: CallModelData[Any]
+    ) -> ModelInputData:
+        """The application's own filter runs second, and sees the whole prompt."""
         items = cast(list[JsonObject], call.model_data.input)
         self._first_agent = self._first_agent or call.agent
+        self._may_end_on_tools = call.agent.tool_use_behavior != "run_llm_again"
         # After a handoff, or in an agent used as a tool, the SDK has chosen what may be seen.
         unstored = self._unstored(items) if call.agent is self._first_agent else None
-        has_history = self._recipe.has_history and unstored is not None
-        turn = [{"message": item} for item in unstored or () if not _is_instruction(item)]
-        context = await self._context(turn, {"history": has_history})
+        is_chosen = unstored is None or config.session_input_callback is not None
+        has_history = self._recipe.has_history and not is_chosen
+        turn = [item for item in unstored or () if not _is_instruction(item)]
+        context = await self._context(
+            [{"message": item} for item in turn],
+            {"history": has_history, "resent": (self._may_be_retry and bool(turn)) or None},
+        )
         items = [item for item in items if item not in self._memory_items]
-        if has_history:
-            items = [*filter(_is_instruction, items), *context.messages]
-        else:
-            items = _noted(items, context.note)
-        instructions = "\n\n".join(filter(None, (call.model_data.instructions, context.system)))
-        return ModelInputData(cast(list[TResponseInputItem], items), instructions or None)
+        own = [item for item in items if _is_instruction(item)]
+        items = [*own, *context.messages] if has_history else _noted(items, context.note)
+        positions = [len(own) + at for at in context.breakpoints]
+
+        texts = call.model_data.instructions, context.system
+        data = ModelInputData(cast(Any, items), "\n\n".join(filter(None, texts)) or None)
+        if own_filter:
+            answer = own_filter(CallModelData(deepcopy(data), call.agent, call.context))
+            data = await answer if isawaitable(answer) else answer
+            positions = await self._follow(items, cast(Any, data.input), turn, positions)
+        self._recent = {}
+        if breakpoints.openai_takes(_model_name(config.model or call.agent.model)):
+            unmarked = map(breakpoints.removed, cast(list[JsonObject], data.input))
+            data.input = cast(
+                Any, breakpoints.placed([*unmarked], positions, breakpoints.for_responses)
+            )
+        return data
+
+    async def _follow(
+        self,
+        handed: list[JsonObject],
+        sent: list[JsonObject],
+        unstored: list[JsonObject],
+        positions: list[int],
+    ) -> list[int]:
+        """Keep what a filter hid from the model out of memory. Answers the moved breakpoints."""
+        originals = _pieces(handed)
+        pieces = {piece.id: piece for piece in as_sent(originals, _pieces(sent))}
+        by_key = {_key(without_note(piece.native)): piece for piece in originals}
+        for key in by_key.keys() & {*self._recent, *map(_key, unstored)}:
+            if not (changes := amendment(by_key[key], pieces)):
+                continue
+            if key in self._recent:
+                await self._memory.append(self._recent[key] | changes)
+            else:
+                self._amendments[key] = changes
+        moved = {id: at for at, id in enumerate(pieces)}
+        return [moved[originals[at].id] for at in positions if originals[at].id in moved]
 
     def _unstored(self, items: list[JsonObject]) -> list[JsonObject] | None:
         """The runner stores some items after the model call. None if it left the thread's track."""
@@ -152,6 +232,30 @@ def _identity(item: JsonObject) -> list[Any]:
     return [item.get(field) for field in ("role", "content", "call_id", "output")]
 
 
+def _key(item: JsonObject) -> str:
+    """The same for an item and for its copy in a prompt, where a result may be shortened."""
+    content = item.get("content")
+    said = [content] if isinstance(content, str) else [part.get("text") for part in content or ()]
+    return json.dumps([item.get("role") or item.get("type"), item.get("call_id"), said])
+
+
+def _pieces(items: list[JsonObject]) -> list[Piece[JsonObject]]:
+    """Items have no ids, so each is known by its content, and by how often that has come before."""
+    seen: Counter[str] = Counter()
+    pieces = []
+    for item in items:
+        seen[text := json.dumps(item, default=str)] += 1
+        pieces.append(
+            Piece(f"{seen[text]} {text}", item, item.get("role") or item.get("type"), dict)
+        )
+    return pieces
+
+
+def _model_name(model: object) -> str:
+    name = model if isinstance(model, str) else getattr(model, "model", "")
+    return str(name) if model else get_default_model()
+
+
 def _is_item(message: JsonObject) -> bool:
     """As against a message that another adapter stored, or an import."""
     if "role" not in message or _is_instruction(message):
@@ -160,12 +264,12 @@ def _is_item(message: JsonObject) -> bool:
         return False
     content = message.get("content")
     kinds = (
-        [str(type(it) is dict and it.get("type")) for it in content]
+        [str(type(part) is dict and part.get("type")) for part in content]
         if isinstance(content, list)
         else []
     )
     return content is not None and all(
-        it.startswith(("input_", "output_", "refusal")) for it in kinds
+        kind.startswith(("input_", "output_", "refusal")) for kind in kinds
     )
 
 

@@ -2,21 +2,33 @@
 
 import hashlib
 import uuid
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
+from copy import deepcopy
 from typing import Any, Unpack, cast
 
 from strands import Agent
-from strands.hooks import AfterInvocationEvent
+from strands.hooks import AfterInvocationEvent, BeforeInvocationEvent, BeforeToolsEvent
 from strands.memory import AddMessagesContext, InvocationTrigger, MemoryEntry, MemoryStore
 from strands.memory.types import SearchOptions
 from strands.middleware import InvokeModelContext, InvokeModelStage
+from strands.models import BedrockModel, Model
 from strands.plugins import Plugin
 from strands.tools.tools import PythonAgentTool
 from strands.types.content import Message, SystemContentBlock, SystemPrompt
 from strands.types.tools import ToolResult, ToolSpec, ToolUse
 
-from longthread.adapters._conversation import Memory, Piece, Recipe, ToolChoice, after, bound
-from longthread.client import ContextOptions, payload
+from longthread.adapters._conversation import (
+    Conversation,
+    Dialect,
+    Memory,
+    Prompt,
+    Recipe,
+    ToolChoice,
+    bound,
+    writes,
+)
+from longthread.adapters._pieces import Piece
+from longthread.client import ContextOptions, breakpoints, payload
 from longthread.client.prompt import with_bytes
 from longthread.client.replies import JsonObject, Result
 
@@ -33,36 +45,49 @@ class LongthreadPlugin(Plugin):
     ) -> None:
         super().__init__()
         self._memory, self._recipe = bound(memory), Recipe("converse", tools, options)
-        self._last_stored: str | None = None
+        self._conversation = Conversation(self._recipe, _DIALECT, self._memory)
+        self._prompt: Prompt[Message] | None = None
+        self._is_watching = False
 
     async def init_agent(self, agent: Agent) -> None:
         agent.add_middleware(InvokeModelStage.Input, self._with_memory)
+        agent.add_hook(self._watch_last, BeforeInvocationEvent)
+        agent.add_hook(self._store_request, BeforeToolsEvent)
         agent.add_hook(self._store_rest, AfterInvocationEvent)
         for definition in await self._recipe.tools(self._memory):
             agent.tool_registry.register_tool(self._tool(definition))
 
     async def _with_memory(self, call: InvokeModelContext) -> InvokeModelContext:
-        pieces = _pieces(call.agent.messages)
-        context = await self._recipe.prompt(self._memory, after(self._last_stored, pieces))
-        self._last_stored = pieces[-1].id if pieces else None
-        # The stored form is Strands' own, so its objects hold nothing more.
-        messages = (
-            list(map(_revived, context.messages))
-            if self._recipe.has_history
-            else self._recipe.messages(context, pieces, _revived, _noted)
-        )
-        system = _with_system(call.system_prompt, context.system)
+        self._prompt = await self._conversation.prompt(call.agent.messages, call.messages)
+        system = _with_system(call.system_prompt, self._prompt.system)
+        # Other middleware may change its messages in place.
+        messages = deepcopy(self._prompt.messages)
         return call.replace(messages=messages, system_prompt=system)
 
+    def _watch_last(self, event: BeforeInvocationEvent) -> None:
+        """By now all other middleware is registered, so this comes after it."""
+        if not self._is_watching:
+            event.agent.add_middleware(InvokeModelStage, self._watch)
+            self._is_watching = True
+
+    async def _watch(
+        self, call: InvokeModelContext, invoke: Callable[[InvokeModelContext], AsyncIterator[Any]]
+    ) -> AsyncIterator[Any]:
+        assert self._prompt
+        positions = self._conversation.follow(self._prompt, call.messages)
+        async for event in invoke(_with_breakpoints(call, positions)):
+            yield event
+
+    async def _store_request(self, _: BeforeToolsEvent) -> None:
+        await self._conversation.store()
+
     async def _store_rest(self, event: AfterInvocationEvent) -> None:
-        pieces = _pieces(event.agent.messages)
-        new = after(self._last_stored, pieces)
-        if event.result and event.result.stop_reason == "guardrail_intervened":
-            # The user's message was stored before the guardrail redacted it.
-            last = [it for it in pieces if it.native["role"] == "user"][-1:]
-            new = [*(it for it in last if it not in new), *new]
-        await self._recipe.store(self._memory, new)
-        self._last_stored = pieces[-1].id if pieces else None
+        messages, result = event.agent.messages, event.result
+        if result and result.stop_reason == "guardrail_intervened":
+            # The guardrail has redacted the last message that the model was sent.
+            self._conversation.amend([sent for sent in messages if sent["role"] == "user"][-1])
+        has_failed = not result or result.stop_reason == "cancelled"
+        await self._conversation.finish(messages, has_failed=has_failed)
 
     def _tool(self, definition: JsonObject) -> PythonAgentTool:
         name = definition["name"]
@@ -99,7 +124,7 @@ class LongthreadMemoryStore(MemoryStore):
 
     async def search(self, query: str, options: SearchOptions | None = None) -> list[MemoryEntry]:
         found = await self._memory.search(query, limit=(options or {}).get("max_search_results"))
-        return [_entry(it) for it in found.results]
+        return list(map(_entry, found.results))
 
     async def add(self, content: str, metadata: dict[str, Any] | None = None) -> None:
         # Writes come at least once, so the same words are the same fact.
@@ -109,11 +134,12 @@ class LongthreadMemoryStore(MemoryStore):
         self, messages: list[Message], context: AddMessagesContext | None = None
     ) -> None:
         numbers = (context and context.sequence_numbers) or [uuid.uuid4().int for _ in messages]
-        pieces = [
-            Piece(_digest(self._run, number, _stored(message)), message, _stored(message))
-            for number, message in zip(numbers, messages, strict=True)
+        envelopes = [
+            {"id": _digest(self._run, number, message), "message": message}
+            for number, message in zip(numbers, map(_stored, messages), strict=True)
         ]
-        await Recipe("converse", False, {}).store(self._memory, pieces)
+        for write in writes(envelopes):
+            await self._memory.append(write)
 
 
 def _entry(result: Result) -> MemoryEntry:
@@ -135,17 +161,56 @@ def _stored(message: Message) -> JsonObject:
 def _pieces(messages: Sequence[Message]) -> list[Piece[Message]]:
     # A message that the caller put into `agent.messages` may have no id.
     return [
-        Piece(it.get("tracking_id") or _digest(at, _stored(it)), it, _stored(it))
-        for at, it in enumerate(messages)
+        Piece(
+            message.get("tracking_id") or _digest(at, _stored(message)),
+            message,
+            "tool"
+            if any("toolResult" in block for block in message["content"])
+            else message["role"],
+            _stored,
+            is_synthetic=_is_direct_call(message),
+        )
+        for at, message in enumerate(messages)
     ]
 
 
+def _is_direct_call(message: Message) -> bool:
+    """Strands records `agent.tool.name()` as a request of the user's."""
+    texts = (block.get("text", "") for block in message["content"][:1])
+    return any(text.startswith("agent.tool.") and "direct tool call" in text for text in texts)
+
+
 def _revived(message: JsonObject) -> Message:
-    return cast(Message, with_bytes(message))
+    return cast(Message, with_bytes(message) | {"tracking_id": str(id(message))})
 
 
 def _noted(message: Message, note: str) -> Message:
     return {**message, "content": [{"text": note}, *message["content"]]}
+
+
+_DIALECT = Dialect[Message]("strands", _pieces, _revived, _noted)
+
+
+def _with_breakpoints(call: InvokeModelContext, positions: list[int]) -> InvokeModelContext:
+    own = call.system_prompt or []
+    system: list[Any] = [{"text": own}] if isinstance(own, str) else list(own)
+    blocks = [*system, *(block for message in call.messages for block in message["content"])]
+    # An application that places its own could end up with more than a request may have.
+    if not _takes_breakpoints(call.model) or any("cachePoint" in block for block in blocks):
+        return call
+    if system and len(positions) < breakpoints.MOST:
+        system.append(breakpoints.BEDROCK)
+    messages = breakpoints.placed(cast(Any, call.messages), positions, breakpoints.for_converse)
+    return call.replace(messages=cast(Any, messages), system_prompt=system or None)
+
+
+def _takes_breakpoints(model: Model) -> bool:
+    config = model.get_config()
+    if not isinstance(config, dict) or config.get("cache_config") or config.get("cache_prompt"):
+        return False
+    if isinstance(model, BedrockModel):
+        return breakpoints.bedrock_takes(config.get("model_id"))
+    return type(model).__name__ == "AnthropicModel"
 
 
 def _with_system(own: SystemPrompt, system: str) -> SystemPrompt:

@@ -8,6 +8,7 @@ from longthread.api.routing import Addressed, Call, PagedByNumber, Routes
 from longthread.features.context.contract import Context, ContextOptions
 from longthread.features.forgetting.running_turn import without_just_forgotten
 from longthread.features.history.draft import Elements
+from longthread.features.history.resent import ending_turn
 from longthread.features.history.stored_message import StoredMessage
 from longthread.features.history.writer import Receipt, Removal
 from longthread.features.redaction.redactor import Redacted
@@ -32,6 +33,11 @@ class AppendRequest(Addressed):
     after: Id | None = Field(default=None, description="First drop all that follows this message.")
     if_seq: Count | None = Field(default=None, description="409 unless the last seq is this.")
     remember: StrictBool = Field(default=True, description="`false`: history only.")
+    ends_turn: StrictBool = Field(
+        default=False,
+        description="The turn is over, even if it ends on a tool's call or result. So the same "
+        "request again is a new turn, and no retry.",
+    )
     context: ContextOptions | None = Field(
         default=None, description="Also answer the next context."
     )
@@ -82,6 +88,8 @@ def append_messages(call: Call, request: AppendRequest) -> Appended:
     """Append messages, or replace them by id. Creates the thread if need be."""
     address, builder, options = call.address(request), call.services.context, request.context
     messages = without_just_forgotten(call.services.redis, address.place, request.messages)
+    if request.ends_turn:
+        messages = ending_turn(messages)
     if options:
         address = call.sharing(address, options.shared, options.scope)
     head_start = builder.guesses.head_start(address, options, messages) if options else None

@@ -88,12 +88,14 @@ class ResourceRoutes(Routes[Mode]):
         after: str | None = None,
         if_seq: int | None = None,
         remember: bool | None = None,
+        ends_turn: bool | None = None,
         context: ContextOptions | None = None,
         idempotency_key: str | None = None,
     ) -> Appended:
         """Store messages: text for what the user said, or a provider's messages or whole reply."""
         options = None if context is None else self._options(context)
         how = {"surface": surface, "after": after, "if_seq": if_seq, "remember": remember}
+        how |= {"ends_turn": ends_turn}
         fields = self._here(thread) | how | {"context": options, "idempotency_key": idempotency_key}
         sent, delegation = encoding.messages(messages), self._address.delegation
         if delegation and delegation.thread == (thread or self.thread):

@@ -7,6 +7,7 @@ from pydantic import BeforeValidator, Field, StrictBool
 from longthread.features.agents.settings import PromptTokens, RecallTokens
 from longthread.features.context.explanation import Explanation
 from longthread.features.history.draft import Elements
+from longthread.features.history.resent import News
 from longthread.features.recall.searcher import Windows
 from longthread.features.redaction.redactor import Redacted, Redactor
 from longthread.formats.message import Format
@@ -114,5 +115,6 @@ class Context(Redacted):
     tokens: Tokens
     sources: list[NoteSource] = Field(description="What the note quotes.")
     explanation: Explanation | None = omitted_when_empty()
+    news: News | None = omitted_when_empty()
     address: AddressStanding
     warnings: list[Notice]

@@ -1,0 +1,188 @@
+"""A framework's messages, and how they correspond to what is stored and to what a model is sent."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from difflib import SequenceMatcher
+from functools import cached_property
+from typing import Any, Generic, TypeVar
+
+from longthread.client import Context
+from longthread.client.replies import JsonObject
+
+Native = TypeVar("Native")
+
+_NOTE = re.compile(r"\A<memory_note\b.*?</memory_note>\s*", re.DOTALL)
+_FIRST, _LAST = object(), object()
+
+
+@dataclass(frozen=True)
+class Piece(Generic[Native]):
+    """One of a framework's messages. It is converted only if it is new, or in the running turn."""
+
+    id: str
+    native: Native
+    # "user", "assistant" or "tool". None for what is never stored, such as a system message.
+    role: str | None
+    convert: Callable[[Native], JsonObject]
+    # Whether the framework wrote it, though it has the user's role.
+    is_synthetic: bool = False
+    # The message as it was before the application's hooks ran.
+    original: "Piece[Native] | None" = None
+
+    @cached_property
+    def stored(self) -> JsonObject:
+        """What a hook took out stays out. What it added, as retrieval does, was not said."""
+        return self.original.stored if self.original and not self.is_masked else self._converted
+
+    @property
+    def is_masked(self) -> bool:
+        if not self.original or self.original.native is self.native:
+            return False
+        words = self.words
+        return any(text not in words for text in _strings(self.original.stored))
+
+    @property
+    def words(self) -> str:
+        return "\n".join(_strings(self._converted))
+
+    @cached_property
+    def _converted(self) -> JsonObject:
+        converted = self.convert(self.native)
+        return without_note(converted) if self.role == "user" else converted
+
+    def made_of(self, original: "Piece[Native]") -> "Piece[Native]":
+        if self.native is original.native:
+            return original
+        return replace(self, id=original.id, original=original)
+
+
+def after(mark: str | None, pieces: Sequence[Piece[Native]]) -> Sequence[Piece[Native]] | None:
+    """Those that follow the piece with this id, or None if no piece has it."""
+    found = (at for at in reversed(range(len(pieces))) if pieces[at].id == mark)
+    return next((pieces[at + 1 :] for at in found), None)
+
+
+def as_sent(own: Sequence[Piece[Native]], sent: Sequence[Piece[Native]]) -> list[Piece[Native]]:
+    """The messages that the application's hooks made of `own`, each under its original's id.
+
+    A message that a hook added for this call alone has no role, so that it is not stored.
+    """
+    own_ids, sent_ids = [piece.id for piece in own], [piece.id for piece in sent]
+    if own_ids == sent_ids:
+        return list(map(Piece.made_of, sent, own))
+    pieces = list(sent)
+    changes = SequenceMatcher(None, own_ids, sent_ids, autojunk=False).get_opcodes()
+    for change, own_from, own_to, start, end in changes:
+        if change == "equal":
+            pieces[start:end] = map(Piece.made_of, sent[start:end], own[own_from:own_to])
+            continue
+        pieces[start:end] = [replace(piece, role=None) for piece in sent[start:end]]
+        # A hook that rebuilds a message loses its id, so the original is told by its words.
+        for original in reversed(own[own_from:own_to]):
+            alike = [at for at in range(end - 1, start - 1, -1) if sent[at].role == original.role]
+            if original.role and alike:
+                end = _most_like(original, {at: sent[at] for at in alike})
+                pieces[end] = sent[end].made_of(original)
+    return pieces
+
+
+def amendment(handed: Piece[Native], sent: Mapping[str, Piece[Native]]) -> JsonObject:
+    """The fields of an envelope that keep what hooks hid from the model out of memory too."""
+    if handed.id not in sent:
+        return {"remember": False}
+    return {"message": sent[handed.id].stored} if sent[handed.id].is_masked else {}
+
+
+def without_note(message: JsonObject) -> JsonObject:
+    match message.get("content"):
+        case str(text):
+            return {**message, "content": _NOTE.sub("", text)}
+        case [{"text": str(text)} as first, *rest] if _NOTE.match(text):
+            left = _NOTE.sub("", text)
+            return {**message, "content": [first | {"text": left}, *rest] if left else rest}
+    return message
+
+
+def in_prompt(
+    context: Context,
+    pieces: Sequence[Piece[Native]],
+    revive: Callable[[JsonObject], Native],
+    noted: Callable[[Native, str], Native],
+) -> Iterator[tuple[int | None, Native]]:
+    """The prompt as the framework's messages, each with its position in the context, if it has one.
+
+    The running turn keeps the framework's own objects unless the service changed them: they hold
+    what the stored form does not, such as the signatures that a tool loop must send back.
+    """
+    turn = (at for at in reversed(range(len(pieces))) if _is_request(pieces[at]))
+    running = {piece.id: piece for piece in pieces[next(turn, len(pieces)) :] if piece.role}
+    unstored = _unstored_by_successor(pieces, set(context.message_ids))
+    # Without this warning, reasoning that is missing is only reasoning that was never stored.
+    fields: tuple[str, ...] = ("tool_calls", "tool_call_id")
+    if any(warning.code == "reasoning_dropped" for warning in context.warnings):
+        fields += ("thinking_blocks",)
+
+    yield from ((None, native) for native in unstored.pop(_FIRST, ()))
+    for at, (id, message) in enumerate(zip(context.message_ids, context.messages, strict=True)):
+        yield from ((None, native) for native in unstored.pop(id, ()))
+        piece = running.pop(id or "", None)
+        bare = without_note(message) if piece and piece.role == "user" else message
+        if not (piece and _is_same(bare, piece.stored, fields)):
+            yield at, revive(message)
+        elif bare == message:
+            yield at, piece.native
+        else:
+            yield at, noted(piece.native, _note_in(message))
+    yield from ((None, native) for native in unstored.pop(_LAST, ()))
+
+
+def _unstored_by_successor(
+    pieces: Sequence[Piece[Native]], shown: set[str | None]
+) -> dict[object, list[Native]]:
+    """What has no stored form, by the id of the next message that the prompt shows."""
+    found: dict[object, list[Native]] = {}
+    waiting: list[Native] = []
+    for piece in pieces:
+        if not piece.role:
+            waiting.append(piece.native)
+        elif _FIRST not in found:
+            found[_FIRST], waiting = waiting, []
+        elif waiting and piece.id in shown:
+            found[piece.id], waiting = waiting, []
+    return found | {_LAST: waiting}
+
+
+def _is_request(piece: Piece[Any]) -> bool:
+    return piece.role == "user" and not piece.is_synthetic
+
+
+def _is_same(shown: JsonObject, stored: JsonObject, fields: Sequence[str]) -> bool:
+    same_content = (shown.get("content") or "") == (stored.get("content") or "")
+    return same_content and all(shown.get(field) == stored.get(field) for field in fields)
+
+
+def _note_in(message: JsonObject) -> str:
+    content = message["content"]
+    note = _NOTE.match(content if isinstance(content, str) else content[0]["text"])
+    return note[0].rstrip() if note else ""
+
+
+def _most_like(original: Piece[Native], candidates: Mapping[int, Piece[Native]]) -> int:
+    def likeness(at: int) -> float:
+        return SequenceMatcher(None, original.words, candidates[at].words).quick_ratio()
+
+    return max(candidates, key=likeness)
+
+
+def _strings(value: Any) -> Iterator[str]:
+    """The texts in a message, without the names of its blocks."""
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, list):
+        for item in value:
+            yield from _strings(item)
+    elif isinstance(value, dict):
+        for name, item in value.items():
+            if name not in ("type", "role"):
+                yield from _strings(item)
