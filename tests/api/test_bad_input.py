@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from longthread.local.web import Response
 from longthread.runtime import tokens
 from longthread.storage import keys
-from longthread.storage.redis import FORMAT_VERSION
+from longthread.storage.format_check import FORMAT_VERSION
 from tests.rig.stack import running
 from tests.rig.talk import (
     assert_valid,

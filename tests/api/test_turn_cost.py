@@ -4,7 +4,6 @@ import pytest
 
 from longthread.storage import keys
 from longthread.values.address import Address
-from tests.rig.client import Client
 from tests.rig.locks import LockingGateway
 from tests.rig.stack import running
 from tests.rig.talk import assistant, user
@@ -63,19 +62,3 @@ def test_turns_in_different_shards_lock_no_key_in_common(quiet, monkeypatch):
     # Once in a while each function checks the format.
     assert set(locked[0] & locked[1]) <= {keys.FORMAT}
     assert locked[1][keys.FORMAT] <= 3
-
-
-@pytest.mark.parametrize("is_full", [False, True])
-def test_agents_of_format_1_reach_every_shard(quiet, is_full):
-    vault, redis = f"old-{is_full}", quiet.stack.redis.client
-    key = quiet.client().post("keys", vault=vault, access="admin")["key"]
-    quiet.client().put("agents", agent="strict", context={"max_tokens": 500})
-    redis.copy(*(keys.agents(Address.of(it, "x").place.vault) for it in ("default", vault)))
-    client = Client(quiet.stack.url, key, None)
-    redis.config_set("maxmemory", int(is_full))
-    try:
-        for name in "abcd":
-            context = client.of(name).context(agent="strict", input="word " * 2_000, recall=False)
-            assert context["address"]["agent"] == "known" and context["tokens"]["total"] <= 500
-    finally:
-        redis.config_set("maxmemory", 0)

@@ -6,6 +6,8 @@ from typing import Any
 
 import httpx
 
+_OF_NO_RESOURCE = ("agents", "keys", "migrate", "reindex", "resources")
+
 
 class Refused(Exception):
     def __init__(self, response: httpx.Response) -> None:
@@ -27,7 +29,7 @@ class Client:
 
     def send(self, method: str, path: str, once: str | None = None, **fields: Any) -> Any:
         """`once` is the Idempotency-Key."""
-        if self.resource is not None and path not in ("agents", "keys", "reindex", "resources"):
+        if self.resource is not None and path not in _OF_NO_RESOURCE:
             fields = {"resource": self.resource, **fields}
         headers = {"Idempotency-Key": once} if once else {}
         if method in ("GET", "DELETE"):

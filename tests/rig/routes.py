@@ -44,6 +44,8 @@ TABLE = {
     "GET agents": Row("read", reach="own"),
     "GET keys": Row("admin", reach="own"),
     "GET doctor": Row("admin", reach="root"),
+    "GET migrate": Row("admin", reach="root"),
+    "POST migrate": Row("admin", reach="root"),
     "GET reindex": Row("admin", reach="root"),
     "POST reindex": Row("admin", reach="root"),
     "POST keys": Row("admin"),

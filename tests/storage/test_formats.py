@@ -1,50 +1,71 @@
-"""Data stored by any release opens whole in this one."""
+"""Data stored by any release opens whole in this one. formats/record.py tells the samples."""
 
 import json
-from pathlib import Path
 
 import pytest
 
 from longthread.storage import keys
-from longthread.storage.redis import FORMAT_VERSION
-from tests.rig.stack import running
+from longthread.storage.format_check import FORMAT_VERSION
+from longthread.values.address import Address
+from tests.rig.client import Client
 from tests.rig.talk import part_of, user
+from tests.storage.formats.record import PICTURE, SECRET
+
+SAMPLES = ["1", "1-then-2", "2"]
 
 
-@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
-def test_a_database_in_a_released_format_opens_whole(model, version):
-    fixture = json.loads((Path(__file__).parent / f"formats/{version}.json").read_text())
-    with running(model.variables(), by_hand=True) as rig:
-        for command in fixture["commands"]:
-            rig.stack.redis.client.execute_command(*command)
-        alice = rig.client("alice")
-        for path, query, answer in fixture["answers"]:
-            assert part_of(alice.get(path, **query), answer) == answer, path
+def require_the_same_answers(rig, sample):
+    for resource, path, query, answer in sample["answers"]:
+        now = rig.client(resource).get(path, **query)
+        assert as_shown(part_of(now, answer)) == as_shown(answer), (path, query)
+
+
+def as_shown(answer):
+    """A memory shows a secret masked from format 3 on."""
+    return json.loads(json.dumps(answer).replace(SECRET, "[redacted secret]"))
+
+
+@pytest.mark.parametrize("name", SAMPLES)
+def test_a_database_of_a_release_opens_whole_with_no_step_by_the_operator(opened, name):
+    with opened(name) as (rig, sample):
+        require_the_same_answers(rig, sample)
         assert rig.stack.redis.client.get(keys.FORMAT) == str(FORMAT_VERSION)
+        alice = rig.client("alice")
         context = alice.context(thread="trip", recall=False)
-        assert (len(context["messages"]), "Digest of 2." in context["system"]) == (4, True)
+        assert (len(context["messages"]), "Sails, and works" in context["system"]) == (4, True)
+        assert alice.search("Inês sails", kinds=["message"])["results"][0]["id"] == "m1"
+        assert alice.post("store/search", query="boat")["items"][0]["score"] > 0
 
         def shown_to_guide():
             prompt = alice.context(thread="new", agent="guide", recall=False)["system"]
             return prompt, str(alice.search(agent="guide"))
 
+        assert ["cat" in shown and SECRET not in shown for shown in shown_to_guide()] == [True] * 2
+        assert SECRET not in str(alice.context(thread="other", input="What is my deploy token?"))
         alice.put("agents", private=True)
-        assert ["Digest" in it or "ferry" in it for it in shown_to_guide()] == [False, False]
+        assert ["sails" in shown.lower() for shown in shown_to_guide()] == [False, False]
         alice.put("agents", private=False)
-        assert ["Digest" in it for it in shown_to_guide()] == [True, True]
 
-        def is_outdated():
-            checks = rig.client().get("doctor")["checks"]
-            [index] = [it["state"] for it in checks if it["name"] == "index"]
-            return alice.get("status")["index_outdated"], index
+        strict = Client(alice.url, sample["key_of_empty_vault"], "dan")
+        assert strict.context(agent="strict", input="Hi")["address"]["agent"] == "known"
 
-        assert version > 1 or is_outdated() == (True, "warning")
-        alice.post("reindex")
-        rig.drain("alice")
-        alice.get("reindex")
-        assert version > 1 or is_outdated() == (False, "ok")
-        assert alice.search("boat", kinds=["message"])["results"][0]["score"] == 1
-        assert alice.post("store/search", query="boat")["items"][0]["score"] > 0
+        # What the release still owed gets done, and what it had deleted goes.
+        for resource in ("alice", "bea", "carl"):
+            rig.drain(resource)
+        assert "zugzwang" not in rig.dump()
+        assert "albatross" in alice.search("albatross")["results"][0]["text"]
+        assert PICTURE[:1500] not in str(rig.stack.redis.client.zrange(tail_of("work"), 0, -1))
+
         assert alice.append(user("more"), thread="trip")["items"][0]["seq"] == 5
         alice.delete("messages", thread="trip", id="m1")
-        assert {it["text"] for it in alice.memories()} == {"Has a cat", "the ferry is at nine"}
+        assert "Inês" not in str(alice.memories(status="all"))
+
+        for resource in ("alice", "bea")[: 1 + (name != "1")]:
+            rig.client().delete("resources", resource=resource)
+            rig.drain(resource)
+        left = rig.stack.redis.client.keys("lt:[ct]:*") + rig.stack.redis.client.keys("*:wm:*")
+        assert left == []
+
+
+def tail_of(thread):
+    return keys.of(Address.of("default", "alice", thread).place)["tail"]

@@ -374,6 +374,14 @@ class Checkup(Reply):
     checks: list[Check]
 
 
+class Migrating(Reply):
+    format: int
+    running: bool
+    resources: int
+    done: int
+    failed: int
+
+
 class Reindexing(Reply):
     embedder: str | None
     running: bool

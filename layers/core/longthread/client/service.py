@@ -9,7 +9,7 @@ from longthread.client.replies import Checkup, JsonObject, Page
 from longthread.client.resource import ResourceRoutes
 from longthread.client.routes import Address, Listing, Routes
 from longthread.client.sync_async import Awaited, Blocking, Mode, call
-from longthread.client.vault import Agents, Index, Keys, Resources
+from longthread.client.vault import Agents, Index, Keys, Migration, Resources
 
 
 class Service(Routes[Mode]):
@@ -33,6 +33,7 @@ class Service(Routes[Mode]):
         self.agents: Agents[Mode] = Agents(connection, mode, address)
         self.keys: Keys[Mode] = Keys(connection, mode, address)
         self.index: Index[Mode] = Index(connection, mode, address)
+        self.migration: Migration[Mode] = Migration(connection, mode, address)
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.url!r})"

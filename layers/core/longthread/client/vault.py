@@ -1,10 +1,10 @@
-"""What belongs to the whole vault: `client.resources`, `.agents`, `.keys` and `.index`."""
+"""What is above one resource: `client.resources`, `.agents`, `.keys`, `.index` and `.migration`."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Literal, TypedDict, Unpack
 
 from longthread.client.encoding import listed
-from longthread.client.replies import Agent, Key, NewKey, Page, Reindexing, Resource
+from longthread.client.replies import Agent, Key, Migrating, NewKey, Page, Reindexing, Resource
 from longthread.client.routes import Listing, Routes
 from longthread.client.sync_async import Mode, call
 
@@ -95,3 +95,15 @@ class Index(Routes[Mode]):
     async def progress(self) -> Reindexing:
         """How far a rebuild has come."""
         return await self._send(Reindexing, "GET", "reindex")
+
+
+class Migration(Routes[Mode]):
+    @call
+    async def advance(self) -> Migrating:
+        """Convert data of an earlier format for a few seconds. Call again while `running`."""
+        return await self._send(Migrating, "POST", "migrate")
+
+    @call
+    async def progress(self) -> Migrating:
+        """How far the conversion has come."""
+        return await self._send(Migrating, "GET", "migrate")

@@ -36,6 +36,7 @@ if TYPE_CHECKING:
     from longthread.features.history.writer import HistoryWriter
     from longthread.features.memories.reader import MemoryReader
     from longthread.features.memories.writer import MemoryWriter
+    from longthread.features.migrations.migrator import Migrator
     from longthread.features.recall.reindex import Reindexer
     from longthread.features.schedule.schedule import Schedule
     from longthread.features.threads.store import Threads
@@ -50,7 +51,9 @@ class Services:
     def __init__(self, environment: Environment, redis: Redis | None = None) -> None:
         self.environment = env = environment
         self.redis = redis or Redis(
-            env.upstash_redis_rest_url, env.upstash_redis_rest_token.get_secret_value()
+            env.upstash_redis_rest_url,
+            env.upstash_redis_rest_token.get_secret_value(),
+            lambda outdated: self.migrator.bring_forward(outdated),
         )
         self.queues: Queues = SqsQueues(
             {"index": env.longthread_index_queue_url, "model": env.longthread_model_queue_url}
@@ -139,6 +142,12 @@ class Services:
         from longthread.features.memories.writer import MemoryWriter
 
         return MemoryWriter(self.redis, self.schedule, self.agents, self.lineage.find_cited)
+
+    @cached_property
+    def migrator(self) -> Migrator:
+        from longthread.features.migrations.migrator import Migrator
+
+        return Migrator(self.redis, self.schedule)
 
     @cached_property
     def purger(self) -> Purger:

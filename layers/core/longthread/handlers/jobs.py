@@ -28,6 +28,7 @@ _WALKS: dict[JobKind, Callable[[Services], walks.Walk]] = {
     "purge": lambda services: services.purger.walk,
     "retain": lambda services: services.retention.walk,
     "rebuild": lambda services: services.reindexer.walk,
+    "migrate": lambda services: services.migrator.walk,
 }
 # Indexing is among them, since it is what drops the cards of a deleted message.
 _FREEING = ("index", "fade", "purge", "expire", "retain", "forget")
@@ -38,7 +39,14 @@ log = logging.getLogger(__name__)
 def run(services: Services, hint: Hint) -> None:
     job = hint.job
     with full.freeing(job.kind in _FREEING):
-        if claim := services.schedule.claim(hint, indexer.CLAIM if job.kind == "index" else None):
+        try:
+            claim = services.schedule.claim(hint, indexer.CLAIM if job.kind == "index" else None)
+        except Problem as problem:
+            if problem.fault is not Fault.MIGRATING:
+                raise
+            # The claim has done a piece of its resource's migration. The job stays owed.
+            return
+        if claim:
             _run_piece(services, claim)
 
 
@@ -86,8 +94,10 @@ def _work(services: Services, claim: Claim) -> Outcome | None:
             services.memory_writer.fade(job.place)
         case "expire":
             (services.retention if job.place.thread else services.document_writer).expire(job.place)
-        case kind:
+        case kind if kind in _WALKS:
             return walks.run_piece(claim, _WALKS[kind](services))
+        case _:
+            services.schedule.settle(job)
     return Outcome()
 
 

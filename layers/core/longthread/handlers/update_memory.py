@@ -6,6 +6,7 @@ from longthread.api import (
     forget,
     memories,
     messages,
+    migration,
     resources,
     store,
     threads,
@@ -20,6 +21,7 @@ from longthread.handlers.wiring import services
 
 _MODULES = (
     messages,
+    migration,
     working_memory,
     threads,
     timeline,

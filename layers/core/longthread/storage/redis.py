@@ -2,8 +2,7 @@
 
 import copy
 import re
-import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any, TypeAlias
 
@@ -12,6 +11,7 @@ from upstash_redis.errors import UpstashError
 
 from longthread.storage import full, upstash
 from longthread.storage import keys as key_names
+from longthread.storage.format_check import FORMAT_VERSION, FormatCheck, Outdated
 from longthread.storage.scripts import Mode, Named, Script, Value, Writes
 from longthread.values import clock
 from longthread.values.address import Operation
@@ -19,12 +19,10 @@ from longthread.values.errors import Fault, Problem
 
 Reply: TypeAlias = dict[str, Any]
 
-FORMAT_VERSION = 2
-_FORMAT_CHECK_SECONDS = 30
+_SCANNED_AT_ONCE = 2_000
 # How a script refuses from deep inside a function, with one sentence if it has more to say.
 _RAISED = re.compile(r"FAULT:([A-Z_]+)(?::([^.]+\.))?")
 _READ = Script(__file__, "read.lua")
-_COPY_AGENTS = Script(__file__, "copy_agents.lua")
 _OUTCOME = Script(__file__, "outcome.lua")
 
 
@@ -34,15 +32,23 @@ def pairs(flat: list[Any]) -> Reply:
 
 
 class Redis:
-    def __init__(self, url: str, token: str) -> None:
+    """Runs scripts on the database. `bring_forward` converts what they find in an old format."""
+
+    def __init__(self, url: str, token: str, bring_forward: Callable[[Outdated], None]) -> None:
         self._sdk = upstash_redis.Redis(
             url, token, rest_encoding=None, rest_retries=0, allow_telemetry=False
         )
         self._sdk._http._client = upstash.http_client("Redis")
-        self._format_trusted_until = 0.0
         self._mode = Mode.WRITING
-        # The vaults' keys of agents that every shard is known to have a copy of.
-        self._copied: set[str] = set()
+        self._format_check: FormatCheck | None = FormatCheck()
+        self._bring_forward = bring_forward
+
+    @cached_property
+    def unchecked(self) -> "Redis":
+        """The same database with no check of its format, for the migrations."""
+        view = copy.copy(self)
+        view._format_check = None
+        return view
 
     @cached_property
     def read_only(self) -> "Redis":
@@ -65,25 +71,17 @@ class Redis:
         writes: Writes | None = None,
     ) -> Reply:
         """Run a script. It may be sent again if a reply is lost, so it must be safe to repeat."""
-        keys, args = dict(keys), {"now": clock.now_ms(), **(args or {})}
+        keys, args = (
+            dict(keys),
+            {"now": clock.now_ms(), "own_format": FORMAT_VERSION, **(args or {})},
+        )
         if operation:
             keys["operation"] = key_names.operation(operation)
             args |= {"fingerprint": operation.fingerprint, "keep": operation.keep_seconds}
         if writes:
             keys |= writes.keys
             args |= writes.args
-        # The check rides on a request now and then: on all, they would queue for one key's lock.
-        checks_format = time.monotonic() > self._format_trusted_until
-        if checks_format:
-            keys["format"] = key_names.FORMAT
-            args["format"] = FORMAT_VERSION
-
-        reply = self._run_with_agents(script, keys, args)
-        if newer := reply.get("newer_format"):
-            detail = f"The database has format {newer}; this release knows {FORMAT_VERSION}."
-            raise Problem(Fault.NEWER_FORMAT, detail)
-        if checks_format:
-            self._format_trusted_until = time.monotonic() + _FORMAT_CHECK_SECONDS
+        reply = self._run_checked(script, keys, args)
         if "key_reused" in reply:
             raise Problem(Fault.IDEMPOTENCY_KEY_REUSED, Fault.IDEMPOTENCY_KEY_REUSED.meaning)
         return reply
@@ -111,23 +109,23 @@ class Redis:
             return {}
         return dict(line.split(":", 1) for line in str(text).splitlines() if ":" in line)
 
-    def _run_with_agents(self, script: Script, keys: Named, args: Named) -> Reply:
-        """A process's first script to read a vault's agents sees that the shards have them."""
-        original = str(keys.get("vault_agents"))
-        if "agents" not in script.key_names or original in self._copied:
-            return self._run_even_if_full(script, keys, args)
-        both = {"original_agents": original, "shard_agents": keys["agents"]}
-        reply = self._run_even_if_full(script, {**keys, **both}, args)
-        if "uncopied_agents" in reply:
-            named = {"original": original, "copies": key_names.in_each_shard(original)}
-            try:
-                self._evaluate(_COPY_AGENTS, _COPY_AGENTS.operands(named, {}), Mode.WRITING)
-            except full.Full:
-                return self._run_even_if_full(script, {**keys, "agents": original}, args)
-            reply = self._run_even_if_full(script, keys, args)
-        if "newer_format" not in reply:
-            self._copied.add(original)
-        return reply
+    def scan(self, cursor: str, pattern: str) -> tuple[str, list[str]]:
+        """Some of the keys that match. Only for a migration: it goes over the whole database."""
+        command = ["SCAN", cursor, "MATCH", pattern, "COUNT", _SCANNED_AT_ONCE]
+        try:
+            cursor, found = upstash.persist("Redis", lambda: self._sdk.execute(command), attempts=6)
+        except UpstashError as error:
+            raise upstash.refusal("Redis", str(error)) from None
+        return str(cursor), found
+
+    def _run_checked(self, script: Script, keys: Named, args: Named) -> Reply:
+        """A script that meets data in an earlier format is sent again once that is converted."""
+        while check := self._format_check:
+            reply = self._run_even_if_full(script, {**keys, **check.keys_for(script, keys)}, args)
+            if not (outdated := check.outdated_in(reply, keys)):
+                return reply
+            self._bring_forward(outdated)
+        return self._run_even_if_full(script, keys, args)
 
     def _run_even_if_full(self, script: Script, keys: Named, args: Named) -> Reply:
         operands = script.operands(keys, args)

@@ -18,8 +18,8 @@ def following(redis: Redis, after: Place, count: int, *, in_its_vault: bool) -> 
         "count": count,
         "in_order": in_its_vault,
     }
-    lists = [keys.RESOURCES, *keys.in_each_shard(keys.RESOURCES)]
-    members = sorted(set(redis.run(_READ, {"lists": lists}, args)["members"]))
+    lists = keys.in_each_shard(keys.RESOURCES)
+    members = sorted(redis.run(_READ, {"lists": lists}, args)["members"])
     return [Place(*member.split(":")) for member in members[:count]]
 
 

@@ -31,6 +31,7 @@ class Fault(Enum):
     PROVIDER_UNAVAILABLE = 503, "The model, embedder or reranker failed."
     ISSUER_UNAVAILABLE = 503, "The OAuth issuer's keys could not be fetched."
     MISCONFIGURED = 503, "A setting of the service is missing or wrong."
+    MIGRATING = 503, "This data is being brought to a new format. Try again soon."
     NEWER_FORMAT = 503, "The database was written by a newer release."
     EMBEDDER_MISMATCH = 503, "The index was built by another embedder."
 

@@ -21,9 +21,8 @@ class Cut(Model):
 
     @classmethod
     def load(cls, word: str, hidden: Hidden) -> "Cut":
-        # Format 1 did not record the agent.
-        seq, message_at, at, max_tokens, last, *named = word.split(",")
-        agent = unquote(named[0]) if named else None
+        seq, message_at, at, max_tokens, last, named = word.split(",")
+        agent = unquote(named) or None
         return cls(
             seq=int(seq),
             message_at=clock.parse(message_at),

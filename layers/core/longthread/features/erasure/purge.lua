@@ -19,6 +19,14 @@ for _, document in ipairs(key.stored or {}) do
   if call('GETRANGE', document, 0, #arg.generation - 1) == arg.generation then push(dead, document) end
 end
 each(dead, 'DEL')
+-- Or a line of its own memories.
+for _, set in ipairs(key.line_sets or {}) do
+  local lines = {}
+  for _, line in ipairs(call('ZRANGE', set, 0, -1)) do
+    if string.find(line, '["' .. arg.generation .. ':', 1, true) then push(lines, line) end
+  end
+  each(lines, 'ZREM', set)
+end
 
 if arg.reschedule then
   local next_at = call('ZRANGE', key.trash, 0, 0, 'WITHSCORES')[2]

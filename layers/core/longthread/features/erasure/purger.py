@@ -1,5 +1,6 @@
 """Removing what was retired, in batches that can each be repeated."""
 
+import json
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -7,8 +8,6 @@ from dataclasses import replace
 from longthread.features.documents.name import ref_of
 from longthread.features.erasure.retirement import retire
 from longthread.features.erasure.trash import Trash
-from longthread.features.memories.changeset import Changeset, line_bytes
-from longthread.features.memories.record import Record
 from longthread.features.memories.transaction import Transaction
 from longthread.features.recall.card import Card, point_of
 from longthread.features.recall.index import SearchIndex
@@ -26,6 +25,7 @@ _PURGE = Script(__file__, "purge.lua")
 _BATCH = 200
 # Vector has no conditional write, so look again once no worker that saw the data can be alive.
 _SECOND_PASS_MS = 16 * 60 * 1000
+_SETS_AT_ONCE = 20
 _CARDS_AT_ONCE = 2_000
 _SCANNED_AT_ONCE = 2_000
 
@@ -168,15 +168,21 @@ class Purger:
     def _drop_memories(self, place: Place, trash: Trash) -> Iterator[None]:
         key = keys.trash(trash.generation, "memories")
         while items := self._redis.read("ZRANGE", key, 0, _BATCH - 1):
+            # As plain JSON: no migration converts what has been erased.
             stored = self._redis.get_many([keys.card(item) for item in items])
-            records = [Record.load(text) for text in stored if text]
-            for batch in batches(records, _BATCH, lambda it: line_bytes(it.text, it.stands_in)):
-                writes = Changeset(place, [(record, None) for record in batch]).removal_from_prompts
-                for record in batch:
-                    writes.drop(keys.card(record.item))
-                self._apply(place, writes)
-                yield
-            self._drop_members(place, "ZREM", key, items, Writes())
+            records = [json.loads(text) for text in stored if text]
+            threads = {
+                name for one in records for name in (one["thread"], *one["stands_in"]) if name
+            }
+            # A memory that outlived its thread may still have a line under that thread's name.
+            for some in batches(threads, _SETS_AT_ONCE):
+                sets = [keys.of(place.in_thread(name))["thread_active"] for name in some]
+                self._apply(place, Writes(), {"generation": trash.generation}, line_sets=sets)
+            writes = Writes()
+            for item in items:
+                writes.drop(keys.card(item))
+            self._drop_members(place, "ZREM", key, items, writes)
+            yield
 
     def _drop_documents(self, place: Place, trash: Trash) -> Iterator[None]:
         key = keys.trash(trash.generation, "store")

@@ -37,7 +37,6 @@ if is_thread and call('HDEL', key.live, arg.generation) == 1 then
   for _, kind in ipairs { 'index', 'observe', 'extract', 'reflect', 'clone', 'expire' } do settle(job_name(kind)) end
 elseif not is_thread then
   call('ZREM', key.resources, arg.vault .. ':' .. arg.resource)
-  call('ZREM', key.unsharded_resources, arg.vault .. ':' .. arg.resource)
 end
 
 if subject.generation then

@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
-from typing import Literal, cast, get_args
+from typing import Literal, cast
 
 from longthread.storage.queues import QueueName
 from longthread.storage.redis import Reply
@@ -12,11 +12,11 @@ from longthread.values.wire import Model
 
 JobKind = Literal[
     "index", "observe", "extract", "reflect", "fade", "clone", "purge", "expire", "retain",
-    "forget", "rebuild",
+    "forget", "rebuild", "migrate",
 ]  # fmt: skip
-JOB_KINDS: tuple[JobKind, ...] = get_args(JobKind)
 
-_NAME = re.compile(rf"({'|'.join(JOB_KINDS)}):([0-9a-f]+):([0-9a-f]+):([0-9a-f]*)")
+# Of any kind, since an earlier release may have owed one that this release does not have.
+_NAME = re.compile(r"([a-z]+):([0-9a-f]+):([0-9a-f]+):([0-9a-f]*)")
 
 
 @dataclass(frozen=True)

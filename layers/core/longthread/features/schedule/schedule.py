@@ -34,6 +34,7 @@ from longthread.values.errors import Fault, Problem
 _CLAIM = LeaseScript(Script(__file__, "claim.lua"))
 _RELEASE = LeaseScript(Script(__file__, "release.lua"))
 _REQUEST = Script(__file__, "request.lua")
+_SETTLE = Script(__file__, "settle.lua")
 _SWEEP = Script(__file__, "sweep.lua")
 # From each shard.
 _SWEEP_BATCH = 100
@@ -122,12 +123,14 @@ class Schedule:
         self.hint(it for it in due if not (it == job and outcome.wait_seconds))
         return reply
 
+    def settle(self, job: Job) -> None:
+        """Owe the job no more."""
+        self._redis.run(_SETTLE, keys.of(job.place), {"job": job.name})
+
     def sweep(self) -> int:
         """Hint all that is due, and say how many jobs that was."""
-        unsharded = [keys.due(queue) for queue in self._served]
         named = {
-            "unsharded": unsharded,
-            "due": [key for it in unsharded for key in keys.in_each_shard(it)],
+            "due": [key for it in self._served for key in keys.in_each_shard(keys.due(it))],
             "sweep_at": [
                 key for it in self._served for key in keys.in_each_shard(keys.sweep_at(it))
             ],

@@ -31,7 +31,7 @@ local function create_missing(thread, puts)
   local changes, live = { 'agent:' .. arg.agent, 1 }, {}
   if not resource.generation then
     push(changes, 'generation', arg.resource_generation, 'id', arg.resource_id, 'no_documents', 1)
-    push(changes, 'created_at', arg.resource_created_at or arg.now)
+    push(changes, 'created_at', arg.resource_created_at or arg.now, 'format', arg.own_format)
     push(live, arg.resource_generation, '')
     call('ZADD', key.resources, 0, arg.vault .. ':' .. arg.resource)
     resource.generation = arg.resource_generation

@@ -50,7 +50,13 @@ local function flat(map, more)
   return list
 end
 
-local reply = flat
+-- What the check of the format has found, if this script was asked to make it.
+local database_is
+local function reply(map, more)
+  local list = flat(map, more)
+  if database_is then push_pair(list, 'database_is', database_is) end
+  return list
+end
 
 local function fields(hash, ...)
   local names, found = { ... }, {}
@@ -87,14 +93,22 @@ end
 
 local function get_many(keys) return gather(keys, 'MGET') end
 
-if key.format then
-  local stored = call('GET', key.format)
-  -- From now on it may hold what an older release cannot read. A read-only script leaves this to the next.
-  if number(stored or 0) < tonumber(arg.format) then redis.pcall('SET', key.format, arg.format) end
-  if number(stored) > tonumber(arg.format) then return reply { newer_format = stored } end
+-- See format_check.py.
+if key.database_format then
+  local stored, own = number(call('GET', key.database_format) or 0), tonumber(arg.own_format)
+  if stored > own then return reply { newer_format = stored } end
+  if stored > 0 and stored < own then return reply { outdated_format = 'database' } end
+  -- A read-only script leaves this to the next.
+  if stored == 0 then redis.pcall('SET', key.database_format, arg.own_format) end
+  database_is = call('EXISTS', key.database_migration) == 1 and 'migrating' or 'current'
 end
--- A vault has its agents and every shard's copy of them, or neither, unless format 1 stored them.
-if key.original_agents and call('EXISTS', key.original_agents, key.shard_agents) == 1 then
-  return reply { uncopied_agents = 1 }
+if database_is ~= 'current' and key.checked_agents and call('EXISTS', unpack(key.checked_agents)) == 1 then
+  return reply { outdated_format = 'vault' }
+end
+if database_is ~= 'current' and key.checked_resource then
+  local checked = fields(key.checked_resource, 'generation', 'format', 'usable_until')
+  if checked.generation and checked.format ~= arg.own_format and now >= number(checked.usable_until) then
+    return reply { outdated_format = 'resource' }
+  end
 end
 

@@ -1,0 +1,1 @@
+"""Numbered migrations, which bring data that an earlier release stored to today's format."""

@@ -1,0 +1,3 @@
+--include writes.lua
+apply_writes()
+return reply {}

@@ -1,0 +1,130 @@
+"""Format 3: pins hold no words, memories feed a profile, and threads can be hidden and searched."""
+
+import json
+from collections.abc import Iterator
+from itertools import chain
+
+from longthread.features.memories.changeset import Changeset
+from longthread.features.memories.record import Record, wording
+from longthread.features.migrations import paging
+from longthread.features.migrations.migration import Batch, Migration, Stores
+from longthread.features.redaction import secrets
+from longthread.storage import keys
+from longthread.storage.redis import Redis
+from longthread.storage.scripts import Script, Writes
+from longthread.values import jsontext
+from longthread.values.address import Place
+
+_APPLY = Script(__file__, "apply.lua")
+_AT_ONCE = 1_000
+# Positions and lengths in the lists that format 2 stored.
+_CARD_TEXT, _OLD_CARD_FIELDS, _EXCERPT_WORDS = 5, 12, 5
+
+
+def _drop_keys(redis: Redis, names: list[str]) -> None:
+    writes = Writes()
+    for name in names:
+        writes.drop(name)
+    redis.run(_APPLY, {}, writes=writes)
+
+
+def _drop_pins(stores: Stores, place: Place, _: str) -> Iterator[Batch]:
+    """They quote stored text, and nothing takes deleted words out of them any more."""
+    resource = keys.of(place)["resource"]
+    while pins := stores.redis.read("ZRANGE", f"{resource}:views", 0, _AT_ONCE - 1):
+        writes = Writes()
+        writes.add("ZREM", f"{resource}:views", *pins)
+        for pin in pins:
+            writes.drop(pin)
+        yield Batch(writes=writes)
+    writes = Writes()
+    writes.drop(f"{resource}:scrubbing")
+    writes.drop(f"{resource}:retracted")
+    writes.add("HDEL", resource, "epoch")
+    yield Batch(writes=writes)
+
+
+def _rename_working_memories(stores: Stores, place: Place, _: str) -> Iterator[Batch]:
+    named, writes = keys.of(place), Writes()
+    old = f"{named['resource']}:documents"
+    listed = stores.redis.read("SMEMBERS", old)
+    writes.add_each("SADD", named["working_memories"], listed)
+    writes.add_each("SREM", old, listed)
+    yield Batch(writes=writes)
+
+
+def _rewrite_memories(stores: Stores, place: Place, cursor: str) -> Iterator[Batch]:
+    """Mask their secrets, give their lines today's fields, and queue them for the profile."""
+    unprofiled = keys.of(place)["unprofiled"]
+    for reached, stored in paging.memories(stores.redis, place, cursor):
+        old = {key: Record.load(text) for key, text in stored.items()}
+        new = {
+            key: record.model_copy(update=wording(record.given_text, record.withheld))
+            for key, record in old.items()
+        }
+        writes = Writes()
+        changeset = Changeset(place, [(old[key], None) for key in old])
+        changeset.changes += [(None, record) for record in new.values()]
+        changeset._update_prompt_sets(writes)
+        changed = [key for key in old if old[key] != new[key]]
+        for key in changed:
+            writes.put(key, new[key].dump())
+        waiting = [record for record in new.values() if record.status == "active"]
+        scored = ((one.number, one.item) for one in waiting if not one.profiled and not one.section)
+        writes.add_each("ZADD", unprofiled, chain.from_iterable(scored))
+        yield Batch(reached, writes, {key: stored[key] for key in changed})
+
+
+def _mask_cards(stores: Stores, place: Place, cursor: str) -> Iterator[Batch]:
+    """Enough to keep a secret in its thread until the index has been rebuilt."""
+    for reached, stored in paging.cards(stores.redis, place, cursor):
+        writes, read = Writes(), {}
+        for key, text in stored.items():
+            card = json.loads(text)
+            said = card[_CARD_TEXT]
+            if len(card) == _OLD_CARD_FIELDS and (masked := secrets.masked(said)) != said:
+                card[_CARD_TEXT], read[key] = masked, text
+                writes.put(key, jsontext.dump([*card, said]))
+        yield Batch(reached, writes, read)
+
+
+def _mask_recap(stores: Stores, place: Place, _: str) -> Iterator[Batch]:
+    key, writes = keys.of(place)["recent"], Writes()
+    for entry in stores.redis.read("LRANGE", key, 0, -1):
+        item, agent, body = entry.split(" ", 2)
+        fields = json.loads(body)
+        said = fields[_EXCERPT_WORDS]
+        fields[_EXCERPT_WORDS] = secrets.masked(said)
+        if said.startswith("<think"):
+            writes.add("LREM", key, 1, entry)
+        elif fields[_EXCERPT_WORDS] != said:
+            writes.add("LINSERT", key, "BEFORE", entry, f"{item} {agent} {jsontext.dump(fields)}")
+            writes.add("LREM", key, 1, entry)
+    yield Batch(writes=writes)
+
+
+def _mask_titles_and_tasks(stores: Stores, place: Place, cursor: str) -> Iterator[Batch]:
+    for reached, threads in paging.threads(stores.redis, place, cursor):
+        writes, read = Writes(), {}
+        for thread in threads:
+            named, task = keys.of(thread.place), json.loads(thread.fields.get("task", '""'))
+            if (masked := secrets.masked(task)) != task:
+                writes.add("HSET", named["thread"], "task", jsontext.dump(masked))
+            if (masked := secrets.masked(thread.title)) != thread.title:
+                writes.put(named["title"], masked)
+                read[named["title"]] = thread.title
+        yield Batch(reached, writes, read)
+
+
+MIGRATION = Migration(
+    format=3,
+    # The pins of a resource that was erased, but not yet purged.
+    strays={"lt:*:view*": _drop_keys},
+    conversions=[
+        _drop_pins,
+        _rewrite_memories,
+        _mask_cards,
+        _mask_recap,
+        _mask_titles_and_tasks,
+    ],
+)

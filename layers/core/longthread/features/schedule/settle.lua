@@ -1,0 +1,3 @@
+--include owe.lua
+settle(arg.job)
+return reply {}
