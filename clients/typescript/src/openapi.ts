@@ -126,6 +126,30 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/v1/migrate": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * How far the conversion to this release's format has come. Root key only.
+         * @description Needs admin access.
+         */
+        get: operations["get_migrating"];
+        put?: never;
+        /**
+         * Convert old data for a few seconds. Call again while `running`. Root key only.
+         * @description Needs admin access.
+         */
+        post: operations["migrate"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/v1/working-memory": {
         parameters: {
             query?: never;
@@ -996,6 +1020,12 @@ export interface components {
              */
             remember?: boolean;
             /**
+             * Ends Turn
+             * @description The turn is over, even if it ends on a tool's call or result. So the same request again is a new turn, and no retry.
+             * @default false
+             */
+            ends_turn?: boolean;
+            /**
              * @description Also answer the next context.
              * @default null
              */
@@ -1129,6 +1159,22 @@ export interface components {
              * @default []
              */
             words?: string[];
+        };
+        /**
+         * Changed
+         * @description A stored message that the input edits, with the fields that its envelope should keep.
+         */
+        Changed: {
+            /** Id */
+            id: string;
+            /** Metadata */
+            metadata: {
+                [key: string]: unknown;
+            };
+            /** Remember */
+            remember: boolean;
+            /** Surface */
+            surface: string | null;
         };
         /** Check */
         Check: {
@@ -1426,6 +1472,8 @@ export interface components {
             sources: components["schemas"]["NoteSource"][];
             /** @default null */
             explanation?: components["schemas"]["Explanation"] | null;
+            /** @default null */
+            news?: components["schemas"]["News"] | null;
             address: components["schemas"]["AddressStanding"];
             /** Warnings */
             warnings: components["schemas"]["Notice"][];
@@ -1603,6 +1651,12 @@ export interface components {
              * @default false
              */
             drop_tools?: boolean | string[];
+            /**
+             * Resent
+             * @description `input` may repeat the thread. Only what is new is used, as `news` tells.
+             * @default false
+             */
+            resent?: boolean;
         };
         /** ContextSettings */
         ContextSettings: {
@@ -3091,6 +3145,31 @@ export interface components {
                 [key: string]: unknown;
             };
         };
+        /** Migrating */
+        Migrating: {
+            /**
+             * Format
+             * @description The format that this release stores.
+             */
+            format: number;
+            /**
+             * Running
+             * @description Some resources have not been looked at yet.
+             */
+            running: boolean;
+            /** Resources */
+            resources: number;
+            /**
+             * Done
+             * @description How many of them have been looked at.
+             */
+            done: number;
+            /**
+             * Failed
+             * @description How many could not be converted. The log says why.
+             */
+            failed: number;
+        };
         /** ModelTokens */
         ModelTokens: {
             /** Input */
@@ -3205,6 +3284,24 @@ export interface components {
             expires_at?: string | null;
             /** Key */
             key: string;
+        };
+        /** News */
+        News: {
+            /**
+             * Held
+             * @description How many of the input's first messages are not to be stored.
+             */
+            held: number;
+            /**
+             * Changed
+             * @description Those among them that edit a stored message.
+             */
+            changed: components["schemas"]["Changed"][];
+            /**
+             * After
+             * @description The input ends on this stored message, as to regenerate the reply to it.
+             */
+            after: string | null;
         };
         /** NoteSource */
         NoteSource: {
@@ -5016,7 +5113,7 @@ export interface components {
         Problem: {
             status: number;
             /** @enum {unknown} */
-            code: "unreadable" | "unauthorized" | "forbidden" | "not_found" | "method_not_allowed" | "stale_seq" | "stale_revision" | "thread_exists" | "being_erased" | "being_cloned" | "contended" | "too_large" | "invalid" | "schema_violation" | "inapplicable_change" | "idempotency_key_reused" | "budget_too_small" | "throttled" | "daily_tokens" | "internal" | "store_unavailable" | "provider_unavailable" | "issuer_unavailable" | "misconfigured" | "newer_format" | "embedder_mismatch";
+            code: "unreadable" | "unauthorized" | "forbidden" | "not_found" | "method_not_allowed" | "stale_seq" | "stale_revision" | "thread_exists" | "being_erased" | "being_cloned" | "contended" | "too_large" | "invalid" | "schema_violation" | "inapplicable_change" | "idempotency_key_reused" | "budget_too_small" | "throttled" | "daily_tokens" | "internal" | "store_unavailable" | "provider_unavailable" | "issuer_unavailable" | "misconfigured" | "migrating" | "newer_format" | "embedder_mismatch";
             detail: string;
         };
     };
@@ -5223,6 +5320,70 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Popped"];
+                };
+            };
+            /** @description An error. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_migrating: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Success. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Migrating"];
+                };
+            };
+            /** @description An error. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    migrate: {
+        parameters: {
+            query?: never;
+            header?: {
+                "Idempotency-Key"?: string;
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["Nothing"];
+            };
+        };
+        responses: {
+            /** @description Success. */
+            202: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Migrating"];
                 };
             };
             /** @description An error. */
