@@ -58,6 +58,9 @@ class ScriptedModel:
     def reset(self) -> None:
         self.script: Callable[[Asked], Any] = faithful
         self.asked: list[Asked] = []
+        # Revisions of the profile follow every reflection, so they are scripted and listed apart.
+        self.profile: Callable[[Asked], Any] = lambda _: {"memories": []}
+        self.revisions: list[Asked] = []
 
     def pause(self, reply: Any) -> tuple[Event, Event]:
         """Make the next call wait. Answers the events for "it has begun" and "let it go on"."""
@@ -79,8 +82,9 @@ class ScriptedModel:
     def _serve(self, request: Request) -> Response:
         protocol = {"completions": _openai, "messages": _anthropic, "converse": _converse}
         asked, wrap = protocol[request.target.rpartition("/")[2]](request)
-        self.asked.append(asked)
-        reply = self.script(asked)
+        is_revision = asked.name == "profile"
+        (self.revisions if is_revision else self.asked).append(asked)
+        reply = (self.profile if is_revision else self.script)(asked)
         if isinstance(reply, Response):
             return reply
         if isinstance(reply, Truncated):
@@ -117,7 +121,9 @@ def _anthropic(request: Request) -> tuple[Asked, Wrap]:
     assert request.headers["anthropic-version"] and body["max_tokens"]
     schema = body.get("output_config", {}).get("format", {}).get("schema")
     user, effort = body["messages"][0]["content"], body.get("output_config", {}).get("effort")
-    return Asked(body["model"], schema and schema["title"], schema, body["system"], user, effort), (
+    [system] = body["system"]
+    assert system["cache_control"] == {"type": "ephemeral"}
+    return Asked(body["model"], schema and schema["title"], schema, system["text"], user, effort), (
         lambda text, cut: {
             "content": [{"type": "thinking", "thinking": "{"}, {"type": "text", "text": text}],
             "stop_reason": "max_tokens" if cut else "end_turn",

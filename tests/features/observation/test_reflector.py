@@ -181,12 +181,13 @@ def test_deleting_a_message_deletes_its_descendants_and_restores_their_other_par
     assert "quokka-secret" not in rig.dump()
 
 
-def test_an_edited_message_loses_its_memories_and_is_not_observed_again(rig, bob):
-    observed(rig, bob, "one")
+def test_an_edited_message_loses_its_memories_and_is_observed_again(rig, bob):
+    observed(rig, bob, "one", "two")
     bob.append(wrapped(user("remember uno"), "one"))
-    observed(rig, bob, "two")
-    assert statuses(bob) == {"two": "active"}
     assert [it["reason"] for it in bob.get("status")["set_aside"]] == ["edited"]
+    rig.drain(bob.resource)
+    assert statuses(bob) == {"uno": "active", "two": "active"}
+    assert bob.get("status")["set_aside"] == []
 
 
 def test_a_forgotten_memory_stays_forgotten(rig, bob):

@@ -1,4 +1,4 @@
-"""/v1/memories, /v1/entities and /v1/extractions."""
+"""/v1/memories, /v1/profile, /v1/entities and /v1/extractions."""
 
 from typing import Literal
 
@@ -14,8 +14,9 @@ from longthread.api.routing import (
     Routes,
 )
 from longthread.features.history.lineage import Lineage
+from longthread.features.memories.editing import Edit
 from longthread.features.memories.given import GivenMemory
-from longthread.features.memories.reader import Entity, Memory, Selection
+from longthread.features.memories.reader import Entity, Memory, Profile, Selection
 from longthread.features.memories.record import MemoryKind, MemoryStatus
 from longthread.features.observation.extractions import Extraction, read_extractions
 from longthread.features.redaction.redactor import Redacted
@@ -46,6 +47,21 @@ class StoreRequest(OfResource):
 
 class StoredMemories(Redacted, Page[Memory]):
     pass
+
+
+class EditRequest(OfResource, Edit):
+    id: Id
+    agent: Id = DEFAULT_AGENT
+
+
+class EditedMemory(Redacted, Memory):
+    pass
+
+
+class ProfileRequest(OfResource):
+    agent: Id | None = Field(
+        default=None, description="Whose prompt it is for: a private agent sees its own lines too."
+    )
 
 
 class ForgetRequest(OfResource):
@@ -81,6 +97,25 @@ def store_memories(call: Call, request: StoreRequest) -> StoredMemories:
     given = [redactor.fields(it, "text", "entities", "metadata") for it in request.memories]
     records = call.services.memory_writer.store(address, request.thread, given, call.operation)
     return StoredMemories(items=list(map(Memory.of, records)), redacted=redactor.counts)
+
+
+@route("PATCH", "/v1/memories", "write")
+def edit_memory(call: Call, request: EditRequest) -> EditedMemory:
+    """Change a memory, which keeps its id and all that is not named. New text is a correction."""
+    address = call.address_in(request, None, request.agent)
+    redactor = call.services.redactors.current(address)
+    edit = redactor.fields(request, *request.changes.keys() & {"text", "entities", "metadata"})
+    record = call.services.memory_writer.edit(address, request.id, edit, call.operation)
+    return EditedMemory(**dict(Memory.of(record)), redacted=redactor.counts)
+
+
+@route("GET", "/v1/profile", "read")
+def get_profile(call: Call, request: ProfileRequest) -> Profile:
+    """The picture of the person that opens every prompt."""
+    address = call.address_in(request, None, request.agent)
+    place = call.seen_by(request.agent, call.place(request))
+    sections = call.services.agents.at(address).profile.names
+    return call.services.memory_reader.profile(place, sections)
 
 
 @route("DELETE", "/v1/memories", "write")

@@ -1,8 +1,9 @@
 """Language models that answer in JSON: OpenAI-compatible, Bedrock Converse and Anthropic."""
 
 import json
+import logging
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 from longthread.providers import hosted
@@ -17,15 +18,30 @@ _TIMEOUT_SECONDS = 200
 _TOO_LONG = re.compile(r"context.{0,12}(length|window|size)|too long|too many (input )?tokens")
 _FILTERED = re.compile(r"content.{0,12}(filter|policy)|prompt was flagged")
 _REPLY_TOO_LONG = re.compile(r"max(imum)?[_ ](completion_|new_)?tokens|in the completion")
+# Bedrock's other models refuse a request that has one.
+_HAS_CACHE_POINTS = re.compile(r"amazon\.nova|anthropic\.claude-(?!3-[hso]|3-5-sonnet|v2|instant)")
 _LEAST_REPLY_TOKENS = 1_000
+_UNKNOWN_WINDOW = 10**6
+# No model has a smaller context, so a lower count is a server that does not count.
+_LEAST_WINDOW = 1_000
+# Of what a model was seen to read. The rest is for its reply, and for a tokenizer unlike ours.
+_USABLE_SHARE = 0.75
+
+log = logging.getLogger(__name__)
 
 
 class BadReply(Exception):
     """The model is up, but nothing usable came of this input. The text never quotes either."""
 
 
+class InputCut(BadReply):
+    """The server dropped part of the input in silence. `LanguageModel.window` has shrunk."""
+
+
 @dataclass(frozen=True)
 class Prompt:
+    """One request to the model. `system` is the part that providers are asked to cache."""
+
     name: str
     system: str
     user: str
@@ -42,6 +58,7 @@ class Completion:
     stopped: str | None
     input_tokens: int
     output_tokens: int
+    was_cut: bool = False
 
 
 class Provider(Protocol):
@@ -49,7 +66,7 @@ class Provider(Protocol):
 
 
 class LanguageModel:
-    """Picks a model by the input's size, and learns which schema and reply size it accepts."""
+    """Picks a model by the input's size, and learns the schema and the sizes that it accepts."""
 
     def __init__(self, environment: Environment) -> None:
         self._small = _provider("LONGTHREAD_MODEL", environment.longthread_model or "", environment)
@@ -58,6 +75,7 @@ class LanguageModel:
         self._large_from = environment.longthread_large_model_from_tokens
         self._accepted: dict[tuple[Provider, str], int] = {}
         self._limits: dict[Provider, int] = {}
+        self._windows: dict[str | None, int] = {}
         self._others: dict[str, Provider] = {}
         self._environment = environment
 
@@ -92,7 +110,31 @@ class LanguageModel:
                     raise
             else:
                 self._accepted[provider, prompt.name] = rung
-                return completion
+                return self._counted(prompt, completion, setting)
+
+    def window(self, setting: str | None = None) -> int:
+        """The most tokens of input that the model can be trusted to read."""
+        return self._windows.get(setting, _UNKNOWN_WINDOW)
+
+    def _counted(self, prompt: Prompt, completion: Completion, setting: str | None) -> Completion:
+        read, user = completion.input_tokens, tokens.count(prompt.user)
+        sent = tokens.count(prompt.system) + user
+        if not read:
+            # Some servers report nothing, and the daily limit must hold all the same.
+            written = tokens.count(completion.text)
+            return replace(completion, input_tokens=sent, output_tokens=written)
+        # Ollama cuts an input to its context or to half of that, and says only how much it read.
+        # Some servers leave what they had cached out of their count, which is at most `system`.
+        is_round = abs(read - round(read / 1024) * 1024) <= 4
+        if read < _LEAST_WINDOW or read >= (sent if is_round else 0.8 * user):
+            return completion
+        self._windows[setting] = int(min(read, self.window(setting)) * _USABLE_SHARE)
+        log.warning(
+            "The model read %d tokens of about %d, so batches will be smaller. "
+            "For Ollama, raise OLLAMA_CONTEXT_LENGTH.",
+            *(read, sent),
+        )
+        return replace(completion, was_cut=True)
 
     def _named(self, setting: str) -> Provider:
         # An agent may have chosen it for privacy, so no other model ever stands in.
@@ -161,7 +203,9 @@ class _Anthropic:
         body: JsonObject = {
             "model": self._model,
             "max_tokens": limit,
-            "system": prompt.system,
+            "system": [
+                {"type": "text", "text": prompt.system, "cache_control": {"type": "ephemeral"}}
+            ],
             "messages": [_user(prompt.user)],
         }
         if self._effort:
@@ -173,7 +217,8 @@ class _Anthropic:
         match reply := self._endpoint.post(body):
             case {"content": list(content)}:
                 stopped = _unless(reply.get("stop_reason"), "end_turn")
-                usage = _usage(reply, "input_tokens", "output_tokens")
+                cached = ("cache_read_input_tokens", "cache_creation_input_tokens")
+                usage = _usage(reply, "input_tokens", "output_tokens", *cached)
                 return Completion(_text(content), stopped, *usage)
         raise self._endpoint.failure("answered no content")
 
@@ -191,6 +236,8 @@ class _Converse:
                 {"role": "user", "content": [{"text": jsontext.well_formed(prompt.user)}]}
             ],
         }
+        if _HAS_CACHE_POINTS.search(self._model):
+            request["system"].append({"cachePoint": {"type": "default"}})
         if self._effort:
             request["outputConfig"] = {"effort": self._effort}
         if schema is not None:
@@ -206,7 +253,8 @@ class _Converse:
         if "message" not in reply.get("output", {}):
             raise Problem(Fault.PROVIDER_UNAVAILABLE, "The model answered no message.")
         stopped = _unless(reply.get("stopReason"), "end_turn")
-        usage = _usage(reply, "inputTokens", "outputTokens")
+        cached = ("cacheReadInputTokens", "cacheWriteInputTokens")
+        usage = _usage(reply, "inputTokens", "outputTokens", *cached)
         return Completion(_text(reply["output"]["message"].get("content")), stopped, *usage)
 
 
@@ -225,6 +273,6 @@ def _unless(reason: Json, finished: str) -> str | None:
     return None if reason in (None, finished, "stop_sequence", "eos") else str(reason)[:40]
 
 
-def _usage(reply: JsonObject, taken: str, given: str) -> tuple[int, int]:
+def _usage(reply: JsonObject, taken: str, given: str, *cached: str) -> tuple[int, int]:
     usage = reply.get("usage") or {}
-    return int(usage.get(taken) or 0), int(usage.get(given) or 0)
+    return sum(int(usage.get(name) or 0) for name in (taken, *cached)), int(usage.get(given) or 0)

@@ -67,7 +67,10 @@ def store_fact(use: Use, arguments: Fact) -> str:
         use.address, use.thread(None), [fact], use.call.operation
     )
     # A repeat of the request finds nothing if the fact has been forgotten since.
-    return results.line({"stored": stored[0].id}) if stored else "Stored, and since forgotten."
+    if not stored:
+        return "Stored, and since forgotten."
+    waits = "What it corrects is the user's word, and stays until their own message bears this out."
+    return markup.lines(results.line({"stored": stored[0].id}), waits * bool(stored[0].disputes))
 
 
 @tool("write", destructive=True)

@@ -4,7 +4,7 @@ from pydantic import Field
 
 from longthread.api.tools import results
 from longthread.api.tools.tool import Position, Tools, Use
-from longthread.features.history.briefs import BRIEF, is_brief
+from longthread.features.history.briefs import stand_in
 from longthread.features.history.entry import Entry
 from longthread.features.memories.record import Priority
 from longthread.features.recall.search import (
@@ -152,7 +152,7 @@ def message_record(use: Use, thread: str, entry: Entry) -> JsonObject:
     return {
         **record,
         "at": results.minute(entry.header.created_at),
-        "role": BRIEF if is_brief(message.role, entry.metadata) else message.role,
+        "role": stand_in(message.role, entry.metadata) or message.role,
         "name": None if message.speaker == message.role else message.speaker,
         "text": entry.text_with_secrets if use.secrets_of in (True, thread) else entry.text,
     }
@@ -207,7 +207,7 @@ def _found(use: Use, result: MessageResult) -> JsonObject:
         # Only where it is not the user's word, since every field costs the model tokens.
         about["vouched_by"] = None if result.vouched_by == "user" else result.vouched_by
         return {**record, "at": results.minute(at), **about, "text": result.text}
-    at, role = result.created_at, BRIEF if is_brief(result.role, result.metadata) else result.role
+    at, role = result.created_at, stand_in(result.role, result.metadata) or result.role
     return {**record, "at": results.minute(at), "role": role, "text": result.text}
 
 

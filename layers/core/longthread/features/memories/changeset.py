@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
+from longthread.features.memories import profile
 from longthread.features.memories.record import (
     LOST_SOURCE,
     NO_THREAD,
@@ -22,6 +23,8 @@ from longthread.values.address import Place, split_item
 # How many memories stand ready for a prompt. The rest are still found by search.
 _THREAD_ACTIVE, _RESOURCE_ACTIVE, _SKILLS = 2_000, 500, 100
 _PRIORITY_STEP = 10**12
+# The lowest score of a standing instruction or a line of the profile.
+FIRST_RANK = len(PRIORITIES) * _PRIORITY_STEP - _PRIORITY_STEP // 2
 _LONG_LINE_CHARACTERS = 1_000
 
 
@@ -61,9 +64,11 @@ class Changeset:
 
     @property
     def args(self) -> Named:
-        fresh = filter(_awaits_reflection, self._made)
+        fresh = filter(self._awaits_reflection, self._made)
+        released = (old.profiled and not new.profiled for old, new in self.changes if old and new)
         return {
             "memories_fresh_tokens": sum(record.line.tokens for record in fresh),
+            "memories_released": any(released),
             "memories_fade_at": min(self._fading.values(), default=0) or "",
             "memories_dirty": sorted({record.item for record in (*self._gone, *self._made)}),
         }
@@ -127,13 +132,32 @@ class Changeset:
             writes.add("ZREMRANGEBYSCORE", key, "-inf", 0)
 
     def _queue_upkeep(self, writes: Writes) -> None:
-        """Queue what is active for reflection and for fading."""
+        """Queue what is active for reflection, for the profile and for fading."""
         named = keys.of(self.place)
-        fresh = {it.item: it.number for it in self._activated if _awaits_reflection(it)}
-        for name, scores in (("fresh", fresh), ("fading", self._fading)):
+        fresh = {it.item: it.number for it in self._activated if self._awaits_reflection(it)}
+        unprofiled = {
+            new.item: new.number
+            for old, new in self.changes
+            if new
+            and _awaits_profile(new)
+            and not (old and _awaits_profile(old) and _same(old, new))
+        }
+        for name, scores in {
+            "fresh": fresh,
+            "unprofiled": unprofiled,
+            "fading": self._fading,
+        }.items():
             writes.add_each("ZREM", named[name], (record.item for record in self._retired))
             scored = (word for item, score in scores.items() for word in (score, item))
             writes.add_each("ZADD", named[name], scored)
+
+    def _awaits_reflection(self, record: Record) -> bool:
+        """All but what work across the resource wrote itself."""
+        if record.kind in ("skill", "profile"):
+            return False
+        # The observer's correction is made together with the observation that it draws on.
+        is_correction = any(made.id in record.parents for made in self._made if record.supersedes)
+        return is_correction or not (record.parents and record.thread is None)
 
     def _link_citations(self, writes: Writes) -> None:
         """Link messages to the memories drawn straight from them, for deletion to follow."""
@@ -153,7 +177,7 @@ class Changeset:
         added: dict[tuple[str, int], list[Value]] = defaultdict(list)
         for old, new in self.changes:
             before, after = self._prompt_slots(old), self._prompt_slots(new)
-            if before == after and old and _same(old, new):
+            if before == after and old and new and _same(old, new) and old.profiled == new.profiled:
                 continue
             for slot in before:
                 writes.add("ZREMRANGEBYSCORE", slot.key, slot.score, slot.score)
@@ -208,16 +232,15 @@ def _owner(record: Record) -> str:
     return (record.thread_generation or NO_THREAD) if is_active else THREAD_SCOPE_ONLY
 
 
-def _awaits_reflection(record: Record) -> bool:
-    """All but what reflection across the resource wrote itself."""
-    return record.kind not in ("skill", "profile") and not (
-        record.parents and record.thread is None
-    )
+def _awaits_profile(record: Record) -> bool:
+    return record.status == "active" and profile.may_draw_on(record)
 
 
 def _same(record: Record, other: Record | None) -> bool:
-    """One whose words were changed counts as gone and made anew, so that every copy follows."""
-    return other is not None and (other.number, other.words) == (record.number, record.words)
+    """One that was edited counts as gone and made anew, so that every copy follows."""
+    if other is None or other.number != record.number:
+        return False
+    return (other.words, other.details) == (record.words, record.details)
 
 
 def _is_active_only_as(record: Record, other: Record | None) -> bool:

@@ -6,6 +6,7 @@ from typing import NamedTuple, Self
 from pydantic import Field, StrictBool, model_validator
 
 from longthread.features.agents.settings import SectionName
+from longthread.features.memories import authority
 from longthread.features.memories.record import Anchor, MemoryKind, Priority, Voucher
 from longthread.values import limits
 from longthread.values.address import DEFAULT_THREAD, Place
@@ -28,8 +29,8 @@ class GivenMemory(Model):
     supersedes: list[Id] = Field(
         default=[],
         max_length=20,
-        description="Retire these memories. Unless told otherwise, it takes over their priority "
-        "and their standing.",
+        description="Retire these memories, but for any of a stronger word. Unless told "
+        "otherwise, it takes over their priority and their standing.",
     )
     vouched_by: Voucher | None = Field(
         default=None, description="Whose word it is. By default it counts as the user's."
@@ -56,7 +57,7 @@ class GivenMemory(Model):
 
     @property
     def may_stand(self) -> bool:
-        return self.kind not in ("skill", "profile") and self.vouched_by in (None, "user")
+        return self.kind not in ("skill", "profile") and authority.may_stand(self.vouched_by)
 
 
 class CitedMessage(NamedTuple):

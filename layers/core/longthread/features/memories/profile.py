@@ -1,10 +1,16 @@
-"""The profile as it is shown: its lines under their sections."""
+"""What the profile may draw on, and how its lines are shown."""
 
 from collections.abc import Iterable, Sequence
 from itertools import groupby
 
-from longthread.features.memories.record import Line
+from longthread.features.memories.record import OUTSIDERS, Line, Record
 from longthread.values import markup
+
+
+def may_draw_on(record: Record) -> bool:
+    """Instructions and skills have their own place in a prompt, and an outsider's word has none."""
+    is_apart = record.standing or record.kind in ("skill", "profile")
+    return not is_apart and not record.profiled and record.vouched_by not in OUTSIDERS
 
 
 def in_order(lines: Iterable[Line], sections: Sequence[str]) -> list[Line]:
@@ -25,4 +31,8 @@ def render(lines: Iterable[Line]) -> str:
 
 
 def _entry(line: Line) -> str:
-    return markup.entry(f"- ({line.remarks}) " if line.remarks else "- ", line.text)
+    # What will pass cannot be understood without its date.
+    marks = ", ".join(
+        filter(None, (f"as of {line.said_day}" * bool(line.expires_ms), line.remarks))
+    )
+    return markup.entry(f"- ({marks}) " if marks else "- ", line.text)

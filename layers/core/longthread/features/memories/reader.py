@@ -4,12 +4,16 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import takewhile
 
 from pydantic import Field
 
 from longthread.features.agents import privacy
+from longthread.features.memories import profile
+from longthread.features.memories.changeset import FIRST_RANK
 from longthread.features.memories.record import (
     MEMORY_KINDS,
+    Line,
     MemoryKind,
     MemoryStatus,
     Priority,
@@ -19,6 +23,7 @@ from longthread.features.memories.record import (
     Voucher,
 )
 from longthread.features.memories.transaction import Transaction
+from longthread.runtime import tokens
 from longthread.storage import keys, listing
 from longthread.storage.redis import Redis
 from longthread.values import limits
@@ -55,6 +60,9 @@ class Memory(Model):
     sources: list[Source]
     parents: Sequence[str]
     supersedes: Sequence[str] = Field(description="The parents that it says no longer hold.")
+    disputes: Sequence[str] = Field(
+        description="Memories of a stronger word, which it supersedes once the user bears it out."
+    )
     changes: Sequence[StatusChange] = Field(description="Each change of status, oldest first.")
 
     @classmethod
@@ -62,6 +70,12 @@ class Memory(Model):
         fields = {name: getattr(record, name) for name in cls.model_fields}
         sources = [Source(thread=source.thread, id=source.id) for source in record.sources]
         return cls(**fields | {"sources": sources, "parents": record.predecessors})
+
+
+class Profile(Model):
+    text: str = Field(description="As a prompt shows it. Empty until there is a profile.")
+    tokens: int
+    items: list[Memory] = Field(description="Its lines, in the order of `text`.")
 
 
 class Entity(Model):
@@ -115,6 +129,8 @@ class Family:
 
 
 class MemoryReader:
+    """Reads a resource's memories, as far as the place's reader may see them."""
+
     def __init__(self, redis: Redis) -> None:
         self._redis = redis
 
@@ -153,6 +169,15 @@ class MemoryReader:
                 items.append(memory)
             cursor = position
         return Page[Memory](items=items)
+
+    def profile(self, place: Place, sections: Sequence[str]) -> Profile:
+        key = keys.of(place)["resource_active"]
+        first = map(Line.load, self._redis.read("ZRANGEBYSCORE", key, FIRST_RANK, "+inf"))
+        items = (line.item for line in profile.in_order(first, sections))
+        records = privacy.visible(self._redis, place, Transaction(self._redis, place).load(items))
+        memories = list(takewhile(Room().fits, map(Memory.of, records)))
+        text = profile.render(record.line for record in records[: len(memories)])
+        return Profile(text=text, tokens=tokens.count(text), items=memories)
 
     def family(self, place: Place, memory_id: str) -> Family:
         [record] = self.get(place, [memory_id])

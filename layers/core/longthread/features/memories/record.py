@@ -32,6 +32,7 @@ LOST_SOURCE = message_item("0", 0)
 # Opens the reason of a memory that was archived because it has passed.
 LAPSED = "no longer holds: "
 EXPIRED = LAPSED + "it has expired"
+OBSERVED_AGAIN = "replaced by observing again"
 _SKILL_LINE_CHARACTERS = 200
 _WIDEST_CHARACTER_BYTES = 7
 _WHOSE = {"assistant": "the assistant's word", "tool": "from a tool result", "file": "from a file"}
@@ -152,6 +153,11 @@ class Record(Model):
         return self.text, self.original, self.entities, self.metadata
 
     @property
+    def details(self) -> tuple[object, ...]:
+        """All else that an edit may change."""
+        return self.priority, self.standing, self.section, self.occurred_at, self.expires_at
+
+    @property
     def threads(self) -> list[str]:
         """All that it is known to be drawn from."""
         cited = (source.thread for source in self.sources)
@@ -166,17 +172,13 @@ class Record(Model):
         return self.status == "archived" and self.changes[-1].reason.startswith(LAPSED)
 
     @property
-    def authority(self) -> int:
-        return VOUCHERS.index(self.vouched_by or "user")
-
-    @property
     def predecessors(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys((*self.parents, *self.supersedes)))
 
     @property
     def corrected_items(self) -> tuple[str, ...]:
         """What recall may show only with this beside it."""
-        if self.status == "superseded":
+        if self.status == "superseded" or self.is_view:
             return ()
         # Nothing replaces what has lapsed, so it is its own messages' correction.
         lapsed = (it.item for it in self.sources if self.has_lapsed)

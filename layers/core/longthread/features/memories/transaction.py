@@ -1,14 +1,16 @@
 """Changes to a resource's memories, planned here and applied by a script as one step."""
 
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from datetime import datetime
 
 from longthread.features.agents.privacy import UNKNOWN_AGENT
+from longthread.features.memories import dependents
 from longthread.features.memories.changeset import Changeset
 from longthread.features.memories.corrections import update_corrections
 from longthread.features.memories.record import (
     LOST_SOURCE,
+    OBSERVED_AGAIN,
     Anchor,
     MemoryKind,
     MemoryStatus,
@@ -37,6 +39,8 @@ _MOST_CORRECTED = 200
 
 @dataclass(frozen=True)
 class NewMemory:
+    """What a transaction makes a `Record` from."""
+
     kind: MemoryKind
     text: str
     priority: Priority
@@ -64,6 +68,11 @@ class NewMemory:
     expires_at: datetime | None = None
     section: str | None = None
     profiled: bool = False
+
+    @classmethod
+    def like(cls, record: Record) -> "NewMemory":
+        same = {field.name: getattr(record, field.name) for field in fields(cls)}
+        return cls(**same | {"text": record.given_text})
 
     @property
     def fades(self) -> bool:
@@ -95,13 +104,16 @@ class Transaction:
             self._writer.release = lambda: redis.run(_RESERVE, named, token)
             stored = redis.run(_RESERVE, named, {**token, "lasts_ms": _RESERVED_MS})["version"]
         else:
-            fields = ("generation", "memories_version", "memories_made")
-            stored = redis.read("HMGET", named["resource"], *fields)
+            wanted = ("generation", "memories_version", "memories_made")
+            stored = redis.read("HMGET", named["resource"], *wanted)
         generation, version, made = stored
         self.generation: str = generation or ""
         self._version = int(version or 0)
         self._made = int(made or 0)
         self._forgotten: list[Anchor] = []
+        # The items of those whose status it has changed, and of those that it has made.
+        self._moved: list[str] = []
+        self._new: list[str] = []
         self._before: dict[str, Record | None] = {}
         self._after: dict[str, Record | None] = {}
 
@@ -118,9 +130,20 @@ class Transaction:
     def load_ids(self, ids: Iterable[str]) -> list[Record]:
         return self.load(memory_item(self.generation, memory_id) for memory_id in ids)
 
+    def citing_the_same(self, record: Record) -> list[Record]:
+        """The memories that were drawn straight from any of this one's messages."""
+        items: list[str] = []
+        for thread in dict.fromkeys(source.thread for source in record.sources):
+            seqs = [split_item(it.item)[1] or 0 for it in record.sources if it.thread == thread]
+            cites = keys.of(self._place.in_thread(thread))["cites"]
+            span = (min(seqs), max(seqs), "LIMIT", 0, _MOST_CORRECTED)
+            members = map(str.split, self._redis.read("ZRANGEBYSCORE", cites, *span))
+            items += (item for seq, item in members if int(seq) in seqs)
+        return [other for other in self.load(items) if set(other.sources) & set(record.sources)]
+
     def add(self, new: NewMemory, parents: Sequence[Record] = ()) -> Record:
-        self._made += 1
-        memory_id = new.id or "mem_" + digest(self.generation, str(self._made), length=16)
+        made_id = self._next_id()
+        memory_id = new.id or made_id
         now, outdated = clock.now(), self.load_ids(new.supersedes)
         occurred_at = new.occurred_at or new.said_at or now
         agents = {*new.agents, *(agent for parent in parents for agent in parent.agents)}
@@ -144,9 +167,25 @@ class Transaction:
         )
         self._before.setdefault(record.item, None)
         self._after[record.item] = record
+        self._new.append(record.item)
         for parent in self.load_ids(record.predecessors):
             self.amend(parent, children=(*parent.children, memory_id))
         return record
+
+    def set_apart(self, record: Record) -> Record:
+        """Give a memory a new id, with all its links, so that another can have its own."""
+        id = self._next_id()
+        item = memory_item(self.generation, id)
+        renamed = {record.id: id, record.item: item}
+        for other in self.load_ids((*record.predecessors, *record.children)):
+            links = ("parents", "supersedes", "children", "corrects")
+            self.amend(
+                other,
+                **{it: tuple(renamed.get(to, to) for to in getattr(other, it)) for it in links},
+            )
+        self._before[item], self._after[record.item] = None, None
+        self._after[item] = former = record.model_copy(update={"id": id, "item": item})
+        return former
 
     def amend(self, record: Record, **changes: object) -> None:
         self._after[record.item] = record.model_copy(update=changes)
@@ -156,12 +195,13 @@ class Transaction:
     ) -> None:
         for record in self.load([item]):
             if record.status != status:
+                self._moved.append(item)
                 change = StatusChange(status=status, at=clock.now(), reason=reason)
                 self.amend(
                     record, changes=(*record.changes, change), serves_own_thread=serves_own_thread
                 )
 
-    def correct(self, new: NewMemory) -> Record:
+    def correct(self, new: NewMemory, parents: Sequence[Record] = ()) -> Record:
         """Add a memory, and retire those that it supersedes with all that carries them on."""
         wrong = {it.id: it for it in self.load_ids(new.supersedes)}
         level = [it for it in wrong.values() if it.status == "superseded"]
@@ -174,7 +214,7 @@ class Transaction:
             ]
             wrong |= {it.id: it for it in level}
         current = [id for id, it in wrong.items() if it.status != "superseded"]
-        record = self.add(replace(new, supersedes=[*new.supersedes, *current]))
+        record = self.add(replace(new, supersedes=[*new.supersedes, *current]), parents)
         for old in self.load_ids(wrong):
             # A thread's own prompts may go on showing what a merge replaced, but not what is wrong.
             self.amend(old, serves_own_thread=False)
@@ -206,6 +246,9 @@ class Transaction:
             self.amend(it, children=tuple(id for id in it.children if id not in deleted))
         for it in self.load_ids(earlier):
             self._restore(it, "what replaced it was deleted")
+        # A line that was itself named is not to be written anew from the same memories.
+        lines = (it for it in deleted.values() if (it.kind, it.status) == ("profile", "active"))
+        dependents.release_sources(self, (it for it in lines if deleted.keys() & it.parents))
 
     @property
     def forgotten_item(self) -> str:
@@ -222,7 +265,30 @@ class Transaction:
     def _restore(self, record: Record, reason: str, despite: Container[str] = ()) -> None:
         children = self.load_ids(id for id in record.children if id not in despite)
         if record.status == "superseded" and not any(it.replaces(record) for it in children):
+            self.amend(record, profiled=False)
             self.set_status(record.item, "active", reason)
+
+    def _next_id(self) -> str:
+        self._made += 1
+        return "mem_" + digest(self.generation, str(self._made), length=16)
+
+    def _follow_dependents(self) -> None:
+        """Whoever planned a change, what rested on a memory goes once that no longer holds."""
+        reworded = [new for old, new in self.changes if old and new and old.text != new.text]
+        new = self.load(self._new)
+        views = [it for it in dependents.lines_on(self, reworded) if it.is_view and it not in new]
+        dependents.release_sources(self, views)
+        self.delete(view.item for view in views)
+        outdated = {id for record in new for id in record.supersedes}
+        wrong = [
+            record
+            for record in self.load(self._moved)
+            if record.status != "active"
+            if record.id in outdated
+            or record.has_lapsed
+            or record.changes[-1].reason == OBSERVED_AGAIN
+        ]
+        dependents.withdraw(self, wrong, spared=new)
 
     @property
     def changes(self) -> list[tuple[Record | None, Record | None]]:
@@ -231,6 +297,7 @@ class Transaction:
         return [(old, new) for old, new in pairs if old != new]
 
     def plan(self) -> Plan:
+        self._follow_dependents()
         changeset = Changeset(self._place, self.changes)
         writes = changeset.writes
         update_corrections(self._redis, self._place, changeset.changes, writes)

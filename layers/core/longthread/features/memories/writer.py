@@ -1,4 +1,4 @@
-"""Changing memories on purpose: storing facts, forgetting, and archiving what has faded."""
+"""Changing memories on purpose: storing, editing, forgetting, and archiving what has faded."""
 
 import secrets
 from collections.abc import Callable, Mapping, Sequence
@@ -7,6 +7,8 @@ from dataclasses import replace
 from longthread.features.agents import privacy
 from longthread.features.agents.settings import ObservationSettings
 from longthread.features.agents.store import Agent, Agents
+from longthread.features.memories import dependents, editing
+from longthread.features.memories.authority import may_retire
 from longthread.features.memories.given import Citation, CitedMessage, FindCited, GivenMemory
 from longthread.features.memories.record import EXPIRED, PRIORITIES, Record
 from longthread.features.memories.transaction import NewMemory, Transaction
@@ -24,11 +26,15 @@ from longthread.values.errors import Fault, Problem
 
 _STORE = Script(__file__, "store.lua")
 _FADE = Script(__file__, "fade.lua")
+_CREATES_NOTHING = {"creates": False, "with_thread": False}
 _FADE_BATCH = 200
 _SLOW_TO_PLAN = 20
+_MOST_DISPUTED = 20
 
 
 class MemoryWriter:
+    """The changes that a caller asks for, each planned as a transaction."""
+
     def __init__(
         self, redis: Redis, schedule: Schedule, agents: Agents, find_cited: FindCited
     ) -> None:
@@ -82,6 +88,20 @@ class MemoryWriter:
         # A repeated request answers what is stored by now.
         return (planned.get(nonce) or Transaction(self._redis, place)).load_ids(ids(nonce))
 
+    def edit(self, address: Address, id: str, edit: editing.Edit, operation: Operation) -> Record:
+        place, settings = address.place, self._agents.at(address).observation
+
+        def find(transaction: Transaction) -> Record:
+            if not (found := privacy.visible(self._redis, place, transaction.load_ids([id]))):
+                raise Problem(Fault.NOT_FOUND, "There is no memory with that id.")
+            return found[0]
+
+        def plan(transaction: Transaction, *_: object) -> None:
+            editing.apply(transaction, find(transaction), edit, settings.fade_ms)
+
+        self._change(address, _CREATES_NOTHING, plan, operation, {}, settings)
+        return find(Transaction(self._redis, place)).current
+
     def forget(self, address: Address, ids: Sequence[str], operation: Operation) -> None:
         def plan(transaction: Transaction, *_: object) -> None:
             if len(records := transaction.load_ids(ids)) < len(set(ids)):
@@ -90,7 +110,7 @@ class MemoryWriter:
             transaction.delete(record.item for record in records)
             transaction.keep_forgotten(records)
 
-        self._change(address, {"creates": False, "with_thread": False}, plan, operation, {}, None)
+        self._change(address, _CREATES_NOTHING, plan, operation, {}, None)
 
     def fade(self, place: Place) -> None:
         named, transaction = keys.of(place), Transaction(self._redis, place)
@@ -194,9 +214,18 @@ def _put(transaction: Transaction, given: GivenMemory, new: NewMemory) -> None:
     for id in given.supersedes:
         if not transaction.load_ids([id]):
             raise Problem(Fault.NOT_FOUND, f"supersedes: there is no memory {jsontext.dump(id)}.")
+    named = transaction.load_ids(given.supersedes)
+    lines = [record for record in named if record.is_view]
+    named += (it for line in lines for it in dependents.source_of(transaction, line, new.text))
+    disputed = [
+        record.id
+        for record in named
+        if not all(may_retire(new, it) for it in (record, *dependents.heirs(transaction, [record])))
+    ]
     # Rewording a correction must not bring back what it corrected.
-    inherited = (id for it in old for id in it.supersedes)
-    new = replace(new, supersedes=[*given.supersedes, *inherited])
+    inherited = (id for record in old for id in record.supersedes)
+    retired = (record.id for record in named if record.id not in disputed)
+    new = replace(new, supersedes=[*retired, *inherited], disputes=disputed[:_MOST_DISPUTED])
     if outdated := transaction.load_ids(new.supersedes):
         if "priority" not in given.model_fields_set:
             priorities = (new.priority, *(it.priority for it in outdated))
@@ -206,6 +235,7 @@ def _put(transaction: Transaction, given: GivenMemory, new: NewMemory) -> None:
     if not old or not _says_the_same(old[0], new):
         transaction.delete(record.item for record in old)
         transaction.correct(new)
+        dependents.release_sources(transaction, (it for it in lines if it.id not in disputed))
 
 
 def _says_the_same(record: Record, memory: NewMemory) -> bool:

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from longthread.features.memories.corrections import read_corrections
-from longthread.features.memories.record import Record
+from longthread.features.memories.dependents import telling_terms
+from longthread.features.memories.record import OBSERVED_AGAIN, Record
 from longthread.features.memories.transaction import Transaction
 from longthread.features.observation.model_work import State
 from longthread.features.observation.replies import Draft
-from longthread.features.observation.vouching import telling_terms
 from longthread.features.schedule.job import Job
 from longthread.features.schedule.schedule import Schedule
 from longthread.storage import keys
@@ -19,7 +19,6 @@ from longthread.values.address import Operation, Place, split_item
 from longthread.values.errors import Fault, Problem
 
 _REQUEST = Script(__file__, "again.lua")
-_REPLACED = "replaced by observing again"
 
 
 def observe_again(redis: Redis, schedule: Schedule, place: Place, operation: Operation) -> None:
@@ -51,7 +50,8 @@ class Earlier:
             it
             for it in transaction.load(item for _, item in citations)
             if it.kind == "observation" and it.thread_generation == state.generation
-            if it.number <= state.number("again_before")
+            # One that supersedes another has been edited by the application.
+            if it.number <= state.number("again_before") and not it.supersedes
         ]
         corrections = read_corrections(redis, place, [it.item for it in old])
         # One that was drawn from this thread alone is retired with the rest, and made anew.
@@ -85,7 +85,7 @@ class Earlier:
         while level:
             for record in level:
                 transaction.amend(record, serves_own_thread=False)
-                transaction.set_status(record.item, "archived", _REPLACED)
+                transaction.set_status(record.item, "archived", OBSERVED_AGAIN)
             level = [
                 child
                 for child in transaction.load_ids(id for it in level for id in it.children)

@@ -37,7 +37,8 @@ class Audience:
     def private_agents(self) -> frozenset[str]:
         return privacy.hidden_owners(self.redis, self.place, [self.example])[0]
 
-    def admit(self, records: Sequence[Record]) -> list[Record]:
-        """Those that are active, and for this audience."""
-        active = [record for record in records if record.status == "active"]
+    def admit(self, records: Sequence[Record], *, with_views: bool = False) -> list[Record]:
+        """Those that are active, and for this audience. The profile only repeats the others."""
+        wanted = (record for record in records if with_views or not record.is_view)
+        active = [record for record in wanted if record.current.status == "active"]
         return with_same_audience(self.redis, self.place, self.example, active)

@@ -10,8 +10,8 @@ MOST_MESSAGES = 400
 _LEAST_TOKENS = 6_000
 
 
-def room_for(observe_tokens: int) -> int:
-    return max(observe_tokens * 3 // 2, _LEAST_TOKENS)
+def room_for(observe_tokens: int, model_room: int) -> int:
+    return min(max(observe_tokens * 3 // 2, _LEAST_TOKENS), model_room * 3 // 5)
 
 
 def boundaries(entries: Sequence[Entry]) -> list[int]:

@@ -27,6 +27,8 @@ _TRIES = 2
 
 
 class Extractors:
+    """Does a thread's `extract` job."""
+
     def __init__(
         self, model_work: ModelWork, reader: HistoryReader, working_memory: WorkingMemory
     ) -> None:
@@ -73,7 +75,8 @@ class Extractors:
         low = state.number("extracted") + 1
         high = until if until and until >= low else state.number("observed")
         read = self._reader.span(state.place, batch_size.MOST_MESSAGES, low=low, high=high)
-        room = batch_size.room_for(state.settings.observation.observe_tokens)
+        observe_tokens = state.settings.observation.observe_tokens
+        room = batch_size.room_for(observe_tokens, self._model_work.room(state))
         count = batch_size.take(read.entries, room, None, may_wait=False)
         end = read.entries[count].seq - 1 if count < len(read.entries) else read.stopped_at or high
         return [entry for entry in read.entries[:count] if entry.is_memorable], end
@@ -86,7 +89,7 @@ class Extractors:
         before = markup.frame(
             "previous_value", "" if previous is None else markup.json_line(previous)
         )
-        user = markup.lines(before, prompting.transcript(entries))
+        user = markup.lines(before, prompting.transcript(entries, self._model_work.room(state)))
         value = json_in(
             self._model_work.ask(state, Prompt(extractor.name, system, user, (schema,), False))
         )
@@ -104,8 +107,11 @@ class Extractors:
         address, settings = state.address, state.settings.working_memory
         read = self._working_memory.get(address, None).value
         is_text = isinstance(read, str) or settings.template is not None
+        # Every later prompt shows the document, so no tool's result or file may write in it.
+        room = self._model_work.room(state)
+        transcript = prompting.transcript(entries, room, with_results=False)
         reply = json_in(
-            self._model_work.ask(state, _working_memory_prompt(settings, read, is_text, entries))
+            self._model_work.ask(state, _working_memory_prompt(settings, read, is_text, transcript))
         )
         if not isinstance(reply, dict) or (
             is_text and not isinstance(reply.get("text"), str | None)
@@ -158,13 +164,11 @@ class Extractors:
 
 
 def _working_memory_prompt(
-    settings: WorkingMemorySettings, value: Json, is_text: bool, entries: list[Entry]
+    settings: WorkingMemorySettings, value: Json, is_text: bool, transcript: str
 ) -> Prompt:
     schema = settings.json_schema
     system = prompting.instructions(_BUILT_IN, _schema_line(schema) if schema else "")
     text = (value or settings.template or "") if is_text else markup.json_line(value or {})
-    # Every later prompt shows the document, so a tool's result must have no way to write in it.
-    transcript = prompting.transcript(entries, with_results=False)
     form = f'form="{"text" if is_text else "JSON"}"'
     user = markup.lines(markup.element("working_memory", text, form), transcript)
     # A change holds only some fields, so the document's own `required` does not apply to it.

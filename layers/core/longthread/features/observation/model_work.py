@@ -1,33 +1,44 @@
 """What the observer, the extractors and the reflectors all do: read state, ask, commit."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 from longthread.features.agents.settings import AgentSettings
 from longthread.features.agents.store import parse_settings
+from longthread.features.history.entry import Entry
 from longthread.features.memories.record import Line
 from longthread.features.memories.transaction import Transaction
+from longthread.features.observation import prompting
 from longthread.features.redaction import secrets
 from longthread.features.schedule.job import Failure, Job
-from longthread.providers.models import BadReply, Completion, LanguageModel, Prompt
-from longthread.runtime import telemetry
+from longthread.providers.models import BadReply, Completion, InputCut, LanguageModel, Prompt
+from longthread.runtime import telemetry, tokens
 from longthread.storage import keys
 from longthread.storage.commit import until_committed
 from longthread.storage.creation import place_args
 from longthread.storage.redis import Redis, Reply
 from longthread.storage.scripts import Named, Script
+from longthread.values import clock
 from longthread.values.address import Address, Operation, Place
+from longthread.values.errors import Fault, Problem
 from longthread.values.jsontext import JsonObject
 
 _STATE = Script(__file__, "state.lua")
 _SETTLE = Script(__file__, "settle.lua")
 _USAGE = Script(__file__, "usage.lua")
+# What the background model should cost for each token of conversation. Work that can wait does,
+# while the resource has spent more.
+_TOKENS_EARNED = 3
+# About what the longest of our own instructions takes.
+_INSTRUCTION_TOKENS = 550
 
 
 @dataclass(frozen=True)
 class State:
+    """What a job knows of its thread or, if it has none, of its resource."""
+
     place: Place
     fields: Reply
 
@@ -38,6 +49,10 @@ class State:
     @property
     def settings(self) -> AgentSettings:
         return parse_settings(self.fields.get("settings"))
+
+    @property
+    def idle_ms(self) -> int:
+        return self.settings.observation.idle_seconds * 1000
 
     @property
     def about(self) -> JsonObject:
@@ -76,6 +91,8 @@ class State:
 
 
 class ModelWork:
+    """Every call of the background model goes through here, and is counted."""
+
     def __init__(self, redis: Redis, model: Callable[[], LanguageModel]) -> None:
         self.redis = redis
         self._model = model
@@ -86,6 +103,9 @@ class ModelWork:
         state = State(job.place, self.redis.run(_STATE, named, {**args, "count": memories}))
         is_off = bool(job.place.thread) and not state.settings.observation.enabled
         if state.fields and not is_off:
+            # Before anything is read or embedded for a call that will not be made.
+            if job.place.thread:
+                _require_allowance(state)
             return state
         self.redis.run(_SETTLE, named, {**args, "is_off": is_off})
         return None
@@ -95,14 +115,31 @@ class ModelWork:
         settings = self.redis.read("HGET", keys.of(state.place)["agents"], agent)
         return State(state.place, {**state.fields, "agent": agent, "settings": settings})
 
+    def room(self, state: State) -> int:
+        """The most tokens that the model is known to read, besides its instructions."""
+        settings = state.settings.observation
+        fixed = _INSTRUCTION_TOKENS + tokens.count(settings.instructions)
+        return max(self._model().window(settings.model) - fixed, _INSTRUCTION_TOKENS // 2)
+
+    def earned_by(self, observed: Iterable[Entry]) -> int:
+        return _TOKENS_EARNED * sum(map(prompting.cost, observed))
+
     def ask(self, state: State, prompt: Prompt) -> Completion:
+        _require_allowance(state)
         # Working memory and titles may hold secrets too.
         prompt = replace(prompt, user=secrets.masked(prompt.user))
         completion = self._model().complete(prompt, state.settings.observation.model)
-        usage = {"input": completion.input_tokens, "output": completion.output_tokens}
+        usage: Named = {
+            "input": completion.input_tokens,
+            "output": completion.output_tokens,
+            "day": clock.today(),
+            "limit": state.settings.observation.daily_tokens,
+        }
         telemetry.count("ModelInputTokens", completion.input_tokens)
         telemetry.count("ModelOutputTokens", completion.output_tokens)
         self.redis.run(_USAGE, keys.of(state.place), usage, operation=Operation.unkeyed())
+        if completion.was_cut:
+            raise InputCut(f"the model read only {completion.input_tokens} tokens of its input")
         return completion
 
     def commit(
@@ -112,7 +149,7 @@ class ModelWork:
         args: Named,
         plan: Callable[[Transaction], bool],
         sources: dict[str, str] | None = None,
-    ) -> None:
+    ) -> Reply:
         """Plan and commit, again if other memories changed meanwhile. Stale work is dropped.
 
         `plan` answers whether what the model was shown still stands.
@@ -120,10 +157,10 @@ class ModelWork:
         place, sources = state.place, sources or {}
         operation = Operation.unkeyed()
 
-        def attempt() -> bool | None:
+        def attempt() -> Reply | None:
             transaction = Transaction(self.redis, place, state.settings.observation.reflect_tokens)
             if not plan(transaction):
-                return False
+                return {"stale": 1}
             planned = transaction.plan()
             guards: Named = {"generation": state.generation, "versions": list(sources.values())}
             reply = self.redis.run(
@@ -133,9 +170,21 @@ class ModelWork:
                 operation=operation,
                 writes=planned.writes,
             )
-            return None if "moved" in reply else True
+            return None if "moved" in reply else reply
 
-        until_committed(attempt)
+        return until_committed(attempt)
+
+
+def _require_allowance(state: State) -> None:
+    """The job backs off as in an outage, so it goes on within minutes of a new day or limit."""
+    limit = state.settings.observation.daily_tokens
+    if state.fields.get("day") == clock.today() and state.number("day_tokens") >= limit:
+        telemetry.count("DailyTokensReached")
+        detail = (
+            f"The resource has used its observation.daily_tokens ({limit}). Its messages are kept, "
+            "and the work goes on after midnight UTC or once the limit is raised."
+        )
+        raise Problem(Fault.DAILY_TOKENS, detail)
 
 
 def failure_of(error: BadReply) -> Failure:

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from longthread.features.history.entry import Entry
-from longthread.features.memories.record import Anchor, Record
+from longthread.features.memories import authority
+from longthread.features.memories.record import OUTSIDERS, Anchor, Record
 from longthread.features.memories.transaction import NewMemory, Transaction
 from longthread.features.observation import reflection
 from longthread.features.observation.model_work import State
@@ -16,18 +16,18 @@ def add_observations(
     transaction: Transaction,
     state: State,
     drafts: Sequence[Draft],
-    shown: Sequence[Entry],
+    vouching: Vouching,
     known: Sequence[Record],
 ) -> None:
-    thread, vouching = state.about["id"], Vouching(shown)
+    thread = state.about["id"]
     for draft in drafts:
-        cited, vouched_by = [shown[at] for at in draft.sources], vouching.voucher(draft)
+        cited, word = [vouching.entries[at] for at in draft.sources], vouching.word(draft)
         memory = NewMemory(
             kind="observation",
             text=draft.text,
-            priority=reflection.priority_for(vouched_by, draft.priority or "medium"),
+            priority=authority.priority_for(word.vouched_by, draft.priority or "medium"),
             standing=draft.standing and vouching.may_stand(draft),
-            vouched_by=vouched_by,
+            **vars(word),
             occurred_at=draft.date,
             said_at=cited[-1].header.created_at,
             agent=state.about["agent"],
@@ -35,9 +35,12 @@ def add_observations(
             thread_generation=state.generation,
             entities=draft.entities,
             sources=[Anchor(thread=thread, id=it.id, item=it.header.item) for it in cited],
+            metadata=reflection.shared_metadata([entry.metadata for entry in cited]),
             fade_ms=state.settings.observation.fade_ms,
         )
         named = transaction.load(known[at].item for at in draft.replaces)
+        if draft.merged and vouching.adds_foreign_words(draft.merged, [draft, *named]):
+            draft = replace(draft, merged=None)
         _correct(transaction, state, draft, transaction.add(memory), named)
 
 
@@ -51,21 +54,22 @@ def _correct(
     """
     # Threads are not observed in the order in which they were spoken.
     outdated = [
-        it
-        for it in named
-        if it.status == "active" and it.said_at <= news.said_at and it.authority <= news.authority
+        old
+        for old in named
+        if old.status == "active" and old.said_at <= news.said_at
+        if authority.may_retire(news, old)
     ]
     if not outdated:
         return
-    has_tools_words = any(it.vouched_by == "tool" for it in outdated)
+    has_outsiders_words = any(old.vouched_by in OUTSIDERS for old in outdated)
     merged = replace(
         draft,
-        text=draft.merged if draft.merged and not has_tools_words else draft.text,
+        text=draft.merged if draft.merged and not has_outsiders_words else draft.text,
         sources=tuple(range(len(outdated) + 1)),
         outdated=tuple(range(len(outdated))),
         priority=None,
         entities=(),
     )
-    across = any(it.thread_generation != state.generation for it in outdated)
+    across = any(old.thread_generation != state.generation for old in outdated)
     fade_ms = state.settings.observation.fade_ms
     reflection.merge(transaction, merged, [*outdated, news], fade_ms, across=across)

@@ -2,12 +2,14 @@
 
 import json
 from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Literal
 
 from longthread.features.history.entry import Entry
 from longthread.features.history.reader import HistoryReader
 from longthread.features.memories.record import Record
 from longthread.features.memories.transaction import Transaction
-from longthread.features.observation import batch_size, prompting
+from longthread.features.observation import batch_size, disputes, missed, prompting
 from longthread.features.observation.again import NOTHING_EARLIER, Earlier
 from longthread.features.observation.audience import Audience
 from longthread.features.observation.model_work import ModelWork, State, failure_of
@@ -25,19 +27,26 @@ from longthread.values import clock, jsontext
 from longthread.values.errors import TimedOut
 
 _COMMIT = Script(__file__, "observe.lua")
-_COMMIT_AGAIN = Script(__file__, "observe_again.lua")
-# Enough of what is known to avoid repeating it and to place the news, at a cost that does not grow.
-_OWN_TOKENS, _RELATED_TOKENS = 1_000, 1_000
+# Enough of what is known to avoid repeating it and to place the news. Both the thread's own
+# memories and the related ones get a share of the batch's size, within these bounds.
+_LEAST_KNOWN_TOKENS, _MOST_KNOWN_TOKENS, _KNOWN_SHARE = 300, 1_000, 0.2
 _QUERIES, _QUERY_TOKENS = 20, 200
 _TRIES = 2
+
+# New messages; all from the start, on request; or those that were edited or set aside.
+_Pass = Literal["new", "again", "missed"]
 
 
 @dataclass(frozen=True)
 class _Batch:
+    """The messages of one model call."""
+
+    state: State
+    of: _Pass
     entries: list[Entry]
-    # The cursor before and after it.
-    observed: int
-    cursor: int
+    # It covers the seqs after `start`, up to `end`.
+    start: int
+    end: int
     has_more: bool
     # Whether what remains is a tool call whose result has not come.
     waits: bool
@@ -47,13 +56,41 @@ class _Batch:
     def can_split(self) -> bool:
         return any(end < len(self.entries) for end in batch_size.boundaries(self.entries))
 
-    @property
+    @cached_property
     def shown(self) -> list[Entry]:
         closed = self.earlier.closed_seqs
         return [entry for entry in self.entries if entry.is_memorable and entry.seq not in closed]
 
+    @cached_property
+    def vouching(self) -> Vouching:
+        fields = self.state.fields
+        return Vouching(self.shown, fields["resource_id"], fields.get("voice"))
+
+    @property
+    def tells_the_task(self) -> bool:
+        return self.of == "new" or (self.of == "missed" and self.end >= self.state.number("head"))
+
+
+@dataclass(frozen=True)
+class _Known:
+    """The memories that the model is shown beside the messages."""
+
+    own: list[Record]
+    related: list[Record]
+    # Not shown: the facts that wait for the user's word.
+    disputing: list[Record]
+
+    @property
+    def shown(self) -> list[Record]:
+        return [*self.own, *self.related]
+
+
+_NOTHING_KNOWN = _Known([], [], [])
+
 
 class Observer:
+    """Does a thread's `observe` job."""
+
     def __init__(
         self, model_work: ModelWork, reader: HistoryReader, related: RelatedMemories
     ) -> None:
@@ -65,131 +102,167 @@ class Observer:
         if not (state := self._model_work.state(claim.job, memories=500)):
             return Outcome()
         batch = self._next_batch(state, claim.carryover.span)
-        answer, known = Answer(), []
+        answer, known = Answer(), _NOTHING_KNOWN
         if batch.shown:
-            own, related = self._known(state, batch)
-            known = [*own, *related]
+            known = self._known(batch)
             try:
-                answer = self._ask(state, batch, own, related)
+                answer = self._ask(batch, known)
             except TimedOut as problem:
                 if not batch.can_split:
                     raise
                 failure = Failure(problem.fault.code, problem.detail)
                 return Outcome(Carryover(span=len(batch.entries) // 2), failure)
             except BadReply as error:
-                return self._after_bad_reply(state, batch, claim.carryover, error)
-        self._commit(state, batch, answer, known)
+                return self._after_bad_reply(batch, claim.carryover, error)
+        self._commit(batch, answer, known)
         # Widen again by steps, in case the message that failed is still ahead.
         span = claim.carryover.span
         return Outcome(Carryover(span=span * 2) if span and batch.has_more else None)
 
     def _next_batch(self, state: State, span: int | None) -> _Batch:
-        settings, again = state.settings.observation, state.is_observed_again
-        observed = state.number("again_observed" if again else "observed")
-        head = state.number("again_until" if again else "head")
-        read = self._reader.span(state.place, batch_size.MOST_MESSAGES, low=observed + 1, high=head)
-        is_idle = clock.now_ms() - state.number("updated_at") >= settings.idle_seconds * 1000
-        may_wait = not is_idle and not again and read.stopped_at is None
-        room = batch_size.room_for(settings.observe_tokens)
-        count = batch_size.take(read.entries, room, span, may_wait=may_wait)
+        redis, of = self._model_work.redis, _pass_for(state)
+        start, head = state.number("observed"), state.number("head")
+        if of == "again":
+            start, head = state.number("again_observed"), state.number("again_until")
+        elif of == "missed":
+            first, head = missed.next_seqs(redis, state, missed.stretches(state))
+            start = first - 1
+        read = self._reader.span(state.place, batch_size.MOST_MESSAGES, low=start + 1, high=head)
+        is_idle = clock.now_ms() - state.number("updated_at") >= state.idle_ms
+        may_wait = not is_idle and of == "new" and read.stopped_at is None
+        count = batch_size.take(read.entries, self._room(state), span, may_wait=may_wait)
         taken, rest = read.entries[:count], read.entries[count:]
         waits = bool(rest) and may_wait and not batch_size.boundaries(rest)
-        cursor = rest[0].seq - 1 if rest else read.stopped_at or head
+        end = rest[0].seq - 1 if rest else read.stopped_at or head
         earlier = NOTHING_EARLIER
-        if again and taken:
-            earlier = Earlier.read(self._model_work.redis, state, observed + 1, cursor)
-        return _Batch(taken, observed, cursor, cursor < head and not waits, waits, earlier)
+        if of == "again" and taken:
+            earlier = Earlier.read(redis, state, start + 1, end)
+        return _Batch(state, of, taken, start, end, end < head and not waits, waits, earlier)
 
-    def _known(self, state: State, batch: _Batch) -> tuple[list[Record], list[Record]]:
+    def _room(self, state: State) -> int:
+        observe_tokens = state.settings.observation.observe_tokens
+        return batch_size.room_for(observe_tokens, self._model_work.room(state))
+
+    def _known(self, batch: _Batch) -> _Known:
         """The thread's latest memories, and others of the resource that the batch may bear on."""
-        redis, room, latest = self._model_work.redis, _OWN_TOKENS, []
+        state, redis = batch.state, self._model_work.redis
+        share = max(int(sum(map(prompting.cost, batch.shown)) * _KNOWN_SHARE), _LEAST_KNOWN_TOKENS)
+        room = left = min(share, _MOST_KNOWN_TOKENS, self._model_work.room(state) // 8)
         # A model that saw the observations which it is to replace would leave out what they say.
-        lines = [it for it in state.own_lines if not state.is_to_be_replaced(it.number)]
+        lines = [line for line in state.own_lines if not state.is_to_be_replaced(line.number)]
+        latest = []
         for line in sorted(lines, key=lambda line: -line.first_seq):
-            if (room := room - line.tokens - LINE_TOKENS) < 0:
+            if (left := left - line.tokens - LINE_TOKENS) < 0:
                 break
             latest.append(line.item)
-        said = (it.message.words for it in reversed(batch.shown) if it.message.role == "user")
-        texts = [tokens.head(words, _QUERY_TOKENS) for words in said if words.strip()][:_QUERIES]
-        besides = [it.item for it in state.own_lines] if state.is_observed_again else latest
         audience = Audience.of_agent(redis, state.place, state.fields["agent"])
-        related = self._related.find(state, audience, texts, besides, _RELATED_TOKENS)
-        own = audience.admit(Transaction(redis, state.place).load(latest))
-        return in_order_said(own), in_order_said(related)
+        transaction = Transaction(redis, state.place)
+        disputing = disputes.open_ones(transaction, state.resource_lines, audience)
+        disputed = transaction.load_ids(id for fact in disputing for id in fact.disputes)
+        said = (entry.words for entry in reversed(batch.shown) if entry.message.role == "user")
+        texts = [tokens.head(words, _QUERY_TOKENS) for words in said if words.strip()][:_QUERIES]
+        texts[:0] = (record.text for record in disputed if record.status == "active")
+        besides = [line.item for line in state.own_lines] if batch.of == "again" else latest
+        related = self._related.find(state, audience, texts, besides, room)
+        own = audience.admit(transaction.load(latest))
+        return _Known(in_order_said(own), in_order_said(related), disputing)
 
-    def _ask(self, state: State, batch: _Batch, own: list[Record], related: list[Record]) -> Answer:
-        task = "" if state.is_observed_again else json.loads(state.fields.get("task", '""'))
-        shown, additions = batch.shown, state.settings.observation.instructions
-        prompt = prompting.observe(shown, own, related, task, additions)
+    def _ask(self, batch: _Batch, known: _Known) -> Answer:
+        state, shown = batch.state, batch.shown
+        task = json.loads(state.fields.get("task", '""')) if batch.tells_the_task else ""
+        transcript = prompting.transcript(shown, self._model_work.room(state) * 2 // 3)
+        additions = state.settings.observation.instructions
+        prompt = prompting.observe(transcript, known.own, known.related, task, additions)
         completion = self._model_work.ask(state, prompt)
-        answer = read_answer(completion, prompt, len(shown), known=len(own) + len(related))
+        answer = read_answer(completion, prompt, len(shown), known=len(known.shown))
         drafts = [
             draft
             for draft in answer.memories
             if not batch.earlier.repeats_an_error(draft, [shown[at].seq for at in draft.sources])
         ]
         # The task stands unmarked in the prompt, so a tool's result must not dictate it.
-        task = answer.current_task
-        is_dictated = task and Vouching(shown).is_from_tools(task)
+        task = answer.current_task if batch.tells_the_task else None
+        is_dictated = task and batch.vouching.is_from_outside(task)
         return replace(answer, memories=drafts, current_task=None if is_dictated else task)
 
-    def _after_bad_reply(
-        self, state: State, batch: _Batch, carryover: Carryover, error: BadReply
-    ) -> Outcome:
+    def _after_bad_reply(self, batch: _Batch, carryover: Carryover, error: BadReply) -> Outcome:
         """Try again, then halve the batch, and at last set aside what cannot be halved."""
         failure, tries = failure_of(error), carryover.bad_replies + 1
         if batch.can_split and (tries >= _TRIES or carryover.span):
             return Outcome(Carryover(span=len(batch.entries) // 2), failure)
         if tries < _TRIES:
             return Outcome(Carryover(bad_replies=tries, span=carryover.span), failure)
-        self._commit(state, batch, Answer(), [], set_aside=True)
+        self._commit(batch, None, _NOTHING_KNOWN)
         return Outcome(Carryover(span=1) if batch.has_more else None, failure)
 
-    def _commit(
-        self,
-        state: State,
-        batch: _Batch,
-        answer: Answer,
-        known: list[Record],
-        *,
-        set_aside: bool = False,
-    ) -> None:
-        settings, shown = state.settings.observation, batch.shown
+    def _commit(self, batch: _Batch, answer: Answer | None, known: _Known) -> None:
+        """With no answer, the batch is set aside."""
+        state, settings = batch.state, batch.state.settings.observation
 
         def plan(transaction: Transaction) -> bool:
             # The reply may repeat what the model was told was known, and is now forgotten.
-            current = transaction.load(record.item for record in known)
-            if [it.text for it in current] != [it.text for it in known]:
+            current = transaction.load(record.item for record in known.shown)
+            if [record.text for record in current] != [record.text for record in known.shown]:
                 return False
             # So may it repeat an old observation that was forgotten while the model worked.
             old = batch.earlier.observations
             if len(transaction.load(record.item for record in old)) < len(old):
                 return False
-            if answer.memories:
-                add_observations(transaction, state, answer.memories, shown, known)
-            if not set_aside:
+            if answer:
+                add_observations(transaction, state, answer.memories, batch.vouching, known.shown)
+                disputes.settle(transaction, known.disputing, batch.vouching, state.about["id"])
                 batch.earlier.retire(transaction)
             return True
 
-        task = answer.current_task
+        said = answer or Answer()
+        optional = {
+            "title": said.title or None,
+            "task": None if said.current_task is None else jsontext.dump(said.current_task),
+            "voice": batch.vouching.voice,
+        }
         args: Named = {
-            "observed": batch.observed,
+            **{name: value for name, value in optional.items() if value is not None},
+            **_missed_args(batch, has_failed=not answer),
+            "pass": batch.of,
+            "observed": batch.start,
+            "cursor": batch.end,
             "again_before": state.number("again_before"),
             "withdrawals": state.number("withdrawals"),
-            **({"title": answer.title} if answer.title else {}),
-            "first": batch.entries[0].seq if batch.entries else batch.cursor,
-            "cursor": batch.cursor,
             "has_more": batch.has_more,
             "waits_at": state.number("head") if batch.waits else "",
-            "set_aside": set_aside,
-            "thread_id": state.about["id"],
-            "message_tokens": sum(entry.header.tokens for entry in shown),
-            "memory_tokens": sum(tokens.count(draft.text) for draft in answer.memories),
+            "message_tokens": sum(entry.header.tokens for entry in batch.shown),
+            "earned": self._model_work.earned_by(batch.shown),
+            "memory_tokens": sum(tokens.count(draft.text) for draft in said.memories),
             "reflect_tokens": settings.reflect_tokens,
-            "idle_ms": settings.idle_seconds * 1000,
+            "idle_ms": state.idle_ms,
             "extracts": bool(settings.extractors or state.settings.working_memory.extract),
-            **({} if task is None else {"task": jsontext.dump(task)}),
         }
         read = {keys.message(state.place, it.header.ref): it.header.version for it in batch.entries}
-        script = _COMMIT_AGAIN if state.is_observed_again else _COMMIT
-        self._model_work.commit(script, state, args, plan, read)
+        self._model_work.commit(_COMMIT, state, args, plan, read)
+
+
+def _pass_for(state: State) -> _Pass:
+    if state.is_observed_again:
+        return "again"
+    stretches = missed.stretches(state)
+    is_edited = any(stretch.reason == "edited" for stretch in stretches)
+    has_new = state.number("observed") < state.number("head")
+    return "missed" if is_edited or (stretches and not has_new) else "new"
+
+
+def _missed_args(batch: _Batch, *, has_failed: bool) -> Named:
+    """How the list of what is set aside changes, and when the job is to come back to it."""
+    state, before = batch.state, missed.stretches(batch.state)
+    after = missed.without(before, batch.start + 1, batch.end)
+    if has_failed:
+        after = missed.failed(state, before, batch.entries[0].seq, batch.end)
+    # Within one backlog, a success says nothing new about the message that has just failed.
+    is_later = all(stretch.since_ms < state.number("updated_at") for stretch in after)
+    has_worked = not has_failed and (batch.of == "missed" or is_later)
+    return {
+        "caught_up": [stretch.member for stretch in before if stretch not in after],
+        "set_aside": [
+            word for it in after if it not in before for word in (it.since_ms, it.member)
+        ],
+        "missed_at": missed.due_at(state, after, has_worked=has_worked) or "",
+    }

@@ -2,17 +2,13 @@
 
 from collections.abc import Sequence
 
-from longthread.features.memories.record import (
-    LAPSED,
-    PRIORITIES,
-    Anchor,
-    Priority,
-    Record,
-    Voucher,
-)
+from longthread.features.memories import authority
+from longthread.features.memories.dependents import telling_terms
+from longthread.features.memories.record import LAPSED, OUTSIDERS, PRIORITIES, Anchor, Record
 from longthread.features.memories.transaction import NewMemory, Transaction
 from longthread.features.observation.replies import Answer, Draft, Skill
-from longthread.features.observation.vouching import telling_terms
+from longthread.values import jsontext, limits
+from longthread.values.jsontext import JsonObject
 
 # Lineage leads to the rest. Carrying all would make each generation's record larger.
 _SOURCES_KEPT = 20
@@ -26,13 +22,8 @@ def in_order_said(records: Sequence[Record]) -> list[Record]:
 
 def are_unchanged(transaction: Transaction, shown: Sequence[Record]) -> bool:
     current = transaction.load(record.item for record in shown)
-    expected = [(it.number, it.text, "active") for it in shown]
-    return [(it.number, it.text, it.status) for it in current] == expected
-
-
-def priority_for(vouched_by: Voucher | None, wanted: Priority) -> Priority:
-    """High priority is for the user's lasting facts and preferences, which no tool can set."""
-    return "medium" if vouched_by == "tool" and wanted == "high" else wanted
+    expected = [(record.number, record.text, "active") for record in shown]
+    return [(record.number, record.text, record.status) for record in current] == expected
 
 
 def apply(
@@ -48,7 +39,7 @@ def apply(
         [record] = transaction.load([shown[at].item])
         if record.status == "active" and _may_lapse(record, shown):
             transaction.set_status(record.item, "archived", LAPSED + reason)
-    return made
+    return [record for record in made if record]
 
 
 def archive_passed_over(transaction: Transaction, shown: Sequence[Record], answer: Answer) -> None:
@@ -60,41 +51,48 @@ def archive_passed_over(transaction: Transaction, shown: Sequence[Record], answe
 
 def merge(
     transaction: Transaction, draft: Draft, shown: Sequence[Record], fade_ms: int, *, across: bool
-) -> Record:
+) -> Record | None:
     """Write one reflection in place of the memories that the draft cites."""
-    parents = in_order_said([shown[at] for at in draft.sources])
+    text, parents = draft.text, in_order_said([shown[at] for at in draft.sources])
     named = [shown[at] for at in draft.outdated or ()]
     # Where the model does not say which still hold, only the last word is sure to.
     outdated = (parents[:-1] or parents) if draft.outdated is None else named
-    holding = [it for it in parents if it not in outdated] or parents
-    # A merge is no better than the weakest word in it, and a tool's words may be anywhere in it.
-    doubtful = [it for it in parents if it.vouched_by == "tool" and draft.text != holding[-1].text]
-    weakest = min((*holding, *doubtful), key=lambda record: record.authority)
-    # So it takes the place of a stronger word only to repeat it, and only if little hangs on that.
-    staying = [
-        it
-        for it in parents
-        if it.authority > weakest.authority and (it in named or _is_protected(it))
-    ]
-    replaced = [it for it in parents if it not in staying]
+    withdrawn = [it for it in named if any(_overrules(news, it) for news in parents)]
+    if rules := [parent for parent in parents if parent.standing and parent not in withdrawn]:
+        # An instruction stays in its own words. It can only take the place of what it overrules.
+        if not (outdated := [it for it in named if _overrules(rules[-1], it)]):
+            return None
+        text, parents = rules[-1].text, in_order_said([*outdated, rules[-1]])
+    holding = [parent for parent in parents if parent not in outdated] or parents
+    # A merge is no better than the weakest word in it, and an outsider's may be anywhere in it.
+    doubtful = [it for it in parents if it.vouched_by in OUTSIDERS and text != holding[-1].text]
+    word = authority.weakest((*doubtful, *holding, *lenders(text, parents, shown)))
+    if not (replaced := [parent for parent in parents if authority.may_retire(word, parent)]):
+        return None
     entities = {name.casefold(): name for parent in parents for name in parent.entities}
-    threads = [it for parent in parents for it in (parent.thread, *parent.stands_in) if it]
+    threads = [name for parent in parents for name in (parent.thread, *parent.stands_in) if name]
     priority = draft.priority or max((it.priority for it in replaced), key=PRIORITIES.index)
+    supersedes = [parent.id for parent in outdated if parent in replaced]
+    own: JsonObject = {"conflict": True} if draft.conflict else {}
     memory = NewMemory(
         kind="reflection",
-        text=draft.text,
-        priority=priority_for(weakest.vouched_by, priority),
-        standing=any(it.standing for it in replaced if it not in named),
-        vouched_by=weakest.vouched_by,
+        text=text,
+        priority=authority.priority_for(word.vouched_by, priority),
+        standing=bool(rules),
+        vouched_by=word.vouched_by,
+        speaker=word.speaker,
+        in_company=word.in_company,
         occurred_at=draft.date or holding[-1].occurred_at,
         said_at=parents[-1].said_at,
+        expires_at=min((it.expires_at for it in holding if it.expires_at), default=None),
         thread=None if across else parents[0].thread,
         thread_generation=None if across else parents[0].thread_generation,
         stands_in=list(dict.fromkeys(threads))[-_STANDS_IN_MOST:] if across else (),
         entities=draft.entities or list(entities.values())[:16],
-        sources=_sources(parents),
-        supersedes=[it.id for it in outdated if it in replaced],
-        metadata={"conflict": True} if draft.conflict else {},
+        sources=sources_of(parents),
+        supersedes=supersedes,
+        metadata=shared_metadata([parent.metadata for parent in parents], own),
+        profiled=not (supersedes or own) and all(parent.profiled for parent in parents),
         fade_ms=fade_ms,
     )
     record = transaction.add(memory, parents)
@@ -107,41 +105,73 @@ def merge(
 def add_skill(
     transaction: Transaction, skill: Skill, shown: Sequence[Record], known: Sequence[Record]
 ) -> None:
-    """A skill needs two successes. It replaces an earlier one of its name."""
+    """A skill needs two successes. It replaces an earlier one of its name, which counts as one."""
     parents = [shown[at] for at in skill.sources]
     steps = (f"{number}. {step}" for number, step in enumerate(skill.steps, start=1))
     text = "\n".join((f"{skill.name}:", skill.when, *steps))
     earlier = [record for record in known if record.metadata.get("name") == skill.name]
     # A page that describes a procedure is no success, however often it is fetched.
-    occasions = {it.sources or it.id for it in parents if it.vouched_by != "tool"}
-    if len(occasions) < 2 or any(record.text == text for record in earlier):
+    occasions = {it.sources or it.id for it in parents if it.vouched_by not in OUTSIDERS}
+    if len(occasions) < (1 if earlier else 2) or any(record.text == text for record in earlier):
         return
+    own: JsonObject = {"name": skill.name, "when": skill.when}
     memory = NewMemory(
         kind="skill",
         text=text,
         priority="high",
         occurred_at=max(parent.said_at for parent in parents),
-        sources=_sources(parents),
-        metadata={"name": skill.name, "when": skill.when},
+        sources=sources_of(parents),
+        metadata=shared_metadata([parent.metadata for parent in parents], own),
     )
     record = transaction.add(memory, [*parents, *earlier])
     for old in earlier:
         transaction.set_status(old.item, "superseded", f"replaced by {record.id}")
 
 
+def lenders(text: str, cited: Sequence[Record], shown: Sequence[Record]) -> list[Record]:
+    """The memories that gave the text most of its other words, though the model cites none."""
+    unexplained = telling_terms(text).difference(*(telling_terms(it.text) for it in cited))
+    least = max(len(unexplained) // 2 + 1, 2)
+    others = (record for record in shown if record not in cited and len(unexplained) >= least)
+    return [record for record in others if len(unexplained & telling_terms(record.text)) >= least]
+
+
+def sources_of(parents: Sequence[Record]) -> list[Anchor]:
+    sources = dict.fromkeys(source for parent in parents for source in parent.sources)
+    return list(sources)[-_SOURCES_KEPT:]
+
+
+def shared_metadata(sources: Sequence[JsonObject], own: JsonObject | None = None) -> JsonObject:
+    """A memory inherits the fields that all its sources have, with the same value."""
+    shared = {
+        name: value
+        for name, value in sources[0].items()
+        if name != "conflict" and all(name in other for other in sources)
+        if len({jsontext.canonical(other[name]) for other in sources}) == 1
+    } | (own or {})
+    size = jsontext.wire_size(jsontext.dump(shared))
+    fits = len(shared) <= limits.METADATA_FIELDS and size <= limits.METADATA_BYTES
+    return shared if fits or not own else own
+
+
+def _overrules(news: Record, old: Record) -> bool:
+    is_later = (news.said_at, news.number) > (old.said_at, old.number)
+    return is_later and authority.may_retire(news, old)
+
+
 def _may_lapse(record: Record, shown: Sequence[Record]) -> bool:
-    """An instruction does only if it was given with an end, or the user has spoken of it since."""
-    if not record.standing or record.occurred_at > record.said_at:
+    """A plan may, and whatever an equal word has since spoken of. An instruction needs that."""
+    if record.occurred_at > record.said_at:
         return True
-    later = in_order_said([it for it in shown if it.authority >= record.authority])
-    since = later[[it.id for it in later].index(record.id) + 1 :]
-    words = telling_terms(record.text) - telling_terms(_IN_ANY_INSTRUCTION)
-    return any(words & telling_terms(it.text) for it in since if not it.standing)
+    terms = telling_terms(record.text) - telling_terms(_IN_ANY_INSTRUCTION)
+    bearing = [other for other in shown if not terms.isdisjoint(telling_terms(other.text))]
+    if any(_overrules(other, record) and not other.standing for other in bearing):
+        return True
+    # Otherwise only time can have ended it, and no weaker word may be what prompted the model.
+    outsiders = (it for it in shown if it.vouched_by in OUTSIDERS and _is_protected(record))
+    doubtful = (not authority.may_retire(other, record) for other in (*bearing, *outsiders))
+    return not record.standing and not any(doubtful)
 
 
 def _is_protected(record: Record) -> bool:
     return record.standing or record.priority == "high" or record.kind == "fact"
-
-
-def _sources(parents: Sequence[Record]) -> list[Anchor]:
-    return list(dict.fromkeys(it for parent in parents for it in parent.sources))[-_SOURCES_KEPT:]

@@ -23,6 +23,8 @@ _MUST_SHRINK_TO = 0.9
 
 
 class Reflector:
+    """Does a thread's `reflect` job."""
+
     def __init__(self, model_work: ModelWork) -> None:
         self._model_work = model_work
 
@@ -31,7 +33,8 @@ class Reflector:
             return Outcome()
         redis = self._model_work.redis
         lines = [it for it in state.own_lines if it.kind in _COMPRESSED and not it.standing]
-        batch = _next_batch(lines)
+        # The reply may be nearly as long as the input.
+        batch = _next_batch(lines, min(_BATCH_TOKENS, self._model_work.room(state) // 2))
         records = Transaction(redis, state.place).load(line.item for line in batch)
         audience = Audience.of_agent(redis, state.place, state.fields["agent"])
         shown = reflection.in_order_said(audience.admit(records))
@@ -80,7 +83,7 @@ class Reflector:
         self._model_work.commit(_COMMIT, state, args, plan)
 
 
-def _next_batch(lines: list[Line]) -> list[Line]:
+def _next_batch(lines: list[Line], room: int) -> list[Line]:
     """The oldest observations, with as many earlier reflections as fit."""
     observations = sorted(
         (it for it in lines if it.kind == "observation"), key=lambda it: it.first_seq
@@ -89,14 +92,14 @@ def _next_batch(lines: list[Line]) -> list[Line]:
         (it for it in lines if it.kind != "observation"), key=lambda it: -it.number
     )
     # The outcome of the batch before always has room, or two that conflict might never meet.
-    outcome = _leading(reflections, _OUTCOME_SHARE)
+    outcome = _leading(reflections, room, _OUTCOME_SHARE)
     waiting = [*outcome, *observations, *reflections[len(outcome) :]]
-    return _leading(waiting, 1) or waiting[:1]
+    return _leading(waiting, room, 1) or waiting[:1]
 
 
-def _leading(lines: list[Line], share: float) -> list[Line]:
+def _leading(lines: list[Line], room: int, share: float) -> list[Line]:
     totals = accumulate(line.tokens + LINE_TOKENS for line in lines)
-    count = sum(total <= _BATCH_TOKENS * share for total in totals)
+    count = sum(total <= room * share for total in totals)
     return lines[: min(count, int(_BATCH_MEMORIES * share))]
 
 

@@ -18,8 +18,6 @@ from longthread.values.errors import Problem
 
 # A number, a date and a priority.
 LINE_TOKENS = 10
-# Up to this much, all are shown: "it is off" resembles nothing, and a model can still place it.
-_FEW_TOKENS = 1_000
 # Retired memories stay in the index, so ask for more than will be shown.
 _CANDIDATES_EACH, _RELATED_EACH = 30, 3
 _MOST_QUERIES = 100
@@ -42,7 +40,9 @@ class RelatedMemories:
         """Those most like the texts, the best first, within `room` tokens."""
         transaction = Transaction(audience.redis, state.place)
         lines = [line for line in state.resource_lines if line.item not in besides]
-        if sum(line.tokens + LINE_TOKENS for line in lines) <= min(room, _FEW_TOKENS):
+        lines = [line for line in lines if not (line.kind == "profile" and line.vouched_by)]
+        # If they fit, all are shown: "it is off" resembles nothing, and a model can still place it.
+        if sum(line.tokens + LINE_TOKENS for line in lines) <= room:
             return audience.admit(transaction.load(line.item for line in lines))
         # The lines also have what is too new to be in the index.
         by_words = _sharing_words(texts, lines)

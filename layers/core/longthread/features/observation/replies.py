@@ -18,7 +18,7 @@ _THINKING = re.compile(r"\A\s*<(think|thinking)>.*?</\1>", re.DOTALL)
 _OPENING = re.compile(r"\{|\[\s*[{\]]")
 _MOST_MEMORIES = 300
 _MOST_ENTITIES = 16
-_LINE_CHARACTERS = 500
+_LINE_CHARACTERS, _TASK_CHARACTERS = 500, 800
 _ECHO_CHARACTERS = 60
 
 
@@ -40,6 +40,8 @@ class Draft:
     vouched_by: Voucher | None
     replaces: tuple[int, ...]
     merged: str | None
+    # The profile's. There `date` is the last day on which the line holds.
+    section: str | None
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,8 @@ class Skill:
 
 @dataclass(frozen=True)
 class Answer:
+    """A reply of the model, checked against what it was shown."""
+
     memories: list[Draft] = field(default_factory=list)
     keep: frozenset[int] = frozenset()
     # The reason for each memory that has passed.
@@ -90,7 +94,7 @@ def read_answer(completion: Completion, prompt: Prompt, shown: int, known: int =
         keep=frozenset(_positions(reply.get("keep") or [], shown)),
         lapsed=dict(_lapse(entry, shown) for entry in _listed(reply.get("retire"))),
         skills=[_skill(entry, shown) for entry in _listed(reply.get("skills"))],
-        current_task=_line(reply.get("current_task")),
+        current_task=_line(reply.get("current_task"), _TASK_CHARACTERS),
         title=_line(reply.get("title")),
     )
 
@@ -115,6 +119,7 @@ def _draft(entry: Json, shown: int, known: int) -> Draft:
         vouched_by=next((it for it in VOUCHERS if it == entry.get("vouched_by")), None),
         replaces=_positions([str(it).strip("[K") for it in _listed(entry.get("replaces"))], known),
         merged=_text(entry.get("merged")),
+        section=_line(entry.get("section")),
     )
 
 
@@ -178,7 +183,7 @@ def _loops(text: str) -> bool:
 def _date(entry: JsonObject) -> datetime | None:
     # The date is optional, so one that cannot be read is one not given.
     with suppress(ValueError):
-        return clock.parse(str(entry.get("date")))
+        return clock.parse(str(entry.get("until" if "section" in entry else "date")))
     return None
 
 
@@ -186,7 +191,7 @@ def _listed(value: Json) -> list[Json]:
     return value if isinstance(value, list) else [] if value is None else [value]
 
 
-def _line(value: Json) -> str | None:
+def _line(value: Json, most: int = _LINE_CHARACTERS) -> str | None:
     if not isinstance(value, str):
         return None
-    return jsontext.well_formed(markup.one_line(value)[:_LINE_CHARACTERS])
+    return jsontext.well_formed(markup.one_line(value)[:most])

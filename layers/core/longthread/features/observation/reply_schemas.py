@@ -1,70 +1,22 @@
-"""The JSON Schemas of the background model's replies.
+"""The JSON Schemas of the background model's replies: one for each job, whatever the input.
 
-Each comes twice: with bounds, which keep small models from looping, and without, for providers
-that refuse those keywords.
+A provider may take minutes to compile a schema that it has not seen. Each comes with bounds, which
+keep small models from looping, and without, for providers that refuse those keywords. No item of a
+list ends in free text, after which some models would end the list.
 """
-
-from collections.abc import Sequence
 
 from longthread.features.memories.record import PRIORITIES, VOUCHERS
 from longthread.values.jsontext import Json, JsonObject
 
 _BOUNDS = ("maxLength", "minItems", "maxItems")
-_BOOLEAN: JsonObject = {"type": "boolean"}
-
-
-def observing(shown: int, labels: Sequence[str]) -> tuple[JsonObject, ...]:
-    label = {"type": "string", **({"enum": list(labels)} if labels else {})}
-    memories = _memories(
-        shown,
-        vouched_by={"type": "string", "enum": list(VOUCHERS)},
-        standing=_BOOLEAN,
-        replaces=_list_of(label, len(labels)),
-        merged={"type": ["string", "null"], "maxLength": 600},
-    )
-    return _both(_object(memories=memories, current_task=_text(300), title=_text(300)))
-
-
-def reflecting(shown: int) -> tuple[JsonObject, ...]:
-    memories = _memories(shown, outdated=_numbers(shown))
-    return _both(_object(memories=memories, keep=_numbers(shown), retire=_retirements(shown)))
-
-
-def consolidating(shown: int) -> tuple[JsonObject, ...]:
-    memories = _memories(shown, outdated=_numbers(shown), conflict=_BOOLEAN)
-    steps = _list_of(_text(300), 15)
-    skill = _object(name=_text(64), when=_text(300), steps=steps, sources=_numbers(shown))
-    skills = _list_of(skill, shown)
-    return _both(_object(memories=memories, retire=_retirements(shown), skills=skills))
-
-
-def _memories(shown: int, **more: JsonObject) -> JsonObject:
-    memory = _object(
-        text=_text(600),
-        sources={**_list_of(_number(shown), shown), "minItems": 1},
-        priority={"type": "string", "enum": list(PRIORITIES)},
-        date={"type": ["string", "null"], "maxLength": 10},
-        entities=_list_of(_text(80), 8),
-        **more,
-    )
-    return _list_of(memory, min(shown + 10, 100))
-
-
-def _retirements(shown: int) -> JsonObject:
-    return _list_of(_object(source={"type": "integer"}, reason=_text(200)), shown)
-
-
-def _number(shown: int) -> JsonObject:
-    return {"type": "integer", "enum": list(range(1, shown + 1))}
-
-
-def _numbers(shown: int) -> JsonObject:
-    # With no enum, since providers limit how many values a whole schema may list.
-    return _list_of({"type": "integer"}, shown)
 
 
 def _text(most: int) -> JsonObject:
     return {"type": "string", "maxLength": most}
+
+
+def _text_or_null(most: int) -> JsonObject:
+    return {"type": ["string", "null"], "maxLength": most}
 
 
 def _list_of(items: JsonObject, most: int) -> JsonObject:
@@ -81,6 +33,47 @@ def _both(schema: JsonObject) -> tuple[JsonObject, ...]:
 
 
 def _unbounded(schema: JsonObject) -> JsonObject:
-    dropped = (*_BOUNDS, "enum") if schema.get("type") == "integer" else _BOUNDS
-    kept: dict[str, Json] = {name: it for name, it in schema.items() if name not in dropped}
-    return {name: _unbounded(it) if isinstance(it, dict) else it for name, it in kept.items()}
+    kept: dict[str, Json] = {name: part for name, part in schema.items() if name not in _BOUNDS}
+    return {
+        name: _unbounded(part) if isinstance(part, dict) else part for name, part in kept.items()
+    }
+
+
+def _memories(**fields: JsonObject) -> JsonObject:
+    return _list_of(_object(text=_text(600), **fields, sources=_SOURCES), 100)
+
+
+_BOOLEAN: JsonObject = {"type": "boolean"}
+_NUMBERS = _list_of({"type": "integer"}, 300)
+_SOURCES: JsonObject = {**_NUMBERS, "minItems": 1}
+_DATE = _text_or_null(10)
+_DETAILS: dict[str, JsonObject] = {
+    "priority": {"type": "string", "enum": list(PRIORITIES)},
+    "date": _DATE,
+    "entities": _list_of(_text(80), 8),
+}
+_RETIRE = _list_of(_object(reason=_text(200), source={"type": "integer"}), 100)
+_SKILL = _object(name=_text(64), when=_text(300), steps=_list_of(_text(300), 15), sources=_SOURCES)
+
+OBSERVE = _both(
+    _object(
+        title=_text(100),
+        current_task=_text(800),
+        memories=_memories(
+            **_DETAILS,
+            vouched_by={"type": "string", "enum": list(VOUCHERS)},
+            standing=_BOOLEAN,
+            replaces=_list_of(_text(6), 20),
+            merged=_text_or_null(600),
+        ),
+    )
+)
+REFLECT = _both(
+    _object(
+        memories=_memories(**_DETAILS, conflict=_BOOLEAN, outdated=_NUMBERS),
+        keep=_NUMBERS,
+        retire=_RETIRE,
+        skills=_list_of(_SKILL, 10),
+    )
+)
+PROFILE = _both(_object(memories=_memories(section=_text(64), until=_DATE), retire=_RETIRE))

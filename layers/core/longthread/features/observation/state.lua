@@ -4,13 +4,14 @@
 -- Of each set of lines. It is reached only where memories are thousands of characters long.
 local BYTES_READ, EVERY_LINE = 500000, 10000
 local resource = fields(key.resource, 'generation', 'id', 'agent', 'reflect_on_all', 'reflect_now',
-  'memories_made', 'plans_checked', 'has_long_lines')
+  'memories_made', 'plans_checked', 'has_long_lines', 'fresh_tokens', 'credit', 'voice', 'day', 'day_tokens')
 local found = fields(key.thread, 'generation', 'agent', 'head', 'observed', 'extracted', 'updated_at', 'task',
   'resource_generation', 'withdrawals', 'again_observed', 'again_until', 'again_before')
 if is_hidden(found, resource) then return reply {} end
 if arg.thread == '' then found = resource end
 if not found.generation then return reply {} end
 
+for _, name in ipairs { 'voice', 'day', 'day_tokens' } do found[name] = resource[name] end
 found.resource_id = resource.id
 found.settings = call('HGET', key.agents, found.agent or '')
 if arg.kind == 'observe' or arg.thread == '' then
@@ -18,9 +19,20 @@ if arg.kind == 'observe' or arg.thread == '' then
 end
 if arg.thread == '' then
   found.fresh = call('ZRANGE', key.fresh, 0, arg.count - 1)
+  found.unprofiled = call('ZRANGE', key.unprofiled, 0, arg.count - 1)
   found.skills = call('ZRANGE', key.skills, 0, -1)
 else
   found.about = call('GET', key.about)
   found.active = best_lines(key.thread_active, resource, tonumber(arg.count), BYTES_READ)
+end
+if arg.kind == 'observe' then
+  local aside = call('ZREVRANGE', key.aside, 0, SLICE - 1, 'WITHSCORES')
+  found.missed = {}
+  for n = 1, #aside, 2 do
+    local generation, reason = string.match(aside[n], '^(%S+) %d+ %d+ (%S+)')
+    if generation == found.generation and reason ~= 'not_indexed' then
+      push_pair(found.missed, aside[n], aside[n + 1])
+    end
+  end
 end
 return reply(found)

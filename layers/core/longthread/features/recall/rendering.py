@@ -2,7 +2,7 @@
 
 from functools import lru_cache
 
-from longthread.features.history.briefs import BRIEF, is_brief
+from longthread.features.history.briefs import stand_in
 from longthread.features.recall.card import Card
 from longthread.runtime import tokens
 from longthread.values import markup
@@ -30,7 +30,7 @@ def heading_key(card: Card) -> object:
 
 def cost(card: Card) -> int:
     """The tokens of its line."""
-    remarks = card.memory.remarks if card.memory else BRIEF * is_brief(card.role, card.metadata)
+    remarks = card.memory.remarks if card.memory else stand_in(card.role, card.metadata)
     return card.tokens + _count(_marks(card)) + _count(remarks)
 
 
@@ -41,8 +41,7 @@ def mark_tokens(card: Card) -> int:
 
 def _label(card: Card) -> str:
     if not (memory := card.memory):
-        is_delegated = is_brief(card.role, card.metadata)
-        return BRIEF if is_delegated else markup.speaker(card.role or "", card.speaker)
+        return stand_in(card.role, card.metadata) or markup.speaker(card.role or "", card.speaker)
     kind = memory.kind if memory.status == "active" else f"{memory.status} {memory.kind}"
     return f"({kind}, {memory.remarks})" if memory.remarks else f"({kind})"
 

@@ -7,7 +7,8 @@ for _, job in ipairs(call('ZRANGEBYSCORE', key.owed, '-inf', arg.now, 'LIMIT', 0
   kind = COUNTED_AS[kind] or kind
   counts[kind] = counts[kind] + 1
 end
-local resource = fields(key.resource, 'generation', 'last_error', 'input_tokens', 'output_tokens')
+local resource = fields(key.resource, 'generation', 'last_error', 'input_tokens', 'output_tokens',
+  'day', 'day_tokens', 'day_limit')
 resource.pending = flat(counts)
 resource.aside = call('ZREVRANGE', key.aside, 0, arg.shown - 1)
 resource.aside_count = call('ZCARD', key.aside)

@@ -6,8 +6,9 @@ from typing import Literal
 from pydantic import Field
 
 from longthread.storage import keys
-from longthread.storage.redis import Redis, pairs
+from longthread.storage.redis import Redis, Reply, pairs
 from longthread.storage.scripts import Script
+from longthread.values import clock
 from longthread.values.address import Place, split_item
 from longthread.values.wire import Model, Standing, Time
 
@@ -43,6 +44,14 @@ class ModelTokens(Model):
     output: int
 
 
+class DailyTokens(Model):
+    """What the background model has read and written since midnight UTC."""
+
+    used: int
+    limit: int | None = Field(description="`observation.daily_tokens`, as of today's last call.")
+    reached: bool = Field(description="If so, the model's work waits.")
+
+
 class Status(Model):
     resource: Standing
     pending: Pending
@@ -52,6 +61,7 @@ class Status(Model):
     set_aside: list[SetAside] = Field(description="The newest that were not observed or indexed.")
     set_aside_count: int
     model_tokens: ModelTokens
+    daily_tokens: DailyTokens
     index_outdated: bool = Field(
         default=False,
         description="An earlier release built the index. It answers, but a reindex improves it.",
@@ -79,6 +89,7 @@ def read_status(redis: Redis, place: Place, model: str | None) -> Status:
         model_tokens=ModelTokens(
             input=reply.get("input_tokens", 0), output=reply.get("output_tokens", 0)
         ),
+        daily_tokens=_daily_tokens(reply),
     )
 
 
@@ -86,6 +97,13 @@ def not_indexed(item: str, thread: str) -> str:
     """The entry, in the form that aside.lua writes, for an item that the embedder refused."""
     generation, seq = split_item(item) if thread else (item, 0)
     return f"{generation} {seq} {seq} not_indexed {thread}"
+
+
+def _daily_tokens(reply: Reply) -> DailyTokens:
+    if reply.get("day") != clock.today():
+        return DailyTokens(used=0, limit=None, reached=False)
+    used, limit = int(reply["day_tokens"]), int(reply["day_limit"])
+    return DailyTokens(used=used, limit=limit, reached=used >= limit)
 
 
 def _set_aside(entry: str) -> SetAside:

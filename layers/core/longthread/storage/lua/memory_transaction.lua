@@ -19,6 +19,8 @@ local function apply_transaction()
   mark_dirty(arg.memories_dirty)
   if #arg.memories_dirty > 0 then owe { [job_name('index', '')] = now } end
   if arg.memories_fade_at ~= '' then owe_by(job_name('fade', ''), arg.memories_fade_at) end
+  -- The job waits until the resource is idle.
+  if arg.memories_released == '1' then owe_by(job_name('reflect', ''), now) end
   local fresh = call('HINCRBY', key.resource, 'fresh_tokens', arg.memories_fresh_tokens)
   local threshold = tonumber(arg.memories_reflect_tokens)
   if threshold > 0 and fresh >= threshold then

@@ -1,0 +1,95 @@
+"""Messages behind the observer's cursor that no observation covers, and when to come back to them.
+
+A message is missed if it was edited after it was observed, or if the model kept failing on it.
+"""
+
+import random
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from longthread.features.observation.model_work import State
+from longthread.storage import keys
+from longthread.storage.redis import Redis
+from longthread.values import clock
+
+# Each wait is three times as long as all before it, so a message costs about seven tries.
+_WAIT_GROWTH, _GIVE_UP_MS = 3, 30 * 24 * 3600 * 1000
+_NEIGHBOURS = 2
+
+
+@dataclass(frozen=True)
+class Stretch:
+    """An entry of the resource's list of what is set aside, as aside.lua writes it."""
+
+    first: int
+    last: int
+    reason: str
+    since_ms: int
+    # What stands in the entry before the seqs, and after the reason.
+    generation: str
+    thread: str
+
+    @property
+    def member(self) -> str:
+        return f"{self.generation} {self.first} {self.last} {self.reason} {self.thread}"
+
+
+def stretches(state: State) -> list[Stretch]:
+    """The thread's own, in order, as far as they are still tried."""
+    listed, found = state.fields.get("missed", []), []
+    for member, since in zip(listed[::2], listed[1::2], strict=True):
+        generation, first, last, reason, thread = member.split(" ", 4)
+        if reason == "edited" or clock.now_ms() - float(since) < _GIVE_UP_MS:
+            since_ms = int(float(since))
+            found.append(Stretch(int(first), int(last), reason, since_ms, generation, thread))
+    return sorted(found, key=lambda stretch: stretch.first)
+
+
+def next_seqs(redis: Redis, state: State, missed: Sequence[Stretch]) -> tuple[int, int]:
+    """The first and last seq to observe now: an edit, or any that failed, and all that adjoins."""
+    edited = [stretch for stretch in missed if stretch.reason == "edited"]
+    # At random, so that one which always fails does not shut the others out.
+    chosen = edited[0] if edited else random.choice(missed)
+    first, last = chosen.first, chosen.last
+    for stretch in missed:
+        if stretch.first <= last + 1:
+            last = max(last, stretch.last)
+    if not edited:
+        return first, last
+    # A memory that went with the edit may have been all that told of the messages around it.
+    low, high = max(first - _NEIGHBOURS, 1), min(last + _NEIGHBOURS, state.number("observed"))
+    citations = redis.read("ZRANGEBYSCORE", keys.of(state.place)["cites"], low, high)
+    cited = {int(member.split()[0]) for member in citations}
+    while first > low and first - 1 not in cited:
+        first -= 1
+    while last < high and last + 1 not in cited:
+        last += 1
+    return first, last
+
+
+def without(missed: Sequence[Stretch], first: int, last: int) -> list[Stretch]:
+    """What is still missed once these seqs have been observed."""
+    before = [replace(it, last=min(it.last, first - 1)) for it in missed if it.first < first]
+    after = [replace(it, first=max(it.first, last + 1)) for it in missed if it.last > last]
+    return [*before, *after]
+
+
+def failed(state: State, missed: Sequence[Stretch], first: int, last: int) -> list[Stretch]:
+    """What is missed once the model has failed on these seqs, dated by their first failure."""
+    earlier = [
+        it for it in missed if it.reason != "edited" and it.first <= last and it.last >= first
+    ]
+    since_ms = min((stretch.since_ms for stretch in earlier), default=clock.now_ms())
+    new = Stretch(first, last, "bad_reply", since_ms, state.generation, state.about["id"])
+    return [*without(missed, first, last), new]
+
+
+def due_at(state: State, missed: Sequence[Stretch], *, has_worked: bool) -> int | None:
+    """When to come back. `has_worked`: the model has just answered well, on later messages."""
+    if not missed:
+        return None
+    now = clock.now_ms()
+    if has_worked or any(stretch.reason == "edited" for stretch in missed):
+        return now
+    waited = now - max(stretch.since_ms for stretch in missed)
+    return now + max(state.idle_ms, _WAIT_GROWTH * waited)

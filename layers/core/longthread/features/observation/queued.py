@@ -1,0 +1,58 @@
+"""The front of one of a resource's queues of new memories, as far as it is for one audience."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from longthread.features.memories.record import Record
+from longthread.features.memories.transaction import Transaction
+from longthread.features.observation.audience import Audience
+from longthread.features.observation.model_work import ModelWork, State
+from longthread.features.observation.related import fitting
+
+
+@dataclass(frozen=True)
+class Queued:
+    """The memories for one call of the model."""
+
+    # With the settings that this audience's work goes by.
+    state: State
+    audience: Audience
+    new: list[Record]
+    # The items that leave the queue with them.
+    considered: list[str]
+    has_other_audience: bool
+
+    @classmethod
+    def read(
+        cls,
+        model_work: ModelWork,
+        state: State,
+        items: Sequence[str],
+        room: Callable[[State], int],
+        is_wanted: Callable[[Record], bool] = lambda _: True,
+    ) -> "Queued":
+        """Those that are not wanted, or do not fit in `room` tokens, stay in the queue."""
+        redis = model_work.redis
+        records = Transaction(redis, state.place).load(items)
+        active = [record for record in records if record.current.status == "active"]
+        audience = Audience.of_agent(redis, state.place, "")
+        if wanted := list(filter(is_wanted, active)):
+            audience = Audience.of(redis, state.place, wanted[0])
+        admitted = audience.admit(wanted)
+        state = _by_settings_for(model_work, state, audience, admitted)
+        new = fitting(admitted, room(state)) or admitted[:1]
+        postponed = {record.item for record in active}.difference(record.item for record in new)
+        considered = [item for item in items if item not in postponed]
+        return cls(state, audience, new, considered, len(admitted) < len(wanted))
+
+
+def _by_settings_for(
+    model_work: ModelWork, state: State, audience: Audience, new: list[Record]
+) -> State:
+    """A private agent's instructions and model are for its own memories, and only those."""
+    if private := audience.private_agents:
+        return model_work.by_settings_of(min(private), state)
+    last_observed = state.fields.get("agent")
+    if not new or (last_observed and last_observed not in audience.place.hidden.agents):
+        return state
+    return model_work.by_settings_of(new[-1].agents[0], state)
