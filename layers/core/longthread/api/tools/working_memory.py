@@ -4,19 +4,22 @@ from pydantic import Field
 
 from longthread.api.tools import results, schemas
 from longthread.api.tools.tool import Position, Tools, Use
-from longthread.api.tools.working_memory_change import Amendment, amend
+from longthread.api.tools.working_memory_change import Amendment, amend, carried_over
 from longthread.features.agents.settings import WorkingMemorySettings
 from longthread.features.context.system import document_text
 from longthread.features.working_memory.store import Document
 from longthread.runtime import tokens
 from longthread.values import jsontext, markup
 from longthread.values.errors import Caveat
-from longthread.values.jsontext import JsonObject
+from longthread.values.jsontext import Json, JsonObject
 from longthread.values.wire import Model, Scope
 
 tool = Tools()
 
 _WARNING_TOKENS = 80
+_MERGED = (
+    "Others had changed it since you saw it, and their changes were kept. Read it to see them."
+)
 
 
 class Reading(Model):
@@ -26,7 +29,9 @@ class Reading(Model):
 @tool("read")
 def read_working_memory(use: Use, arguments: Reading) -> str:
     """Read your working memory: the one document of standing notes on this user and the work."""
-    document = use.call.services.working_memory.get(use.address, _scope(use))
+    stored = use.call.services.working_memory
+    read = stored.show if use.call.caller.may("write") else stored.get
+    document = read(use.address, _scope(use))
     record = _about(document)
     if not document.value:
         agent = use.call.services.agents.get(use.call.caller.vault, use.address.agent)
@@ -46,13 +51,17 @@ def read_working_memory(use: Use, arguments: Reading) -> str:
 def update_working_memory(use: Use, arguments: Amendment) -> str:
     """Change your working memory, which is shown to you in later conversations. Use it when you
     learn something that should always be at hand. Send only what changes."""
-    document = use.call.services.working_memory.update(
-        use.address,
-        _scope(use),
-        lambda value, settings: amend(arguments, value, settings),
-        use.call.operation,
-    )
-    return results.line(_about(document))
+    was_merged = False
+
+    def rewrite(value: Json, shown: Json, settings: WorkingMemorySettings) -> Json:
+        nonlocal was_merged
+        amendment = carried_over(arguments, shown, value, settings)
+        was_merged = amendment != arguments
+        return amend(amendment, value, settings)
+
+    stored = use.call.services.working_memory
+    document = stored.update_for_model(use.address, _scope(use), rewrite, use.call.operation)
+    return results.line({**_about(document), "merged": _MERGED if was_merged else None})
 
 
 def fitted(schema: JsonObject, settings: WorkingMemorySettings, *, typed: bool) -> JsonObject:

@@ -7,6 +7,7 @@ from pydantic import BeforeValidator, Field, ValidationInfo
 
 from longthread.api import reading
 from longthread.api.tools import schemas
+from longthread.api.tools.stale_change import has_moved, rebased, undoes_text
 from longthread.api.tools.tool import parse_object
 from longthread.features.agents.settings import WorkingMemorySettings
 from longthread.features.working_memory.change import Change, Edit, Pointer, apply
@@ -44,6 +45,23 @@ class Amendment(Model):
     text: str | None = Field(
         default=None, description="The whole new document, with all that is still true."
     )
+
+
+def carried_over(
+    amendment: Amendment, shown: Json, value: Json, settings: WorkingMemorySettings
+) -> Amendment:
+    """A change that was made from `shown`, as it applies now. Refused if that is not clear."""
+    before = shown if isinstance(shown, str) else ""
+    if (
+        amendment.text and isinstance(value, str) and undoes_text(amendment.text, before, value)
+    ) or any(has_moved(pointer, shown, value) for pointer in amendment.remove or ()):
+        raise _refused(
+            "it has changed since you saw it, and this would undo that. Read it and try again. "
+            f"It is now {jsontext.dump(value)}"
+        )
+    sent = _without_nulls(amendment.patch or {}, schemas.of_document(settings.json_schema))
+    patch = rebased(sent, shown, value)
+    return amendment if patch == sent else amendment.model_copy(update={"patch": patch})
 
 
 def amend(amendment: Amendment, value: Json, settings: WorkingMemorySettings) -> Json:

@@ -1,11 +1,11 @@
 -- Store a pin, with the record of its cut. A pin holds no words, so it needs no guard against a deletion.
 local MOST_PINS, CUTS_BYTES = 256, 3500
 
-local is_new = call('HSET', key.pins, arg.name, arg.pin) == 1
+local is_new = call('HSET', key.pins, arg.name, arg.pin, unpack(arg.shown)) > 0
 -- A thread's pins expire together, so those that no request asks for any more could pile up.
 if is_new and call('HLEN', key.pins) > MOST_PINS then
   call('DEL', key.pins)
-  call('HSET', key.pins, arg.name, arg.pin)
+  call('HSET', key.pins, arg.name, arg.pin, unpack(arg.shown))
 end
 if is_new or arg.renews == '1' then call('EXPIRE', key.pins, arg.seconds) end
 

@@ -134,6 +134,10 @@ class Pin(Model):
         """Two pins that agree in this open their prompts alike."""
         return self.system.digest, self.cut, self.budget, self.squeezed, self.head_at_edit
 
+    def shown_revision(self, scope: Scope) -> int:
+        """The newest revision of working memory that the prompt tells of."""
+        return max(map(int, self._revisions(scope)), default=0)
+
     def _revisions(self, scope: Scope) -> Iterator[str]:
         if (pinned := self.system.documents.get(scope)) and pinned.revision:
             yield str(pinned.revision)

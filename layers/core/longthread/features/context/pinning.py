@@ -6,6 +6,7 @@ from longthread.features.context import cuts
 from longthread.features.context.layout import Layout
 from longthread.features.context.pin import PINNED_SECONDS, Pin
 from longthread.features.context.reading import Reading
+from longthread.features.working_memory.document import SCOPES, shown_field
 from longthread.runtime import telemetry
 from longthread.storage import keys
 from longthread.storage.full import Full
@@ -47,6 +48,11 @@ def store(redis: Redis, reading: Reading, pin: Pin) -> None:
     args: Named = {
         "name": snapshot.pin_name,
         "pin": (pin.model_copy(update={"renewed_at": now}) if renews else pin).dump(),
+        "shown": [
+            word
+            for scope in SCOPES
+            for word in (shown_field(reading.address, scope), pin.shown_revision(scope))
+        ],
         "renews": renews,
         "seconds": PINNED_SECONDS,
         "generation": pin.generation,

@@ -34,6 +34,11 @@ def document_keys(address: Address) -> dict[str, str]:
     return {f"{it}_document": keys.working_memory(address.place, it, agent) for it in SCOPES}
 
 
+def shown_field(address: Address, scope: Scope) -> str:
+    """Among a thread's pins, where the revision that its model saw last is noted."""
+    return f"shown:{agent_digest(address.agent)}:{scope}"
+
+
 def require_acceptable(value: Json, before: Json, settings: WorkingMemorySettings) -> list[Notice]:
     """Refuse a change that adds a fault, and answer a warning of those that it leaves.
 

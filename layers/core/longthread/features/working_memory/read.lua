@@ -11,4 +11,5 @@ return reply {
   settings = call('HGET', key.agents, arg.agent),
   resource = document_at(key.resource_document),
   thread = of_thread,
+  shown = arg.shown and gather(arg.shown, 'HMGET', key.pins),
 }

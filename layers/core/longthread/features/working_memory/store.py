@@ -1,6 +1,7 @@
 """Reading and changing working memory: read, change here, compare and set."""
 
 import json
+import logging
 import secrets
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -17,11 +18,13 @@ from longthread.features.working_memory.document import (
     require_acceptable,
     schema_warnings,
     scope_warnings,
+    shown_field,
 )
 from longthread.runtime import telemetry
 from longthread.storage import keys
 from longthread.storage.commit import until_committed
 from longthread.storage.creation import creation_args
+from longthread.storage.full import Full
 from longthread.storage.redis import Redis
 from longthread.storage.scripts import Named, Script
 from longthread.values import clock, jsontext
@@ -34,8 +37,14 @@ REVISIONS_KEPT = 50
 
 _READ = Script(__file__, "read.lua")
 _SWAP = Script(__file__, "swap.lua")
+_SHOWN = Script(__file__, "shown.lua")
+_SHOWN_SECONDS = 24 * 60 * 60
+
+log = logging.getLogger(__name__)
 
 Rewrite = Callable[[Json, WorkingMemorySettings], Json]
+# A model's change, which is also given the value that the model saw last.
+ModelRewrite = Callable[[Json, Json, WorkingMemorySettings], Json]
 
 
 class Document(Redacted):
@@ -65,6 +74,8 @@ class _Reading:
     documents: dict[Scope, Stored]
     texts: dict[Scope, str]
     outcome: str | None
+    # The revisions that the thread's model saw last, where that is known.
+    shown: dict[Scope, int]
 
 
 def written_keys(address: Address, scope: Scope) -> dict[str, str]:
@@ -80,10 +91,7 @@ class WorkingMemory:
 
     def get(self, address: Address, scope: Scope | None) -> Document:
         reading = self._read(address)
-        scope = scope or reading.settings.scope
-        stored, warnings = reading.documents[scope], scope_warnings(reading.documents, scope)
-        warnings += schema_warnings(stored.value, reading.settings)
-        return Document(value=stored.value, revision=stored.revision, warnings=warnings)
+        return _document(reading, scope or reading.settings.scope)
 
     def history(
         self, address: Address, scope: Scope | None, limit: int, before: int | None = None
@@ -116,16 +124,66 @@ class WorkingMemory:
         With `within`, a thread's generation, the write needs that thread to exist still.
         """
         reading = self._read(address, operation)
+
+        def change(current: Stored) -> tuple[Json, Named]:
+            _require_revision(current, if_revision)
+            return rewrite(current.value, reading.settings), {"within": within} if within else {}
+
+        return self._commit(address, scope or reading.settings.scope, reading, change, operation)
+
+    def show(self, address: Address, scope: Scope | None) -> Document:
+        """Get it for the thread's model, whose next change is then taken as made from this."""
+        reading = self._read(address, by_model=True)
+        scope = scope or reading.settings.scope
+        if reading.shown.get(scope) != (revision := reading.documents[scope].revision):
+            field = shown_field(address, scope)
+            args: Named = {"field": field, "revision": revision, "seconds": _SHOWN_SECONDS}
+            try:
+                self._redis.run(_SHOWN, keys.of(address.place), args)
+            except Full as problem:
+                # A full store can still be read. The model's next change is only merged needlessly.
+                log.warning("A reading was not noted: %s", problem.detail)
+        return _document(reading, scope)
+
+    def update_for_model(
+        self, address: Address, scope: Scope | None, rewrite: ModelRewrite, operation: Operation
+    ) -> Document:
+        """As `update`, for a change that the thread's model made from what it saw last."""
+        reading = self._read(address, operation, by_model=True)
+        scope = scope or reading.settings.scope
+        seen, stored = reading.shown.get(scope), reading.documents[scope]
+        shown = stored.value
+        if seen not in (None, stored.revision):
+            # Of a revision that is no longer kept, the model is taken to know nothing.
+            kept = self.history(address, scope, REVISIONS_KEPT).items
+            shown = next((past.value for past in kept if past.revision == seen), None)
+
+        def change(current: Stored) -> tuple[Json, Named]:
+            base = current.value if seen is None else shown
+            is_up_to_date = seen is not None and base == current.value
+            noted: Named = {"shown": shown_field(address, scope), "seen": str(seen)}
+            return rewrite(current.value, base, reading.settings), noted if is_up_to_date else {}
+
+        return self._commit(address, scope, reading, change, operation)
+
+    def _commit(
+        self,
+        address: Address,
+        scope: Scope,
+        reading: _Reading,
+        change: Callable[[Stored], tuple[Json, Named]],
+        operation: Operation,
+    ) -> Document:
+        """`change` gives the new value, and any further arguments of the script."""
         if reading.outcome:
             return self._as_answered(address, reading.outcome)
-        scope = scope or reading.settings.scope
         current, text = reading.documents[scope], reading.texts[scope]
 
         def attempt() -> Document | None:
             nonlocal current, text
-            _require_revision(current, if_revision)
+            value, more = change(current)
             redactor = Redactor(reading.redact)
-            value = redactor.data(rewrite(current.value, reading.settings))
+            value = redactor.data(value)
             jsontext.require_document("The document", value)
             changed = jsontext.canonical(value) != jsontext.canonical(current.value)
             warnings = []
@@ -138,7 +196,7 @@ class WorkingMemory:
                 "new": text if not changed else "" if value is None else jsontext.dump(value),
                 "removals": current.removals + removes,
                 "attempt": nonce,
-                **({"within": within} if within else {}),
+                **more,
             }
             reply = self._swap(address, scope, args, operation)
             if "gone" in reply:
@@ -156,9 +214,12 @@ class WorkingMemory:
 
         return until_committed(attempt)
 
-    def _read(self, address: Address, operation: Operation | None = None) -> _Reading:
+    def _read(
+        self, address: Address, operation: Operation | None = None, *, by_model: bool = False
+    ) -> _Reading:
         named = {**keys.of(address.place), **document_keys(address)}
-        args = {"agent": agent_digest(address.agent)}
+        shown: Named = {"shown": [shown_field(address, scope) for scope in SCOPES]}
+        args = {"agent": agent_digest(address.agent), **(shown if by_model else {})}
         reply = self._redis.run(_READ, named, args, operation=operation)
         settings = parse_settings(reply.get("settings"))
         return _Reading(
@@ -167,6 +228,7 @@ class WorkingMemory:
             {scope: Stored.load(reply[scope]) for scope in SCOPES},
             {scope: reply[scope][0] for scope in SCOPES},
             reply.get("outcome"),
+            {scope: int(n) for scope, n in zip(SCOPES, reply.get("shown", ()), strict=False) if n},
         )
 
     def _swap(
@@ -184,6 +246,12 @@ class WorkingMemory:
                 return Document(value=kept.value, revision=revision)
         stored = self._read(address).documents[scope]
         return Document(value=stored.value, revision=stored.revision)
+
+
+def _document(reading: _Reading, scope: Scope) -> Document:
+    stored, warnings = reading.documents[scope], scope_warnings(reading.documents, scope)
+    warnings += schema_warnings(stored.value, reading.settings)
+    return Document(value=stored.value, revision=stored.revision, warnings=warnings)
 
 
 def _require_revision(current: Stored, if_revision: int | None) -> None:

@@ -24,6 +24,8 @@ if arg.new ~= arg.old then
   elseif call('LPUSH', key.revisions, revision .. ' ' .. arg.at .. ' ' .. arg.new) > tonumber(arg.kept) then
     call('LTRIM', key.revisions, 0, arg.kept - 1)
   end
+  -- A model that was up to date knows the result of its own change.
+  if arg.shown and call('HGET', key.pins, arg.shown) == arg.seen then call('HSET', key.pins, arg.shown, revision) end
 end
 local outcome = revision .. ' ' .. arg.scope .. ' ' .. arg.attempt
 record_outcome(outcome)
