@@ -1,11 +1,11 @@
 local COUNTED_AS = {
-  extract = 'observe', fade = 'index', clone = 'index', expire = 'purge', forget = 'purge',
+  extract = 'observe', fade = 'index', clone = 'index', expire = 'purge', forget = 'purge', migrate = 'index',
 }
 local counts = { index = 0, observe = 0, reflect = 0, purge = 0 }
 for _, job in ipairs(call('ZRANGEBYSCORE', key.owed, '-inf', arg.now, 'LIMIT', 0, 10000)) do
   local kind = string.match(job, '^%a+')
   kind = COUNTED_AS[kind] or kind
-  counts[kind] = counts[kind] + 1
+  if counts[kind] then counts[kind] = counts[kind] + 1 end
 end
 local resource = fields(key.resource, 'generation', 'last_error', 'input_tokens', 'output_tokens',
   'day', 'day_tokens', 'day_limit')

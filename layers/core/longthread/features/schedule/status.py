@@ -64,7 +64,12 @@ class Status(Model):
     daily_tokens: DailyTokens
     index_outdated: bool = Field(
         default=False,
-        description="An earlier release built the index. It answers, but a reindex improves it.",
+        description="An earlier release built the index. It answers, and is being rebuilt.",
+    )
+    index_incomplete: bool = Field(
+        default=False,
+        description="The vectors were lost or the embedder was changed, so recall misses things "
+        "until they are rebuilt.",
     )
 
     def of_threads(self, threads: set[str]) -> "Status":
