@@ -343,6 +343,30 @@ export interface paths {
         delete: operations["forget_memories"];
         options?: never;
         head?: never;
+        /**
+         * Change a memory, which keeps its id and all that is not named. New text is a correction.
+         * @description Needs write access.
+         */
+        patch: operations["edit_memory"];
+        trace?: never;
+    };
+    "/v1/profile": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * The picture of the person that opens every prompt.
+         * @description Needs read access.
+         */
+        get: operations["get_profile"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
         patch?: never;
         trace?: never;
     };
@@ -1694,6 +1718,24 @@ export interface components {
              */
             agent: string | null;
         };
+        /**
+         * DailyTokens
+         * @description What the background model has read and written since midnight UTC.
+         */
+        DailyTokens: {
+            /** Used */
+            used: number;
+            /**
+             * Limit
+             * @description `observation.daily_tokens`, as of today's last call.
+             */
+            limit: number | null;
+            /**
+             * Reached
+             * @description If so, the model's work waits.
+             */
+            reached: boolean;
+        };
         /** DeleteCheckpointsRequest */
         DeleteCheckpointsRequest: {
             /**
@@ -1872,6 +1914,161 @@ export interface components {
             old: string;
             /** New */
             new: string;
+        };
+        /** EditRequest */
+        EditRequest: {
+            /**
+             * Text
+             * @default null
+             */
+            text?: string | null;
+            /**
+             * Priority
+             * @default null
+             */
+            priority?: ("low" | "medium" | "high") | null;
+            /**
+             * Standing
+             * @default null
+             */
+            standing?: boolean | null;
+            /**
+             * Section
+             * @default null
+             */
+            section?: string | null;
+            /**
+             * Occurred At
+             * @default null
+             */
+            occurred_at?: string | null;
+            /**
+             * Expires At
+             * @description Null takes the expiry away.
+             * @default null
+             */
+            expires_at?: string | null;
+            /**
+             * Entities
+             * @default null
+             */
+            entities?: string[] | null;
+            /**
+             * Metadata
+             * @description Replaces all of it.
+             * @default null
+             */
+            metadata?: {
+                [key: string]: unknown;
+            } | null;
+            /**
+             * Resource
+             * @description Required unless the key fixes it.
+             * @default null
+             */
+            resource?: string | null;
+            /** Id */
+            id: string;
+            /**
+             * Agent
+             * @default default
+             */
+            agent?: string;
+        };
+        /** EditedMemory */
+        EditedMemory: {
+            /** Id */
+            id: string;
+            /**
+             * Kind
+             * @enum {string}
+             */
+            kind: "observation" | "reflection" | "fact" | "skill" | "profile";
+            /**
+             * Section
+             * @description Of a line of the profile.
+             */
+            section: string | null;
+            /** Text */
+            text: string;
+            /**
+             * Priority
+             * @enum {string}
+             */
+            priority: "low" | "medium" | "high";
+            /**
+             * Status
+             * @enum {string}
+             */
+            status: "active" | "superseded" | "archived";
+            /** Thread */
+            thread: string | null;
+            /**
+             * Agent
+             * @description Who stored it, or in whose thread it was observed.
+             */
+            agent: string | null;
+            /** Standing */
+            standing: boolean;
+            /**
+             * Vouched By
+             * @description Whose word it is, where that is recorded.
+             */
+            vouched_by: ("tool" | "file" | "assistant" | "user") | null;
+            /**
+             * Occurred At
+             * Format: date-time
+             * @description When it happened, or will happen.
+             */
+            occurred_at: string;
+            /**
+             * Said At
+             * Format: date-time
+             */
+            said_at: string;
+            /**
+             * Created At
+             * Format: date-time
+             */
+            created_at: string;
+            /**
+             * Expires At
+             * @description It is archived from then on.
+             */
+            expires_at: string | null;
+            /** Entities */
+            entities: string[];
+            /** Metadata */
+            metadata: {
+                [key: string]: unknown;
+            };
+            /** Sources */
+            sources: components["schemas"]["Source"][];
+            /** Parents */
+            parents: string[];
+            /**
+             * Supersedes
+             * @description The parents that it says no longer hold.
+             */
+            supersedes: string[];
+            /**
+             * Disputes
+             * @description Memories of a stronger word, which it supersedes once the user bears it out.
+             */
+            disputes: string[];
+            /**
+             * Changes
+             * @description Each change of status, oldest first.
+             */
+            changes: components["schemas"]["StatusChange"][];
+            /**
+             * Redacted
+             * @description How much was masked, by kind.
+             * @default {}
+             */
+            redacted?: {
+                [key: string]: number;
+            };
         };
         /** EntitiesRequest */
         EntitiesRequest: {
@@ -2307,7 +2504,7 @@ export interface components {
             standing?: boolean;
             /**
              * Supersedes
-             * @description Retire these memories. Unless told otherwise, it takes over their priority and their standing.
+             * @description Retire these memories, but for any of a stronger word. Unless told otherwise, it takes over their priority and their standing.
              * @default []
              */
             supersedes?: string[];
@@ -2793,6 +2990,11 @@ export interface components {
              * @description The parents that it says no longer hold.
              */
             supersedes: string[];
+            /**
+             * Disputes
+             * @description Memories of a stronger word, which it supersedes once the user bears it out.
+             */
+            disputes: string[];
             /**
              * Changes
              * @description Each change of status, oldest first.
@@ -3788,6 +3990,36 @@ export interface components {
              */
             repeated?: boolean;
         };
+        /** Profile */
+        Profile: {
+            /**
+             * Text
+             * @description As a prompt shows it. Empty until there is a profile.
+             */
+            text: string;
+            /** Tokens */
+            tokens: number;
+            /**
+             * Items
+             * @description Its lines, in the order of `text`.
+             */
+            items: components["schemas"]["Memory"][];
+        };
+        /** ProfileRequest */
+        ProfileRequest: {
+            /**
+             * Resource
+             * @description Required unless the key fixes it.
+             * @default null
+             */
+            resource?: string | null;
+            /**
+             * Agent
+             * @description Whose prompt it is for: a private agent sees its own lines too.
+             * @default null
+             */
+            agent?: string | null;
+        };
         /** ProfileSettings */
         ProfileSettings: {
             /**
@@ -4530,12 +4762,19 @@ export interface components {
             /** Set Aside Count */
             set_aside_count: number;
             model_tokens: components["schemas"]["ModelTokens"];
+            daily_tokens: components["schemas"]["DailyTokens"];
             /**
              * Index Outdated
-             * @description An earlier release built the index. It answers, but a reindex improves it.
+             * @description An earlier release built the index. It answers, and is being rebuilt.
              * @default false
              */
             index_outdated?: boolean;
+            /**
+             * Index Incomplete
+             * @description The vectors were lost or the embedder was changed, so recall misses things until they are rebuilt.
+             * @default false
+             */
+            index_incomplete?: boolean;
         };
         /** StatusChange */
         StatusChange: {
@@ -5978,6 +6217,73 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Deleted"];
+                };
+            };
+            /** @description An error. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    edit_memory: {
+        parameters: {
+            query?: never;
+            header?: {
+                "Idempotency-Key"?: string;
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["EditRequest"];
+            };
+        };
+        responses: {
+            /** @description Success. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["EditedMemory"];
+                };
+            };
+            /** @description An error. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_profile: {
+        parameters: {
+            query?: {
+                resource?: string | null;
+                agent?: string | null;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Success. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Profile"];
                 };
             };
             /** @description An error. */
