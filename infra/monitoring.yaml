@@ -87,6 +87,21 @@ Resources:
       TreatMissingData: notBreaching
       AlarmActions: [!Ref Topic]
 
+  DailyTokens:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmDescription: A resource has used its observation.daily_tokens, so an agent may be looping. The log names the job
+      Namespace: Longthread
+      MetricName: DailyTokensReached
+      Dimensions: [{Name: service, Value: !Ref Stack}]
+      Statistic: Sum
+      Period: 900
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref Topic]
+
   Slow:
     Type: AWS::CloudWatch::Alarm
     Properties:
@@ -218,6 +233,7 @@ Resources:
                 ["Longthread", "RecallSkipped", "service", "${Stack}"],
                 ["Longthread", "HintsLost", "service", "${Stack}"],
                 ["Longthread", "JobsDeferred", "service", "${Stack}"],
+                ["Longthread", "DailyTokensReached", "service", "${Stack}"],
                 ["Longthread", "BadReplies", "service", "${Stack}"]]}},
             {"type": "metric", "width": 8, "height": 6, "properties": {
               "title": "Backlog age and job time", "region": "${AWS::Region}", "stat": "Maximum", "metrics": [

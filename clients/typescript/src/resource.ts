@@ -94,6 +94,11 @@ export class ResourceClient {
       this.#inThread("DELETE /v1/working-memory", fields, options),
   };
 
+  /** The picture of the person that opens every prompt: its text, and its lines. */
+  profile(options?: RequestOptions) {
+    return this.#asAgent("GET /v1/profile", {}, options);
+  }
+
   readonly memories = {
     /** Store a fact for the whole resource. */
     add: async (
@@ -107,6 +112,12 @@ export class ResourceClient {
     },
     list: (fields: Rest<"GET /v1/memories"> = {}, options?: RequestOptions) =>
       this.#list("GET /v1/memories", fields, options),
+    /** Change what is named, and keep the rest. New text is a correction. */
+    update: (
+      id: string,
+      changes: Omit<Rest<"PATCH /v1/memories">, "id">,
+      options?: RequestOptions,
+    ) => this.#asAgent("PATCH /v1/memories", { ...changes, id }, options),
     /** Delete memories, and all descended from them. Their messages stay. */
     forget: (ids: string[], options?: RequestOptions) =>
       this.#inResource("DELETE /v1/memories", { id: ids }, options),

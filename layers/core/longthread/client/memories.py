@@ -6,7 +6,7 @@ from typing import Any, Literal, Required, TypeAlias, TypedDict, Unpack
 from longthread.client.encoding import in_queries, listed
 from longthread.client.history import When
 from longthread.client.replies import Entity, Extraction, Lineage, Memory, Page
-from longthread.client.routes import Listing, Routes
+from longthread.client.routes import NULL, Listing, Routes
 from longthread.client.sync_async import Mode, call
 
 Kind: TypeAlias = Literal["observation", "reflection", "fact", "skill", "profile"]
@@ -33,7 +33,20 @@ class NewMemory(Details):
     text: Required[str]
 
 
+class Changes(TypedDict, total=False):
+    text: str
+    priority: Priority
+    standing: bool
+    section: str
+    occurred_at: When
+    expires_at: When | None
+    entities: Sequence[str]
+    metadata: Mapping[str, Any]
+
+
 class Memories(Routes[Mode]):
+    """A resource's memories: what you stored, and what the background model has learnt."""
+
     @call
     async def add(
         self,
@@ -77,6 +90,17 @@ class Memories(Routes[Mode]):
     async def get(self, id: str) -> Memory:
         """One memory, whatever its status."""
         return await self._one(Page[Memory], "memories", "id", **self._resource, id=id)
+
+    @call
+    async def update(
+        self, id: str, *, idempotency_key: str | None = None, **changes: Unpack[Changes]
+    ) -> Memory:
+        """Change what is named. New text is a correction, and `expires_at=None` ends an expiry."""
+        named = {name: NULL if value is None else value for name, value in changes.items()}
+        fields = self._resource | named | {"agent": self._address.agent, "id": id}
+        return await self._send(
+            Memory, "PATCH", "memories", **fields, idempotency_key=idempotency_key
+        )
 
     @call
     async def forget(self, ids: str | Iterable[str]) -> None:

@@ -17,7 +17,7 @@ from longthread.cli.options import (
 from longthread.values import markup
 from longthread.values.jsontext import JsonObject
 
-KINDS = ("observation", "reflection", "fact", "skill")
+KINDS = ("observation", "reflection", "fact", "skill", "profile")
 PRIORITIES = ("low", "medium", "high")
 
 _STATUSES = ("active", "superseded", "archived", "all")
@@ -29,9 +29,11 @@ _COLUMNS: output.Columns = {
     "day": lambda memory: memory["occurred_at"][:10],
     "text": lambda memory: _status(memory) + memory["text"],
 }
+_SECTION = click.option("--section", metavar="NAME", help="of a line of the profile")
+_EXPIRES_AT = click.option("--expires-at", metavar="TIME", help="it is archived from then on")
 
 
-command = Actions("List, add and forget memories, and trace their lineage.")
+command = Actions("List, add, edit and forget memories, and trace their lineage.")
 
 
 @command.action("list", RESOURCE, ANY_THREAD, PAGED)
@@ -65,12 +67,29 @@ def _show(arguments: Arguments) -> None:
 @click.option("--supersedes", multiple=True, metavar="ID", help="one that it corrects; repeatable")
 @click.option("--entity", "entities", multiple=True, metavar="NAME")
 @options.assignments("--metadata", "repeatable")
+@_SECTION
+@_EXPIRES_AT
 def _add(arguments: Arguments) -> None:
     """Store a fact."""
     details = ("id", "kind", "priority", "standing", "supersedes", "entities", "metadata")
-    given = calls.picked(arguments, "text", *details)
+    given = calls.picked(arguments, "text", "section", "expires_at", *details)
     memory = calls.send(arguments, "POST", "memories", memories=[given])["items"][0]
     output.answer(arguments, memory, f"Stored the {memory['kind']} {memory['id']!r}.")
+
+
+@command.action("edit", RESOURCE)
+@click.argument("id")
+@click.argument("text", type=inputs.text, required=False, help="a correction, or - to read one")
+@click.option("--priority", type=click.Choice(PRIORITIES))
+@click.option("--standing/--no-standing", default=None, help="an instruction for every turn")
+@options.assignments("--metadata", "replaces all of it; repeatable")
+@_SECTION
+@_EXPIRES_AT
+def _edit(arguments: Arguments) -> None:
+    """Change a memory, and keep all that is not named."""
+    changes = ("text", "priority", "standing", "metadata", "section", "expires_at")
+    memory = calls.send(arguments, "PATCH", "memories", "id", *changes)
+    output.answer(arguments, memory, f"Changed the {memory['kind']} {memory['id']!r}.")
 
 
 @command.action("forget", RESOURCE, YES)

@@ -20,6 +20,7 @@ from longthread.values import clock, markup
 
 TOOL_TOKENS = 1_000
 SPEECH_TOKENS = 4_000
+_LONGEST_FILE = 8 * SPEECH_TOKENS
 _SHORTENED = " [… shortened …] "
 # A date takes as many tokens as a short message, so it is given again only after a pause.
 _PAUSE = timedelta(hours=1)
@@ -38,7 +39,8 @@ def instructions(name: str, *additions: str) -> str:
 
 def cost(entry: Entry) -> int:
     """About what the entry takes in a transcript."""
-    return min(entry.header.tokens, _cap(entry)) if entry.is_memorable else 0
+    given = sum(tokens.count(file["text"][:_LONGEST_FILE]) for file in entry.attachments)
+    return min(entry.header.tokens + given, _cap(entry)) if entry.is_memorable else 0
 
 
 def transcript(entries: Sequence[Entry], room: int, *, with_results: bool = True) -> str:
