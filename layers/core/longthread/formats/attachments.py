@@ -1,7 +1,9 @@
 """Token estimates for images and files, whose base64 text says little about their cost."""
 
+import math
 import re
 
+from longthread.formats import media_size
 from longthread.runtime import tokens
 from longthread.values.jsontext import Json
 
@@ -14,8 +16,12 @@ TYPES = frozenset(
     | {"file", "input_file", "document", "document_url"}
     | {"audio", "input_audio", "output_audio", "audio_url", "video", "video_url"}
 )
-# About the most that the large providers charge for one image.
+# Providers scale a large image down, so that it costs about this much at most.
 IMAGE_TOKENS = 1_600
+_LEAST_IMAGE_TOKENS, _PIXELS_PER_TOKEN, _LONGEST_EDGE_PIXELS = 85, 750, 1_568
+# A model is given each page of a PDF both as an image and as text.
+_PAGE_TOKENS = IMAGE_TOKENS + 700
+_PDF_OPENING = "JVBERi0"
 _LINKED_FILE_TOKENS = 1_600
 _LONGEST_LINK = 2_000
 _TEXT_BYTES_PER_TOKEN = 4
@@ -29,21 +35,31 @@ _TEXT_TYPES = ("text/", "application/json", "application/xml")
 
 def estimate(kind: str, block: Json) -> int:
     strings = _strings(block)
+    payload = max(strings, key=len, default="")
     labels = [string[:64].removeprefix("data:") for string in strings]
     if (
         "image" in kind
         or "screenshot" in kind
         or any(label.startswith(_IMAGE_LABELS) for label in labels)
     ):
-        return IMAGE_TOKENS
-    payload = max(strings, key=len, default="")
+        return _image_tokens(payload)
     if payload.startswith(("http", "s3:", "gs:", "file")) and len(payload) <= _LONGEST_LINK:
         return _LINKED_FILE_TOKENS
     if not _BASE64.fullmatch(payload[-1_000:]):
         return sum(map(tokens.count, strings))
+    if _PDF_OPENING in payload[:200] and (pages := media_size.pages(payload)):
+        return pages * _PAGE_TOKENS
     size = len(payload) * 3 // 4
     has_text = any(is_text(it) or it.rpartition(".")[2] in _TEXT_FORMATS for it in labels)
     return 1 + size // (_TEXT_BYTES_PER_TOKEN if has_text else _BINARY_BYTES_PER_TOKEN)
+
+
+def _image_tokens(payload: str) -> int:
+    if not (size := media_size.pixels(payload)):
+        return IMAGE_TOKENS
+    scale = min(_LONGEST_EDGE_PIXELS / max(size), 1)
+    charged = math.ceil(math.prod(size) * scale**2 / _PIXELS_PER_TOKEN)
+    return min(max(charged, _LEAST_IMAGE_TOKENS), IMAGE_TOKENS)
 
 
 def is_text(media_type: str) -> bool:

@@ -1,7 +1,9 @@
 """Copies of a message for the prompt. The stored one is never touched."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 
+from longthread.formats.abridging import abridge
 from longthread.formats.message import Message, Shape
 from longthread.formats.parts import Kind, Part, Path
 from longthread.runtime import tokens
@@ -10,6 +12,8 @@ from longthread.values.jsontext import Json, JsonObject
 
 # As the new value in an edit, it takes the old one out.
 REMOVED = object()
+# Opens the mark that stands where text was left out.
+SHORTENED = "[… shortened"
 # Mastra repeats its parts in these older fields, which an edit would leave out of date.
 _MASTRA_MIRRORS = ("content", "toolInvocations", "reasoning", "experimental_attachments")
 
@@ -48,16 +52,18 @@ def remainder(message: Message, edits: Mapping[Path, Json]) -> Message | None:
 def shortened(message: Message, limit: int, message_id: str | None) -> Message:
     """Bring it within `limit` tokens where that can be done, taking from its longest parts."""
     whole = f"; the whole is message {jsontext.dump(message_id)}" if message_id else ""
-    mark = f"\n[… shortened{whole} …]\n"
+    mark = f"\n{SHORTENED}{whole} …]\n"
     message = _without_opaque(message, limit // 2)
     # A part that is no longer than its marks would only grow.
     least = tokens.count(mark)
     sizes = {
         part: size
         for part in message.parts
-        if part.rewrite and (size := part.tokens) > least * (2 if part.kind is Kind.EXCHANGE else 1)
+        if part.rewrite
+        and (size := _size(part, limit)) > least * (2 if part.kind is Kind.EXCHANGE else 1)
     }
-    room = limit - (message.count_tokens() - sum(sizes.values()))
+    rest = replace(message, parts=[part for part in message.parts if part not in sizes])
+    room = limit - rest.count_tokens()
     while True:
         share = tokens.fair_share(list(sizes.values()), room)
         long = [part for part, size in sizes.items() if size > share]
@@ -125,19 +131,20 @@ def _without_opaque(message: Message, most: int) -> Message:
     return without(edited(message, uncited), opaque) or message
 
 
+def _size(part: Part, limit: int) -> int:
+    """Its tokens. Megabytes of text are not counted to the end, but only past the limit."""
+    return part.tokens if tokens.fits(part.text, limit) else max(limit, 0) + len(part.text)
+
+
 def _abridged(part: Part, share: int, mark: str) -> Json:
     assert part.rewrite
     room = share - tokens.count(part.tool)
     if part.kind is Kind.EXCHANGE:
-        arguments = tokens.abridge(
-            part.arguments, max(room // 2, room - tokens.count(part.text)), mark
-        )
-        return part.rewrite(
-            tokens.abridge(part.text, room - tokens.count(arguments), mark), arguments
-        )
+        arguments = abridge(part.arguments, max(room // 2, room - tokens.count(part.text)), mark)
+        return part.rewrite(abridge(part.text, room - tokens.count(arguments), mark), arguments)
     # Rewriting drops a part's attachments, so it is marked even if its text would fit.
     text = part.text + mark if part.estimate else part.text
-    return part.rewrite(tokens.abridge(text, room, mark).strip())
+    return part.rewrite(abridge(text, room, mark).strip())
 
 
 def value_at(value: Json, path: Path) -> Json:

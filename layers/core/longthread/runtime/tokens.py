@@ -49,6 +49,18 @@ def head(text: str, limit: int) -> str:
     return text[: len(_encoding().decode(taken, errors="ignore"))] if limit > 0 else ""
 
 
+def tail(text: str, limit: int) -> str:
+    """The end of the text, in at most `limit` tokens."""
+    if limit <= 0:
+        return ""
+    return _encoding().decode(_encode(text[-limit * 8 :])[-limit:], errors="ignore")
+
+
+def fits(text: str, limit: int) -> bool:
+    """Counts no further than the limit."""
+    return len(_encode(text, enough=limit + 1)) <= limit
+
+
 def abridge(text: str, limit: int, mark: str) -> str:
     """The text's start and end around `mark`, in at most `limit` tokens if the mark fits."""
     if len(_encode(text, enough=limit + 1)) <= limit:

@@ -23,7 +23,7 @@ class Fault(Enum):
     SCHEMA_VIOLATION = 422, "The result would break the agent's schema, at `path`."
     INAPPLICABLE_CHANGE = 422, "The change does not apply to the current document."
     IDEMPOTENCY_KEY_REUSED = 422, "The Idempotency-Key was used for a different request."
-    BUDGET_TOO_SMALL = 422, "The latest turn cannot be shortened to fit `max_tokens`."
+    BUDGET_TOO_SMALL = 422, "The running turn does not fit the `max_tokens` that the caller set."
     THROTTLED = 429, "A store or provider is limiting requests."
     DAILY_TOKENS = 429, "Only in status: background work waits at `observation.daily_tokens`."
     INTERNAL = 500, "A fault in Longthread. The log has the details."
@@ -68,6 +68,7 @@ class Caveat(Enum):
         "Stored working memory is not checked now. A read of a document says what no longer fits."
     )
     OBSERVER_BEHIND = "Messages were cut that no observation covers. Recall still finds them."
+    OVER_BUDGET = "The running turn needs more than the default budget, so the prompt is longer."
     MESSAGE_SHORTENED = "A message is shortened in the prompt. The stored one is whole."
     MESSAGE_OMITTED = "A message or part that the provider would refuse is left out."
     REASONING_DROPPED = "Reasoning is left out: what preceded it changed, or `format` is another's."

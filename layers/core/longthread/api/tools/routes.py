@@ -13,6 +13,7 @@ from longthread.api.tools.definitions import Format, definition
 from longthread.api.tools.tool import Tool, Use, parse_object
 from longthread.features.agents import privacy
 from longthread.features.redaction.redactor import Redacted, Redactor
+from longthread.formats.abridging import abridge
 from longthread.runtime import tokens
 from longthread.values import jsontext, limits, markup
 from longthread.values.errors import Fault, Problem
@@ -97,7 +98,7 @@ def call_tool(call: Call, request: CallRequest) -> ToolResult:
             raise
         text, code = markup.inert(jsontext.well_formed(problem.detail)), fault.code
     # Only ids and names near their limits can be too long by now.
-    text = tokens.abridge(text, request.max_tokens, " [… shortened …] ")
+    text = abridge(text, request.max_tokens, " [… shortened …] ")
     return ToolResult(
         text=text,
         tokens=tokens.count(text),

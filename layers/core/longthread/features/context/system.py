@@ -11,6 +11,7 @@ from longthread.features.context.snapshot import Snapshot
 from longthread.features.memories.record import Line
 from longthread.features.working_memory.blank_form import blank_form
 from longthread.features.working_memory.document import SCOPES
+from longthread.formats.abridging import abridge
 from longthread.runtime import tokens
 from longthread.values import markup
 from longthread.values.jsontext import Json
@@ -140,9 +141,7 @@ def _document_texts(values: Mapping[Scope, Json], snapshot: Snapshot) -> dict[Sc
 def _within(texts: dict[Scope, str], share: int | None) -> dict[Scope, str]:
     if share is None:
         return texts
-    return {
-        scope: tokens.abridge(text, share, _SHORTENED) for scope, text in texts.items() if share
-    }
+    return {scope: abridge(text, share, _SHORTENED) for scope, text in texts.items() if share}
 
 
 def _blank(settings: WorkingMemorySettings, scope: Scope) -> str:

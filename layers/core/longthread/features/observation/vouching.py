@@ -19,9 +19,9 @@ from longthread.features.memories.record import OUTSIDERS, VOUCHERS, Record, Vou
 from longthread.features.observation.prompting import SPEECH_TOKENS
 from longthread.features.observation.replies import Draft
 from longthread.formats import own_text
+from longthread.formats.abridging import abridge
 from longthread.formats.parts import Kind
 from longthread.language import splitting
-from longthread.runtime import tokens
 
 # As the resource's `voice`: its user speaks without a name, or more than one person speaks.
 UNNAMED, SEVERAL = "-", "*"
@@ -209,7 +209,7 @@ def _errors(outputs: Iterable[str]) -> list[str]:
 
 
 def _terms(texts: Iterable[str]) -> set[str]:
-    abridged = (tokens.abridge(text, SPEECH_TOKENS, " ") for text in texts)
+    abridged = (abridge(text, SPEECH_TOKENS, " ") for text in texts)
     return {term for text in abridged for term in telling_terms(text)}
 
 

@@ -43,6 +43,8 @@ local function trim_tail(sets, thread, is_large_write)
 end
 
 local function remove_from_tail(sets, thread, seqs)
+  -- A warm function keeps the lines that it has read for as long as this stays the same.
+  if #seqs > 0 then thread.tail_changed = arg.now .. ':' .. whole(seqs[1]) end
   for _, run in ipairs(runs_of(seqs)) do
     if run[2] >= number(thread.floor) then call('ZREMRANGEBYSCORE', sets.tail, run[1], run[2]) end
   end
