@@ -296,5 +296,6 @@ class LongthreadSaver(BaseCheckpointSaver[int]):
             yield checkpoint
 
 
-def _order(write: Sequence[Any]) -> Sequence[Any]:
-    return write[:3]
+def _order(write: Sequence[Any]) -> tuple[Any, ...]:
+    """By task path, task and index: as the run itself applied them."""
+    return tuple(write[:3])

@@ -10,6 +10,7 @@ A list opens with a tag that says what the rest of it is.
 import base64
 import hashlib
 import json
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
@@ -27,6 +28,7 @@ _INLINE_SIZE, _RUN = 256, 16
 _PIECE = 200_000
 # These say what kind of thing an object is, and must survive any forgetting.
 _KINDS = ("type", "role")
+_FIELD_NAME = re.compile(r"[a-z_][a-z0-9_]{0,63}")
 
 
 class _Object(NamedTuple):
@@ -82,8 +84,8 @@ class Splitter:
                 pieces = [Node("", [(name, text)], size=len(text) + 8) for text in _pieces(value)]
                 return self._whole(pieces)
             case bytes():
-                pieces = (value[at : at + _PIECE] for at in range(0, len(value) or 1, _PIECE))
-                texts = (base64.b64encode(piece).decode() for piece in pieces)
+                slices = (value[at : at + _PIECE] for at in range(0, len(value) or 1, _PIECE))
+                texts = (base64.b64encode(piece).decode() for piece in slices)
                 return self._whole([Node([_BYTES, text], size=len(text) + 8) for text in texts])
             case _Object():
                 return self._object(value, name)
@@ -113,8 +115,7 @@ class Splitter:
         if not isinstance(key, str | int | float | None):
             raise _OddKey
         # A key that could be a field's name is the program's. Any other may be the user's data.
-        is_name = isinstance(key, str) and key.isidentifier() and key.islower() and key.isascii()
-        name = key if is_name and len(key) <= _INLINE_SIZE else ""
+        name = key if isinstance(key, str) and _FIELD_NAME.fullmatch(key) else ""
         return self.word(name) if name else self._node(key, ""), self._node(value, name)
 
     def word(self, word: str) -> Node:
