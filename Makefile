@@ -34,7 +34,7 @@ unexport PYTHONDONTWRITEBYTECODE
 export HF_HUB_DISABLE_TELEMETRY := 1
 export SAM_CLI_TELEMETRY := 0
 
-.PHONY: test-long test-python test-gopher test-typescript npm-package
+.PHONY: test-agents test-long test-python test-gopher test-typescript npm-package
 .PHONY: install demo serve test quick lint openapi pins provision secret validate build embedder-layer \
 	emulate sam-local smoke bench bench-bill bench-replay bench-recall fit-recall bench-answers bench-truth
 
@@ -61,6 +61,14 @@ test-gopher: .venv/dev
 
 test-long: .venv/dev
 	$(BIN)/pytest -q -n 3 -m long
+
+# The newest releases of the real coding agents. They run in a scratch home, against a scripted model.
+test-agents: .venv/dev
+	npm install --prefix .venv/agents --loglevel=error --ignore-scripts --no-audit --no-fund \
+		@anthropic-ai/claude-code@latest @openai/codex@latest @google/gemini-cli@latest
+	cd .venv/agents && env -i PATH="$$PATH" HOME="$$PWD" \
+		node node_modules/@anthropic-ai/claude-code/install.cjs
+	CODING_AGENTS="$(CURDIR)/.venv/agents/node_modules/.bin" $(BIN)/pytest -q tests/coding_agents $(ARGS)
 
 test-typescript: .venv/dev
 	$(call npm,test)

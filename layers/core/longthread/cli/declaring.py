@@ -61,7 +61,8 @@ class Command(click.Command):
 class Group(click.Group):
     """A choice of commands, which names the nearest when one is mistyped."""
 
-    get_short_help_str = Command.get_short_help_str  # type: ignore[assignment]
+    def get_short_help_str(self, limit: int = 0) -> str:
+        return self.help or ""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         with _in_one_line(ctx):

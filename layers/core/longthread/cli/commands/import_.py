@@ -47,7 +47,7 @@ def _encoding(name: str) -> str:
     nargs=-1,
     required=True,
     metavar="SOURCE...",
-    help="a file, - for stdin, or an Upstash REST URL",
+    help="a file, a folder of logs, - for stdin, or an Upstash REST URL",
 )
 @click.option("-r", "--resource", help="where it goes; of a source with several, the one to take")
 @click.option("--merge", is_flag=True, help="put all the source's users into --resource")
@@ -62,7 +62,7 @@ def _encoding(name: str) -> str:
 @click.option("--timezone", type=_zone, metavar="ZONE", help="of times that give none")
 @click.option("--encoding", type=_encoding, metavar="NAME", help="such as cp1252, if not Unicode")
 def command(arguments: Arguments) -> None:
-    """Bring in an export, a Mastra database, chat transcripts or Mem0's memories."""
+    """Bring in an export, a Mastra database, chats, agents' logs or Mem0's memories."""
     if arguments.merge and not arguments.resource:
         raise CommandError("--merge needs --resource.", Exit.USAGE)
     options = Options(

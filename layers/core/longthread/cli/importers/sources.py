@@ -3,8 +3,10 @@
 from collections.abc import Callable
 from contextlib import closing
 from functools import partial
+from pathlib import Path
 
-from longthread.cli.importers import archive, chatgpt, claude, mem0
+from longthread.cli.hooks.agents import AGENTS
+from longthread.cli.importers import agent_logs, archive, chatgpt, claude, mem0
 from longthread.cli.importers.errors import Unreadable, quoted
 from longthread.cli.importers.files import jsonfile, table
 from longthread.cli.importers.files.parsed import ParsedFile
@@ -13,7 +15,7 @@ from longthread.cli.importers.mastra import dump, libsql, live
 from longthread.cli.importers.staging import Staging
 from longthread.cli.importers.transcripts import reader as transcripts
 
-_START_CHARACTERS = 4_096
+_START_CHARACTERS = 65_536
 # The most particular first.
 _FORMATS = (
     ("a Longthread export", archive.recognises, archive.read),
@@ -30,6 +32,8 @@ def read(source: str, staging: Staging, advance: Callable[[int], object]) -> str
     if "://" in source:
         live.read(source, staging, advance)
         return "a Mastra Upstash database"
+    if Path(source).is_dir():
+        return _read_folder(Path(source), staging, advance)
     if is_sqlite(source):
         libsql.read(source, staging, advance)
         return "a Mastra libSQL database"
@@ -41,9 +45,31 @@ def read(source: str, staging: Staging, advance: Callable[[int], object]) -> str
     return " and ".join(dict.fromkeys(_read_text(text, staging) for text in found))
 
 
+def _read_folder(folder: Path, staging: Staging, advance: Callable[[int], object]) -> str:
+    """Only coding agents' logs, since their folders also hold settings, caches and keys."""
+    kinds = []
+    for path in sorted(filter(Path.is_file, folder.rglob("*"))):
+        is_log = False
+        if path.suffix == ".jsonl":
+            with path.open(errors="replace") as file:
+                is_log = bool(agent_logs.agent_of(file.read(_START_CHARACTERS)))
+        if is_log:
+            kinds.append(read(str(path), staging, advance))
+        else:
+            staging.note("Other files in the folder, left out", str(path))
+    if not kinds:
+        cause = "this folder holds no log of Claude Code or Codex; name its files one by one"
+        raise Unreadable(str(folder), cause)
+    return " and ".join(dict.fromkeys(kinds))
+
+
 def _read_text(text: Text, staging: Staging) -> str:
+    start = text.peek(_START_CHARACTERS)
+    if agent := agent_logs.agent_of(start):
+        agent_logs.read(agent, text, staging)
+        return f"a log of {AGENTS[agent].title}"
     with closing(ParsedFile()) as file:
-        if jsonfile.is_json(text.peek(_START_CHARACTERS)):
+        if jsonfile.is_json(start):
             jsonfile.parse(text, file)
         else:
             table.parse(text, file, partial(staging.note, "Lines above the header, left out"))

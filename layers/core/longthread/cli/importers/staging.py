@@ -85,11 +85,18 @@ class Staging:
         self.note("Invalid records left out", where)
 
     def add(
-        self, where: str, resource: str | None, record: JsonObject, *, by_time: bool = False
+        self,
+        where: str,
+        resource: str | None,
+        record: JsonObject,
+        *,
+        by_time: bool = False,
+        may_repeat: bool = False,
     ) -> None:
         """A record from another system. Its time is a datetime, and None is for absent.
 
-        With `by_time`, a message takes its place in its thread by its time.
+        With `by_time`, a message takes its place in its thread by its time. With
+        `may_repeat`, an earlier record of its id is the same one, even if they differ.
         """
         if self.options.agent and record["type"] != "document":
             record = {**record, "agent": record.get("agent") or self.options.agent}
@@ -104,7 +111,7 @@ class Staging:
         time = record.get("created_at") and _microseconds(record["created_at"])
         moment = time if by_time and time else self._last_moment(resource, stage, thread)
         for fitted in records.fitted(record, lambda what: self.note(what, where)):
-            self._insert(where, (resource, stage, thread, moment, time), fitted)
+            self._insert(where, (resource, stage, thread, moment, time), fitted, may_repeat)
 
     def restore(self, where: str, resource: str | None, record: JsonObject) -> None:
         """A record of an export, which is sent as it is."""
@@ -171,7 +178,9 @@ class Staging:
         query = "select max(moment) from records where resource = ? and stage = ? and thread = ?"
         return self._database.execute(query, [resource, stage, thread]).fetchone()[0] or 0
 
-    def _insert(self, where: str, place: tuple[Json, ...], record: JsonObject) -> None:
+    def _insert(
+        self, where: str, place: tuple[Json, ...], record: JsonObject, may_repeat: bool = False
+    ) -> None:
         body, identity = records.checked(record), records.identity(record)
         try:
             row = (*place, identity, self._transcript, jsontext.dump(where), body)
@@ -179,7 +188,7 @@ class Staging:
         except sqlite3.IntegrityError:
             query = "select origin, body from records where resource = ? and identity = ?"
             first, earlier = self._database.execute(query, [place[0], identity]).fetchone()
-            if earlier != body and record["type"] not in ("thread", "resource"):
+            if earlier != body and not may_repeat and record["type"] not in ("thread", "resource"):
                 name = record.get("id", record.get("key"))
                 what = (
                     f"{record['type']} {quoted(name)}" if name else "working memory of that scope"

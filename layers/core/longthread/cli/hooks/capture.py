@@ -1,0 +1,125 @@
+"""What is kept of a chat. A hook and the import of a log both go through here, so they agree."""
+
+import hashlib
+import json
+import re
+from contextlib import suppress
+
+from longthread.features.redaction.secrets import masked
+from longthread.values import jsontext
+from longthread.values.jsontext import Json, JsonObject
+
+_SAID_CHARACTERS, _ARGUMENT_CHARACTERS, _OUTPUT_CHARACTERS = 400_000, 600, 1_500
+# Masking comes before cutting, which could leave half a key. This much is masked of each end.
+_MASKED_CHARACTERS = 100_000
+_HARNESS_TAGS = (
+    r"system[-_]reminder|hook_context|session_context|ide_\w+|(?:task|subagent)[-_]notification"
+    r"|local-command-\w+|bash-(?:input|stdout|stderr)|(?:teammate|agent)-message|turn_aborted"
+    r"|user-prompt-submit-hook|environment_context|user_instructions|user_shell_command|skill"
+    r"|hook_prompt|memory|memory_note|recalled"
+)
+# Each opens a line, so a person can still write about one.
+_NOT_TYPED = re.compile(
+    rf"(?ms)^[ \t]*(?:<({_HARNESS_TAGS})(?: [^>\n]*)?>.*?</\1>\s*)+"
+    r"|^--- Content from referenced files ---$.*"
+    r"|\A# AGENTS\.md instructions.*|\A# Context from my IDE.*?^## My request[^\n]*"
+    r"|\A\[Request interrupted by user[^\n]*|\A\s*/[\w:-]+\s*\Z"
+    r"|\AThis session is being continued from a previous conversation.*"
+)
+_ADDED_AFTER = re.compile(r"(?s)<(hook_context|system-reminder)>.*?</\1>\s*\Z")
+# The files themselves are in the repository, so of these tools only the call is kept.
+_OF_FILES = re.compile(
+    r"(?i)(multi|notebook)?(read|write(?!_stdin)|edit)|(replace|grep|glob|ls|view)(_|$)"
+)
+_FILE_TEXT = re.compile(r"(?i)content|edits|(old|new)_?(string|str|source)|file_text")
+_PATCHED = re.compile(r"(?m)^\*\*\* (?:Add|Update|Delete) File: .*")
+_OURS = re.compile(
+    r"(?i)longthread|(search|trace|forget|working)_memory|recall_period|store_(fact|skill)"
+    r"|read_(skill|messages)|list_threads"
+)
+_OUR_COMMAND = re.compile(r"(^|[\s/;|&(])longthread +[a-z]")
+_OUTPUTS = ("error", "stdout", "stderr", "returnDisplay", "output", "content", "text", "result")
+_STANDS_OUT = re.compile(r"(?m)^.*\b(FAIL(ED)?|\w*Error|ERROR|error|panic|fatal)\b.*")
+
+
+def typed(prompt: str) -> str:
+    """A prompt without what the agent's harness, or a hook, has put into it."""
+    return _ADDED_AFTER.sub("", _NOT_TYPED.sub("", prompt)).strip()
+
+
+def said(role: str, text: str, turn: str, seen: dict[str, list[str]]) -> list[JsonObject]:
+    """A prompt or a final reply, as an envelope. `seen` holds the turns that had each text.
+
+    The id comes from the words and from how often the chat has had them, since hooks and logs
+    do not always name a turn alike.
+    """
+    if not (text := _kept(text.strip(), _SAID_CHARACTERS)):
+        return []
+    name = f"{role}_{digest(text)}"
+    if turn not in (turns := seen.setdefault(name, [])):
+        turns.append(turn)
+    return [{"id": f"{name}_{turns.index(turn) + 1}", "message": {"role": role, "content": text}}]
+
+
+def step(call_id: str, tool: str, given: Json, output: Json, remark: str = "") -> list[JsonObject]:
+    """A tool's call and its result, as far as they tell what was done and how it ended."""
+    given = fields if isinstance(fields := _parsed(given), dict) else {"input": given}
+    if _OURS.search(tool) or _OUR_COMMAND.search(str(given.get("command", given.get("cmd")))):
+        return []
+    is_failure = isinstance(output, dict) and output.get("error")
+    told = _text_of(_parsed(output)) if is_failure or not _OF_FILES.match(tool) else ""
+    arguments = {name: _argument(name, given[name]) for name in given if not _FILE_TEXT.match(name)}
+    function = {"name": re.sub(r"[^\w-]", "_", tool)[:64], "arguments": jsontext.dump(arguments)}
+    call = {
+        "role": "assistant",
+        "content": _kept(remark.strip(), _SAID_CHARACTERS) or None,
+        "tool_calls": [{"id": call_id, "type": "function", "function": function}],
+    }
+    content = _kept(told, _OUTPUT_CHARACTERS) or "Done."
+    result = {"role": "tool", "tool_call_id": call_id, "content": content}
+    return [{"id": call_id, "message": call}, {"id": f"{call_id}:result", "message": result}]
+
+
+def digest(text: str) -> str:
+    """Of the words alone, however they are spaced."""
+    return hashlib.sha256("".join(text.split()).encode(errors="replace")).hexdigest()[:16]
+
+
+def _argument(name: str, value: Json) -> str:
+    text = value if isinstance(value, str) else jsontext.dump(value)
+    if "*** Begin Patch" in text:
+        text = "\n".join(_PATCHED.findall(text)) or text
+    # The name is the label by which a password is known.
+    return _kept(f"{name}: {text}", _ARGUMENT_CHARACTERS).removeprefix(f"{name}: ")
+
+
+def _parsed(value: Json) -> Json:
+    """Codex and Cursor give an object as its text."""
+    with suppress(ValueError):
+        return json.loads(value) if isinstance(value, str) and value.startswith("{") else value
+    return value
+
+
+def _text_of(output: Json) -> str:
+    if isinstance(output, list):
+        return "\n".join(filter(None, map(_text_of, output)))
+    if not isinstance(output, dict):
+        return "" if output is None else str(output).strip()
+    if output.get("isImage") or output.get("type") in ("image", "input_image"):
+        return "[image]"
+    if not (fields := [output[name] for name in _OUTPUTS if name in output]):
+        return jsontext.dump(output)
+    code = output.get("exit_code", output.get("exitCode"))
+    return _text_of([code and f"Exit code {code}", *fields])
+
+
+def _kept(text: str, most: int) -> str:
+    """Masked, and if it is too long: its start, the lines that tell of a failure, and its end."""
+    if len(text) > 2 * (end := max(most, _MASKED_CHARACTERS)):
+        text = f"{text[:end]}\n{text[-end:]}"
+    if len(text := masked(text)) <= most:
+        return text
+    third = most // 3
+    lines = (line[0][:200] for line in _STANDS_OUT.finditer(text[third:-third]))
+    middle = "\n".join(dict.fromkeys(lines))[:third]
+    return "\n[…]\n".join(filter(None, (text[:third], middle, text[-third:])))
