@@ -23,12 +23,13 @@ class Watched(Rig):
 
     def sent(self) -> str:
         """All that the embedder and the background model were sent. In lower case."""
-        asked = (it.system + it.user for it in self.model.asked)
+        asked = (it.system + it.user for it in (*self.model.asked, *self.model.revisions))
         return "\n".join((*self.embedded, *asked)).lower()
 
     def clear_sent(self) -> None:
         self.embedded.clear()
         self.model.asked.clear()
+        self.model.revisions.clear()
 
 
 @contextmanager

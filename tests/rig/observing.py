@@ -29,6 +29,28 @@ def reflect(rig, client, model, reply, **where):
     rig.drain(client.resource)
 
 
+def revise(rig, client, model, *lines, **more):
+    """Have the profile revised. A line is its section, its text, and words of what it cites."""
+
+    def script(asked):
+        def numbers(words):
+            return [n for n, it in enumerate(asked.lines, 1) if any(word in it for word in words)]
+
+        memories = [
+            {"section": section, "text": text, "sources": numbers(words or [text]), **more}
+            for section, text, *words in lines
+        ]
+        return {"memories": [memory for memory in memories if memory["sources"]]}
+
+    model.profile = script
+    reflect(rig, client, model, faithful)
+    model.profile = lambda _: {"memories": []}
+
+
+def profile(client, **fields):
+    return [line["text"] for line in client.get("profile", **fields)["items"]]
+
+
 def label(asked, word):
     return re.search(rf"^\[(K\d+)\] .*{word}", asked.user, re.MULTILINE)[1]
 
