@@ -3,11 +3,14 @@
 import operator
 import re
 from collections.abc import Callable
+from itertools import accumulate
 
 from longthread.values.jsontext import Json, JsonObject
 
 Test = Callable[[JsonObject], bool]
 
+# The fields of metadata that say whose a vector is. Each of the service's filters opens with one.
+OWNER_FIELDS = ("resource", "store")
 _TOKEN = re.compile(r"""'[^']*'|"[^"]*"|-?\d+(?:\.\d+)?|[<>!]=|\w+|\S""")
 _ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 
@@ -21,6 +24,20 @@ def parse_filter(text: str) -> Test:
     if tokens:
         raise ValueError(f"unexpected {tokens[-1]} in the filter")
     return test
+
+
+def owner_in(text: str) -> str | None:
+    """Whose vectors alone can pass this filter, if it says."""
+    tokens = _TOKEN.findall(text)
+    depths = accumulate((token == "(") - (token == ")") for token in tokens)
+    if any(
+        token.upper() == "OR" and not depth for token, depth in zip(tokens, depths, strict=True)
+    ):
+        return None
+    match tokens:
+        case [field, "=", str(literal), *_] if field in OWNER_FIELDS:
+            return literal[1:-1]
+    return None
 
 
 def _either(tokens: list[str]) -> Test:
@@ -47,6 +64,8 @@ def _comparison(tokens: list[str]) -> Test:
         if tokens.pop() != ")":
             raise ValueError("a parenthesis in the filter is not closed")
         return inner
+    if field.upper() == "HAS":
+        return _presence(tokens)
     relation = tokens.pop().upper()
     if relation == "NOT":
         relation += f" {tokens.pop().upper()}"
@@ -62,3 +81,11 @@ def _comparison(tokens: list[str]) -> Test:
             isinstance(it.get(field), int | float) and _ORDERINGS[relation](it[field], value)
         )
     raise ValueError(f"{relation} {literal} is not supported in a filter here")
+
+
+def _presence(tokens: list[str]) -> Test:
+    wanted = tokens.pop().upper() != "NOT"
+    if not wanted:
+        tokens.pop()
+    field = tokens.pop()
+    return lambda metadata: (field in metadata) == wanted
