@@ -5,9 +5,10 @@ from pydantic import Field, StrictBool
 from longthread.api.routing import Addressed, Call, Nothing, OfResource, Routes
 from longthread.features.agents import privacy
 from longthread.features.observation.again import observe_again
-from longthread.features.recall import edition
+from longthread.features.recall.edition import Stamp
 from longthread.features.recall.reindex import Reindexer, Reindexing
 from longthread.features.schedule.status import Status, read_status
+from longthread.storage import keys
 from longthread.values.wire import Id, Model
 
 route = Routes()
@@ -51,8 +52,9 @@ def get_status(call: Call, request: OfResource) -> Status:
     redis, place = call.services.redis, call.place(request)
     status = read_status(redis, place, call.services.environment.longthread_model)
     visible = privacy.visible_threads(redis, place, [it.thread for it in status.set_aside])
-    outdated = {"index_outdated": edition.is_outdated(redis)}
-    return status.of_threads(visible).model_copy(update=outdated)
+    stamp = Stamp.load(redis.read("GET", keys.of(place)["embedder"]))
+    of_index = {"index_outdated": stamp.is_outdated, "index_incomplete": stamp.is_incomplete}
+    return status.of_threads(visible).model_copy(update=of_index)
 
 
 @route("POST", "/v1/reindex", "admin", 202)

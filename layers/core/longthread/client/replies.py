@@ -360,6 +360,7 @@ class Status(Reply):
     set_aside_count: int
     model_tokens: dict[str, int]
     index_outdated: bool = False
+    index_incomplete: bool = False
 
 
 class Check(Reply):

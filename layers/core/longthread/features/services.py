@@ -128,13 +128,12 @@ class Services:
     @cached_property
     def document_store(self) -> DocumentStore:
         from longthread.features.documents.store import DocumentStore
-        from longthread.features.recall.documents import scores
 
         return DocumentStore(
             self.document_reader,
             self.document_writer,
             self.redactors,
-            lambda *search: scores(self.redis, self.index, *search),
+            lambda *search: self.index.nearest_documents(*search),
         )
 
     @cached_property
@@ -213,7 +212,7 @@ class Services:
         vectors = Vectors(
             env.upstash_vector_rest_url, env.upstash_vector_rest_token.get_secret_value()
         )
-        return SearchIndex(vectors, embedder_for(env))
+        return SearchIndex(self.redis, vectors, embedder_for(env))
 
     @cached_property
     def reindexer(self) -> Reindexer:

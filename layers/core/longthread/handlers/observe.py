@@ -1,5 +1,7 @@
 """The function that works in the background: jobs from SQS, the sweep, and their routes."""
 
+from contextlib import suppress
+
 from aws_lambda_powertools.utilities.batch import (
     BatchProcessor,
     EventType,
@@ -55,4 +57,7 @@ def handler(event: JsonObject, context: LambdaContext) -> JsonObject:
         due = services().schedule.sweep()
         telemetry.count("JobsSwept", due)
         services().keyring.remove_expired()
+    # `reported` logs it. An outage of Vector must not make Lambda run the sweep again.
+    with suppress(Problem), reported():
+        services().reindexer.look_after()
     return {"swept": due}

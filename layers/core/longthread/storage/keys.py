@@ -9,6 +9,7 @@ from longthread.values.address import Operation, Place
 FORMAT = "lt:format"
 INDEX = "lt:index"
 EMBEDDER = "lt:index:embedder"
+AWAITED = "lt:index:awaited"
 RESOURCES = "lt:resources"
 EXPIRING_API_KEYS = "lt:expiring-keys"
 LEASE_PREFIX = "lt:lease:"

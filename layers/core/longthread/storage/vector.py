@@ -1,7 +1,6 @@
 """Upstash Vector: one hybrid index of references. It holds no text."""
 
 import re
-from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
@@ -12,7 +11,6 @@ from upstash_vector.errors import UpstashError
 from upstash_vector.types import (
     InfoResult,
     QueryRequest,
-    QueryResult,
     SparseVector,
     WeightingStrategy,
 )
@@ -38,6 +36,15 @@ class Point:
     metadata: JsonObject
     # Other items that a match on this one should lead to.
     links: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Search:
+    """For the best points under a filter: by a dense vector, or by the weights of terms."""
+
+    like: list[float] | dict[int, float]
+    where: str
+    top: int
 
 
 @dataclass(frozen=True)
@@ -71,42 +78,28 @@ class Vectors:
     def delete_prefix(self, namespace: str, prefix: str) -> None:
         self._send(self._sdk.delete, prefix=prefix, namespace=namespace)
 
-    def query(
-        self,
-        namespace: str,
-        dense: list[float],
-        sparse: dict[int, float],
-        where: str,
-        top: int,
-        also_where: str | None = None,
-    ) -> Matches:
-        """Both halves in one request, unfused: the store's fusion cannot weigh them.
+    def query(self, namespace: str, searches: Sequence[Search]) -> Matches | None:
+        """In one request where they fit, and unfused: the store's fusion cannot weigh them.
 
-        `also_where` adds the nearest under a narrower filter, however far they are.
+        None if the namespace does not exist.
         """
-        shared: QueryRequest = {"top_k": top, "filter": where, "include_data": True}
-        queries: dict[str, QueryRequest] = {"dense": {**shared, "vector": dense}}
-        if sparse:
-            idf = WeightingStrategy.IDF
-            queries["sparse"] = {
-                **shared,
-                "sparse_vector": _sparse(sparse),
-                "weighting_strategy": idf,
-            }
-        if also_where:
-            queries["also"] = {**queries["dense"], "filter": also_where, "top_k": top // 3}
-        fits = sum(it["top_k"] for it in queries.values()) <= _MOST_READ
-        found: dict[str, list[QueryResult]] = defaultdict(list)
-        for names in batches(queries, len(queries) if fits else 1):
-            asked = [queries[it] for it in names]
-            lists = self._send(self._sdk.query_many, queries=asked, namespace=namespace)
-            found.update(zip(names, lists or (), strict=False))
-        return Matches(
-            # The store maps a cosine onto 0 to 1.
-            dense={it.id: 2 * it.score - 1 for it in (*found["dense"], *found["also"])},
-            sparse={it.id: it.score for it in found["sparse"]},
-            links={it.id: it.data.split() for each in found.values() for it in each if it.data},
-        )
+        matches = Matches({}, {}, {})
+        fits = sum(search.top for search in searches) <= _MOST_READ
+        for batch in batches(searches, len(searches) if fits else 1):
+            queries = list(map(_request, batch))
+            lists = self._send(self._sdk.query_many, queries=queries, namespace=namespace)
+            if lists is None:
+                return None
+            for search, results in zip(batch, lists, strict=False):
+                if isinstance(search.like, dict):
+                    matches.sparse.update((found.id, found.score) for found in results)
+                else:
+                    # The store maps a cosine onto 0 to 1.
+                    matches.dense.update((found.id, 2 * found.score - 1) for found in results)
+                matches.links.update(
+                    (found.id, found.data.split()) for found in results if found.data
+                )
+        return matches
 
     def info(self) -> InfoResult | None:
         return self._send(self._sdk.info)
@@ -127,6 +120,14 @@ class Vectors:
             if _NO_NAMESPACE.search(str(error)):
                 return None
             raise upstash.refusal("Vector", str(error)) from None
+
+
+def _request(search: Search) -> QueryRequest:
+    request: QueryRequest = {"top_k": search.top, "filter": search.where, "include_data": True}
+    if isinstance(search.like, list):
+        return {**request, "vector": search.like}
+    idf = WeightingStrategy.IDF
+    return {**request, "sparse_vector": _sparse(search.like), "weighting_strategy": idf}
 
 
 def _sparse(weights: dict[int, float]) -> SparseVector:

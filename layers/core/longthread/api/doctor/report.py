@@ -46,7 +46,7 @@ def check_up(services: Services) -> Checkup:
         begin("vector", index.check_kind)
         begin("embedder", embedding.check)
         begin("dimension", lambda: index.check_dimension(embedding.dimension), "vector", "embedder")
-        begin("index", lambda: stores.check_builder(services), "redis", "embedder")
+        begin("index", lambda: stores.check_builder(services), "redis", "vector", "embedder")
         for queue in QUEUE_NAMES:
             begin(f"{queue}_queue", partial(work.check_queue, services, queue))
         begin("backlog", lambda: work.check_backlog(services), "redis")

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from longthread.api.doctor.result import Result, failed, ok, skipped, warning
-from longthread.features.recall import edition
+from longthread.features.recall.edition import IndexState, Stamp
 from longthread.features.services import Services
 from longthread.runtime.environment import Environment
 from longthread.storage import keys
@@ -22,9 +22,10 @@ _WHEN_FULL = (
     "Move to a larger plan. Reading goes on meanwhile. Erasing resources makes room too, unless "
     "the store refuses that as well, which has not been tried on Upstash."
 )
+_BY_ITSELF = "It is rebuilt in the background. `longthread reindex` shows how far that is."
 _NEW_INDEX = (
     "Create a hybrid index with custom dense and sparse vectors, cosine similarity and {}. "
-    "Put its URL and token in the UPSTASH_VECTOR_ settings, and run `longthread reindex`."
+    "Put its URL and token in the UPSTASH_VECTOR_ settings. It is then filled by itself."
 )
 
 
@@ -94,16 +95,19 @@ class Index:
 
 
 def check_builder(services: Services) -> Result:
-    built_by, walk = services.redis.read("HMGET", keys.INDEX, "embedder", "walk")
-    ours = services.environment.longthread_embedder
+    services.index.rebuild_if_lost()
+    is_running = services.reindexer.progress().running
+    state, ours = IndexState.read(services.redis), services.index.embedder_name
+    built_by = state.embedder
     if built_by and built_by != ours:
         detail = f"It was built by {built_by}, but LONGTHREAD_EMBEDDER is {ours}."
         return failed(detail, "Run `longthread reindex`, or set LONGTHREAD_EMBEDDER back.")
-    if walk:
-        return warning("A rebuild has not finished.", "Run `longthread reindex` to resume it.")
-    if edition.is_outdated(services.redis):
-        detail = "An earlier release built it, so a note may recall tool output without its mark."
-        return warning(detail, "Run `longthread reindex`.")
+    if state.incomplete:
+        return warning(
+            "Its vectors were lost, or are another embedder's. Recall misses things.", _BY_ITSELF
+        )
+    if is_running or Stamp.load(state.stamp).is_outdated:
+        return warning("It answers, but a rebuild is due or under way.", _BY_ITSELF)
     return ok("It was built by this embedder." if built_by else "Nothing is indexed yet.")
 
 

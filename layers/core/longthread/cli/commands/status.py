@@ -11,7 +11,10 @@ from longthread.cli.options import (
 )
 from longthread.values.jsontext import JsonObject
 
-_OUTDATED = "an earlier release built it; `longthread reindex` improves recall"
+_INDEX = {
+    "index_incomplete": "being rebuilt, and until then recall misses things",
+    "index_outdated": "being rebuilt, since an earlier release built it; it answers meanwhile",
+}
 _NO_MODEL = "none: set LONGTHREAD_MODEL for the service"
 
 WAIT = click.option("--wait", is_flag=True, help="until the work is done or fails")
@@ -63,6 +66,6 @@ def _written(status: JsonObject) -> str:
             "last error": error
             and f"{output.minute(error['at'])} {error['job']}: {error['detail']}",
             "set aside": "\n".join(stretches),
-            "index": hints.runnable(_OUTDATED) if status.get("index_outdated") else None,
+            "index": next((words for name, words in _INDEX.items() if status.get(name)), None),
         }
     )

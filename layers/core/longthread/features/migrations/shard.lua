@@ -1,7 +1,7 @@
 -- Move a batch of a list that all resources shared to its shards. A member names a vault, then a resource.
 local AT_ONCE = 2000
 local embedder = call('HGET', key.index, 'embedder')
-for _, copy in ipairs(embedder and key.embedders or {}) do call('SET', copy, embedder) end
+for _, copy in ipairs(embedder and key.embedders or {}) do call('SETNX', copy, embedder) end
 
 local entries, moved = call('ZRANGE', key.whole, 0, AT_ONCE - 1, 'WITHSCORES'), {}
 if #entries == 0 then return reply {} end

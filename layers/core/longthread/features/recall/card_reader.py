@@ -21,7 +21,7 @@ def reading(redis: Redis, place: Place) -> Redis:
 def read_cards(
     redis: Redis, place: Place, points: Sequence[str], long_bytes: int | None = None
 ) -> tuple[list[Card], str | None]:
-    """Those that are current and not hidden, and the embedder that built the index.
+    """Those that are current and not hidden, and the index's stamp.
 
     With `long_bytes`, long memories are left out once those before them have taken so many.
     """
@@ -39,6 +39,4 @@ def read_cards(
         if card.memory and card.memory.fade_ms and card.item in fades_at:
             left = (float(fades_at[card.item]) - now) / card.memory.fade_ms
             card.freshness = min(max(left, 0), 1)
-    # The shards learn the embedder from the first index job, so one of format 1 may not know it.
-    embedder = reply.get("embedder") or redis.read_only.read("HGET", keys.INDEX, "embedder")
-    return cards, embedder
+    return cards, reply.get("embedder")

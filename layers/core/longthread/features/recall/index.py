@@ -1,22 +1,29 @@
-"""The vector index as recall uses it: namespaces, salted terms, and its embedder."""
+"""The vector index as recall uses it: namespaces, salted terms, its embedder, and its marks."""
 
 import heapq
+import logging
 import zlib
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import TypeAlias
 
-from longthread.features.recall import chunks, terms
+from longthread.features.recall import chunks, edition, terms
 from longthread.features.recall.card import Card, point_of, split_point
+from longthread.features.recall.edition import IndexState, Stamp
 from longthread.features.recall.filters import Filters, vector_metadata, within_any
 from longthread.features.recall.query import Query
+from longthread.features.recall.scattering import scattered
 from longthread.features.redaction import secrets
 from longthread.providers.embedders import Embedder
 from longthread.runtime import parallel
-from longthread.storage.vector import Matches, Point, Vectors
+from longthread.storage import keys
+from longthread.storage.redis import Redis
+from longthread.storage.vector import Matches, Point, Search, Vectors
 from longthread.values.address import Place, digest, document_ref
 from longthread.values.batching import batches
-from longthread.values.errors import Fault, Problem
+from longthread.values.errors import Caveat, Fault, Problem
 from longthread.values.jsontext import JsonObject
+from longthread.values.wire import Notice
 
 # A document of the store, as the index takes it: its namespace, and the texts to embed.
 Passages: TypeAlias = tuple[Sequence[str], Sequence[str]]
@@ -25,10 +32,23 @@ _NAMESPACE_PREFIX = "longthread-"
 _MOST_SPARSE_TERMS = 1_000
 _MOST_LINKS = 8
 _MOST_MATCHES = 1_000
+# Vectors of an edition before this one are not scattered, and lack the field.
+_SCATTERED_SINCE, _SCATTERED = 3, "scattered"
+# A mark stands in each namespace. No other write makes the last anew, and so hides a loss.
+_MARKED = (*"0123456789abcdef", "mark")
+_INCOMPLETE = "The index is being built again, so recall may miss things until that is done."
+
+log = logging.getLogger(__name__)
 
 
 class SearchIndex:
-    def __init__(self, vectors: Vectors, embedder: Embedder) -> None:
+    """Embeds cards, documents and queries, and keeps their vectors apart by resource."""
+
+    def __init__(self, redis: Redis, vectors: Vectors, embedder: Embedder) -> None:
+        self._redis = redis
+        # The latest that this process has read. Until then it allows for any edition.
+        self._stamp = Stamp()
+        self._dimension = 0
         self._vectors = vectors
         self._embedder = embedder
         self.embedder_name = embedder.name
@@ -42,10 +62,10 @@ class SearchIndex:
         points = [
             Point(
                 card.point,
-                dense,
+                scattered(place.resource, dense),
                 # A hybrid index needs both halves, even for a text with no terms.
                 _sparse(place, terms.weights(card.terms) or {"": 1.0}),
-                vector_metadata(card, place),
+                {**vector_metadata(card, place), _SCATTERED: 1},
                 [it.item for it in card.memory.sources[:_MOST_LINKS]] if card.memory else (),
             )
             for card, dense in zip(cards, self._embed(texts), strict=True)
@@ -62,7 +82,12 @@ class SearchIndex:
         texts = batches((text for _, text, _ in pieces), at_once)
         vectors = [vector for batch in texts for vector in self._embed(batch)]
         points = [
-            Point(point, dense, _sparse(place, {"": 1.0}), _document_metadata(place, namespace))
+            Point(
+                point,
+                scattered(_store_of(place), dense),
+                _sparse(place, {"": 1.0}),
+                _document_metadata(place, namespace),
+            )
             for (point, _, namespace), dense in zip(pieces, vectors, strict=True)
         ]
         self._vectors.upsert(self._namespace(place), points)
@@ -77,9 +102,10 @@ class SearchIndex:
 
     def nearest_documents(self, place: Place, prefix: Sequence[str], text: str) -> dict[str, float]:
         """The score of each one's best piece, by ref, best first."""
+        self.heed(self._redis.read("GET", keys.of(place)["embedder"]))
         [dense] = self._embed([text[: chunks.SIZE * 2]])
         where = f"store = '{place.resource}' AND under CONTAINS '{_prefix_tag(place, prefix)}'"
-        found = self._vectors.query(self._namespace(place), dense, {}, where, _MOST_MATCHES).dense
+        found = self._search(place, self._near(_store_of(place), dense, where, _MOST_MATCHES)).dense
         scores: dict[str, float] = {}
         for point in sorted(found, key=lambda point: (-found[point], point)):
             scores.setdefault(document_ref(split_point(point)[0]), round(found[point], 6))
@@ -96,10 +122,15 @@ class SearchIndex:
         spans = [span for period in query.periods for span in period.spans()]
 
         def matches(place: Place) -> Matches:
-            sparse = _sparse(place, dict.fromkeys(query.terms, 1.0))
             where = filters.for_vector(place)
-            dated = f"{where} AND {within_any(spans)}" if spans else None
-            return self._vectors.query(self._namespace(place), dense, sparse, where, top, dated)
+            searches = self._near(place.resource, dense, where, top)
+            if query.terms:
+                searches.append(Search(_sparse(place, dict.fromkeys(query.terms, 1.0)), where, top))
+            if spans:
+                # The nearest from the time that was asked about, however far they are.
+                dated = f"{where} AND {within_any(spans)}"
+                searches += self._near(place.resource, dense, dated, top // 3)
+            return self._search(place, searches)
 
         return parallel.each(matches, places)
 
@@ -107,34 +138,94 @@ class SearchIndex:
         self, place: Place, texts: Sequence[str], filters: Filters, top: int
     ) -> list[list[str]]:
         """For each text, the points closest to it in meaning."""
-        namespace, where = self._namespace(place), filters.for_vector(place)
-        vectors = self._embed(texts) if texts else []
-        return [list(self._vectors.query(namespace, it, {}, where, top).dense) for it in vectors]
+        where, vectors = filters.for_vector(place), self._embed(texts) if texts else []
+        each = (self._near(place.resource, vector, where, top) for vector in vectors)
+        found = (self._search(place, searches).dense for searches in each)
+        return [heapq.nlargest(top, scores, key=scores.__getitem__) for scores in found]
 
     def drop_other_embedders(self) -> None:
         for namespace in self._vectors.namespaces():
             if namespace.startswith(_NAMESPACE_PREFIX) and not namespace.startswith(self._prefix):
                 self._vectors.delete_namespace(namespace)
 
-    def require_built_by_ours(self, recorded: str | None) -> None:
-        if recorded not in (None, self.embedder_name):
+    def heed(self, stamp: str | None) -> Stamp:
+        """Take note of a shard's stamp, and refuse an index that another embedder built."""
+        self._stamp = heeded = Stamp.load(stamp)
+        if heeded.embedder not in ("", self.embedder_name):
             detail = (
-                f"The index was built by {recorded}, but LONGTHREAD_EMBEDDER is "
+                f"The index was built by {heeded.embedder}, but LONGTHREAD_EMBEDDER is "
                 f"{self.embedder_name}. Run `longthread reindex`, or set it back."
             )
             raise Problem(Fault.EMBEDDER_MISMATCH, detail)
+        return heeded
+
+    @property
+    def warnings(self) -> list[Notice]:
+        is_incomplete = self._stamp.is_incomplete
+        return [Notice.of(Caveat.RECALL_UNAVAILABLE, _INCOMPLETE)] if is_incomplete else []
+
+    def mark(self) -> None:
+        """Leave a point in each namespace that nothing deletes, so that its absence means loss."""
+        if not self._dimension:
+            return
+        point = Point("mark", [1.0] + [0.0] * (self._dimension - 1), {0: 1.0}, {})
+        missing = self._unmarked()
+        for namespace in missing:
+            self._vectors.upsert(namespace, [point])
+        if not (missing and self._unmarked()):
+            ours = self.embedder_name
+            edition.update(
+                self._redis, lambda now: replace(now, marked="1") if now.embedder == ours else now
+            )
+
+    def rebuild_if_lost(self) -> None:
+        seen, ours = IndexState.read(self._redis), self.embedder_name
+        if seen.marked and seen.embedder == ours and self._unmarked():
+            log.warning("Vector has lost its data, which is being rebuilt from Redis.")
+            edition.update(
+                self._redis, lambda now: now.rebuilding(ours, is_lost=True) if now.marked else now
+            )
+
+    def _unmarked(self) -> list[str]:
+        info = self._vectors.info()
+        counts = info.namespaces.items() if info else ()
+        held = {name for name, count in counts if count.vector_count or count.pending_vector_count}
+        return [name for suffix in _MARKED if (name := self._prefix + suffix) not in held]
+
+    def _near(self, owner: str, dense: list[float], where: str, top: int) -> list[Search]:
+        """A rebuild replaces vectors in place, so meanwhile both kinds are searched."""
+        own = scattered(owner, dense)
+        if self._stamp.oldest >= _SCATTERED_SINCE:
+            return [Search(own, where, top)]
+        return [
+            Search(own, f"{where} AND HAS FIELD {_SCATTERED}", top),
+            Search(dense, f"{where} AND HAS NOT FIELD {_SCATTERED}", top),
+        ]
+
+    def _search(self, place: Place, searches: list[Search]) -> Matches:
+        matches = self._vectors.query(self._namespace(place), searches)
+        if matches is None:
+            self.rebuild_if_lost()
+        return matches or Matches({}, {}, {})
 
     def _embed(self, texts: Sequence[str]) -> list[list[float]]:
-        return self._embedder.embed([secrets.masked(text) for text in texts])
+        vectors = self._embedder.embed([secrets.masked(text) for text in texts])
+        self._dimension = len(vectors[0])
+        return vectors
 
     def _namespace(self, place: Place) -> str:
         # Upstash allows too few namespaces for one each, so resources share sixteen.
         return self._prefix + place.resource[0]
 
 
+def _store_of(place: Place) -> str:
+    """An owner of its own, so that documents and cards do not take each other's places."""
+    return f"{place.resource} store"
+
+
 def _document_metadata(place: Place, namespace: Sequence[str]) -> JsonObject:
     under = [_prefix_tag(place, namespace[:depth]) for depth in range(len(namespace) + 1)]
-    return {"store": place.resource, "under": under}
+    return {"store": place.resource, "under": under, _SCATTERED: 1}
 
 
 def _prefix_tag(place: Place, prefix: Sequence[str]) -> str:

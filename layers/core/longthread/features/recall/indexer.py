@@ -4,7 +4,7 @@ import json
 import time
 
 from longthread.features.history.reader import HistoryReader
-from longthread.features.recall.edition import EDITION
+from longthread.features.recall import edition
 from longthread.features.recall.index import SearchIndex
 from longthread.features.recall.piece import Piece, PieceReader
 from longthread.features.schedule.job import Carryover, Claim, Failure, LeaseScript, Outcome
@@ -17,7 +17,6 @@ from longthread.storage.scripts import Named, Script
 from longthread.values import clock
 from longthread.values.errors import Fault, Problem, TimedOut
 
-_BUILT_BY = Script(__file__, "built_by.lua")
 _COMMIT = Script(__file__, "commit.lua")
 _MOST_TEXTS = 200
 _MOST_DIRTY = 50
@@ -41,7 +40,10 @@ class Indexer:
     def work(self, claim: Claim) -> Outcome | None:
         """Takes a claim made with `CLAIM`. Answers None if it has released that."""
         place, carryover, backlog = claim.job.place, claim.carryover, claim.reply
-        self._index.require_built_by_ours(backlog.get("embedder") or self._built_by())
+        if "embedder" not in backlog:
+            ours = self._index.embedder_name
+            backlog["embedder"] = edition.update(self._redis, lambda now: now.claimed(ours)).stamp
+        stamp = self._index.heed(backlog["embedder"])
         room = carryover.span or _MOST_TEXTS
         piece = PieceReader(self._redis, self._reader, place, backlog).read(room)
         for item in piece.stale:
@@ -58,13 +60,9 @@ class Indexer:
             return None
         room = _next_room(piece, time.monotonic() - started)
         self._commit(claim, piece, Carryover(span=room) if room < _MOST_TEXTS else None)
+        if not stamp.is_marked:
+            self._index.mark()
         return None
-
-    def _built_by(self) -> str:
-        named = {"index": keys.INDEX, "embedders": keys.in_each_shard(keys.EMBEDDER)}
-        ours: Named = {"embedder": self._index.embedder_name, "edition": EDITION}
-        reply = self._redis.run(_BUILT_BY, named, ours)
-        return str(reply["embedder"])
 
     def _retry(self, problem: Problem, piece: Piece, carryover: Carryover) -> Outcome | None:
         """How to try again, or None if one text is at fault. An outage is raised."""
@@ -100,7 +98,7 @@ class Indexer:
                     "ZREM", own["aside"], (not_indexed(it, thread) for it in begun)
                 )
         args: Named = {
-            "embedder": self._index.embedder_name,
+            "embedder": backlog["embedder"],
             "is_alone": "is_alone" in backlog,
             "clean_at": "" if backlog.get("dirty") else backlog.get("dirtied", 0),
             "generation": backlog.get("generation", ""),

@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import dataclass, field
+from itertools import islice
 
 from longthread.features.documents import paths
 from longthread.features.documents.document import Body, Stored
@@ -9,6 +10,7 @@ from longthread.features.history.entry import PARTIAL, Entry, Header
 from longthread.features.history.reader import HistoryReader
 from longthread.features.recall import chunks
 from longthread.features.recall.card import Card, point_of, speaker_tag
+from longthread.features.recall.edition import Stamp
 from longthread.features.recall.index import Passages
 from longthread.storage import keys, listing
 from longthread.storage.redis import Redis, Reply
@@ -82,9 +84,19 @@ class PieceReader:
         else:
             span = self.history.span(self.place, piece.room, low=piece.cursor + 1, high=head)
             entries, last = span.entries, span.stopped_at or head
-        unfinished = (it for it in entries if piece.is_full or not self._take(it, piece))
-        entry = next(unfinished, None)
-        piece.cursor = entry.seq - 1 if entry else last
+        old_cards = self._of_older_edition(entries)
+        for entry in entries:
+            if piece.is_full or not self._take(entry, piece, old_cards.get(entry.header.item)):
+                piece.cursor = entry.seq - 1
+                return
+        piece.cursor = last
+
+    def _of_older_edition(self, entries: list[Entry]) -> dict[str, str | None]:
+        """The first cards that these messages have, while an older index is being rebuilt."""
+        if not Stamp.load(self.backlog.get("embedder")).is_outdated:
+            return {}
+        items = [entry.header.item for entry in entries]
+        return dict(zip(items, self.redis.get_many(list(map(keys.card, items))), strict=True))
 
     def _take_edits(self, piece: Piece) -> None:
         dirty, refs = self.backlog["dirty"], self.backlog["refs"]
@@ -129,13 +141,19 @@ class PieceReader:
                 piece.stale.append(item)
         piece.cleaned = items
 
-    def _take(self, entry: Entry, piece: Piece) -> bool:
+    def _take(self, entry: Entry, piece: Piece, old_card: str | None = None) -> bool:
         """Add the message's next cards, and answer whether those were its last."""
         piece.versions[keys.message(self.place, entry.header.ref)] = entry.header.version
-        if not entry.is_memorable:
-            return True
         about, first = json.loads(self.backlog["about"]), self._cards_done(entry.header)
-        for card in Card.of_message(entry, about["id"], about["agent"], first):
+        cards: list[Card] = []
+        if entry.is_memorable:
+            made = Card.of_message(entry, about["id"], about["agent"], first)
+            cards += islice(made, piece.room - piece.texts)
+        # New cards replace the old in place, but an older edition may have made more of them.
+        item, count = entry.header.item, cards[0].chunks if cards else 0
+        if old_card and not first and Card.load(point_of(item), old_card).chunks > count:
+            self._drop(item, old_card, piece)
+        for card in cards:
             stored = card.dump()
             piece.cards.append(card)
             piece.writes.put(keys.card(card.item, card.chunk), stored)

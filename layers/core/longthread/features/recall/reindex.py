@@ -1,31 +1,36 @@
-"""Rebuilding the index from Redis."""
+"""Rebuilding the index from Redis: when asked, when it is of an older edition, and when lost."""
 
-import secrets
+import math
+import time
 from collections.abc import Iterator
+from dataclasses import replace
 
 from pydantic import Field
 
 from longthread.features.documents.name import ref_of
 from longthread.features.documents.reader import DocumentReader
-from longthread.features.recall.edition import EDITION
+from longthread.features.recall import edition
+from longthread.features.recall.edition import EDITION, WALKED, IndexState
 from longthread.features.recall.index import SearchIndex
 from longthread.features.schedule import walks
 from longthread.features.schedule.job import Job
 from longthread.features.schedule.schedule import Schedule
+from longthread.runtime import deadline
 from longthread.storage import keys, resource_list
 from longthread.storage.creation import place_args
-from longthread.storage.redis import Redis, Reply
+from longthread.storage.redis import Redis
 from longthread.storage.scripts import Named, Script
 from longthread.values import limits
 from longthread.values.address import Place, document_item
 from longthread.values.wire import Model
 
-_STATE = Script(__file__, "reindex.lua")
 _QUEUE = Script(__file__, "requeue.lua")
+_AWAITED = Script(__file__, "awaited.lua")
+_JOB = Job("rebuild", Place.whole_database())
 _BATCH = 200
-# Longer than any retry's pause.
-_HORIZON_MS = 90_000
-_DONE = "done"
+_SAMPLE = 1_000
+# `longthread serve` sweeps every second, and Upstash may bill each look at the marks.
+_MARKS_TRUSTED_SECONDS = 15
 
 
 class Reindexing(Model):
@@ -42,43 +47,73 @@ class Reindexer:
         self._redis = redis
         self._index = index
         self._schedule = schedule
-
-    def progress(self) -> Reindexing:
-        return _progress(self._run({}))
+        self._marks_seen_at = -math.inf
 
     def advance(self) -> Reindexing:
         """Start a rebuild unless one is running, and queue resources for a few seconds."""
-        self._run({"start": secrets.token_hex(8)})
-        job = Job("rebuild", Place.whole_database())
-        walks.run_in_request(self._schedule, job, self.walk, limits.PIECE_SECONDS)
+        ours = self._index.embedder_name
+
+        def begin(state: IndexState) -> IndexState:
+            return state if state.walk and state.embedder == ours else state.rebuilding(ours)
+
+        edition.update(self._redis, begin)
+        walks.run_in_request(self._schedule, _JOB, self.walk, limits.PIECE_SECONDS)
         return self.progress()
+
+    def progress(self) -> Reindexing:
+        """Also ends a rebuild that has nothing left to wait for."""
+        state = seen = IndexState.read(self._redis)
+        pending = self._count_awaited() if state.walk else 0
+        if state.walk == WALKED and not pending:
+            state = edition.update(self._redis, lambda now: now.rebuilt() if now == seen else now)
+        return Reindexing(
+            embedder=state.embedder or None,
+            running=bool(state.walk),
+            walking=state.is_walking,
+            pending=pending,
+        )
+
+    def look_after(self) -> None:
+        """The sweep's part: begin a rebuild that is needed, and end one that is done."""
+        seen, ours = IndexState.read(self._redis), self._index.embedder_name
+        # Two deployments with different embedders would undo each other's work for ever.
+        if seen.embedder != ours:
+            return
+        if int(seen.edition or 1) < EDITION:
+            edition.update(self._redis, lambda now: now.rebuilding(ours) if now == seen else now)
+        elif seen.walk == WALKED:
+            self.progress()
+        if seen.marked and time.monotonic() > self._marks_seen_at + _MARKS_TRUSTED_SECONDS:
+            self._marks_seen_at = time.monotonic()
+            self._index.rebuild_if_lost()
 
     def walk(self, _: Place, position: str) -> Iterator[str]:
         """A position is `rebuild|vault|resource|`, and then the position within that resource."""
-        rebuild = self._redis.read("HGET", keys.INDEX, "walk") or _DONE
-        if rebuild != _DONE:
+        state = IndexState.read(self._redis)
+        if state.is_walking:
             start, within = Place("", ""), ""
-            if position.startswith(f"{rebuild}|"):
+            if position.startswith(f"{state.walk}|"):
                 vault, resource, within = position.split("|", 3)[1:]
                 start = Place(vault, resource)
             else:
                 self._index.drop_other_embedders()
             for place in resource_list.walk(self._redis, start, in_its_vault=False):
                 for reached in queue_all(self._redis, self._schedule, place, within):
-                    yield f"{rebuild}|{place.vault}|{place.resource}|{reached}"
+                    yield f"{state.walk}|{place.vault}|{place.resource}|{reached}"
                 within = ""
-        self._run({"walked": rebuild})
 
-    def _run(self, args: Named) -> Reply:
-        place = Place.whole_database()
-        named = {
-            **keys.of(place),
-            "embedders": keys.in_each_shard(keys.EMBEDDER) if "start" in args else [],
-            "counted": [] if args else [keys.due("index"), *keys.in_each_shard(keys.due("index"))],
-        }
-        embedder = self._index.embedder_name
-        fixed: Named = {"embedder": embedder, "edition": EDITION, "horizon_ms": _HORIZON_MS}
-        return self._redis.run(_STATE, named, {**place_args(place), **fixed, **args})
+        def end(now: IndexState) -> IndexState:
+            return replace(now, walk=WALKED) if now.walk and now.walk == state.walk else now
+
+        edition.update(self._redis, end)
+
+    def _count_awaited(self) -> int:
+        """Jobs that were owed after the rebuild's own must not keep it open on a busy service."""
+        named = {"awaited": keys.AWAITED, "due": keys.in_each_shard(keys.due("index"))}
+        while True:
+            reply = self._redis.run(_AWAITED, named, {"count": _SAMPLE})
+            if reply["struck"] < _SAMPLE / 2 or deadline.remaining() < 5:
+                return int(reply["left"])
 
 
 def queue_all(redis: Redis, schedule: Schedule, place: Place, position: str) -> Iterator[str]:
@@ -90,7 +125,7 @@ def queue_all(redis: Redis, schedule: Schedule, place: Place, position: str) -> 
         states = {"thread_states": [keys.of(thread)["thread"] for thread in places]}
         args: Named = {**place_args(place), "threads": threads, "items": items}
         if threads or items:
-            redis.run(_QUEUE, {**named, **states}, args)
+            redis.run(_QUEUE, {**named, **states, "awaited": keys.AWAITED}, args)
             schedule.hint(Job("index", where) for where in places or [place])
 
     while phase == "threads":
@@ -108,12 +143,3 @@ def queue_all(redis: Redis, schedule: Schedule, place: Place, position: str) -> 
     while found := redis.read("ZRANGEBYSCORE", named["memories"], f"({cursor}", *page):
         queue([], found[::2])
         yield f"{phase} {(cursor := found[-1])}"
-
-
-def _progress(state: Reply) -> Reindexing:
-    return Reindexing(
-        embedder=state.get("embedder"),
-        running="walk" in state,
-        walking=state.get("walk", _DONE) != _DONE,
-        pending=state["pending"],
-    )

@@ -13,4 +13,7 @@ if #arg.items > 0 and call('EXISTS', key.resource) == 1 then
   jobs[job_name('index', '')] = now
 end
 owe(jobs)
+local names = {}
+for job in pairs(jobs) do push(names, job) end
+each(names, 'SADD', key.awaited)
 return reply {}

@@ -123,6 +123,7 @@ class Searcher:
             surveys = [replace(survey, matches=matches) for survey, matches in probed]
         pools = parallel.each(lambda it: self._pool(it, filters), surveys)
 
+        warnings += self._index.warnings
         hits: list[Hit] = []
         rarity: dict[str, float] = {}
         # Without a number of results, the aim is the most for the tokens.
@@ -155,7 +156,7 @@ class Searcher:
             each = self._index.query(place.with_shared, query, filters, top)
         except Problem:
             # A change of embedder shows here first, as vectors of the wrong length.
-            self._index.require_built_by_ours(self._redis.read("HGET", keys.INDEX, "embedder"))
+            self._index.heed(self._redis.read("GET", keys.of(place)["embedder"]))
             raise
         return Probe(place, query, filters, each)
 
@@ -175,7 +176,7 @@ class Searcher:
         query, cards = probe.query, [card for pool in pools for card in pool]
         ranked = ranking.rank(query, cards, sharing.merged(probe.each), alone=bool(windows))
         offered = offer.for_note(ranked, is_known, is_asked=is_asked or bool(windows))
-        warnings: list[Notice] = []
+        warnings = self._index.warnings
         hits = self._reranked(query, offered.hits, warnings)
         hits = hits if windows else by_value(hits, terse=True)
         if probe.place.shared:
@@ -217,10 +218,7 @@ class Searcher:
         self, place: Place, points: list[str], filters: Filters, long_bytes: int | None = None
     ) -> list[Card]:
         cards, embedder = read_cards(self._redis, place, points, long_bytes)
-        self._index.require_built_by_ours(
-            # A shard has no copy of the name until it first indexes in format 2.
-            embedder or self._redis.read_only.read("HGET", keys.INDEX, "embedder")
-        )
+        self._index.heed(embedder)
         admitted = (card.as_of(filters.as_of) for card in cards if filters.admits(card))
         return [card.revealed() if filters.reveals(card) else card for card in admitted]
 
