@@ -1,12 +1,12 @@
 """A small agent with memory: the turn loop, with Longthread's own tools."""
 
-from longthread.cli.chat_models import ChatModel, Result
 from longthread.cli.failure import CommandError, Exit
 from longthread.cli.terminal import show, tell
 from longthread.client import Context, ResourceClient
 from longthread.formats.message import Message
 from longthread.formats.parts import Kind, Part
 from longthread.providers.hosted import Refusal
+from longthread.providers.protocols import Provider, ToolResult
 from longthread.values import markup
 from longthread.values.errors import Problem
 
@@ -20,7 +20,7 @@ _QUOTED_CHARACTERS = 200
 
 
 class ChatAgent:
-    def __init__(self, model: ChatModel, memory: ResourceClient, *, has_tools: bool) -> None:
+    def __init__(self, model: Provider, memory: ResourceClient, *, has_tools: bool) -> None:
         self.memory, self._model = memory, model
         self._tools = memory.tools.definitions(model.format) if has_tools else []
         self._instructions = _INSTRUCTIONS + _WITH_TOOLS * has_tools
@@ -49,7 +49,7 @@ class ChatAgent:
         # Of Bedrock's models, only some take cache breakpoints.
         prompt = context.arguments(self._instructions, cache=self._model.format != "converse")
         try:
-            return Message.read(self._model.answer(prompt, self._tools))
+            return Message.read(self._model.chat(prompt, self._tools))
         except Refusal as refusal:
             advice = " If it takes no tools, add --no-tools." if self._tools else ""
             line = f"{refusal.detail} It said: {refusal.reason[:_QUOTED_CHARACTERS]}{advice}"
@@ -57,9 +57,9 @@ class ChatAgent:
             line = f"{problem.detail} Check the model's name, key and URL in this shell."
         raise CommandError(line, Exit.UNAVAILABLE)
 
-    def _run(self, call: Part) -> Result:
+    def _run(self, call: Part) -> ToolResult:
         tell(f"[{markup.one_line(f'{call.tool} {call.text}')[:_QUOTED_CHARACTERS]}]")
         if not self._tools:
-            return Result(call.call_id, "There are no tools.", True)
+            return ToolResult(call.call_id, "There are no tools.", True)
         result = self.memory.tools.run(call.tool, call.text)
-        return Result(call.call_id, result.text, result.is_error)
+        return ToolResult(call.call_id, result.text, result.is_error)

@@ -56,10 +56,38 @@ def _origins(text: str) -> frozenset[str]:
     )
 
 
-class Environment(BaseModel):
-    """Each field is read from the variable of its name in upper case."""
+def _sendable(key: SecretStr) -> SecretStr:
+    """A key goes in a header. One that was pasted often ends in a line break."""
+    if not re.fullmatch(r"[ -~]*", text := key.get_secret_value().strip()):
+        raise ValueError("has a character that no key has")
+    return SecretStr(text)
+
+
+_Key = Annotated[SecretStr, AfterValidator(_sendable)]
+
+
+class ModelAccess(BaseModel):
+    """How to reach a model. Each field is read from the variable of its name in upper case."""
 
     model_config = ConfigDict(alias_generator=str.upper, frozen=True)
+
+    longthread_model_reasoning_effort: _Effort | None = None
+    openai_base_url: str = "https://api.openai.com/v1"
+    openai_api_key: _Key | None = None
+    anthropic_base_url: str = "https://api.anthropic.com"
+    anthropic_api_key: _Key | None = None
+
+    @classmethod
+    def of(cls, variables: Mapping[str, str]) -> Self:
+        try:
+            return cls.model_validate({name: value for name, value in variables.items() if value})
+        except ValidationError as error:
+            names = ", ".join(str(entry["loc"][0]) for entry in error.errors())
+            raise Problem(Fault.MISCONFIGURED, f"Missing or wrong settings: {names}.") from None
+
+
+class Environment(ModelAccess):
+    """All that the service is told."""
 
     upstash_redis_rest_url: str
     upstash_redis_rest_token: SecretStr
@@ -72,7 +100,6 @@ class Environment(BaseModel):
     longthread_large_model: str | None = None
     longthread_large_model_from_tokens: PositiveInt = 8_000
     longthread_model_max_tokens: PositiveInt = 8_192
-    longthread_model_reasoning_effort: _Effort | None = None
     longthread_allowed_models: str = ""
     longthread_embedder: str = "bedrock:amazon.titan-embed-text-v2:0"
     longthread_embedder_dir: str | None = None
@@ -89,10 +116,6 @@ class Environment(BaseModel):
     longthread_oauth_vault: str = DEFAULT_VAULT
     longthread_public_url: Annotated[str, AfterValidator(_plain)] | None = None
     longthread_cors_origins: Annotated[frozenset[str], BeforeValidator(_origins)] = frozenset()
-    openai_base_url: str = "https://api.openai.com/v1"
-    openai_api_key: SecretStr | None = None
-    anthropic_base_url: str = "https://api.anthropic.com"
-    anthropic_api_key: SecretStr | None = None
 
     @model_validator(mode="after")
     def _issuer_has_an_audience(self) -> Self:
@@ -106,14 +129,6 @@ class Environment(BaseModel):
         """Those that an agent may name for its background work."""
         listed = self.longthread_allowed_models.replace(",", " ").split()
         return [it for it in (self.longthread_model, self.longthread_large_model, *listed) if it]
-
-    @classmethod
-    def of(cls, variables: Mapping[str, str]) -> "Environment":
-        try:
-            return cls.model_validate({name: value for name, value in variables.items() if value})
-        except ValidationError as error:
-            names = ", ".join(str(entry["loc"][0]) for entry in error.errors())
-            raise Problem(Fault.MISCONFIGURED, f"Missing or wrong settings: {names}.") from None
 
     @classmethod
     def with_secret(cls, secret: str) -> "Environment":

@@ -6,12 +6,12 @@ import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
+from importlib.util import find_spec
 
 import click
 
-from longthread.cli import calls, inputs
+from longthread.cli import calls, hints, inputs
 from longthread.cli.chat_agent import ChatAgent
-from longthread.cli.chat_models import chat_model
 from longthread.cli.declaring import Arguments, declare
 from longthread.cli.failure import CommandError, Exit, line_for
 from longthread.cli.options import (
@@ -20,6 +20,9 @@ from longthread.cli.options import (
 )
 from longthread.cli.terminal import tell
 from longthread.client import Invalid, ResourceClient
+from longthread.providers.protocols import Provider, provider_for
+from longthread.runtime.environment import ModelAccess
+from longthread.values.errors import Problem
 
 _OWN_RESOURCE = "me"
 
@@ -36,7 +39,7 @@ def command(arguments: Arguments) -> None:
     if not (setting := arguments.model or os.environ.get("LONGTHREAD_MODEL")):
         forms = "openai:NAME, anthropic:NAME or bedrock:ID"
         raise CommandError(f"Set LONGTHREAD_MODEL in this shell, or --model: {forms}.", Exit.USAGE)
-    agent = ChatAgent(chat_model(setting), _memory(arguments), has_tools=not arguments.no_tools)
+    agent = ChatAgent(_model(setting), _memory(arguments), has_tools=not arguments.no_tools)
     if arguments.message or not sys.stdin.isatty():
         if not (words := " ".join(arguments.message or ()) or inputs.piped()).strip():
             raise CommandError("There is no message to send.", Exit.USAGE)
@@ -54,6 +57,15 @@ def command(arguments: Arguments) -> None:
         except CommandError as error:
             tell(line_for(error))
     return tell(f"To go on from here: --thread {agent.memory.thread}")
+
+
+def _model(setting: str) -> Provider:
+    if setting.startswith("bedrock:") and not find_spec("boto3"):
+        raise CommandError(f"Bedrock needs boto3: {hints.install('server')}")
+    try:
+        return provider_for("The model", setting, ModelAccess.of(os.environ))
+    except Problem as problem:
+        raise CommandError(problem.detail, Exit.USAGE) from None
 
 
 def _memory(arguments: Arguments) -> ResourceClient:
