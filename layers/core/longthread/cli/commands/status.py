@@ -51,6 +51,7 @@ def ask_for(arguments: Arguments, job: str, *names: str) -> None:
 def _written(status: JsonObject) -> str:
     pending = [f"{count:,} {job}" for job, count in status["pending"].items() if count]
     error, waiting = status["last_error"], status["waiting_for_model"]
+    today = status["daily_tokens"]
     aside = "{thread!r} {first_seq} to {last_seq} ({reason})"
     unlisted = status["set_aside_count"] - len(status["set_aside"])
     stretches = [*map(aside.format_map, status["set_aside"])] + [f"{unlisted:,} more"] * bool(
@@ -63,6 +64,9 @@ def _written(status: JsonObject) -> str:
             "model": status["model"] or _NO_MODEL,
             "waiting for a model": output.counted(waiting, "job") if waiting else None,
             "model tokens": "{input:,} in, {output:,} out".format_map(status["model_tokens"]),
+            "model tokens today": "{used:,} of {limit:,}".format_map(today)
+            if today["used"]
+            else None,
             "last error": error
             and f"{output.minute(error['at'])} {error['job']}: {error['detail']}",
             "set aside": "\n".join(stretches),

@@ -163,7 +163,11 @@ class Observer:
         texts = [tokens.head(words, _QUERY_TOKENS) for words in said if words.strip()][:_QUERIES]
         texts[:0] = (record.text for record in disputed if record.status == "active")
         besides = [line.item for line in state.own_lines] if batch.of == "again" else latest
-        related = self._related.find(state, audience, texts, besides, room)
+        # News from a tool or a file may bring up to date what an earlier one said.
+        has_outsiders = any(it.message.tool_outputs or it.attachments for it in batch.shown)
+        related = self._related.find(
+            state, audience, texts, besides, room, with_outsiders=has_outsiders
+        )
         own = audience.admit(transaction.load(latest))
         return _Known(in_order_said(own), in_order_said(related), disputing)
 

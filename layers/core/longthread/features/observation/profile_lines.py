@@ -75,7 +75,8 @@ def revise(
 
 
 def _all(transaction: Transaction, state: State) -> list[Record]:
-    return transaction.load(line.item for line in state.resource_lines if line.kind == "profile")
+    lines = profile.in_order(state.resource_lines, state.settings.profile.names)
+    return transaction.load(line.item for line in lines)
 
 
 def _write(

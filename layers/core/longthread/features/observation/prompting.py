@@ -14,6 +14,7 @@ from longthread.features.history.briefs import stand_in
 from longthread.features.history.entry import Entry
 from longthread.features.memories.record import Record
 from longthread.features.observation import reply_schemas
+from longthread.formats.abridging import abridge
 from longthread.providers.models import Prompt
 from longthread.runtime import tokens
 from longthread.values import clock, markup
@@ -54,7 +55,7 @@ def transcript(entries: Sequence[Entry], room: int, *, with_results: bool = True
         if who == message.role != message.speaker:
             who = f"{markup.name(message.speaker)} ({message.role})"
         text = entry.text if with_results else entry.words or "[no words]"
-        said = f"{who}: {tokens.abridge(text, min(_cap(entry), share), _SHORTENED)}"
+        said = f"{who}: {abridge(text, min(_cap(entry), share), _SHORTENED)}"
         if earlier and earlier.date() == at.date() and abs(at - earlier) < _PAUSE:
             return said
         return f"{at.date().isoformat()} {at:%H:%M %A}, {said}"

@@ -36,14 +36,22 @@ class RelatedMemories:
         texts: Sequence[str],
         besides: Collection[str],
         room: int,
+        *,
+        with_outsiders: bool = False,
     ) -> list[Record]:
-        """Those most like the texts, the best first, within `room` tokens."""
+        """Those most like the texts, the best first, within `room` tokens.
+
+        Only the index has other threads' memories from tools and files. `with_outsiders` asks it
+        however few the others are.
+        """
         transaction = Transaction(audience.redis, state.place)
         lines = [line for line in state.resource_lines if line.item not in besides]
         lines = [line for line in lines if not (line.kind == "profile" and line.vouched_by)]
         # If they fit, all are shown: "it is off" resembles nothing, and a model can still place it.
-        if sum(line.tokens + LINE_TOKENS for line in lines) <= room:
-            return audience.admit(transaction.load(line.item for line in lines))
+        are_few = sum(line.tokens + LINE_TOKENS for line in lines) <= room
+        few = audience.admit(transaction.load(line.item for line in lines if are_few))
+        if are_few and not with_outsiders:
+            return few
         # The lines also have what is too new to be in the index.
         by_words = _sharing_words(texts, lines)
         by_meaning = self._nearest(state, texts[:_MOST_QUERIES])
@@ -51,7 +59,8 @@ class RelatedMemories:
         records = transaction.load(item for item in chain(*candidates) if item not in besides)
         seen = {record.item: record for record in audience.admit(records)}
         each = [[item for item in items if item in seen][:_RELATED_EACH] for items in candidates]
-        return fitting([seen[item] for item in _in_turn(each)], room)
+        nearest = [seen[item] for item in _in_turn(each)]
+        return fitting([*few, *(record for record in nearest if record not in few)], room)
 
     def _nearest(self, state: State, texts: Sequence[str]) -> list[list[str]]:
         filters = Filters(kinds=("observation", "reflection", "fact"))
