@@ -13,7 +13,7 @@ from tests.rig.paths import COMMAND
 
 RULE = "Never push to main."
 DECISION = "We decided to deduplicate Stripe webhooks with a unique index in Postgres."
-PROMPT = "How do we deduplicate Stripe webhooks? Run `echo $((6*7))`"
+PROMPT = "How do we deduplicate Stripe webhooks? Run `expr 40 + 2`"
 LOGS = {"claude": ".claude/projects", "codex": ".codex/sessions"}
 
 
@@ -44,7 +44,7 @@ def test_the_model_is_briefed_and_the_turn_is_stored(served, scripted, tmp_path,
     [thread] = {thread["id"] for thread in project.get("threads")["items"]} - {"yesterday"}
     asked, call, result, reply = (stored["message"] for stored in project.messages(thread=thread))
     assert (asked["content"], reply["content"]) == (PROMPT, REPLY)
-    assert "6*7" in json.dumps(call) and result["content"] == "42"
+    assert "40 + 2" in json.dumps(call) and result["content"] == "42"
     if agent in LOGS:
         report = machine.run([*COMMAND, "import", LOGS[agent], "--json"], tmp_path, service)
         assert json.loads(report)["existing"] == {"thread": 1, "message": 4}
