@@ -2,7 +2,7 @@
 
 import hashlib
 import uuid
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncGenerator, Callable, Sequence
 from copy import deepcopy
 from typing import Any, Unpack, cast
 
@@ -71,14 +71,14 @@ class LongthreadPlugin(Plugin):
             self._is_watching = True
 
     async def _watch(
-        self, call: InvokeModelContext, invoke: Callable[[InvokeModelContext], AsyncIterator[Any]]
-    ) -> AsyncIterator[Any]:
+        self, call: InvokeModelContext, invoke: Callable[[InvokeModelContext], AsyncGenerator[Any]]
+    ) -> AsyncGenerator[Any]:
         assert self._prompt
         positions = self._conversation.follow(self._prompt, call.messages)
         async for event in invoke(_with_breakpoints(call, positions)):
             yield event
 
-    async def _store_request(self, _: BeforeToolsEvent) -> None:
+    async def _store_request(self, event: BeforeToolsEvent) -> None:
         await self._conversation.store()
 
     async def _store_rest(self, event: AfterInvocationEvent) -> None:

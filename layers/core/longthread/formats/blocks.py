@@ -158,6 +158,14 @@ def _sdk_tool(kind: str, block: JsonObject, path: Path) -> Part | None:
             return approval(block, path, request, block.get("toolCallId"))
         case {"type": "tool-approval-response", "approvalId": request}:
             return approval(block, path, None, request)
+        case {
+            "toolInvocation": {"state": "result"} as inner,
+            "providerMetadata": {"mastra": {"modelOutput": {"value": shown}}},
+        }:
+            # Mastra keeps what a tool's `toModelOutput` made beside the result, which it may hide.
+            others = {**block["providerMetadata"], "mastra": {}}
+            put = _setting({**block, "providerMetadata": others}, "toolInvocation")
+            return _exchange({**inner, "result": shown}, path, inner.get("toolName"), put)
         case {"type": "tool-invocation", "toolInvocation": dict(inner)}:
             return _exchange(inner, path, inner.get("toolName"), _setting(block, "toolInvocation"))
         case {"toolCallId": _, "state": _} if kind.startswith(("tool-", "dynamic-tool")):

@@ -37,7 +37,11 @@ def is_edit(stored: Entry, message: Message, *, is_last: bool) -> bool:
     if is_from_chat(stored.sent) and is_from_chat(message):
         # The chat may still show words that have been forgotten since.
         is_stale = bool(stored.header.earlier_fingerprints) and not is_last
-        return not is_stale and _as_in_chat(stored.sent.raw) != _as_in_chat(message.raw)
+        # How the application converts a reply's data parts is known only in the next turn.
+        is_converted = "chatParts" in message.raw and "chatParts" not in stored.sent.raw
+        return not is_stale and (
+            is_converted or _as_in_chat(stored.sent.raw) != _as_in_chat(message.raw)
+        )
     # A framework trims and rewrites its own history, which must not cost the thread its words.
     return is_last and message.opens_turn and gist(stored.sent) != gist(message)
 

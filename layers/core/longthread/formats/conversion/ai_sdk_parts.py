@@ -4,6 +4,8 @@ So more crosses into this format than into the others: every provider's reasonin
 the SDK's UI messages, its older versions and Mastra hold.
 """
 
+from itertools import takewhile
+
 from longthread.formats.conversion.target import Call, Carried
 from longthread.formats.message import Message
 from longthread.formats.outputs import DENIED, has_embedded_media
@@ -51,6 +53,8 @@ def is_current(block: JsonObject, role: str) -> bool:
 def carried(message: Message, part: Part, block: Json) -> Carried | None:
     """None for what crosses as it would to any format."""
     raw = message.raw
+    if isinstance(block, dict) and _was_cut_short(message, part):
+        block = _without_item_ids(block)
     if part.kind is Kind.REASONING:
         is_said_twice = len(part.path) == 1 and raw.get("thinking_blocks")
         return Carried([] if is_said_twice else [_reasoning(part, block)])
@@ -82,6 +86,28 @@ def in_output(file: JsonObject) -> JsonObject:
         return {**fields, "type": f"{family}-data", "data": file["data"]}
     typed = {} if family == "image" else {"mediaType": file["mediaType"]}
     return {"type": f"{family}-url", "url": file["data"], **typed}
+
+
+def _was_cut_short(message: Message, part: Part) -> bool:
+    """Whether the part is in a step of a chat's reply that was stopped before its end."""
+    if message.shape != "parts" or not isinstance(at := part.path[-1], int):
+        return False
+    blocks = (block for block in message.raw["parts"][at:] if isinstance(block, dict))
+    step = takewhile(lambda block: block.get("type") != "step-start", blocks)
+    return any(block.get("state") in ("streaming", "input-streaming") for block in step)
+
+
+def _without_item_ids(block: JsonObject) -> JsonObject:
+    """The SDK sends OpenAI an item's id in place of the item, and OpenAI kept no stopped reply."""
+    bare = dict(block)
+    for field in ("providerMetadata", "callProviderMetadata"):
+        if isinstance(providers := block.get(field), dict):
+            bare[field] = {
+                provider: {name: value for name, value in options.items() if name != "itemId"}
+                for provider, options in providers.items()
+                if isinstance(options, dict)
+            }
+    return bare
 
 
 def _is_output(output: Json) -> bool:
@@ -211,7 +237,7 @@ def _output(part: Part, state: JsonObject) -> JsonObject:
             return {"type": "error-text", "value": reason}
         case {"state": "output-denied"}:
             return {"type": "error-text", "value": DENIED}
-    value = state.get("result", state.get("output"))
+    value = state.get("result", state.get("output")) if part.output is None else part.output
     if state.get("state") == "output-error" or state.get("isError") is True:
         return {"type": "error-text", "value": part.text}
     is_text = isinstance(value, str) or as_text(value) != part.text
