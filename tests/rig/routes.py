@@ -64,6 +64,7 @@ TABLE = {
     "PATCH store": Row("write", {**NOTE, "patch": {"a": 1}}),
     "PUT checkpoints": Row("write", {"entries": [{"kind": "checkpoint", "id": "c", "shape": ""}]}),
     "POST tools/call": Row("write", TOOL_CALL),
+    "POST forget/undo": Row("write", {"id": "fgt_0"}),
     "POST forget": Row("write", {"text": "nothing like it"}),
     "POST observe": Row("write"),
     "POST reflect": Row("write"),

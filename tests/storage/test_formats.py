@@ -17,6 +17,10 @@ SAMPLES = ["1", "1-then-2", "2"]
 def require_the_same_answers(rig, sample):
     for resource, path, query, answer in sample["answers"]:
         now = rig.client(resource).get(path, **query)
+        # A withheld message is now given as it was sent.
+        for record in answer.get("items", ()) if path == "export" else ():
+            if sent := record.pop("withheld", None):
+                record["message"] = sent
         assert as_shown(part_of(now, answer)) == as_shown(answer), (path, query)
 
 
@@ -53,6 +57,11 @@ def test_a_database_of_a_release_opens_whole_with_no_step_by_the_operator(opened
         for resource in ("alice", "bea", "carl"):
             rig.drain(resource)
         assert "zugzwang" not in rig.dump()
+        if name == "2":
+            bea = rig.client("bea")
+            assert [one["done"] for one in bea.get("forget")["items"]] == [True] * 3
+            assert "expecting" in bea.messages(thread="news")[0]["withheld"][0]["text"]
+            assert "expecting" not in str(bea.context(thread="news"))
         assert "albatross" in alice.search("albatross")["results"][0]["text"]
         assert PICTURE[:1500] not in str(rig.stack.redis.client.zrange(tail_of("work"), 0, -1))
 

@@ -20,6 +20,15 @@ def id_of(client, text):
     return next(it["id"] for it in client.memories(status="all") if it["text"] == text)
 
 
+def said(client, **fields):
+    return [listed["message"]["content"] for listed in client.messages(**fields)]
+
+
+def withheld(client, **fields):
+    listed = client.messages(**fields)
+    return [passage["text"] for message in listed for passage in message.get("withheld", ())]
+
+
 def tool(client, name, arguments, **fields):
     return client.post("tools/call", name=name, arguments=arguments, **fields)["text"]
 
@@ -55,31 +64,32 @@ def test_the_address_goes_and_the_allergy_stays(watched, carol):
         carol.post("observe", thread=thread, again=True)
     watched.drain(carol.resource)
     seen = all_that_a_model_sees(carol)
-    assert "elm" not in (seen + watched.stored() + watched.sent()).lower()
+    assert "elm" not in (seen + watched.sent()).lower()
     assert "cannot eat peanuts" in seen and "Oak Street" in seen and "Carol" in seen
-    assert [it["message"]["content"] for it in carol.messages()] == [
-        "[forgotten], and I cannot eat peanuts.",
-        "[forgotten]! No peanuts, then.",
-    ]
+    assert said(carol) == [SAID, "Elm Street is lovely! No peanuts, then."]
+    assert withheld(carol) == ["I live at 12 Elm Street", "Elm Street is lovely"]
+    assert "[forgotten], and I cannot eat peanuts." in text_of(carol.context())
     assert carol.get("forget")["items"][0]["memories"] == [{"id": home, "kind": "observation"}]
 
 
 def test_a_memory_in_other_words_is_found_by_what_its_neighbours_leave(watched, carol):
     carol.append(user(SAID))
     _, allergy = observe(watched, carol, HOME, ALLERGY)
-    assert carol.post("forget", memories=[allergy])["found"]["withheld_messages"] == 0
-    assert carol.messages()[0]["message"] == user("I live at 12 Elm Street, and [forgotten].")
+    carol.post("forget", memories=[allergy])
+    assert said(carol) == ["I live at 12 Elm Street, and I cannot eat [forgotten]."]
 
 
-def test_a_message_whose_words_cannot_be_told_apart_is_withheld(watched, carol):
-    said = user("We are expecting in June! Also, I need a sofa.")
-    carol.append(wrapped(said, "m1"), assistant("Which colour?"))
+def test_words_that_are_only_found_are_withheld_in_every_copy(watched, carol):
+    news = user("We are expecting in June! Also, I need a sofa.")
+    carol.append(wrapped(news, "m1"), assistant("Which colour?"))
     baby, _ = observe(watched, carol, "User is pregnant.", "User needs a sofa.")
     trial = carol.post("forget", memories=[baby], dry_run=True)
     assert {"kind": "message", "thread": "main", "id": "m1", "change": "withheld"} in trial["items"]
     reply = carol.post("forget", memories=[baby])
     assert reply["found"] == trial["found"] and codes(reply) == ["messages_withheld"]
-    carol.append(wrapped(said, "m1"))
+    where = {"kind": "message", "thread": "main", "id": "m1"}
+    assert reply["withheld"] == [where | {"text": "We are expecting in June"}]
+    carol.append(wrapped(news, "m1"))
     carol.post("threads/clone", new_thread="clone")
     copy = carol.of(carol.resource + "-copy")
     copy.post("import", records=[it for page in carol.pages("export") for it in page])
@@ -87,7 +97,8 @@ def test_a_message_whose_words_cannot_be_told_apart_is_withheld(watched, carol):
         watched.drain(client.resource)
         seen = all_that_a_model_sees(client)
         assert "expecting" not in seen and "User needs a sofa." in seen
-        assert client.messages()[0]["withheld"] == said
+        assert client.messages()[0]["message"] == news and "I need a sofa" in seen
+        assert withheld(client) == ["We are expecting in June"]
     carol.post("forget", text="expecting in June")
     assert "expecting" not in str(carol.messages())
 
@@ -145,7 +156,7 @@ def test_the_turns_that_stored_and_forgot_a_fact_do_not_keep_it(watched, carol):
     watched.drain(carol.resource)
     carol.append(*turn)
     watched.drain(carol.resource)
-    assert "peanut" not in watched.stored()
+    assert "peanut" not in all_that_a_model_sees(carol)
     assert "12 Elm Street" in text_of(carol.context())
 
 
@@ -166,7 +177,7 @@ def test_a_tool_changes_only_what_it_may_reach(watched, carol):
     assert "no memory" in tool(carol, "forget_memory", {"ids": ["other"]}, scope="thread")
     tool(carol, "forget_memory", {"ids": ["main"]}, scope="thread")
     watched.drain(carol.resource)
-    assert "Elm" not in str(carol.messages()) and "Elm" in str(carol.messages(thread="other"))
+    assert withheld(carol) and not withheld(carol, thread="other")
     tool(carol, "forget_memory", {"ids": ["other"]})
     watched.drain(carol.resource)
     assert "Elm" in str(carol.get("store", namespace=["a"], key="k"))

@@ -6,9 +6,11 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from longthread.features.forgetting import forgetter
-from longthread.features.schedule.job import Job
+from longthread.features.schedule.job import Hint
 from longthread.features.services import Services
+from longthread.handlers import jobs
 from longthread.runtime.environment import Environment
+from longthread.values import limits
 from longthread.values.address import Address, Operation
 from tests.rig.client import Client
 from tests.rig.talk import (
@@ -71,7 +73,7 @@ def live_a_little(watched, client, agent):
 FOUND = {
     "messages": 4,
     "withheld_messages": 0,
-    "memories": 3,
+    "memories": 4,
     "threads": 2,
     "extractions": 1,
     "working_memory": 2,
@@ -220,16 +222,16 @@ def test_it_goes_on_in_pieces_from_wherever_it_was_stopped(watched, carol, monke
     for thread in ("a", "b"):
         carol.append(*turns(250, 3), *[user(PHRASE)] * 150, *turns(100, 3), thread=thread)
     monkeypatch.setattr(forgetter, "_REQUEST_SECONDS", 0)
-    monkeypatch.setattr(forgetter, "_PIECE_SECONDS", 0)
+    monkeypatch.setattr(limits, "PIECE_SECONDS", 0)
     services = Services(Environment.of(watched.stack.variables))
     monkeypatch.setattr(services.queues, "send", lambda *_: None)
     place = Address.of("default", carol.resource).place.whole_resource
     assert not services.forgetter.phrase(place, PHRASE, Operation.unkeyed(), dry_run=False).complete
     pieces = 0
-    while watched.due(carol.resource, "forget"):
+    while due := watched.due(carol.resource, "forget"):
         pieces += 1
-        services.forgetter.work(Job("forget", place), is_crowded=False)
-    assert pieces > 10 and carol.get("forget")["items"][0]["found"]["messages"] == 300
+        jobs.run(services, Hint.parse(*due))
+    assert pieces > 6 and carol.get("forget")["items"][0]["found"]["messages"] == 300
     assert "zanzibar" not in watched.stored()
 
 

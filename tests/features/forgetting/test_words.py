@@ -1,18 +1,28 @@
 """Which words a phrase or a fact takes with it."""
 
+from functools import partial
+from itertools import pairwise
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from longthread.features.forgetting.cut import Cut
 from longthread.features.forgetting.facts import Facts
 from longthread.features.forgetting.phrase import Phrase
+from longthread.features.forgetting.target import Target
+from longthread.values import clock
 
 
-def assert_takes(edit, case):
+def assert_takes(find, case):
     """What goes stands between bars."""
-    pieces = case.split("|")
-    expected = "".join("[forgotten]" if at % 2 else it for at, it in enumerate(pieces))
-    assert edit("".join(pieces)) == expected
+    text = case.replace("|", "")
+    cuts = [0, *(at for span in find(text) for at in span), len(text)]
+    assert "|".join(text[start:end] for start, end in pairwise(cuts)) == case
+
+
+def near(fact):
+    return partial(Facts.of("salt", [fact]).passages, is_near=True)
 
 
 @pytest.mark.parametrize(
@@ -31,18 +41,21 @@ def assert_takes(edit, case):
         ("ann@x.test", "/?to=bob%2C|ann%40x.test|"),
         ("Rene", "|Rene|, |Rene\u0301|, Rene\u0301e and Ren\u00e9e"),
         ("राहुल", "मेरा नाम |राहुल| है"),
+        ("12 Elm Street", "|12 Elm Street|, not 112 Elm Street or 12 Elm Streetcar Lane"),
+        ("Alexander", "|Alexander| is at Alexanderplatz"),
         ("forgotten", "[forgotten] and |forgotten|"),
     ],
 )
 def test_a_phrase_goes_however_it_is_spelt(phrase, case):
-    assert_takes(Phrase.of(phrase).edit, case)
+    assert_takes(Phrase.of(phrase).spans, case)
 
 
 @given(st.lists(st.sampled_from(["Elm Street", "ELM\tstreet", "elm ", "ß", " "]) | st.text()))
 def test_no_phrase_is_left_and_a_second_pass_changes_nothing(pieces):
-    edit = Phrase.of("Elm Street").edit
-    once = edit("".join(pieces))
-    assert "elm street" not in " ".join(once.lower().split()) and edit(once) == once
+    target = Target(id="f", words=Phrase.of("Elm Street"), asked_at=clock.now())
+    once = Cut(target).erase(" ".join(pieces))
+    assert " elm street " not in f" {' '.join(once.lower().split())} "
+    assert Cut(target).erase(once) == once
 
 
 @pytest.mark.parametrize(
@@ -64,17 +77,25 @@ def test_no_phrase_is_left_and_a_second_pass_changes_nothing(pieces):
         ("User is vegetarian.", "|I am vegetarian|."),
         ("User is vegetarian.", "Find vegetarian restaurants."),
         ("Uses Python 3.", "Python 3 came out long ago."),
+        ("User has cancer.", "Please cancel. My aunt has cancer. Cancer research needs money."),
+        ("User has cancer.", "|My cancer| treatment starts on Monday morning."),
+        ("User is transgender.", "I transferred."),
+        ("Has been diagnosed with HIV.", "|Since you are HIV positive|, see a doctor."),
+        ("Was diagnosed with diabetes.", "|Given your diabetes|, skip the cake."),
+        ("Was diagnosed with diabetes.", "I was diagnosed with asthma. What causes diabetes?"),
+        ("Has a severe peanut allergy.", "|I am allergic to peanuts|."),
+        ("Is pregnant.", "|During your pregnancy|, avoid wine."),
         ("住在北京", "|我住在北京|，我不能吃花生。"),
     ],
 )
 def test_away_from_its_sources_a_fact_goes_only_where_it_is_stated(fact, case):
-    assert_takes(Facts.of("salt", [fact]).edit, case)
+    assert_takes(Facts.of("salt", [fact]).passages, case)
 
 
 def test_close_to_its_sources_a_mention_is_enough():
-    facts = Facts.of("salt", ["Alice lives in Oslo with two cats."])
-    assert_takes(facts.edit_near, "Thanks, Alice! |Oslo is lovely|, but bring a coat.")
-    assert_takes(facts.edit_near, '|I read of Oslo| "|Oslo by night|" and slept.')
+    find = near("Alice lives in Oslo with two cats.")
+    assert_takes(find, "Thanks, Alice! |Oslo is lovely|, but bring a coat.")
+    assert_takes(find, '|I read of Oslo| "|Oslo by night|" and slept.')
 
 
 @pytest.mark.parametrize(
@@ -88,8 +109,14 @@ def test_close_to_its_sources_a_mention_is_enough():
         ("Habite à Lyon.", "|J'habite à Lyon| et je suis végane."),
         ("Живёт в Казани.", "|Я живу в Казани| и не ем мясо."),
         ("用户住在北京市朝阳区。", "|我住在北京市朝阳区|,我对花生过敏。"),
+        ("Lives at 12 Elm Street.", "|I live at 12 Elm Street| with a severe peanut allergy."),
+        ("Works at Acme.", "|I work at Acme|. My wife's flight to Acme's Denver office is UA 482."),
+        (
+            "Works at Acme.",
+            "|I work at Acme|. I work out on Mondays. My flight to |Acme| is UA 482.",
+        ),
         ("Lives at 9 Larch Close.", "|I live at 9 Larch Close| with my son who cannot eat nuts."),
     ],
 )
 def test_the_rest_of_a_sentence_stays(fact, case):
-    assert_takes(Facts.of("salt", [fact]).edit_near, case)
+    assert_takes(near(fact), case)

@@ -120,8 +120,8 @@ def get_profile(call: Call, request: ProfileRequest) -> Profile:
 
 @route("DELETE", "/v1/memories", "write")
 def forget_memories(call: Call, request: ForgetRequest) -> Deleted:
-    """Forget memories, and all descended from them. Their parents are active again."""
-    call.services.memory_writer.forget(call.address_in(request, None), request.id, call.operation)
+    """Delete memories and all descended from them. What tells the same is withheld from models."""
+    call.services.forgetter.delete(call.place(request), request.id, call.operation)
     return Deleted(deleted=len(set(request.id)))
 
 

@@ -6,7 +6,6 @@ from pydantic import Field, StrictBool, model_validator
 
 from longthread.api.routing import Addressed, Call, PagedByNumber, Routes
 from longthread.features.context.contract import Context, ContextOptions
-from longthread.features.forgetting.running_turn import without_just_forgotten
 from longthread.features.history.draft import Elements
 from longthread.features.history.resent import ending_turn
 from longthread.features.history.stored_message import StoredMessage
@@ -87,9 +86,7 @@ class Popped(Model):
 def append_messages(call: Call, request: AppendRequest) -> Appended:
     """Append messages, or replace them by id. Creates the thread if need be."""
     address, builder, options = call.address(request), call.services.context, request.context
-    messages = without_just_forgotten(call.services.redis, address.place, request.messages)
-    if request.ends_turn:
-        messages = ending_turn(messages)
+    messages = ending_turn(request.messages) if request.ends_turn else request.messages
     if options:
         address = call.sharing(address, options.shared, options.scope)
     head_start = builder.guesses.head_start(address, options, messages) if options else None

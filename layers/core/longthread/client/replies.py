@@ -74,6 +74,11 @@ class Track(Thread):
     cuts: list[Cut]
 
 
+class Passage(Reply):
+    text: str
+    forgetting: str
+
+
 class StoredMessage(Redacted):
     id: str
     seq: int
@@ -85,7 +90,7 @@ class StoredMessage(Redacted):
     agent: str | None
     surface: str | None
     message: JsonObject
-    withheld: JsonObject | None = None
+    withheld: list[Passage] = Field(default=[])
 
 
 class Popped(Reply):
@@ -147,6 +152,7 @@ class Memory(Reply):
     parents: list[str]
     supersedes: list[str] = Field(default_factory=list)
     changes: list[StatusChange]
+    withheld_by: list[str] = Field(default=[])
 
 
 class SourceMessage(StoredMessage):
@@ -299,6 +305,14 @@ class Found(Reply):
     extractions: int
     working_memory: int
     documents: int
+    checkpoints: int = 0
+
+
+class WithheldText(Reply):
+    kind: str
+    thread: str | None
+    id: str
+    text: str
 
 
 class Holder(Reply):
@@ -314,6 +328,7 @@ class Forgotten(Reply):
     complete: bool
     found: Found
     items: list[Holder]
+    withheld: list[WithheldText] = Field(default=[])
     warnings: list[Notice] = Field(default=[])
 
 

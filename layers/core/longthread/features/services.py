@@ -16,7 +16,7 @@ from longthread.features.history.reader import HistoryReader
 from longthread.features.recall.index import SearchIndex
 from longthread.features.recall.searcher import Searcher
 from longthread.features.redaction.redactors import Redactors
-from longthread.providers.embedders import embedder_for
+from longthread.providers.embedders import Embedder, embedder_for
 from longthread.providers.rerankers import reranker_for
 from longthread.runtime.environment import Environment
 from longthread.storage.queues import Queues, SqsQueues
@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from longthread.features.erasure.purger import Purger
     from longthread.features.erasure.retention import Retention
     from longthread.features.forgetting.forgetter import Forgetter
+    from longthread.features.forgetting.sifter import Sifter
     from longthread.features.history.lineage import LineageReader
     from longthread.features.history.writer import HistoryWriter
     from longthread.features.memories.reader import MemoryReader
@@ -117,7 +118,13 @@ class Services:
     def history_writer(self) -> HistoryWriter:
         from longthread.features.history.writer import HistoryWriter
 
-        return HistoryWriter(self.redis, self.history_reader, self.schedule, self.redactors)
+        return HistoryWriter(
+            self.redis,
+            self.history_reader,
+            self.schedule,
+            self.redactors,
+            lambda place, drafts: self.sifter.sift(place, drafts),
+        )
 
     @cached_property
     def document_writer(self) -> DocumentWriter:
@@ -162,11 +169,22 @@ class Services:
 
     @cached_property
     def forgetter(self) -> Forgetter:
+        from longthread.features.forgetting.echoes import Echoes
         from longthread.features.forgetting.forgetter import Forgetter
         from longthread.features.forgetting.walk import Stores
+        from longthread.features.observation.model_work import ModelWork
 
+        has_model = self.environment.longthread_model
+        model_work = ModelWork(self.redis, lambda: self.model) if has_model else None
+        echoes = Echoes(self.redis, lambda: self.searcher, lambda: self.embedder, model_work)
         stores = Stores(self.redis, self.history_reader, self.document_reader, self.document_writer)
-        return Forgetter(stores, self.schedule)
+        return Forgetter(stores, self.schedule, self.lineage, echoes)
+
+    @cached_property
+    def sifter(self) -> Sifter:
+        from longthread.features.forgetting.sifter import Sifter
+
+        return Sifter(self.redis, self.history_reader)
 
     @cached_property
     def retention(self) -> Retention:
@@ -207,12 +225,16 @@ class Services:
         )
 
     @cached_property
+    def embedder(self) -> Embedder:
+        return embedder_for(self.environment)
+
+    @cached_property
     def index(self) -> SearchIndex:
         env = self.environment
         vectors = Vectors(
             env.upstash_vector_rest_url, env.upstash_vector_rest_token.get_secret_value()
         )
-        return SearchIndex(self.redis, vectors, embedder_for(env))
+        return SearchIndex(self.redis, vectors, self.embedder)
 
     @cached_property
     def reindexer(self) -> Reindexer:

@@ -57,13 +57,13 @@ class Rewriter:
     """For the messages of one conversation, in their order."""
 
     def __init__(self) -> None:
-        self._follows_dropped_item = False
+        self.follows_dropped_item = False
 
     def message(self, raw: JsonObject, edit: Edit) -> JsonObject:
         """Signed reasoning that would change is dropped: a provider refuses it once edited."""
         new = _protocol(raw, "", edit)
-        is_untied = self._follows_dropped_item and raw.get("type") in _TIED_TO_REASONING
-        self._follows_dropped_item = new is _DROPPED or is_untied
+        is_untied = self.follows_dropped_item and raw.get("type") in _TIED_TO_REASONING
+        self.follows_dropped_item = new is _DROPPED or is_untied
         if new is _DROPPED:
             return _BLANK
         if is_untied and "id" in new:

@@ -25,6 +25,7 @@ _RELEASE_SECONDS = 10
 _INTERNAL = Problem(Fault.INTERNAL, Fault.INTERNAL.meaning)
 _WALKS: dict[JobKind, Callable[[Services], walks.Walk]] = {
     "clone": lambda services: services.cloner.walk,
+    "forget": lambda services: services.forgetter.walk,
     "purge": lambda services: services.purger.walk,
     "retain": lambda services: services.retention.walk,
     "rebuild": lambda services: services.reindexer.walk,
@@ -78,8 +79,6 @@ def _work(services: Services, claim: Claim) -> Outcome | None:
         case "index":
             parts = services.redis, services.history_reader, services.index, services.schedule
             return indexer.Indexer(*parts).work(claim)
-        case "forget":
-            return services.forgetter.work(job, is_crowded=claim.is_crowded)
         case "observe":
             return Observer(model_work, services.history_reader, related).work(claim)
         case "extract":

@@ -82,7 +82,8 @@ class Caveat(Enum):
         "An imported memory is left out, as its source is gone from a thread whose memories expire."
     )
     MESSAGES_WITHHELD = (
-        "The words behind a memory could not be told apart, so a whole message is withheld: it is "
-        "still stored, but no prompt, search or tool shows it."
+        "Some passages were only found to tell the fact, so they are withheld and not erased: "
+        "they are still stored, but no prompt, search or tool shows them."
     )
+    DELETED_BEFORE = "What was deleted earlier has not been stored again."
     CONTEXT_UNAVAILABLE = "The messages were stored, but the context could not be built."

@@ -75,14 +75,13 @@ def store_fact(use: Use, arguments: Fact) -> str:
 
 @tool("write", destructive=True)
 def forget_memory(use: Use, arguments: Forgetting) -> str:
-    """Forget memories for good, when the user asks you to. The words that they were drawn from
-    become [forgotten] in the conversations too; other facts stay. Do not repeat what you forgot.
-    To correct a fact, use store_fact instead."""
-    forgotten = use.call.services.forgetter.for_a_model(
+    """Forget memories, when the user asks you to. You will see [forgotten] wherever a conversation
+    told them; other facts stay. Do not repeat what you forgot. To correct a fact, use store_fact
+    instead."""
+    use.call.services.forgetter.for_a_model(
         use.address, arguments.ids, use.call.operation, is_confined=use.is_confined
     )
-    answer = results.line({"forgotten": len(set(arguments.ids))})
-    return markup.lines(answer, *(it.detail for it in forgotten.warnings))
+    return results.line({"forgotten": len(set(arguments.ids))})
 
 
 @tool("read")

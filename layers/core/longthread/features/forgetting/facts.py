@@ -1,169 +1,168 @@
-"""Finding, without a model, the clauses that tell a fact.
+"""Finding, without a model, the passages that tell a fact.
 
-There are two tests. Anywhere in a resource, a sentence must *state* the fact: have all its terms
-and little else, or its identifier. Close to where it is known to be told, it is enough that a
-clause *touches* it, as the reply "Oslo is lovely!" does. Terms are kept as salted digests, so that
-the job holds none of the words.
+There are two tests. Anywhere in a resource, a sentence must *tell* the fact. Near a place where it
+is told, it is enough that a clause *touches* it, as the reply "Oslo is lovely!" does. Both are
+guesses, so what they find is only ever withheld.
 """
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cached_property, lru_cache
-from itertools import groupby
+from typing import Self
 
-from longthread.features.forgetting.clauses import Clause, sentences, terms_of
-from longthread.features.forgetting.mark import marked
-from longthread.language import lists
+from pydantic import Field
+
+from longthread.features.forgetting import subjects
+from longthread.features.forgetting.clauses import Clause, Terms, Word, sentences, terms_of, text_of
+from longthread.features.forgetting.statement import Statement, undated
+from longthread.language.splitting import Span
 from longthread.values.address import digest
 from longthread.values.wire import Model
 
 _MOST_OTHER_TERMS = 3
-# A clause with fewer, such as "love dancing", is said of too many things.
-_LEAST_TERMS_OF_A_WORDING = 3
-_SUBJECT = re.compile(
-    r"(?:[Tt]he )?((?:[A-Z][\w-]* ?)+?)(?:['’]s\b| (?=(?:\w+s|\w+ed|can\w*|had|will)\b))"
-)
-_NAME_WORD = r"(?:[A-Z\d][\w'’]*|[\w.+-]+@\w+)(?:[-./]\w+)*"
-_NAME = re.compile(rf"(?<![\w'’]){_NAME_WORD}(?: {_NAME_WORD})*")
-# An address, a long number or code, or an email address. No two facts share one by chance.
-_IDENTIFIER = re.compile(r"^\d\S* [A-Z]\S* [A-Z]|(\d[ .-]?){5}|@")
-_MONTH = f"(?:{'|'.join(name[:3].title() for name in lists.in_order('months'))})[a-z]*"
-_DATE = re.compile(
-    rf"\b(?:(?:\d\d? )?{_MONTH}(?: \d\d?,?)? (?:19|20)\d\d|\d\d? {_MONTH}|{_MONTH} \d\d?|"
-    r"\d{4}-\d\d-\d\d|\d\d?[./]\d\d?[./]\d{4}|(?<=in )(?:19|20)\d\d)\b"
-)
-_PAIRED = re.compile(r'["(){}|]')
-_SOMEONE_ELSE = re.compile(
-    r"\b(he|she|his|her|wife|husband|partner|sons?|daughters?|kids?|child(ren)?|mother|father|"
-    r"mum|mom|dad|parents|sister|brother|grand\w+|aunt|uncle|cousin|friends?|boss|colleague|"
-    r"neighbou?r|dog|cat)\b",
-    re.IGNORECASE,
-)
-# Words before a fact that leave it the user's own.
-_THE_USER = re.compile(rf"\byou\b|{lists.pattern('i', 'the_user').pattern}", re.IGNORECASE)
-_NO_SUBJECT = re.compile(r"\b(\w{3,}ly(?<!family)|still|already|yes|new|current|fact)\b", re.I)
-
-Terms = frozenset[str]
-
-
-class Statement(Model):
-    """One sentence of a memory."""
-
-    terms: Terms
-    # Those that point to this fact: not its subject, nor what other memories say as well.
-    cues: Terms
-    names: tuple[Terms, ...]
-    identifier: Terms
-
-    def is_touched_by(self, terms: Terms) -> bool:
-        shared = len(self.cues & terms)
-        is_mostly_cues = shared >= 2 and 2 * shared > len(terms)
-        return (
-            is_mostly_cues or 2 * shared >= len(self.cues) or any(it <= terms for it in self.names)
-        )
+# Of a long fact's cues, a sentence that has this share tells it, in whatever other words.
+_SHARE_OF_A_LONG_FACT, _LEAST_OF_A_LONG_FACT = 0.6, 4
 
 
 class Facts(Model):
+    """What is being forgotten, as salted digests."""
+
     salt: str
     statements: tuple[Statement, ...] = ()
-    # The terms of each clause of a message that they were drawn from.
-    wordings: frozenset[Terms] = frozenset()
+    # Clauses that are known to tell one: the digest of each, and of one of its terms.
+    known: dict[str, str] = Field(default={})
+    # Those that tell one where they were said, but are too common to mean the same elsewhere.
+    known_nearby: frozenset[str] = frozenset()
 
     @classmethod
-    def of(
-        cls,
-        salt: str,
-        texts: Iterable[str],
-        wordings: Iterable[Clause] = (),
-        spared: Terms = frozenset(),
-    ) -> "Facts":
-        """Each sentence of the texts is a fact. `spared` are the terms of other memories."""
-        blank = cls(salt=salt)
-        statements = (
-            blank._statement(text[sentence[0].start : sentence[-1].end], spared)
-            for text in texts
-            for sentence in sentences(text)
-        )
-        return cls(
-            salt=salt,
-            statements=tuple(dict.fromkeys(statements)),
-            wordings=frozenset(blank._hidden(it.terms) for it in wordings),
+    def of(cls, salt: str, texts: Iterable[str], spared: Terms = frozenset()) -> Self:
+        """Each sentence of the texts is a fact."""
+        said = (text_of(sentence, text) for text in texts for sentence in sentences(text))
+        statements = (Statement.of(text, spared, cls(salt=salt).hidden) for text in said)
+        return cls(salt=salt, statements=tuple(dict.fromkeys(statements)))
+
+    def knowing(self, anywhere: Iterable[Clause], nearby: Iterable[Clause] = ()) -> Self:
+        known = {self.digest(c.wording): self.digest(max(c.terms, key=len)) for c in anywhere}
+        return type(self)(
+            salt=self.salt,
+            statements=self.statements,
+            known=self.known | known,
+            known_nearby=self.known_nearby | {self.digest(clause.wording) for clause in nearby},
         )
 
-    def edit(self, text: str, field: str = "") -> str:
-        """Take the facts out of a text that states one."""
-        is_stated = any(self._is_stated_in(sentence, field) for sentence in sentences(text))
-        return self.edit_near(text, field) if is_stated else text
-
-    def edit_near(self, text: str, field: str = "") -> str:
-        """Take out every clause that touches one."""
-        spans: list[tuple[int, int]] = []
-        for sentence in sentences(text):
-            for is_touched, run in groupby(sentence, lambda it: self.touches(it, field)):
-                spans += _joined(text, list(run)) if is_touched else []
-        return marked(text, spans)
+    def passages(
+        self, text: str, field: str = "", *, is_near: bool = False, is_note: bool = False
+    ) -> list[Span]:
+        """`field` labels the text. A note, such as working memory, is about the user throughout."""
+        if not is_near and self._clues.isdisjoint(self.hidden(terms_of(text))):
+            return []
+        said = sentences(text)
+        if not (is_near or any(self._tells(one, field, is_note) for one in said)):
+            return []
+        return [
+            self._trimmed(clause)
+            for sentence in said
+            for clause in sentence
+            if self._is_known(clause, nearby=True) or self.touches(clause, field)
+        ]
 
     def touches(self, clause: Clause, field: str = "") -> bool:
-        own = self._hidden(clause.terms)
-        labelled = own | self._hidden(terms_of(field))
-        statements = (it for term in own for it in self._by_cue.get(term, ()))
-        return own in self.wordings or any(it.is_touched_by(labelled) for it in statements)
+        own = self.hidden(clause.terms)
+        for statement in self._cued_by(own):
+            if statement.identifier and statement.identifier <= own:
+                return True
+            if statement.is_touched_by(own | self.hidden(terms_of(field))):
+                # Whoever is named after the fact only comes into it: "in Oslo with my son".
+                cued = [word.end for word in clause.words() if self.cues_in(word.terms)]
+                opening = clause.text[: min(cued, default=clause.end) - clause.start]
+                if self._is_about_its_subject(f"{field} {opening}", statement):
+                    return True
+        return False
 
     def cues_in(self, terms: Terms) -> Terms:
-        return frozenset(it for it in self._hidden(terms) if it in self._by_cue)
+        return frozenset(term for term in self.hidden(terms) if term in self._by_cue)
 
-    def _is_stated_in(self, sentence: Sequence[Clause], field: str) -> bool:
-        hidden = [self._hidden(clause.terms) for clause in sentence]
-        said = frozenset().union(*hidden)
-        for statement in {it for term in said for it in self._by_cue.get(term, ())}:
+    def digest(self, text: str) -> str:
+        return _digest(self.salt, text)
+
+    def hidden(self, terms: Terms) -> Terms:
+        return frozenset(_digest(self.salt, term) for term in terms)
+
+    def _tells(self, sentence: list[Clause], field: str, is_note: bool) -> bool:
+        said = self.hidden(frozenset().union(*(clause.terms for clause in sentence)))
+        for statement in self._cued_by(said):
             if statement.identifier and statement.identifier <= said:
                 return True
-            if statement.terms <= said | self._hidden(terms_of(field)):
-                pairs = zip(sentence, hidden, strict=True)
-                telling = [clause for clause, terms in pairs if terms & statement.cues]
-                if self._says_no_more(telling, statement):
-                    return True
-        return any(len(it) >= _LEAST_TERMS_OF_A_WORDING and it in self.wordings for it in hidden)
+            telling = [part for part in sentence if self.hidden(part.terms) & statement.cues]
+            # In a note, a line's label may name someone else: "Wife's employer: Acme".
+            context = " ".join((field, *(part.text for part in (sentence if is_note else telling))))
+            if self._is_about_its_subject(context, statement) and (
+                self._states(telling, statement, said | self.hidden(terms_of(field)))
+                or any(self._takes_for_granted(part, statement, is_note) for part in telling)
+            ):
+                return True
+        return any(self._is_known(clause, nearby=False) for clause in sentence)
 
-    def _says_no_more(self, telling: Sequence[Clause], statement: Statement) -> bool:
-        """As against "My sister lives in Oslo", where the fact is that the user does."""
-        terms = self._hidden(frozenset().union(*(it.terms for it in telling)))
-        most = min(_MOST_OTHER_TERMS, 2 * (len(statement.terms) - 1))
-        people = (it[0] for clause in telling for it in _SOMEONE_ELSE.finditer(clause.text))
-        subjects = (it[1] for clause in telling if (it := _SUBJECT.match(clause.text)))
-        others = self._hidden(terms_of(" ".join((*people, *subjects)))) - statement.terms
-        is_short = len(terms - statement.terms) <= most
+    def _states(self, telling: Sequence[Clause], statement: Statement, said: Terms) -> bool:
+        """A short fact needs all its terms and little else, and a long one most of its cues."""
+        shared = len(statement.cues & said)
+        if shared >= max(_SHARE_OF_A_LONG_FACT * len(statement.cues), _LEAST_OF_A_LONG_FACT):
+            return all(key <= said for key in statement.keys[-1:])
+        more = self.hidden(frozenset().union(*(part.terms for part in telling))) - statement.terms
+        is_short = len(more) <= min(_MOST_OTHER_TERMS, 2 * (len(statement.terms) - 1))
         return (
-            is_short and not others and not any(self._has_subject(it, statement) for it in telling)
+            statement.terms <= said
+            and is_short
+            and not any(self._has_another_subject(part, statement) for part in telling)
         )
 
-    def _has_subject(self, clause: Clause, statement: Statement) -> bool:
-        """In most languages, words that run straight into the fact say whom it is about."""
-        words = re.finditer(r"\w+", clause.text)
-        starts = (it.start() for it in words if self._hidden(terms_of(it[0])) & statement.terms)
-        before = re.split(r"[^\w '’]|\d", undated(clause.text[: next(starts, 0)]))[-1]
-        return not _THE_USER.search(before) and bool(terms_of(_NO_SUBJECT.sub("", before)))
+    def _takes_for_granted(self, clause: Clause, statement: Statement, is_note: bool) -> bool:
+        """As "Since you are HIV positive" does, where the fact is a diagnosis."""
+        terms = self.hidden(clause.terms)
+        keys = [key for key in statement.keys[-1:] if key <= terms]
+        if not (keys and statement.is_short) or statement.others:
+            return False
+        if is_note and len(terms - statement.terms) <= 1:
+            return True
+        starts = (word.start for word in clause.words() if self.hidden(word.terms) & keys[0])
+        return any(subjects.gives_to_the_user(clause.text[: at - clause.start]) for at in starts)
 
-    def _statement(self, text: str, spared: Terms) -> Statement:
-        terms, subject = terms_of(text), _SUBJECT.match(text)
-        rest = text[subject.end() :] if subject else text[:1].lower() + text[1:]
-        cues = terms_of(rest) - spared or terms_of(rest) or terms
-        names = {it: terms_of(it) for it in _NAME.findall(undated(rest)) if terms_of(it) & cues}
-        identifiers = (
-            found
-            for name, found in names.items()
-            if _IDENTIFIER.search(name) and 3 * len(found) >= len(terms_of(undated(text)))
+    def _is_about_its_subject(self, text: str, statement: Statement) -> bool:
+        return bool(statement.others) or not subjects.others_in(text)
+
+    def _has_another_subject(self, clause: Clause, statement: Statement) -> bool:
+        named = subjects.SUBJECT.match(clause.text)
+        if named and not self.hidden(terms_of(named[1])) <= statement.terms:
+            return True
+        starts = (
+            word.start for word in clause.words() if self.hidden(word.terms) & statement.terms
         )
-        return Statement(
-            terms=self._hidden(terms),
-            cues=self._hidden(cues),
-            names=tuple(map(self._hidden, names.values())),
-            identifier=self._hidden(next(identifiers, frozenset())),
+        before = clause.text[: next(starts, clause.start) - clause.start]
+        return subjects.names_a_subject(undated(before))
+
+    def _is_known(self, clause: Clause, *, nearby: bool) -> bool:
+        if not (self.known or self.known_nearby):
+            return False
+        wording = self.digest(clause.wording)
+        return wording in self.known or (nearby and wording in self.known_nearby)
+
+    def _trimmed(self, clause: Clause) -> Span:
+        """Without an end that says something else: "at 12 Elm Street | with a peanut allergy"."""
+        said = list(clause.words())
+        cued = [at for at, word in enumerate(said) if self.cues_in(word.terms)]
+        # One that was recognised by its meaning may tell the fact in any of its words.
+        if len(cued) < 2 and not (cued and self.touches(clause)):
+            return clause.start, clause.end
+        before, after = said[: cued[0]], said[cued[-1] + 1 :]
+        if not (_says_something(before) or _says_something(after)):
+            return clause.start, clause.end
+        return (
+            said[cued[0]].start if before else clause.start,
+            said[cued[-1]].end if after else clause.end,
         )
 
-    def _hidden(self, terms: Terms) -> Terms:
-        return frozenset(_digest(self.salt, term) for term in terms)
+    def _cued_by(self, terms: Terms) -> set[Statement]:
+        return {statement for term in terms for statement in self._by_cue.get(term, ())}
 
     @cached_property
     def _by_cue(self) -> dict[str, list[Statement]]:
@@ -173,18 +172,16 @@ class Facts(Model):
                 found[cue].append(statement)
         return dict(found)
 
-
-def _joined(text: str, run: list[Clause]) -> list[tuple[int, int]]:
-    """As one span, unless that would take half of a pair of quotes or brackets."""
-    start, end = run[0].start, run[-1].end
-    return (
-        [(it.start, it.end) for it in run] if _PAIRED.search(text, start, end) else [(start, end)]
-    )
+    @cached_property
+    def _clues(self) -> Terms:
+        """A text with none of these terms tells none of the facts."""
+        return frozenset((*self._by_cue, *self.known.values()))
 
 
-def undated(text: str) -> str:
-    """The observer adds dates that no message spells out, and many facts share a date."""
-    return _DATE.sub(",", text)
+def _says_something(words: Sequence[Word]) -> bool:
+    """Two words, or a number. Of a script without spaces, it takes more pairs."""
+    weights = (0.4 if not word.text.isascii() and len(word.text) == 2 else 1 for word in words)
+    return sum(weights) >= 2 or any(word.text.isdigit() for word in words)
 
 
 @lru_cache(maxsize=50_000)

@@ -1,265 +1,239 @@
-"""Starting a forgetting, and seeing it through.
-
-The request makes as much of a first pass as it has time for, and a job does the rest. Passes are
-repeated until one finds nothing, since other writers may copy words to where a pass has been.
-"""
+"""Starting a forgetting: of a phrase, of memories, or the undoing of an earlier one."""
 
 import json
 import logging
 import secrets
-import time
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal, NamedTuple
 
 from longthread.features.agents import privacy
 from longthread.features.forgetting import memories
+from longthread.features.forgetting.ancestry import Ancestry
+from longthread.features.forgetting.echoes import Echoes
+from longthread.features.forgetting.facts import Facts
 from longthread.features.forgetting.phrase import Phrase
+from longthread.features.forgetting.progress import ID_PREFIX, JUDGING_SECONDS, Progress
 from longthread.features.forgetting.report import (
     Forgetting,
     Forgotten,
     ForgottenMemory,
-    Found,
+    Report,
     Tally,
-    warnings_of,
 )
-from longthread.features.forgetting.target import Target
+from longthread.features.forgetting.target import Target, Undoing
 from longthread.features.forgetting.tracing import Tracer
-from longthread.features.forgetting.walk import Position, Stores, Walk
+from longthread.features.forgetting.walk import Stores
+from longthread.features.history.lineage import LineageReader
 from longthread.features.memories.record import Record
 from longthread.features.memories.transaction import Transaction
-from longthread.features.schedule.job import Carryover, Job, Outcome
+from longthread.features.schedule import walks
+from longthread.features.schedule.job import Job
 from longthread.features.schedule.schedule import Schedule
-from longthread.runtime import deadline
 from longthread.storage import keys
 from longthread.storage.commit import until_committed
 from longthread.storage.creation import place_args
 from longthread.storage.scripts import Named, Script
-from longthread.values import clock, jsontext
+from longthread.values import clock
 from longthread.values.address import Address, Operation, Place
 from longthread.values.errors import Fault, Problem
-from longthread.values.wire import Model, Page
+from longthread.values.wire import Page
 
 _START = Script(__file__, "start.lua")
-_NEXT = Script(__file__, "next.lua")
-_PROGRESS = Script(__file__, "progress.lua")
-_REQUEST_SECONDS, _DRY_RUN_SECONDS, _PIECE_SECONDS, _CROWDED_PIECE_SECONDS = 6, 20, 10, 2
-_RESERVE_SECONDS = 5
-# Only someone who keeps writing the words anew could need more.
-_MOST_PASSES = 5
+_REQUEST_SECONDS, _DELETION_SECONDS, _DRY_RUN_SECONDS = 6, 1, 20
 
 log = logging.getLogger(__name__)
 
-# Given a transaction to plan its own changes in: what to forget, and the memories that were named.
-Choose = Callable[[Transaction], tuple[Target, list[Record]]]
 
-
-class _Report(Forgetting):
-    # The private agents that it does not count. It is shown only to whom no others are hidden.
-    hidden: Sequence[str] = ()
-
-
-class _Work(Model):
+class _Choice(NamedTuple):
     target: Target
-    position: Position
-    passes: int = 0
-    # Until then the request that started it is at work on it.
-    held_until_ms: int = 0
+    # The memories that were named.
+    named: Sequence[Record] = ()
 
 
+# Is given a target with no words yet, and a transaction in which to plan its changes to memories.
+_Choose = Callable[[Target, Transaction], _Choice]
+
+
+@dataclass(frozen=True)
 class Forgetter:
-    def __init__(self, stores: Stores, schedule: Schedule) -> None:
-        self._stores = stores
-        self._redis = stores.redis
-        self._schedule = schedule
+    """Every way to forget. Each records its target, does a first piece, and leaves a job."""
+
+    stores: Stores
+    schedule: Schedule
+    lineage: LineageReader
+    echoes: Echoes
 
     def phrase(self, place: Place, text: str, operation: Operation, *, dry_run: bool) -> Forgotten:
-        target = Target(words=Phrase.of(text), asked_at=clock.now(), hidden=place.hidden.agents)
-        return self._forget(place, lambda _: (target, []), operation, dry_run)
+        words = {"words": Phrase.of(text)}
+        return self._forget(
+            place, lambda blank, _: _Choice(blank.model_copy(update=words)), operation, dry_run
+        )
 
     def memories(
         self, place: Place, ids: Sequence[str], operation: Operation, *, dry_run: bool
     ) -> Forgotten:
-        return self._forget(place, lambda it: self._trace(it, place, ids), operation, dry_run)
+        """Their own words are erased from the messages that they cite. The rest is withheld."""
+        return self._forget(place, self._choosing(place, ids, "erase"), operation, dry_run)
+
+    def delete(self, place: Place, ids: Sequence[str], operation: Operation) -> Forgotten:
+        """Only withholds, and spends nothing on the model."""
+        choose = self._choosing(place, ids, "delete")
+        return self._forget(place, choose, operation, seconds=_DELETION_SECONDS)
 
     def for_a_model(
         self, address: Address, ids: Sequence[str], operation: Operation, *, is_confined: bool
     ) -> Forgotten:
-        """As `memories`, within what its tools reach. The turn that it is in is seen to as well."""
-        place = address.place.whole_resource
+        """Only withholds, and only within what its tools reach."""
+        place, thread = address.place.whole_resource, address.thread if is_confined else None
+        return self._forget(place, self._choosing(place, ids, "model", thread), operation)
 
-        def choose(transaction: Transaction) -> tuple[Target, list[Record]]:
-            thread = address.thread if is_confined else None
-            target, named = self._trace(transaction, place, ids, thread)
-            return target.model_copy(update={"by_model": True}), named
-
-        return self._forget(place, choose, operation, dry_run=False)
+    def undo(
+        self, place: Place, undoing: Undoing, thread: str | None, operation: Operation
+    ) -> Forgotten:
+        changes = {"words": undoing, "only_thread": thread and place.in_thread(thread).thread}
+        return self._forget(
+            place, lambda blank, _: _Choice(blank.model_copy(update=changes)), operation
+        )
 
     def page(self, place: Place) -> Page[Forgetting]:
         """The newest first."""
-        stored = self._redis.read("HVALS", keys.of(place)["forgotten"])
-        found = (_Report.model_validate(json.loads(it)) for it in stored)
+        stored = self.stores.redis.read("HVALS", keys.of(place)["forgotten"])
+        reports = sorted(map(Report.model_validate, map(json.loads, stored)), key=lambda r: r.id)
         hidden = place.hidden.agents if place.hidden.have_written else frozenset()
-        shown = (it.model_dump(exclude={"hidden"}) for it in found if hidden.issubset(it.hidden))
-        return Page[Forgetting](
-            items=sorted(map(Forgetting.model_validate, shown), key=lambda it: it.id, reverse=True)
-        )
+        shown = (report for report in reversed(reports) if hidden.issubset(report.hidden))
+        public = set(Forgetting.model_fields)
+        return Page[Forgetting](items=[Forgetting(**r.model_dump(include=public)) for r in shown])
 
-    def work(self, job: Job, *, is_crowded: bool) -> Outcome:
-        place = job.place
-        if not (stored := self._redis.run(_NEXT, keys.of(place), place_args(place))):
-            return Outcome()
-        work = _Work.model_validate(json.loads(stored["work"]))
-        if work.held_until_ms > clock.now_ms():
-            return Outcome(Carryover(), wait_seconds=1)
-        report = _Report.model_validate(json.loads(stored["report"]))
-        seconds = _CROWDED_PIECE_SECONDS if is_crowded else _PIECE_SECONDS
-        self._advance(place, work, report, Tally(Counter(dict(report.found))), seconds)
-        # A clone that is being made cannot be read yet.
-        return Outcome(Carryover(), wait_seconds=1) if work.position.has_skipped else Outcome()
+    def walk(self, place: Place, position: str) -> Iterator[str]:
+        progress = Progress.load(self.stores, self.echoes, place)
+        return progress.steps(position) if progress else iter(())
 
     def _forget(
-        self, place: Place, choose: Choose, operation: Operation, dry_run: bool
+        self,
+        place: Place,
+        choose: _Choose,
+        operation: Operation,
+        dry_run: bool = False,
+        seconds: float | None = None,
     ) -> Forgotten:
-        tally = Tally()
         if dry_run:
-            transaction, target, _ = self._plan(place, choose)
-            tally.add(memories.holders(self._redis, place, target, transaction))
-            walk = Walk(self._stores, place, target, Position(), tally, is_dry=True)
-            complete = _run(walk, _DRY_RUN_SECONDS)
-            return _answer(None, tally.found, complete).model_copy(update={"items": tally.items})
+            progress, _ = self._plan(place, choose)
+            progress.report = None
+            is_through = walks.for_a_while(progress.steps(), _DRY_RUN_SECONDS)
+            return progress.tally.answer(None, complete=is_through and not progress.target.unjudged)
 
-        work, report = until_committed(lambda: self._start(place, choose, operation, tally))
-        if work:
-            try:
-                report = self._advance(place, work, report, tally, _REQUEST_SECONDS)
-            except Problem as problem:
-                # An error would tell the caller that nothing had been done.
-                log.warning("The job will go on with a forgetting: %s", problem.detail)
-            self._schedule.hint([Job("forget", place)])
-        return _answer(report.id, report.found, report.complete)
+        started = until_committed(lambda: self._start(place, choose, operation))
+        if isinstance(started, str):
+            return self._earlier(place, started)
+        seconds = _REQUEST_SECONDS if seconds is None else seconds
+        seconds += JUDGING_SECONDS * bool(started.target.unjudged)
+        job = Job("forget", started.place)
+        try:
+            walks.run_in_request(self.schedule, job, lambda _, at: started.steps(at), seconds)
+        except Problem as problem:
+            # An error would tell the caller that nothing had been done.
+            log.warning("The job will go on with a forgetting: %s", problem.detail)
+        is_complete = bool(started.report and started.report.complete)
+        return started.tally.answer(started.target.id, complete=is_complete)
 
-    def _start(
-        self, place: Place, choose: Choose, operation: Operation, tally: Tally
-    ) -> tuple[_Work | None, _Report] | None:
-        """Record the work, in one step with its change to memories. A repeat has no work."""
-        if earlier := self._redis.outcome_of(operation):
-            return None, self._earlier(place, earlier)
-        (transaction, target, named), first = self._plan(place, choose), Tally()
-        first.add(holders := memories.holders(self._redis, place, target, transaction))
-        held_until_ms = clock.now_ms() + 2_000 * _REQUEST_SECONDS
-        work = _Work(target=target, position=Position(), held_until_ms=held_until_ms)
-        report = _Report(
-            hidden=sorted(target.hidden),
-            id=f"fgt_{clock.now_ms():012x}{secrets.token_hex(4)}",
-            at=target.asked_at,
-            of="memories" if named else "text",
-            memories=[ForgottenMemory(id=it.id, kind=it.kind) for it in named],
-            found=first.found,
-            complete=False,
-            done=False,
-        )
-        plan = transaction.plan()
+    def _start(self, place: Place, choose: _Choose, operation: Operation) -> Progress | str | None:
+        """Record the work, in one step with its change to memories. A repeat answers its id."""
+        if earlier := self.stores.redis.outcome_of(operation):
+            return earlier
+        progress, transaction = self._plan(place, choose)
+        plan, target = transaction.plan(), progress.target
+        undone = target.words.forgetting if isinstance(target.words, Undoing) else ""
         args: Named = {
-            **place_args(place),
+            **place_args(progress.place),
             **plan.args,
-            **_saving(work, report),
-            "facts": target.words.model_dump_json() if target.by_model else "",
+            "undone": "" if target.only_thread else undone,
+            "id": target.id,
+            "target": target.model_dump_json(),
+            "report": progress.report.model_dump_json() if progress.report else "",
+            "by_model": target.by_model,
         }
-        reply = self._redis.run(
+        reply = self.stores.redis.run(
             _START, keys.of(place), args, operation=operation, writes=plan.writes
         )
-        if reply.get("outcome", report.id) != report.id:
-            return None, self._earlier(place, reply["outcome"])
-        if "outcome" not in reply:
-            return None
-        tally.add(holders)
-        return work, report
+        return progress if reply.get("outcome") == target.id else reply.get("outcome")
 
-    def _advance(
-        self, place: Place, work: _Work, report: _Report, tally: Tally, seconds: float
-    ) -> _Report:
-        """Go on for so long, or to the end of the pass."""
-
-        def save(work: _Work, **changes: bool) -> _Report:
-            saved = report.model_copy(update={"found": tally.found, **changes})
-            self._redis.run(
-                _PROGRESS, keys.of(place), {**place_args(place), **_saving(work, saved)}
-            )
-            return saved
-
-        position = work.position
-        is_through = _run(
-            Walk(self._stores, place, work.target, position, tally), seconds, lambda: save(work)
-        )
-        if not is_through:
-            return save(work.model_copy(update={"held_until_ms": 0}))
-        passes = work.passes + (not position.has_skipped)
-        is_clean = not position.has_changed or passes >= _MOST_PASSES
-        # Never the first pass alone: it may have run beside a write that was already on its way.
-        done = passes > 1 and is_clean and not position.has_skipped
-        following = _Work(target=work.target, position=Position(), passes=passes)
-        return save(following, complete=True, done=done)
-
-    def _trace(
-        self, transaction: Transaction, place: Place, ids: Sequence[str], thread: str | None = None
-    ) -> tuple[Target, list[Record]]:
-        found = privacy.visible(self._redis, place, transaction.load_ids(ids))
-        named = [it for it in found if thread in (None, it.thread)]
-        if len(named) < len(set(ids)):
-            raise Problem(Fault.NOT_FOUND, "There is no memory with that id.")
-        tracer = Tracer(
-            self._redis, self._stores.history, place, transaction, secrets.token_hex(16)
-        )
-        traced = tracer.trace(named, thread)
-        target = Target(
-            words=traced.facts,
-            sources=tuple(traced.sources),
+    def _plan(self, place: Place, choose: _Choose) -> tuple[Progress, Transaction]:
+        name, transaction = _new_name(), Transaction(self.stores.redis, place)
+        blank = Target(
+            id=ID_PREFIX + name,
+            words=Facts(salt=secrets.token_hex(16)),
             asked_at=clock.now(),
             hidden=place.hidden.agents,
-            only_thread=thread and place.in_thread(thread).thread,
         )
-        for record in traced.deleted:
-            memories.delete(transaction, target, record)
-        for record in traced.edited:
-            memories.forget_in(transaction, target, record.item, near=True)
-        return target, named
-
-    def _plan(self, place: Place, choose: Choose) -> tuple[Transaction, Target, list[Record]]:
-        transaction = Transaction(self._redis, place)
-        target, named = choose(transaction)
+        target, named = choose(blank, transaction)
         if not transaction.generation:
             raise Problem(Fault.NOT_FOUND, "There is no such resource.")
-        return transaction, target, named
-
-    def _earlier(self, place: Place, id: str) -> _Report:
-        if stored := self._redis.read("HGET", keys.of(place)["forgotten"], id):
-            return _Report.model_validate(json.loads(stored))
-        # Its resource has been erased since, or it is too old to be listed.
-        return _Report(
-            id=id, at=clock.now(), of="text", memories=[], found=Found(), complete=True, done=True
+        tally = Tally()
+        tally.add(memories.holders(self.stores.redis, place, target, transaction))
+        report = Report(
+            id=target.id,
+            at=target.asked_at,
+            of="text" if target.is_phrase else "memories" if named else "undoing",
+            memories=[ForgottenMemory(id=record.id, kind=record.kind) for record in named],
+            found=tally.found,
+            complete=False,
+            done=False,
+            hidden=sorted(target.hidden),
         )
+        facts = [record.text for record in named if record.kind != "skill"]
+        own = replace(place, thread=name)
+        return Progress(self.stores, self.echoes, own, target, report, tally, facts), transaction
+
+    def _choosing(
+        self,
+        place: Place,
+        ids: Sequence[str],
+        how: Literal["erase", "delete", "model"],
+        thread: str | None = None,
+    ) -> _Choose:
+        def choose(blank: Target, transaction: Transaction) -> _Choice:
+            named = self._named(place, transaction.load_ids(ids), set(ids), thread)
+            if how == "model" and any(memories.is_given(one) and one.standing for one in named):
+                detail = "The application stored that instruction, and only it can remove it."
+                raise Problem(Fault.FORBIDDEN, detail)
+            salt = secrets.token_hex(16)
+            ancestry = Ancestry.of(transaction, named, salt)
+            tracer = Tracer(self.lineage, self.echoes.likeness, place, transaction, salt)
+            trace = tracer.trace(ancestry, named, thread)
+            is_judged = self.echoes.model_work and how != "delete"
+            changes = {
+                "words": trace.facts,
+                "sources": tuple(trace.sources.values()),
+                "erasable": trace.erasable if how == "erase" else {},
+                "unjudged": tuple(r.text for r in named if is_judged and r.kind != "skill"),
+                "only_thread": thread and place.in_thread(thread).thread,
+                "by_model": how == "model",
+                "spares_given": how == "delete",
+            }
+            target = blank.model_copy(update=changes)
+            memories.forget_named(transaction, target, named, ancestry)
+            return _Choice(target, named)
+
+        return choose
+
+    def _named(
+        self, place: Place, found: list[Record], ids: set[str], thread: str | None
+    ) -> list[Record]:
+        visible = privacy.visible(self.stores.redis, place, found)
+        if len(named := [one for one in visible if thread in (None, one.thread)]) < len(ids):
+            raise Problem(Fault.NOT_FOUND, "There is no memory with that id.")
+        return named
+
+    def _earlier(self, place: Place, id: str) -> Forgotten:
+        stored = self.stores.redis.read("HGET", keys.of(place)["forgotten"], id)
+        # Without one, its resource has been erased since, or it is too old to be listed.
+        report = Report.model_validate(json.loads(stored)) if stored else None
+        tally = Tally(Counter(dict(report.found) if report else {}))
+        return tally.answer(id, complete=not report or report.complete)
 
 
-def _run(walk: Walk, seconds: float, save: Callable[[], object] = lambda: None) -> bool:
-    """Whether it came to the end. `save` is called after each step that found something."""
-    stop_at, found = time.monotonic() + seconds, walk.tally.counts.total()
-    for _ in walk.steps():
-        if time.monotonic() > stop_at or deadline.remaining() < _RESERVE_SECONDS:
-            return False
-        if found < (found := walk.tally.counts.total()):
-            save()
-    return True
-
-
-def _saving(work: _Work, report: _Report) -> Named:
-    return {
-        "id": report.id,
-        "work": "" if report.done else work.model_dump_json(),
-        "report": jsontext.dump(report.model_dump()),
-    }
-
-
-def _answer(id: str | None, found: Found, complete: bool) -> Forgotten:
-    return Forgotten(
-        id=id, dry_run=id is None, complete=complete, found=found, warnings=warnings_of(found)
-    )
+def _new_name() -> str:
+    """Names sort by time."""
+    return f"{clock.now_ms():012x}{secrets.token_hex(4)}"

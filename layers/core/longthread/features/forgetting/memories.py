@@ -1,58 +1,80 @@
-"""Forgetting in memories. One that has other facts keeps them, with its id and its status."""
+"""Forgetting in memories. One that was not named keeps its id and its other facts."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from longthread.features.agents import privacy
+from longthread.features.forgetting.ancestry import Ancestry
 from longthread.features.forgetting.clauses import terms_of
-from longthread.features.forgetting.facts import Facts
-from longthread.features.forgetting.mark import MARK
-from longthread.features.forgetting.report import Holder
+from longthread.features.forgetting.cut import Cut, within
+from longthread.features.forgetting.report import Change, Holder
 from longthread.features.forgetting.target import Target
-from longthread.features.memories.record import Record
+from longthread.features.memories.record import Record, wording
 from longthread.features.memories.transaction import Transaction
+from longthread.formats.rewriting import Edit
 from longthread.storage.redis import Redis
 from longthread.values import limits
 from longthread.values.address import Hidden, Place
 
+_WITHHELD = "withheld: it tells a forgotten fact"
 
-def forget_in(transaction: Transaction, target: Target, item: str, *, near: bool = False) -> None:
+
+def is_given(record: Record) -> bool:
+    """Whether the application stored it."""
+    return record.vouched_by is None and record.kind not in ("observation", "reflection")
+
+
+def is_spared(target: Target, record: Record) -> bool:
+    return is_given(record) and (target.spares_given or (target.by_model and record.standing))
+
+
+def forget_named(
+    transaction: Transaction, target: Target, named: Sequence[Record], ancestry: Ancestry
+) -> None:
+    """Delete them with all that was drawn from them, and see that no ancestor stands in."""
+    transaction.delete(record.item for record in named)
+    transaction.keep_forgotten(named)
+    for record in ancestry.retired:
+        _keep_retired(transaction, record)
+    for telling in ancestry.tellings.values():
+        if not (target.by_model and is_spared(target, telling.record)):
+            forget_in(transaction, target, telling.record.item, is_near=True)
+
+
+def forget_in(
+    transaction: Transaction, target: Target, item: str, *, is_near: bool = False
+) -> None:
+    """`is_near` is for one that a forgotten memory was drawn from."""
     for record in transaction.load([item]):
-        text = target.data(record.text, 2 * limits.MEMORY_CHARACTERS, near=near)
-        if text != record.text and not terms_of(text.replace(MARK, " ")):
-            delete(transaction, target, record)
+        cut = Cut(target, record.withheld, is_near=is_near, is_cited=is_near)
+        given = within(2 * limits.MEMORY_CHARACTERS, _edited, record.given_text, cut.erase)
+        if given != record.given_text and not terms_of(given):
+            _delete_alone(transaction, record)
             continue
-        edit = target.edit(near=near or text != record.text)
+        is_changed = (given, cut.passages) != (record.given_text, record.withheld)
+        if not (is_changed or target.is_phrase):
+            continue
+        labels = Cut(target, is_near=True)
         changes = {
-            "text": text,
-            "entities": tuple(it for it in record.entities if edit(it, "") == it),
-            "metadata": target.data(record.metadata, limits.METADATA_BYTES, near=near),
+            **(wording(given, cut.passages) if is_changed else {}),
+            "entities": tuple(name for name in record.entities if labels.remove(name) == name),
             "changes": tuple(
-                it.model_copy(update={"reason": edit(it.reason, "")}) for it in record.changes
+                change.model_copy(update={"reason": labels.remove(change.reason)})
+                for change in record.changes
             ),
         }
+        # Only a skill's metadata is shown to models.
+        if target.is_phrase or record.kind == "skill":
+            changes["metadata"] = labels.data(record.metadata, limits.METADATA_BYTES)
         transaction.amend(record, **changes)
+        _follow_status(transaction, item)
 
 
-def delete(transaction: Transaction, target: Target, record: Record) -> None:
-    """What it corrected is no truer for that, so it does not become active again."""
-    outdated = transaction.load_ids(record.supersedes)
-    if not isinstance(target.words, Facts):
-        # Its children lose only the phrase, if they hold it at all.
-        for child in transaction.load_ids(record.children):
-            parents = tuple(id for id in child.parents if id != record.id)
-            transaction.amend(child, parents=parents)
-    transaction.delete([record.item])
-    for old in transaction.load(it.item for it in outdated):
-        if old.status == "active" and _was_corrected(old, record, target):
-            transaction.set_status(old.item, "superseded", "what replaced it was forgotten")
-
-
-def _was_corrected(old: Record, record: Record, target: Target) -> bool:
-    """A reflection also supersedes parents that it only restates, or that tell of other matters."""
-    if old.id not in record.parents:
-        return True
-    is_restated = target.edit(near=True)(old.text, "") != old.text
-    return not is_restated and bool(terms_of(old.text) & terms_of(record.text))
+def _keep_retired(transaction: Transaction, before: Record) -> None:
+    """What a forgotten memory replaced is no truer for that, so it does not become active again."""
+    for record in transaction.load([before.item]):
+        if (before.status, record.status) == ("superseded", "active"):
+            transaction.amend(record, changes=before.changes)
 
 
 def seen(redis: Redis, place: Place, target: Target, records: list[Record]) -> list[Record]:
@@ -64,19 +86,43 @@ def seen(redis: Redis, place: Place, target: Target, records: list[Record]) -> l
 def holders(
     redis: Redis, place: Place, target: Target, transaction: Transaction
 ) -> dict[str, Holder]:
-    """The memories whose words the plan takes, and that the asker may see, by item."""
-    changed = [
-        (old, new)
+    """The memories whose words the plan changes, and that the asker may see, by item."""
+    changed = {
+        old.item: (old, new)
         for old, new in transaction.changes
         if old and not (new and new.words == old.words)
-    ]
-    kept = {new.item for _, new in changed if new}
-    return {
-        it.item: Holder(
-            kind="memory",
-            thread=it.thread,
-            id=it.id,
-            change="edited" if it.item in kept else "deleted",
-        )
-        for it in seen(redis, place, target, [old for old, _ in changed])
     }
+    visible = seen(redis, place, target, [old for old, _ in changed.values()])
+    return {record.item: _holder(*changed[record.item]) for record in visible}
+
+
+def _holder(old: Record, new: Record | None) -> Holder:
+    added = [passage for passage in (new.withheld if new else ()) if passage not in old.withheld]
+    change: Change = "edited" if new else "deleted"
+    if new and new.given_text == old.given_text and new.withheld != old.withheld:
+        change = "withheld" if added else "released"
+    return Holder(kind="memory", thread=old.thread, id=old.id, change=change, passages=added)
+
+
+def _edited(text: str, edit: Edit) -> str:
+    return edit(text, "")
+
+
+def _delete_alone(transaction: Transaction, record: Record) -> None:
+    """Its children lose only the words that they hold themselves."""
+    for child in transaction.load_ids(record.children):
+        transaction.amend(child, parents=tuple(id for id in child.parents if id != record.id))
+    outdated = transaction.load_ids(record.supersedes)
+    transaction.delete([record.item])
+    for old in outdated:
+        _keep_retired(transaction, old)
+
+
+def _follow_status(transaction: Transaction, item: str) -> None:
+    """One that is withheld whole has nothing to add to a prompt."""
+    for record in transaction.load([item]):
+        is_blank = bool(record.withheld) and not terms_of(record.text)
+        if is_blank and record.status == "active":
+            transaction.set_status(item, "archived", _WITHHELD)
+        elif not is_blank and record.changes and record.changes[-1].reason == _WITHHELD:
+            transaction.set_status(item, "active", "it is no longer withheld")

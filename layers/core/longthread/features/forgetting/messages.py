@@ -1,15 +1,21 @@
 """Forgetting in messages. Each keeps its id, its place, its other words and its memories."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
 
-from longthread.features.forgetting.facts import Facts
-from longthread.features.forgetting.mark import MARK
-from longthread.features.forgetting.target import Target, identity_of, within
+from longthread.features.forgetting.cut import Cut, within
+from longthread.features.forgetting.report import Change, Holder
+from longthread.features.forgetting.target import Target, Undoing, identity_of
 from longthread.features.history import draft as drafting
 from longthread.features.history.draft import Draft
-from longthread.features.history.entry import Entry
-from longthread.formats import editing
+from longthread.features.history.entry import Attachment, Entry
+from longthread.features.history.withheld import (
+    Veil,
+    with_speaker_kept,
+    without_files_changed_by,
+)
 from longthread.formats.message import Message
 from longthread.formats.rewriting import Rewriter
 from longthread.storage import keys
@@ -17,33 +23,68 @@ from longthread.storage.creation import place_args
 from longthread.storage.redis import Redis
 from longthread.storage.scripts import Named, Script
 from longthread.values import limits
-from longthread.values.address import Address
-from longthread.values.jsontext import JsonObject
+from longthread.values.address import Address, Place
 
 _REWRITE = Script(__file__, "messages.lua")
 
 
-def changes(
-    target: Target, entries: Sequence[Entry], withholds: Mapping[str, bool]
-) -> Iterator[tuple[Entry, Entry]]:
-    """Each as it is and as it should be. `withholds` has the sources, by their identity."""
+class Rewrite(NamedTuple):
+    """A stored message, and what it is to be."""
 
-    def is_source(entry: Entry) -> bool:
-        return bool(withholds) and identity_of(entry) in withholds
+    old: Entry
+    new: Draft
 
-    for turn in _turns(entries):
-        old = [it for it in turn if is_source(it) or not target.spares(it.header.created_at)]
-        new = _edited(target, old, near=False)
+    def holder(self, thread: str) -> Holder:
+        old, new = Draft.of(self.old), self.new
+        added = [passage for passage in new.passages if passage not in old.passages]
+        is_edited = (old.sent.raw, old.metadata) != (new.sent.raw, new.metadata)
+        change: Change = "withheld" if added else "released"
+        if is_edited or list(old.attachments) != list(new.attachments):
+            change = "edited"
+        return Holder(kind="message", thread=thread, id=new.id, change=change, passages=added)
+
+
+def rewrites(target: Target, place: Place, entries: Sequence[Entry]) -> Iterator[Rewrite]:
+    """For a run of one thread's messages."""
+    identities = {source.identity for source in target.sources}
+
+    def is_reached(entry: Entry) -> bool:
+        if isinstance(target.words, Undoing):
+            return target.words.message in (None, entry.id)
+        created_at = entry.header.created_at
+        return not target.spares(created_at) or identity_of(entry.id, created_at) in identities
+
+    reached = list(filter(is_reached, entries))
+    drafts = list(map(Draft.of, reached))
+    for entry, old, new in zip(reached, drafts, cut(target, place, drafts), strict=True):
+        if new is not old:
+            yield Rewrite(entry, new)
+
+
+def cut(
+    target: Target, place: Place, drafts: Sequence[Draft], is_near: bool = False
+) -> Iterator[Draft]:
+    """Each as it should be: the same object if it holds nothing to forget."""
+    sources = {source.identity for source in target.sources}
+    cited = {s.identity for s in target.sources if s.is_cited and s.thread == place.thread}
+
+    def identity(draft: Draft) -> str:
+        return identity_of(draft.id, draft.created_at) if sources and draft.created_at else ""
+
+    for turn in _turns(drafts):
+        is_source = is_near or any(identity(draft) in sources for draft in turn)
         # Where a fact is told, the rest of the turn is likely to speak of it in other words.
-        if isinstance(target.words, Facts) and (new != old or any(map(is_source, old))):
-            kept = [_withheld(it) if withholds.get(identity_of(it)) else it for it in old]
-            new = _edited(target, kept, near=True)
-        yield from (pair for pair in zip(old, new, strict=True) if pair[0] is not pair[1])
+        for near in (True,) if is_source else (False, True):
+            cuts = [Cut(target, d.passages, near, identity(d) in cited) for d in turn]
+            new = list(map(partial(_cut, Rewriter(), Veil()), turn, cuts))
+            if not any(one.has_found for one in cuts):
+                break
+        yield from new
 
 
-def commit(redis: Redis, address: Address, changed: Sequence[tuple[Entry, Entry]]) -> bool:
+def commit(redis: Redis, address: Address, changed: Sequence[Rewrite]) -> bool:
     """False if any of them is no longer as it was read."""
-    place, drafts = address.place, [_draft(new) for _, new in changed]
+    place, drafts = address.place, [new for _, new in changed]
     stored = [keys.message(place, draft.ref) for draft in drafts]
     args: Named = {
         **place_args(place),
@@ -54,53 +95,31 @@ def commit(redis: Redis, address: Address, changed: Sequence[tuple[Entry, Entry]
     return "moved" not in redis.run(_REWRITE, {**keys.of(place), "messages": stored}, args)
 
 
-def _turns(entries: Sequence[Entry]) -> list[list[Entry]]:
-    turns: list[list[Entry]] = []
-    for entry in entries:
-        if entry.message.opens_turn or not turns:
+def _turns(drafts: Sequence[Draft]) -> list[list[Draft]]:
+    turns: list[list[Draft]] = []
+    for draft in drafts:
+        if draft.message.opens_turn or not turns:
             turns.append([])
-        turns[-1].append(entry)
+        turns[-1].append(draft)
     return turns
 
 
-def _edited(target: Target, turn: Sequence[Entry], *, near: bool) -> list[Entry]:
-    rewriter, edit = Rewriter(), target.edit(near=near)
-
-    def edited(entry: Entry) -> Entry:
-        raw = within(limits.MESSAGE_BYTES, rewriter.message, entry.message.raw, edit)
-        if isinstance(target.words, Facts):
-            raw = _with_speaker(raw, entry.message.raw)
-        metadata = target.data(entry.metadata, limits.METADATA_BYTES, near=near)
-        if (withheld := entry.withheld) and not isinstance(target.words, Facts):
-            withheld = within(limits.MESSAGE_BYTES, Rewriter().message, withheld, edit)
-        if raw is entry.message.raw and metadata is entry.metadata and withheld is entry.withheld:
-            return entry
-        return replace(entry, message=Message.read(raw), metadata=metadata, withheld=withheld)
-
-    return list(map(edited, turn))
-
-
-def _withheld(entry: Entry) -> Entry:
-    """Blanked and not removed, so that the turn and its tool pairs stay whole."""
-    if entry.withheld:
-        return entry
-    raw = editing.without_attachments(entry.message).raw
-    blanked = Rewriter().message(raw, lambda text, _: MARK if text.strip() else text)
-    message = Message.read(_with_speaker(blanked, raw))
-    return replace(entry, message=message, remember=False, withheld=entry.message.raw)
-
-
-def _with_speaker(new: JsonObject, old: JsonObject) -> JsonObject:
-    """A fact may name who told it, but is not their name."""
-    if new.get("name") == old.get("name") or "name" not in new:
-        return new
-    return old if (new := {**new, "name": old["name"]}) == old else new
-
-
-def _draft(entry: Entry) -> Draft:
-    same = ("id", "message", "metadata", "remember", "surface", "agent", "withheld", "attachments")
-    return Draft(
-        **{name: getattr(entry, name) for name in same},
-        has_own_id=True,
-        created_at=entry.header.created_at,
-    )
+def _cut(rewriter: Rewriter, veil: Veil, draft: Draft, cut: Cut) -> Draft:
+    is_phrase, old = cut.target.is_phrase, draft.sent
+    rewrite = rewriter.message if is_phrase else partial(with_speaker_kept, rewriter)
+    raw = within(limits.MESSAGE_BYTES, rewrite, old.raw, cut.erase)
+    attachments = [
+        Attachment(name=cut.erase(given["name"]), text=cut.erase(given["text"]))
+        for given in draft.attachments
+    ]
+    # A PDF that held erased words goes, and the rest of its words stay in its place.
+    sent, files = without_files_changed_by(old if raw is old.raw else Message.read(raw), cut.erase)
+    attachments += (Attachment(name=file.name, text=file.text) for file in files)
+    # No model is shown metadata, so there is nothing to withhold in it.
+    metadata = cut.data(draft.metadata, limits.METADATA_BYTES) if is_phrase else draft.metadata
+    shown, withheld = veil.over(sent, cut.passages)
+    is_same = (sent.raw, shown.raw, cut.passages) == (old.raw, draft.message.raw, draft.passages)
+    if is_same and (attachments, metadata) == (list(draft.attachments), draft.metadata):
+        return draft
+    draft = replace(draft, attachments=attachments, metadata=metadata)
+    return replace(draft, message=shown, withheld=withheld)

@@ -10,14 +10,13 @@ from collections.abc import Iterator
 from functools import cached_property
 from urllib.parse import unquote
 
-from longthread.features.forgetting.mark import MARK, marked
+from longthread.features.redaction.withholding import MARK
 from longthread.language import lists, scripts, words
+from longthread.language.splitting import Span
 from longthread.values.errors import Fault, Problem
 from longthread.values.wire import Model
 
 _LEAST_LETTERS = 4
-# A shorter phrase, such as Anna, counts only as whole words: Savannah keeps her name.
-_LETTERS_INSIDE_A_WORD = 8
 _ALIKE = str.maketrans({"ı": "i", "\u0307": "", "’": "'", "\u200b": "", "\u00ad": ""})
 # One character as JSON or a URL escapes it. In a URL that is never an ASCII letter or digit.
 _ESCAPED = re.compile(
@@ -29,13 +28,14 @@ _ENDS_IN_AN_ESCAPE = re.compile(r"(\\[nt]|%[23][0-9A-Fa-f])$")
 
 
 class Phrase(Model):
+    """Words that the caller named, and that are therefore erased."""
+
     salt: str
     digest: str
     # Of the folded phrase. Together they leave few places whose digest must be taken.
     first: str
     last: str
     length: int
-    is_whole_words: bool
 
     @classmethod
     def of(cls, text: str) -> "Phrase":
@@ -58,22 +58,20 @@ class Phrase(Model):
             first=folded[0],
             last=folded[-1],
             length=len(folded),
-            is_whole_words=letters < _LETTERS_INSIDE_A_WORD,
         )
 
-    def edit(self, text: str, _field: str = "") -> str:
-        if next(self._starts(_folded(text)), None) is None:
-            return text
-        return marked(text, self._spans(text))
+    def spans(self, text: str) -> list[Span]:
+        """Only as whole words: forgetting Alexander leaves Alexanderplatz."""
+        return list(self._spans(text)) if any(True for _ in self._starts(_folded(text))) else []
 
-    def _spans(self, text: str) -> Iterator[tuple[int, int]]:
+    def _spans(self, text: str) -> Iterator[Span]:
         folded, starts, ends = _folded_with_offsets(text)
         done = 0
         for at in self._starts(folded):
             start, end = starts[at], ends[at + self.length - 1]
             while end < len(text) and _is_sign(text[end]):
                 end += 1
-            if start >= done and not (self.is_whole_words and _is_in_a_word(text, start, end)):
+            if start >= done and not _is_in_a_word(text, start, end):
                 yield start, (done := end)
 
     def _starts(self, folded: str) -> Iterator[int]:

@@ -1,18 +1,20 @@
--- Note how far a forgetting has come. With no `work` it is done, and only its report stays.
+-- Answer a forgetting or, given its `report`, note how far it has come and when it goes on.
 --include owe.lua
-local REPORTS_KEPT = 100
-if call('HEXISTS', key.forgetting, arg.id) == 0 then return reply {} end
-call('HSET', key.forgotten, arg.id, arg.report)
-if arg.work ~= '' then
-  call('HSET', key.forgetting, arg.id, arg.work)
+local job = job_name('forget')
+if call('HEXISTS', key.forgetting, arg.id) == 0 then
+  -- It has been undone, or its resource erased.
+  settle(job)
   return reply {}
 end
-
-call('HDEL', key.forgetting, arg.id)
-local pending, ids = set_of(call('HKEYS', key.forgetting)), call('HKEYS', key.forgotten)
-table.sort(ids)
-for n = 1, #ids - REPORTS_KEPT do
-  if not pending[ids[n]] then call('HDEL', key.forgotten, ids[n]) end
+if not arg.report then
+  return reply { target = call('HGET', key.forgetting, arg.id), report = call('HGET', key.forgotten, arg.id) }
 end
-if not next(pending) then settle(job_name('forget')) end
+
+call('HSET', key.forgotten, arg.id, arg.report)
+if arg.target == '' then
+  call('HDEL', key.forgetting, arg.id)
+elseif arg.target then
+  call('HSET', key.forgetting, arg.id, arg.target)
+end
+if arg.is_done == '1' then settle(job) else owe { [job] = now + arg.wait_ms } end
 return reply {}

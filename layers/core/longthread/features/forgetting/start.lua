@@ -2,17 +2,26 @@
 --include operation.lua
 --include memory_transaction.lua
 --include owe.lua
-local TURN_SECONDS, KEPT_FOR_A_TURN = 3600, 10
+-- The request does the first piece itself. A model's turn may be stored up to an hour after its end.
+local HEAD_START_MS, TURN_MS, KEPT = 30000, 3600000, 100
 if earlier_outcome then return reply { outcome = earlier_outcome } end
 if memories_moved() then return reply {} end
 apply_transaction()
-call('HSET', key.forgetting, arg.id, arg.work)
+if arg.undone ~= '' then call('HDEL', key.forgetting, arg.undone) end
+call('HSET', key.forgetting, arg.id, arg.target)
 call('HSET', key.forgotten, arg.id, arg.report)
--- The model's turn is not stored yet, and holds what the model looked up: see running_turn.py.
-if arg.facts ~= '' then
-  call('LPUSH', key.just_forgotten, arg.facts)
-  call('LTRIM', key.just_forgotten, 0, KEPT_FOR_A_TURN - 1)
-  call('EXPIRE', key.just_forgotten, TURN_SECONDS)
+-- So that a write knows when it may bring something back: see sifter.py.
+call('HSET', key.resource, 'forgot_at', arg.now)
+if arg.by_model == '1' then call('HSET', key.resource, 'sift_until', whole(now + TURN_MS)) end
+owe_by(job_name('forget'), now + HEAD_START_MS)
+
+-- Ids sort by time, and end in the name of their job.
+local ids = call('HKEYS', key.forgotten)
+table.sort(ids)
+for n = 1, #ids - KEPT do
+  if not call('ZSCORE', key.owed, job_name('forget', string.sub(ids[n], 5))) then
+    call('HDEL', key.forgotten, ids[n])
+    call('HDEL', key.forgetting, ids[n])
+  end
 end
-owe_by(job_name('forget', ''), now)
 return conclude(arg.id)

@@ -1,69 +1,92 @@
 """What is to be forgotten, and how far that reaches."""
 
-from collections.abc import Callable
 from datetime import datetime
-from typing import TypeVar
 
+from pydantic import Field
+
+from longthread.features.forgetting.clauses import clauses, spelling
 from longthread.features.forgetting.facts import Facts
-from longthread.features.forgetting.mark import MARK
 from longthread.features.forgetting.phrase import Phrase
-from longthread.features.history.entry import Entry
-from longthread.formats.rewriting import Edit, rewritten_data
-from longthread.values import clock, jsontext
+from longthread.language.splitting import Span
+from longthread.values import clock
 from longthread.values.address import agent_digest, digest
 from longthread.values.wire import Model, Time
 
-Value = TypeVar("Value")
 
-
-class SourceMessage(Model):
-    """One that a forgotten memory was drawn from."""
+class Source(Model):
+    """A message that is known to tell a fact."""
 
     # Its thread's digest.
     thread: str
     seq: int
     identity: str
-    is_withheld: bool = False
+    # Whether a forgotten memory cites it. Words are erased from no other.
+    is_cited: bool = False
+
+
+class Undoing(Model):
+    """Show again what another forgetting withheld: everywhere, or in one message."""
+
+    forgetting: str
+    message: str | None = None
 
 
 class Target(Model):
-    words: Phrase | Facts
-    sources: tuple[SourceMessage, ...] = ()
+    """One forgetting. It holds digests, and outlives its job, so that late copies are caught."""
+
+    id: str
+    words: Phrase | Facts | Undoing
     asked_at: Time
-    # The digest of the one thread that a confined tool may change.
+    sources: tuple[Source, ...] = ()
+    # For each clause of a cited message that loses words, the spellings of those. All are digests.
+    erasable: dict[str, frozenset[str]] = Field(default={})
+    # The facts in clear, until the background model has judged what may tell them.
+    unjudged: tuple[str, ...] = ()
+    # The digest of the one thread that may be changed.
     only_thread: str | None = None
-    # Whether a model asked. No tool reaches the store, or what another agent keeps private.
+    # Whether a model asked. No tool reaches what another agent keeps private.
     by_model: bool = False
+    # Deleting one memory that the application stored leaves the others that it stored.
+    spares_given: bool = False
     # The digests of the private agents whom the asker may not see. Theirs is never counted.
     hidden: frozenset[str] = frozenset()
 
-    def edit(self, *, near: bool = False) -> Edit:
-        """`near` is for text that stands close to where a fact is known to be told."""
-        return self.words.edit_near if near and isinstance(self.words, Facts) else self.words.edit
+    @property
+    def is_phrase(self) -> bool:
+        return isinstance(self.words, Phrase)
 
-    def data(self, value: Value, limit: int, *, near: bool = False) -> Value:
-        """Text or JSON. The same object if it holds nothing to forget."""
-        return within(limit, rewritten_data, value, self.edit(near=near))
+    def erased(self, text: str, *, is_cited: bool) -> list[Span]:
+        """Where the words stand that the caller named."""
+        if isinstance(self.words, Phrase):
+            return self.words.spans(text)
+        if not (is_cited and self.erasable and isinstance(facts := self.words, Facts)):
+            return []
+        spans: list[Span] = []
+        for clause in clauses(text):
+            spellings, is_in_a_run = self.erasable.get(facts.digest(clause.wording), ()), False
+            for word in clause.words() if spellings else ():
+                if is_named := facts.digest(spelling(word.text)) in spellings:
+                    # The small words between two go with them: "live at 12 Elm Street".
+                    is_joined = is_in_a_run or (spans and word.start < spans[-1][1])
+                    spans.append((spans.pop()[0] if is_joined else word.start, word.end))
+                is_in_a_run = is_named
+        return spans
 
     def hides(self, *agents: str) -> bool:
         return not self.hidden.isdisjoint(map(agent_digest, agents))
 
     def may_change(self, *agents: str) -> bool:
-        return not (self.by_model and self.hides(*agents))
+        return not (self.stays_in_sight and self.hides(*agents))
+
+    @property
+    def stays_in_sight(self) -> bool:
+        return self.by_model or isinstance(self.words, Undoing)
 
     def spares(self, said_at: datetime) -> bool:
         """A user may tell a fact again. A phrase goes from all that is written before the end."""
         return isinstance(self.words, Facts) and self.asked_at < said_at <= clock.now()
 
 
-def within(limit: int, rewrite: Callable[[Value, Edit], Value], value: Value, edit: Edit) -> Value:
-    """The mark may be longer than what it replaces. Past a size limit, a shorter one serves."""
-    new = rewrite(value, edit)
-    if new is value or jsontext.wire_size(jsontext.dump(new)) <= limit:
-        return new
-    return rewrite(value, lambda text, field: edit(text, field).replace(MARK, "…"))
-
-
-def identity_of(entry: Entry) -> str:
+def identity_of(message_id: str, created_at: datetime) -> str:
     """The same for a message and for its copy in a clone."""
-    return digest(entry.id, clock.rfc3339(entry.header.created_at), length=16)
+    return digest(message_id, clock.rfc3339(created_at), length=16)

@@ -1,172 +1,194 @@
-"""From memories to the facts that they tell, and to the messages and memories behind them."""
+"""From memories to the facts that they tell, and to the words in the messages behind them."""
 
+import logging
+import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
 
-from longthread.features.forgetting.clauses import Clause, clauses, terms_of
-from longthread.features.forgetting.facts import Facts, Terms, undated
-from longthread.features.forgetting.target import SourceMessage, identity_of
-from longthread.features.history.entry import ref_of
-from longthread.features.history.reader import HistoryReader
-from longthread.features.memories.record import Anchor, Record
+from longthread.features.forgetting import subjects
+from longthread.features.forgetting.ancestry import Ancestry, Telling, require_few
+from longthread.features.forgetting.clauses import (
+    Clause,
+    Terms,
+    clauses,
+    sentences,
+    spelling,
+    terms_of,
+    text_of,
+)
+from longthread.features.forgetting.facts import Facts
+from longthread.features.forgetting.statement import undated
+from longthread.features.forgetting.target import Source, identity_of
+from longthread.features.history.entry import Entry
+from longthread.features.history.lineage import LineageReader
+from longthread.features.memories.record import Record
 from longthread.features.memories.transaction import Transaction
-from longthread.storage import keys
-from longthread.storage.redis import Redis
-from longthread.storage.scripts import Script
-from longthread.values import limits
 from longthread.values.address import Place
-from longthread.values.batching import batches
+from longthread.values.errors import Problem
 
-_CITED = Script(__file__, "cited.lua")
-_MESSAGES_AT_ONCE = 50
 # So many shared terms are no chance, however long the memory.
 _ENOUGH_CUES = 5
+# A sentence this much further from a memory's meaning than the closest is about something else.
+_MARGIN = 0.1
+_MOST_COMPARED = 50
+_NEW_SUBJECT = re.compile(r"(?i)also\b|by the way|btw\b|anyway|unrelated|separately|p\.?s\b")
+
+log = logging.getLogger(__name__)
+
+# How close in meaning each of some texts is to the first.
+Likeness = Callable[[str, Sequence[str]], list[float]]
 
 
-@dataclass(frozen=True)
-class _Telling:
-    """A memory, and the part of its text that is to be forgotten."""
+@dataclass
+class Trace:
+    """What is known of some facts before a resource is searched for them."""
 
-    record: Record
-    text: str
-    # The rest of it, if it tells other facts too.
-    rest: str = ""
-
-
-@dataclass(frozen=True)
-class _Source:
-    message: SourceMessage
-    speaker: str
-    clauses: list[Clause]
-    # The ids of those drawn from it that are to be forgotten, and the texts of the rest.
-    memories: list[str]
-    other_memories: list[str]
-
-
-@dataclass(frozen=True)
-class Traced:
     facts: Facts
-    sources: list[SourceMessage]
-    # Those that tell nothing else.
-    deleted: list[Record]
-    # Those that keep their other facts.
-    edited: list[Record]
+    # Of the words of the memories that were named. No other word is erased.
+    spellings: set[str]
+    sources: dict[str, Source] = field(default_factory=dict)
+    # See `Target.erasable`.
+    erasable: dict[str, frozenset[str]] = field(default_factory=dict)
 
 
+@dataclass(frozen=True)
 class Tracer:
-    def __init__(
-        self, redis: Redis, reader: HistoryReader, place: Place, transaction: Transaction, salt: str
-    ) -> None:
-        self._redis = redis
-        self._reader = reader
-        self._place = place
-        self._transaction = transaction
-        self._salt = salt
+    """Finds which words of its sources a memory was drawn from."""
 
-    def trace(self, named: Sequence[Record], only_thread: str | None) -> Traced:
-        tellings = self._with_ancestors(named)
-        sources = list(self._sources(tellings, only_thread))
-        citing: dict[str, list[_Source]] = defaultdict(list)
-        for source in sources:
-            for id in source.memories:
-                citing[id].append(source)
-        behind = [it for id in citing for it in self._words_behind(tellings[id], citing[id])]
-        unclear = {source.message.identity for source, words in behind if not words}
-        wordings = (clause for _, words in behind for clause in words)
+    lineage: LineageReader
+    likeness: Likeness
+    place: Place
+    transaction: Transaction
+    salt: str
+
+    def trace(self, ancestry: Ancestry, named: Sequence[Record], only_thread: str | None) -> Trace:
+        tellings = list(ancestry.tellings.values())
+        cited = self._cited(tellings, only_thread)
         # A memory names who told it, as does many a greeting.
-        speakers = terms_of(" ".join(source.speaker for source in sources))
-        return Traced(
-            Facts.of(self._salt, (it.text for it in tellings.values()), wordings, speakers),
-            [
-                it.message.model_copy(update={"is_withheld": it.message.identity in unclear})
-                for it in sources
-            ],
-            [it.record for it in tellings.values() if not it.rest],
-            [it.record for it in tellings.values() if it.rest],
-        )
+        speakers = {entry.message.speaker for own in cited.values() for _, entry in own}
+        names = terms_of(" ".join(speakers))
+        told = (one.text for one in tellings if one.record.kind != "skill")
+        own_words = (word for record in named for c in clauses(record.text) for word in c.words())
+        trace = Trace(Facts.of(self.salt, told, names), {spelling(word.text) for word in own_words})
+        anywhere: list[Clause] = []
+        nearby = [clause for one in tellings for clause in clauses(one.text)]
+        for telling in tellings:
+            own = cited[telling.record.id]
+            said = self._words_behind(trace, telling, own, ancestry, names)
+            anywhere += filter(_is_distinctive, said)
+            nearby += said
+            if telling.is_certain and telling.record not in named:
+                self._note_erasable(trace, telling, clauses(telling.record.text), names)
+            for thread, entry in own:
+                self._note_source(trace, thread, entry, is_cited=telling.is_certain)
+        trace.facts = trace.facts.knowing(anywhere, nearby)
+        return trace
 
-    def _facts(self, telling: _Telling, others: Sequence[str] = ()) -> Facts:
-        spared = terms_of(" ".join((telling.rest, *others)))
-        return Facts.of(self._salt, [telling.text], spared=spared)
-
-    def _with_ancestors(self, named: Sequence[Record]) -> dict[str, _Telling]:
-        """Otherwise a reflection's parents would be active again, with the same fact in them."""
-        level = [_Telling(record, record.text) for record in named]
-        tellings: dict[str, _Telling] = {}
-        while level := [it for it in level if it.record.id not in tellings]:
-            tellings |= {it.record.id: it for it in level}
-            _require_few("memories", len(tellings))
-            self._transaction.load_ids(id for it in level for id in it.record.parents)
-            level = [parent for it in level for parent in self._parents_behind(it)]
-        return tellings
-
-    def _parents_behind(self, child: _Telling) -> list[_Telling]:
-        # A skill is a procedure. The occasions on which it worked are facts of their own.
-        if child.record.kind == "skill":
-            return []
-        parents, facts = self._transaction.load_ids(child.record.parents), self._facts(child)
-        behind = []
-        for parent in parents:
-            parts = clauses(parent.text)
-            if told := [it.text for it in parts if facts.touches(it)]:
-                rest = (it.text for it in parts if it.text not in told)
-                behind.append(_Telling(parent, ", ".join(told), ", ".join(rest)))
-        # If none shares its words, any of them may be what it put in other words.
-        return behind or [_Telling(parent, parent.text) for parent in parents]
-
-    def _sources(self, tellings: dict[str, _Telling], only_thread: str | None) -> Iterator[_Source]:
-        cited: dict[str, dict[Anchor, list[_Telling]]] = defaultdict(lambda: defaultdict(list))
-        for telling in tellings.values():
-            record = telling.record
-            for anchor in record.sources if record.has_own_sources else ():
-                if only_thread in (None, anchor.thread):
-                    cited[anchor.thread][anchor].append(telling)
-        _require_few("messages", sum(map(len, cited.values())))
-        for thread, anchors in cited.items():
-            place = self._place.in_thread(thread)
-            for batch in batches(anchors, _MESSAGES_AT_ONCE):
-                told = {anchor.item: anchors[anchor] for anchor in batch}
-                found = self._reader.by_refs(place, [ref_of(it.id) for it in batch])
-                entries = [it for it in found if it.header.item in told and not it.withheld]
-                args = {"seqs": [it.seq for it in entries]}
-                citing = self._redis.run(_CITED, keys.of(place), args)["citing"]
-                self._transaction.load(item for items in citing for item in items)
-                for entry, items in zip(entries, citing, strict=True):
-                    others = [
-                        it.text for it in self._transaction.load(items) if it.id not in tellings
-                    ]
-                    message = SourceMessage(
-                        thread=place.thread, seq=entry.seq, identity=identity_of(entry)
-                    )
-                    ids = [it.record.id for it in told[entry.header.item]]
-                    yield _Source(
-                        message, entry.message.speaker, clauses(entry.message.text), ids, others
-                    )
+    def _cited(
+        self, tellings: Sequence[Telling], only_thread: str | None
+    ) -> dict[str, list[tuple[str, Entry]]]:
+        """By memory, each of its messages with its thread."""
+        anchors = {
+            one.record.id: [a for a in one.record.sources if only_thread in (None, a.thread)]
+            for one in tellings
+            if one.record.has_own_sources
+        }
+        wanted = list(dict.fromkeys(anchor for own in anchors.values() for anchor in own))
+        require_few("messages", len(wanted))
+        found = {pair[1].header.item: pair for pair in self.lineage.cited(self.place, wanted)}
+        cited = {id: [found[a.item] for a in own if a.item in found] for id, own in anchors.items()}
+        return defaultdict(list, cited)
 
     def _words_behind(
-        self, telling: _Telling, sources: list[_Source]
-    ) -> Iterator[tuple[_Source, list[Clause]]]:
-        """In each source, the clauses that it was drawn from. None if they cannot be told apart."""
-        others = [text for source in sources for text in source.other_memories]
-        facts, other_facts = self._facts(telling, others), Facts.of(self._salt, others)
-        cues = {it: facts.cues_in(it.terms) for source in sources for it in source.clauses}
-        told = {
-            clause
-            for clause, found in cues.items()
-            if facts.touches(clause) or len(found) >= 2 or 2 * len(found) > len(clause.terms)
-        }
-        found: Terms = frozenset().union(*(cues[it] for it in told))
+        self,
+        trace: Trace,
+        telling: Telling,
+        cited: Sequence[tuple[str, Entry]],
+        ancestry: Ancestry,
+        speakers: Terms,
+    ) -> list[Clause]:
+        if not cited:
+            return []
+        beside = self.transaction.citing_the_same(telling.record)
+        others = [record.text for record in beside if record.id not in ancestry.tellings]
+        rest = terms_of(telling.record.text) - terms_of(telling.text)
+        facts = Facts.of(self.salt, [telling.text], terms_of(" ".join(others)) | rest | speakers)
+        texts = [entry.text_with_secrets for _, entry in cited]
+        told = [[c for c in clauses(text) if _tells(facts, telling, c)] for text in texts]
+        found = facts.cues_in(frozenset().union(*(c.terms for own in told for c in own)))
         wanted = facts.cues_in(terms_of(undated(telling.text)))
         is_in_its_words = 2 * len(found) >= len(wanted) or len(found) >= _ENOUGH_CUES
-        for source in sources:
-            words = [it for it in source.clauses if it in told]
-            if not (words and is_in_its_words):
-                # It is in other words. That will do if other memories account for all the rest.
-                left = [it for it in source.clauses if it in told or not other_facts.touches(it)]
-                words = left if all(cues[it] for it in left) else []
-            yield source, words
+        said: list[Clause] = []
+        for text, own in zip(texts, told, strict=True):
+            if not (own and is_in_its_words):
+                own += self._by_meaning(telling.text, text, Facts.of(self.salt, others))
+            if telling.is_certain:
+                self._note_erasable(trace, telling, own, terms_of(" ".join(others)) | speakers)
+            said += own
+        return said
+
+    def _by_meaning(self, fact: str, text: str, others: Facts) -> list[Clause]:
+        """Where a memory is in other words, all that is not plainly about something else."""
+        left = sentences(text)
+        unexplained = [[c for c in sentence if not others.touches(c)] for sentence in left]
+        left = list(filter(None, unexplained)) or left
+        numbers = set(re.findall(r"\d+", fact))
+
+        def is_apart(sentence: list[Clause]) -> bool:
+            opening = text[max(sentence[0].start - 12, 0) : sentence[0].start + 12]
+            said = set(re.findall(r"\d{3,}", undated(text_of(sentence, text))))
+            return bool(said - numbers or _NEW_SUBJECT.search(opening))
+
+        left = [sentence for sentence in left if not is_apart(sentence)] or left
+        if 1 < len(left) <= _MOST_COMPARED:
+            telling_words = " ".join(word.text for c in clauses(fact) for word in c.words())
+            try:
+                scores = self.likeness(telling_words, [text_of(one, text) for one in left])
+                left = [
+                    one for one, s in zip(left, scores, strict=True) if s > max(scores) - _MARGIN
+                ]
+            except Problem as problem:
+                log.warning("More is withheld, for want of the embedder: %s", problem.detail)
+        return [clause for sentence in left for clause in sentence]
+
+    def _note_erasable(
+        self, trace: Trace, telling: Telling, told: Iterable[Clause], spared: Terms
+    ) -> None:
+        """Each of the memory's own words goes from the clause that tells most of the fact.
+
+        The same word may mean something else in the next: "I work at Acme. Acme's stock fell."
+        """
+        own = (word for clause in clauses(telling.text) for word in clause.words())
+        named = {spelling(word.text) for word in own if not word.terms <= spared} & trace.spellings
+        held = {c: named.intersection(spelling(word.text) for word in c.words()) for c in told}
+        left = set(named)
+        for clause in sorted(held, key=lambda clause: -len(held[clause])):
+            if held[clause] & left or len(held[clause]) >= max(min(len(named), 3), 2):
+                left -= held[clause]
+                wording, words = trace.facts.digest(clause.wording), held[clause]
+                spellings = frozenset(map(trace.facts.digest, words))
+                trace.erasable[wording] = trace.erasable.get(wording, frozenset()) | spellings
+
+    def _note_source(self, trace: Trace, thread: str, entry: Entry, *, is_cited: bool) -> None:
+        if is_cited or entry.header.item not in trace.sources:
+            trace.sources[entry.header.item] = Source(
+                thread=self.place.in_thread(thread).thread,
+                seq=entry.seq,
+                identity=identity_of(entry.id, entry.header.created_at),
+                is_cited=is_cited,
+            )
 
 
-def _require_few(what: str, count: int) -> None:
-    limits.require_within("What lies behind these memories", count, limits.FORGOTTEN_SOURCES, what)
+def _tells(facts: Facts, telling: Telling, clause: Clause) -> bool:
+    """In a message that a memory cites, two of its terms are enough."""
+    cues = len(facts.cues_in(clause.terms))
+    is_another_s = subjects.others_in(clause.text) and not subjects.others_in(telling.text)
+    return facts.touches(clause) or (
+        not is_another_s and (cues >= 2 or 2 * cues > len(clause.terms))
+    )
+
+
+def _is_distinctive(clause: Clause) -> bool:
+    """A shorter clause, such as "love dancing", is said of too many things."""
+    return len(clause.terms) >= 3 or (len(clause.terms) == 2 and clause.wording.count(" ") >= 4)

@@ -1,27 +1,31 @@
 """One pass through all that a resource holds, in small steps that can each be repeated.
 
-What a prompt is likeliest to show comes first: memories, working memory, and the newest messages
-of the newest threads.
+What a prompt is likeliest to show comes first: the places that lineage and the index point to, then
+memories, working memory, and the newest messages of the newest threads. The pass goes on through
+all the rest, since the index lags behind and leaves out much that a thread's own prompt shows.
 """
 
-import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import partial
 
+from longthread.features.checkpoints.store import Checkpoints
 from longthread.features.documents.document import Stored
 from longthread.features.documents.reader import DocumentReader, require
 from longthread.features.documents.writer import DocumentWriter
-from longthread.features.forgetting import descriptions, memories, messages, working_memory
+from longthread.features.forgetting import memories, messages, threads, working_memory
+from longthread.features.forgetting.cut import Cut
 from longthread.features.forgetting.report import Holder, Tally
-from longthread.features.forgetting.target import Target
+from longthread.features.forgetting.target import Source, Target, Undoing
+from longthread.features.forgetting.threads import StoredThread
+from longthread.features.forgetting.working_memory import StoredWorkingMemory
 from longthread.features.history.entry import Entry
 from longthread.features.history.reader import HistoryReader
 from longthread.features.memories.transaction import Transaction
 from longthread.storage import keys
 from longthread.storage.commit import until_committed
 from longthread.storage.creation import place_args
-from longthread.storage.redis import Redis, Reply
+from longthread.storage.redis import Redis
 from longthread.storage.scripts import Script
 from longthread.values import limits
 from longthread.values.address import DEFAULT_AGENT, Address, Operation, Place
@@ -30,13 +34,16 @@ from longthread.values.errors import Fault, Problem
 
 _MEMORIES = Script(__file__, "memories.lua")
 # So that no script takes long.
-_MEMORIES_AT_ONCE, _MESSAGES_READ, _MESSAGES_WRITTEN, _BYTES_WRITTEN = 40, 400, 100, 500_000
+_MEMORIES_READ, _MEMORIES_WRITTEN, _THREADS_READ = 200, 40, 100
+_MESSAGES_READ, _MESSAGES_WRITTEN, _BYTES_WRITTEN = 400, 100, 500_000
 # Enough messages on either side of a source to hold the rest of its turn.
 _AROUND_A_SOURCE = 20
 
 
 @dataclass
 class Position:
+    """How far a pass has come."""
+
     stage: int = 0
     # Within the stage: the last thing that is done with.
     cursor: str = ""
@@ -57,6 +64,8 @@ class Stores:
 
 @dataclass
 class Walk:
+    """Brings each thing that it meets into line with its target, and tallies what that changed."""
+
     stores: Stores
     place: Place
     target: Target
@@ -66,13 +75,10 @@ class Walk:
 
     def steps(self) -> Iterator[None]:
         """Yields wherever it can be stopped, and go on later from `position`."""
-        stages = (
-            self._sources,
-            self._memories,
-            self._working_memories,
-            self._threads,
-            self._documents,
-        )
+        stages: Sequence[Callable[[str], Iterator[str]]]
+        stages = (self._memories, self._working_memories, self._threads, self._documents)
+        if isinstance(self.target.words, Undoing) and self.target.words.message:
+            stages = (self._threads,)
         position = self.position
         while position.stage < len(stages):
             for cursor in stages[position.stage](position.cursor):
@@ -80,148 +86,209 @@ class Walk:
                 yield
             position.stage, position.cursor = position.stage + 1, ""
 
-    def _sources(self, after: str) -> Iterator[str]:
-        for at in range(int(after or 0), len(self.target.sources)):
-            source = self.target.sources[at]
-            place = replace(self.place, thread=source.thread)
-            if address := self._changeable(place, descriptions.read(self.stores.redis, place)):
-                low, high = source.seq - _AROUND_A_SOURCE, source.seq + _AROUND_A_SOURCE
-                while below := until_committed(partial(self._try_messages, address, low, high)):
-                    high = below - 1
-            yield str(at + 1)
+    def around(self, sources: Sequence[Source]) -> Iterator[None]:
+        """Only the turns of these messages."""
+        for thread in self._read(dict.fromkeys(source.thread for source in sources)):
+            if (address := self._changeable(thread)) and not self._try_all(thread, address):
+                for seq in {s.seq for s in sources if s.thread == thread.place.thread}:
+                    low, high = seq - _AROUND_A_SOURCE, seq + _AROUND_A_SOURCE
+                    while below := until_committed(partial(self._try_span, address, low, high)):
+                        high = below - 1
+                    yield
+            yield
 
     def _memories(self, after: str) -> Iterator[str]:
         redis, key = self.stores.redis, keys.of(self.place)["memories"]
-        page = ("+inf", "WITHSCORES", "LIMIT", 0, _MEMORIES_AT_ONCE)
+        page = ("+inf", "WITHSCORES", "LIMIT", 0, _MEMORIES_READ)
         while found := redis.read("ZRANGEBYSCORE", key, f"({after or 0}", *page):
-            until_committed(partial(self._try_memories, found[::2]))
-            yield (after := found[-1])
+            count = until_committed(partial(self._try_memories, found[::2]))
+            yield (after := found[2 * count - 1])
+            if 2 * count == len(found) < 2 * _MEMORIES_READ:
+                return
 
     def _working_memories(self, after: str) -> Iterator[str]:
-        stored = self.stores.redis.read("SMEMBERS", keys.of(self.place)["working_memories"])
-        for key in sorted(it for it in stored if it > after and not self.target.only_thread):
-            until_committed(partial(self._try_working_memory, key, None, ()))
-            yield key
+        own = [] if self.target.only_thread else working_memory.of(self.stores.redis, self.place)
+        for stored in working_memory.read(self.stores.redis, [key for key in own if key > after]):
+            self._forget_in_working_memory(stored, None)
+            yield stored.key
 
     def _threads(self, after: str) -> Iterator[str]:
-        position = self.position
-        for thread, number in self._threads_before(after):
-            place = replace(self.place, thread=thread)
-            stored = until_committed(partial(self._try_description, place))
-            position.has_skipped |= "cloning" in stored
-            if address := self._changeable(place, stored):
-                for key in stored["working_memories"] if position.seq is None else ():
-                    until_committed(
-                        partial(self._try_working_memory, key, address.thread, [address.agent])
-                    )
-                while below := until_committed(
-                    partial(self._try_messages, address, 0, position.seq and position.seq - 1)
-                ):
-                    position.seq = below
+        redis, position = self.stores.redis, self.position
+        for numbers in self._threads_before(after):
+            places = [replace(self.place, thread=thread) for thread in numbers]
+            for batch in threads.read(redis, places):
+                owners = {key: thread for thread in batch for key in thread.working_memories}
+                for stored in working_memory.read(redis, list(owners)):
+                    if address := self._changeable(owners[stored.key]):
+                        self._forget_in_working_memory(stored, address)
+                for thread in batch:
+                    number = numbers[thread.place.thread]
                     # The next step must begin with this very thread, whatever is newer by then.
-                    yield str(int(number) + 1)
-            position.seq = None
-            yield number
+                    yield from (str(int(number) + 1) for _ in self._thread(thread))
+                    position.seq = None
+                    yield number
+
+    def _thread(self, thread: StoredThread) -> Iterator[None]:
+        position = self.position
+        position.has_skipped |= "cloning" in thread.reply
+        if not (address := self._changeable(thread)):
+            return
+        if position.seq is None:
+            self._forget_in_description(thread, address)
+            if self.target.is_phrase and thread.reply["has_checkpoints"]:
+                self._forget_in_checkpoints(address)
+        if not self._try_all(thread, address):
+            while below := until_committed(
+                partial(self._try_span, address, 0, position.seq and position.seq - 1)
+            ):
+                position.seq = below
+                yield
 
     def _documents(self, after: str) -> Iterator[str]:
+        """The store is the application's own, and no prompt or tool of ours shows it."""
         address = Address(self.place, "", "", DEFAULT_AGENT)
         walk = self.stores.document_reader.walk(self.place, [], after)
-        for name, stored in () if self.target.by_model else walk:
+        for name, stored in walk if self.target.is_phrase else ():
             if stored and self._without_words(stored) is not stored:
                 if not self.is_dry:
                     self._rewrite_document(address, name)
                 self._note({name: Holder(kind="document", thread=None, id=stored.body.key)})
             yield name
 
-    def _threads_before(self, number: str) -> Iterator[tuple[str, str]]:
+    def _threads_before(self, number: str) -> Iterator[dict[str, str]]:
+        """Pages of threads, each with its number in the order of creation."""
         redis, roster = self.stores.redis, keys.of(self.place)["roster"]
         if thread := self.target.only_thread:
-            yield from [(thread, "0")] if number != "0" else []
+            yield from [{thread: "0"}] if number != "0" else []
             return
-        page = ("-inf", "WITHSCORES", "LIMIT", 0, 100)
+        page = ("-inf", "WITHSCORES", "LIMIT", 0, _THREADS_READ)
         while found := redis.read("ZREVRANGEBYSCORE", roster, f"({number or '+inf'}", *page):
-            yield from zip(found[::2], found[1::2], strict=True)
+            yield dict(zip(found[::2], found[1::2], strict=True))
+            if len(found) < 2 * _THREADS_READ:
+                return
             number = found[-1]
 
-    # Each of these answers None if what it read has changed before it could commit.
+    def _read(self, digests: Iterable[str]) -> Iterator[StoredThread]:
+        for some in batches(digests, _THREADS_READ):
+            places = [replace(self.place, thread=thread) for thread in some]
+            yield from (one for batch in threads.read(self.stores.redis, places) for one in batch)
 
-    def _try_messages(self, address: Address, low: int, high: int | None) -> int | None:
+    # Each `_try` answers None or False if what it read has changed before it could commit.
+
+    def _try_all(self, thread: StoredThread, address: Address) -> bool:
+        """Also False if the thread was too long to come with its messages."""
+        return (entries := thread.entries) is not None and self._try_messages(address, entries)
+
+    def _try_span(self, address: Address, low: int, high: int | None) -> int | None:
         """The newest of a range. Answers the seq below which some remain, or 0."""
         span = self.stores.history.span(
             address.place, _MESSAGES_READ, low=max(low, 0), high=high, newest_first=True
         )
         entries, below = span.entries, span.stopped_at or 0
         # Leave a turn that is cut in two for the next step, unless it is all that was read.
-        if below and (openers := [it.seq for it in entries if it.message.opens_turn]):
-            entries, below = [it for it in entries if it.seq >= openers[0]], openers[0]
-        changed = messages.changes(self.target, entries, self._withholds)
-        for batch in batches(changed, _MESSAGES_WRITTEN, _size, _BYTES_WRITTEN):
-            if not self.is_dry and not messages.commit(self.stores.redis, address, batch):
-                return None
-            self._note(_message_holders(address, batch), address.agent)
-        return below
+        if below and (openers := [entry.seq for entry in entries if entry.message.opens_turn]):
+            entries, below = [entry for entry in entries if entry.seq >= openers[0]], openers[0]
+        return below if self._try_messages(address, entries) else None
 
-    def _try_memories(self, items: list[str]) -> bool | None:
-        transaction, target = Transaction(self.stores.redis, self.place), self.target
+    def _try_messages(self, address: Address, entries: Sequence[Entry]) -> bool:
+        changed = messages.rewrites(self.target, address.place, entries)
+        # One that is withheld in is stored twice over.
+        for batch in batches(
+            changed, _MESSAGES_WRITTEN, lambda c: c.old.header.size, _BYTES_WRITTEN
+        ):
+            if not self.is_dry and not messages.commit(self.stores.redis, address, batch):
+                return False
+            self._note({c.old.header.item: c.holder(address.thread) for c in batch}, address.agent)
+        return True
+
+    def _try_memories(self, items: list[str]) -> int | None:
+        """Answers how many of them are done with."""
+        redis, place, target = self.stores.redis, self.place, self.target
+        transaction, done = Transaction(redis, place), len(items)
         records = transaction.load(items)
-        if target.by_model:
-            records = memories.seen(self.stores.redis, self.place, target, records)
-        for record in records:
-            thread = self.place.in_thread(record.thread).thread if record.thread else ""
-            if target.only_thread in (None, thread) and not target.spares(record.said_at):
+        changed = 0
+        for record in (
+            memories.seen(redis, place, target, records) if target.stays_in_sight else records
+        ):
+            thread = place.in_thread(record.thread).thread if record.thread else ""
+            is_spared = target.spares(record.said_at) or memories.is_spared(target, record)
+            if target.only_thread in (None, thread) and not is_spared:
                 memories.forget_in(transaction, target, record.item)
-        if transaction.changes and not self.is_dry:
+            if (
+                changed := changed + (transaction.load([record.item]) != [record])
+            ) == _MEMORIES_WRITTEN:
+                done = items.index(record.item) + 1
+                break
+        if changed and not self.is_dry:
             plan = transaction.plan()
-            args = {**place_args(self.place), **plan.args}
-            reply = self.stores.redis.run(_MEMORIES, keys.of(self.place), args, writes=plan.writes)
-            if "moved" in reply:
+            args = {**place_args(place), **plan.args}
+            if "moved" in redis.run(_MEMORIES, keys.of(place), args, writes=plan.writes):
                 return None
             self.position.has_changed = True
-        self._note(memories.holders(self.stores.redis, self.place, target, transaction))
-        return True
+        self._note(memories.holders(redis, place, target, transaction) if changed else {})
+        return done
 
-    def _try_description(self, place: Place) -> Reply | None:
-        redis = self.stores.redis
-        if address := self._changeable(place, stored := descriptions.read(redis, place)):
-            near = any(it.thread == place.thread for it in self.target.sources)
-            writes, holders = descriptions.plan(self.target, place, stored, near=near)
-            if writes and not self.is_dry and not descriptions.commit(redis, place, stored, writes):
+    def _forget_in_description(self, thread: StoredThread, address: Address) -> None:
+        def attempt() -> bool | None:
+            nonlocal thread
+            writes, holders = threads.plan(self.target, thread) if thread.address else (None, {})
+            if writes and not self.is_dry and not threads.commit(self.stores.redis, thread, writes):
+                [thread] = self._read([thread.place.thread])
                 return None
             self._note(holders, address.agent)
-        return stored
+            return True
 
-    def _try_working_memory(
-        self, key: str, thread: str | None, owners: Sequence[str]
-    ) -> bool | None:
-        redis, place = self.stores.redis, self.place
-        stored = working_memory.read(redis, place, key)
-        writes = working_memory.plan(self.target, key, stored)
-        if writes and self.target.may_change(stored["agent"]):
-            if not self.is_dry and not working_memory.commit(redis, place, key, stored, writes):
-                return None
-            holder = Holder(kind="working_memory", thread=thread, id=stored["agent"])
-            self._note({key: holder}, stored["agent"], *owners)
-        return True
+        until_committed(attempt)
 
-    def _changeable(self, place: Place, description: Reply) -> Address | None:
+    def _forget_in_working_memory(self, stored: StoredWorkingMemory, owner: Address | None) -> None:
+        redis = self.stores.redis
+
+        def attempt() -> bool | None:
+            nonlocal stored
+            cut = Cut(self.target, is_note=True)
+            writes = working_memory.plan(redis, self.place, cut, stored)
+            if writes and self.target.may_change(stored.agent):
+                if not self.is_dry and not working_memory.commit(redis, stored, writes):
+                    [stored] = working_memory.read(redis, [stored.key])
+                    return None
+                holder = Holder(
+                    kind="working_memory",
+                    thread=owner.thread if owner else None,
+                    id=stored.agent,
+                    passages=cut.passages,
+                )
+                self._note({stored.key: holder}, stored.agent, (owner or stored).agent)
+            return True
+
+        until_committed(attempt)
+
+    def _forget_in_checkpoints(self, address: Address) -> None:
+        checkpoints, place = Checkpoints(self.stores.redis), address.place
+        edit = partial(Cut(self.target).data, limit=limits.CHECKPOINT_ENTRY_BYTES)
+        for batch in checkpoints.walk(place):
+            holding = [one for one in batch if one.entry.edited(edit) is not one.entry]
+            if not self.is_dry:
+                checkpoints.rewrite(place, holding, edit)
+            holder = partial(Holder, kind="checkpoint", thread=address.thread)
+            found = {place.thread + one.entry.name: holder(id=one.entry.id) for one in holding}
+            self._note(found, address.agent)
+
+    def _changeable(self, thread: StoredThread) -> Address | None:
         """The thread's address, if it exists and this forgetting reaches it."""
-        if "values" not in description:
-            return None
-        about = json.loads(description["values"][0])
-        address = Address(place, "", about["id"], about["agent"])
-        return address if self.target.may_change(address.agent) else None
+        address = thread.address
+        return address if address and self.target.may_change(address.agent) else None
 
     def _rewrite_document(self, address: Address, name: str) -> None:
         try:
             self.stores.document_writer.update(
-                address, name, lambda it: self._without_words(require(it)), Operation.unkeyed()
+                address, name, lambda old: self._without_words(require(old)), Operation.unkeyed()
             )
         except Problem as problem:
             if problem.fault is not Fault.NOT_FOUND:
                 raise
 
     def _without_words(self, stored: Stored) -> Stored:
-        value = self.target.data(stored.body.value, limits.DOCUMENT_BYTES)
+        value = Cut(self.target).data(stored.body.value, limits.DOCUMENT_BYTES)
         if value is stored.body.value:
             return stored
         return replace(stored, body=stored.body.model_copy(update={"value": value}))
@@ -230,23 +297,3 @@ class Walk:
         self.position.has_changed |= bool(holders)
         if not self.target.hides(*owners):
             self.tally.add(holders)
-
-    @cached_property
-    def _withholds(self) -> dict[str, bool]:
-        return {source.identity: source.is_withheld for source in self.target.sources}
-
-
-def _size(change: tuple[Entry, Entry]) -> int:
-    return change[0].header.size
-
-
-def _message_holders(address: Address, changed: Sequence[tuple[Entry, Entry]]) -> dict[str, Holder]:
-    return {
-        old.header.item: Holder(
-            kind="message",
-            thread=address.thread,
-            id=old.id,
-            change="withheld" if new.withheld and not old.withheld else "edited",
-        )
-        for old, new in changed
-    }

@@ -1,10 +1,18 @@
--- Answer a working memory with its history or, given the one that was read, change it.
+-- Some working memories with their histories, as far as one reply holds.
+-- Given one's value as `old`, change that instead, if it is still so.
 --include writes.lua
-local stored = fields(key.document, 'value', 'revision', 'agent')
-if not arg.old then
-  stored.history, stored.settings = call('LRANGE', key.revisions, 0, -1), call('HGET', key.agents, arg.agent)
-  return reply(stored)
+local REPLY_BYTES = 1000000
+local found, bytes = {}, 0
+for n, document in ipairs(key.documents) do
+  local stored = fields(document, 'value', 'revision', 'agent')
+  if arg.old then
+    if stored.value ~= arg.old or stored.revision ~= arg.revision then return reply {} end
+    apply_writes()
+    return reply { committed = 1 }
+  end
+  stored.history = call('LRANGE', key.histories[n], 0, -1)
+  found[n] = reply(stored)
+  bytes = bytes + #table.concat(stored.history)
+  if bytes > REPLY_BYTES then break end
 end
-if stored.value ~= arg.old or stored.revision ~= arg.revision then return reply {} end
-apply_writes()
-return reply { committed = 1 }
+return reply { documents = found }

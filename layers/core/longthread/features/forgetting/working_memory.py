@@ -1,58 +1,88 @@
-"""Forgetting in a working memory, and in each of its earlier revisions."""
+"""Forgetting in working memory.
+
+A phrase goes from each of its earlier revisions too. What is only found stays in those, which no
+model is shown, so that a wrong guess can be put back.
+"""
 
 import json
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 
 from longthread.features.agents.store import parse_settings
-from longthread.features.forgetting.target import Target
+from longthread.features.forgetting.cut import Cut
 from longthread.features.working_memory.document import require_acceptable
 from longthread.features.working_memory.store import REVISIONS_KEPT, Revision
 from longthread.storage import keys
-from longthread.storage.redis import Redis, Reply
-from longthread.storage.scripts import Script, Writes
+from longthread.storage.redis import Redis, Reply, pairs
+from longthread.storage.scripts import Named, Script, Writes
 from longthread.values import clock, jsontext, limits
-from longthread.values.address import Place
+from longthread.values.address import Place, agent_digest
 from longthread.values.errors import Problem
 from longthread.values.jsontext import Json
 
-_DOCUMENT = Script(__file__, "working_memory.lua")
+_DOCUMENTS = Script(__file__, "working_memory.lua")
+_READ_AT_ONCE = 100
 
 
-def read(redis: Redis, place: Place, key: str) -> Reply:
-    return redis.run(_DOCUMENT, _keys(place, key), {"agent": key.rpartition(":")[2]})
+@dataclass(frozen=True)
+class StoredWorkingMemory:
+    key: str
+    reply: Reply
+
+    @property
+    def agent(self) -> str:
+        return str(self.reply.get("agent", ""))
+
+    @property
+    def value(self) -> Json:
+        return json.loads(self.reply.get("value") or "null")
 
 
-def plan(target: Target, key: str, stored: Reply) -> Writes | None:
-    if not stored.get("value"):
+def of(redis: Redis, place: Place) -> list[str]:
+    """The keys of those in the resource's scope."""
+    return sorted(redis.read("SMEMBERS", keys.of(place)["working_memories"]))
+
+
+def read(redis: Redis, names: Sequence[str]) -> Iterator[StoredWorkingMemory]:
+    while names:
+        found = redis.run(_DOCUMENTS, _keys(names[:_READ_AT_ONCE]))["documents"]
+        yield from map(StoredWorkingMemory, names, map(pairs, found))
+        names = names[len(found) :]
+
+
+def plan(redis: Redis, place: Place, cut: Cut, stored: StoredWorkingMemory) -> Writes | None:
+    if (old := stored.value) is None:
         return None
-    old, history = json.loads(stored["value"]), list(map(Revision.load, stored["history"]))
-    value, *earlier = (
-        target.data(it, limits.DOCUMENT_BYTES) for it in (old, *(it.value for it in history))
-    )
-    if value is old and all(new is it.value for new, it in zip(earlier, history, strict=True)):
+    history = list(map(Revision.load, stored.reply["history"]))
+    value, kept = cut.data(old, limits.DOCUMENT_BYTES), history
+    if cut.target.is_phrase:
+        values = (cut.data(revision.value, limits.DOCUMENT_BYTES) for revision in history)
+        kept = [r.model_copy(update={"value": new}) for r, new in zip(history, values, strict=True)]
+    if value is old and kept == history:
         return None
+    settings = redis.read("HGET", keys.of(place)["agents"], agent_digest(stored.agent))
     # A new revision, so that a writer who read the old one does not put the words back.
     latest = Revision(
-        revision=int(stored["revision"]) + 1,
-        value=_acceptable(old, value, stored.get("settings")),
+        revision=int(stored.reply["revision"]) + 1,
+        value=_acceptable(old, value, settings),
         created_at=clock.now(),
     )
-    kept = (it.model_copy(update={"value": new}) for new, it in zip(earlier, history, strict=True))
-    writes, log = Writes(), keys.log_of(key)
+    writes, key, log = Writes(), stored.key, keys.log_of(stored.key)
     writes.add("HSET", key, "value", jsontext.dump(latest.value), "revision", latest.revision)
     writes.add("HINCRBY", key, "removals", 1)
     writes.add("LTRIM", log, 1, 0)
-    writes.add("RPUSH", log, *[it.dump() for it in (latest, *kept)][:REVISIONS_KEPT])
+    writes.add("RPUSH", log, *[revision.dump() for revision in (latest, *kept)][:REVISIONS_KEPT])
     return writes
 
 
-def commit(redis: Redis, place: Place, key: str, stored: Reply, writes: Writes) -> bool:
-    args = {"revision": stored["revision"], "old": stored["value"]}
-    return "committed" in redis.run(_DOCUMENT, _keys(place, key), args, writes=writes)
+def commit(redis: Redis, stored: StoredWorkingMemory, writes: Writes) -> bool:
+    args = {"revision": stored.reply["revision"], "old": stored.reply["value"]}
+    return "committed" in redis.run(_DOCUMENTS, _keys([stored.key]), args, writes=writes)
 
 
-def _keys(place: Place, key: str) -> dict[str, str]:
-    return {**keys.of(place), "document": key, "revisions": keys.log_of(key)}
+def _keys(names: Sequence[str]) -> Named:
+    return {"documents": names, "histories": list(map(keys.log_of, names))}
 
 
 def _acceptable(old: Json, new: Json, settings: str | None) -> Json:
@@ -66,12 +96,12 @@ def _acceptable(old: Json, new: Json, settings: str | None) -> Json:
 
 def _unchanged_part(old: Json, new: Json) -> Json:
     if isinstance(old, list):
-        return [it for it in new if it in old]
+        return [item for item in new if item in old]
     if not isinstance(old, dict):
         return new
-    shared = {name: it for name, it in new.items() if name in old}
+    shared = {name: value for name, value in new.items() if name in old}
     return {
-        name: _unchanged_part(old[name], it)
-        for name, it in shared.items()
-        if it == old[name] or isinstance(it, dict | list)
+        name: _unchanged_part(old[name], value)
+        for name, value in shared.items()
+        if value == old[name] or isinstance(value, dict | list)
     }

@@ -12,7 +12,3 @@ def stand_in(role: str | None, metadata: JsonObject) -> str:
     if role != "user":
         return ""
     return BRIEF if "delegated_by" in metadata else FRAMEWORK * ("written_by" in metadata)
-
-
-def is_brief(role: str | None, metadata: JsonObject) -> bool:
-    return bool(stand_in(role, metadata))

@@ -7,16 +7,19 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, Field, StrictBool
 
-from longthread.features.history.briefs import BRIEF, is_brief
+from longthread.features.history.briefs import stand_in
 from longthread.features.history.entry import (
     PARTIAL,
     PREVIEW_TOKENS,
     Attachment,
     Attachments,
+    Entry,
     dump_time,
     ref_of,
 )
+from longthread.features.history.withheld import Withheld
 from longthread.features.redaction import secrets
+from longthread.features.redaction.withholding import Passage
 from longthread.formats import editing
 from longthread.formats.message import Message, why_unreadable
 from longthread.values import clock, jsontext, limits, markup
@@ -54,7 +57,7 @@ class Envelope(Model):
     tokens: int | None = Field(default=None, description="Ignored.")
     agent: str | None = Field(default=None, description="Ignored.")
     redacted: JsonObject | None = Field(default=None, description="Ignored.")
-    withheld: JsonObject | None = Field(default=None, description="Ignored.")
+    withheld: list[JsonObject] | None = Field(default=None, description="Ignored.")
 
     @property
     def sent_at(self) -> datetime | None:
@@ -94,6 +97,8 @@ def read_within_limits(
 
 @dataclass(frozen=True)
 class Draft:
+    """A message to store. As in an `Entry`, what is withheld is gone from `message`."""
+
     id: str
     has_own_id: bool
     message: Message
@@ -106,8 +111,25 @@ class Draft:
     agent: str | None = None
     seq: int | None = None
     observed: bool = False
-    withheld: JsonObject | None = None
+    withheld: Withheld | None = None
     earlier_fingerprints: str = ""
+    # It came before the newest turn of its write, so it may be one that is sent again.
+    is_history: bool = False
+
+    @classmethod
+    def of(cls, entry: Entry) -> "Draft":
+        """To store a message again in its place."""
+        same = ("id", "message", "metadata", "remember", "surface", "attachments", "agent")
+        fields = {name: getattr(entry, name) for name in (*same, "withheld")}
+        return cls(**fields, has_own_id=True, created_at=entry.header.created_at)
+
+    @property
+    def sent(self) -> Message:
+        return Message.read(self.withheld.sent) if self.withheld else self.message
+
+    @property
+    def passages(self) -> tuple[Passage, ...]:
+        return tuple(self.withheld.passages) if self.withheld else ()
 
     @property
     def ref(self) -> str:
@@ -122,18 +144,25 @@ def made_id(nonce: str, position: int) -> str:
 def draft_all(
     envelopes: Sequence[Envelope], nonce: str, *, remember: bool, surface: str | None
 ) -> list[Draft]:
+    messages = [
+        read_within_limits(f"messages[{at}]", envelope.message, envelope.attachments)[0]
+        for at, envelope in enumerate(envelopes)
+    ]
+    newest = max((at for at, message in enumerate(messages) if message.opens_turn), default=0)
+    # Several messages of the user's in a row are one turn.
+    while newest and messages[newest - 1].opens_turn:
+        newest -= 1
     return [
         Draft(
             id=envelope.id or made_id(nonce, at),
             has_own_id=envelope.id is not None,
-            message=read_within_limits(f"messages[{at}]", envelope.message, envelope.attachments)[
-                0
-            ],
+            message=messages[at],
             attachments=envelope.attachments,
             created_at=envelope.sent_at,
             metadata=envelope.metadata or {},
             remember=remember and envelope.remember is not False,
             surface=envelope.surface or surface,
+            is_history=at < newest,
         )
         for at, envelope in enumerate(envelopes)
     ]
@@ -167,13 +196,26 @@ def script_args(
 
 def _head(draft: Draft, size: int, now: datetime) -> str:
     message = draft.message
-    # In two halves, since new metadata changes nothing that was drawn from the message.
-    halves = ([message.raw, draft.remember, *draft.attachments], draft.metadata)
-    fingerprint = ".".join(digest(jsontext.canonical(half), length=12) for half in halves)
-    flags = "d" * bool(draft.created_at) + "r" * draft.remember + "o" * draft.observed or "-"
+    fingerprint = _fingerprint(message.raw, draft) + draft.earlier_fingerprints
+    # So that a client which sends the message again changes nothing.
+    if draft.withheld and (as_sent := fingerprint_of(draft)) not in fingerprint:
+        fingerprint += f"~{as_sent}"
+    flags = "d" * bool(draft.created_at) + "r" * draft.remember + "o" * draft.observed
+    flags += "h" * draft.is_history
     created_at = dump_time(draft.created_at or now)
-    words = (draft.ref, fingerprint + draft.earlier_fingerprints, created_at, _kind(message))
-    return " ".join((*words, str(message.count_tokens()), str(size), flags))
+    words = (draft.ref, fingerprint, created_at, _kind(message))
+    return " ".join((*words, str(message.count_tokens()), str(size), flags or "-"))
+
+
+def fingerprint_of(draft: Draft) -> str:
+    """Of the message as it was sent."""
+    return _fingerprint(draft.sent.raw, draft)
+
+
+def _fingerprint(raw: JsonObject, draft: Draft) -> str:
+    """In two halves, since new metadata changes nothing that was drawn from the message."""
+    halves = ([raw, draft.remember, *draft.attachments], draft.metadata)
+    return ".".join(digest(jsontext.canonical(half), length=12) for half in halves)
 
 
 def _kind(message: Message) -> str:
@@ -183,14 +225,16 @@ def _kind(message: Message) -> str:
 
 
 def _body(draft: Draft, message: Message, address: Address) -> str:
-    optional: JsonObject = {
-        "metadata": draft.metadata,
-        "surface": draft.surface,
-        "withheld": draft.withheld,
+    optional = {name: getattr(draft, name) for name in ("metadata", "surface", "attachments")}
+    body: JsonObject = {
+        "id": draft.id,
+        "agent": draft.agent or address.agent,
+        "message": message.raw,
     }
-    optional["attachments"] = draft.attachments
-    body = {"id": draft.id, "agent": draft.agent or address.agent, "message": message.raw}
     body |= {name: value for name, value in optional.items() if value}
+    if draft.withheld:
+        passages = [passage.model_dump() for passage in draft.passages]
+        body |= {"withheld": draft.withheld.sent, "passages": passages}
     return jsontext.dump(body if draft.remember else {**body, "remember": False})
 
 
@@ -215,7 +259,7 @@ def _excerpt(draft: Draft, address: Address, now: datetime) -> str:
         words = words[:_EXCERPT_CHARACTERS] + "…"
     created_at = clock.with_offset(draft.created_at or now)
     message = draft.message
-    is_delegated = is_brief(message.role, draft.metadata or {})
-    speaker, role = (BRIEF, BRIEF) if is_delegated else (message.speaker, message.role)
+    nobody = stand_in(message.role, draft.metadata or {})
+    speaker, role = nobody or message.speaker, nobody or message.role
     fields = [address.thread, draft.id, speaker, created_at, draft.surface, words, role]
     return jsontext.dump(fields)

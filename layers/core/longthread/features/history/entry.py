@@ -15,7 +15,9 @@ from typing import Annotated
 from pydantic import Field, with_config
 from typing_extensions import TypedDict
 
+from longthread.features.history.withheld import Withheld
 from longthread.features.redaction import secrets
+from longthread.features.redaction.withholding import Passage, veiled
 from longthread.formats.files import File, files_in
 from longthread.formats.message import Message
 from longthread.values import clock, limits, markup
@@ -104,8 +106,7 @@ class Entry:
     remember: bool = True
     agent: str | None = None
     surface: str | None = None
-    # What `message` said before it was blanked, for want of knowing which words to forget.
-    withheld: JsonObject | None = None
+    withheld: Withheld | None = None
     # The words of files, as the application gave them.
     attachments: Sequence[Attachment] = ()
 
@@ -121,7 +122,7 @@ class Entry:
             fields.get("remember", True),
             fields.get("agent"),
             fields.get("surface"),
-            fields.get("withheld"),
+            _withheld(fields) if "withheld" in fields else None,
             fields.get("attachments", ()),
         )
 
@@ -131,7 +132,11 @@ class Entry:
 
     @property
     def sent(self) -> Message:
-        return self.message
+        return Message.read(self.withheld.sent) if self.withheld else self.message
+
+    @property
+    def passages(self) -> Sequence[Passage]:
+        return self.withheld.passages if self.withheld else ()
 
     @property
     def words(self) -> str:
@@ -152,10 +157,17 @@ class Entry:
         """What is attached. A file's words are not the speaker's."""
         given = [File(**attachment) for attachment in self.attachments]
         named = {File(file.name, "") for file in given}
-        return [file for file in files_in(self.message) if file not in named] + given
+        files = [file for file in files_in(self.sent) if file not in named] + given
+        return [File(*(veiled(text, self.passages) for text in file)) for file in files]
 
     @property
     def is_memorable(self) -> bool:
         """Whether search, the observer and the recap may see it."""
         has_content = bool(self.attachments) or not self.message.is_blank
         return self.remember and self.message.role != "system" and has_content
+
+
+def _withheld(fields: JsonObject) -> Withheld:
+    if "passages" not in fields:
+        return Withheld.whole(fields["withheld"])
+    return Withheld(fields["withheld"], [Passage(**passage) for passage in fields["passages"]])

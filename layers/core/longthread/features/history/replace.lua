@@ -35,6 +35,8 @@ for n, seq in ipairs(arg.removed_seqs) do
   removed[n] = { key = key.removed[n], ref = arg.removed_refs[n], seq = changed[n] }
 end
 local drafts = read_drafts(thread, set_of(changed))
+local unsifted = to_sift(drafts)
+if unsifted then return reply { unsifted = unsifted } end
 for _, draft in ipairs(drafts) do
   if not draft.old or differs(draft) then writing[#writing + 1] = draft end
   if draft.old and writing[#writing] == draft then

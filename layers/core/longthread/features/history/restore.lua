@@ -12,6 +12,9 @@ for n, draft in ipairs(read_drafts(thread)) do
     push(new, draft)
   end
 end
+-- A clone copies what has been sifted already.
+local unsifted = not arg.cloning and to_sift(new)
+if unsifted then return reply { unsifted = unsifted } end
 
 if #new > 0 then store_messages(thread, new) end
 return conclude(whole(#new))

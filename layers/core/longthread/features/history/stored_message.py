@@ -7,6 +7,7 @@ from pydantic import Field
 from longthread.features.history.entry import Attachment, Entry
 from longthread.features.redaction.masks import masks_in
 from longthread.features.redaction.redactor import Redacted
+from longthread.features.redaction.withholding import Passage
 from longthread.values import clock
 from longthread.values.jsontext import JsonObject
 from longthread.values.wire import Offset, Time, omitted_when_empty
@@ -24,17 +25,17 @@ class StoredMessage(Redacted):
     surface: str | None
     message: JsonObject
     attachments: Sequence[Attachment] = omitted_when_empty(())
-    withheld: JsonObject | None = Field(
-        default=None,
-        exclude_if=lambda message: message is None,
-        description="The message as it was, if it is withheld from models for a forgotten memory.",
+    withheld: Sequence[Passage] = Field(
+        default=(),
+        exclude_if=lambda passages: not passages,
+        description="Passages of the message or its files that no model is shown.",
     )
 
     @classmethod
     def of(cls, entry: Entry) -> "StoredMessage":
         fields = {
             name: getattr(entry, name)
-            for name in ("id", "seq", "metadata", "remember", "agent", "surface", "withheld")
+            for name in ("id", "seq", "metadata", "remember", "agent", "surface")
         }
         header = entry.header
         return cls(
@@ -43,6 +44,7 @@ class StoredMessage(Redacted):
             utc_offset_minutes=clock.offset_minutes(header.created_at),
             tokens=header.tokens,
             attachments=entry.attachments,
-            message=entry.message.raw,
-            redacted=masks_in([entry.message.raw, entry.metadata]),
+            message=entry.sent.raw,
+            withheld=entry.passages,
+            redacted=masks_in([entry.sent.raw, entry.metadata]),
         )

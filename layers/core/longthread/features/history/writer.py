@@ -1,8 +1,9 @@
 """Appending, replacing, restoring and removing messages."""
 
 import secrets
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
 from longthread.features.agents.store import default_numbers, parse_settings, redaction_mark
 from longthread.features.history import draft as drafting
@@ -19,7 +20,7 @@ from longthread.storage.creation import creation_args
 from longthread.storage.redis import Redis, Reply
 from longthread.storage.scripts import Named, Script, Value, Writes
 from longthread.values import jsontext, limits
-from longthread.values.address import Address, Operation
+from longthread.values.address import Address, Operation, Place
 from longthread.values.errors import Fault, Problem
 from longthread.values.wire import Model
 
@@ -30,6 +31,10 @@ _LOCATE = Script(__file__, "locate.lua")
 _CITING = Script(__file__, "citing.lua")
 _EXPIRED_AT_ONCE = 200
 _MEMORIES_AT_ONCE = 500
+
+# Takes what was forgotten out of some drafts. Forgetting builds on history, so it hands this in.
+Sift = Callable[[Place, Sequence[Draft]], list[Draft]]
+Result = TypeVar("Result")
 
 
 class Receipt(Model):
@@ -74,6 +79,10 @@ class _RedactionChanged(Exception):
     """Carries the agent's settings as they are now. Nothing was stored."""
 
 
+class _Unsifted(Exception):
+    """Carries the positions of drafts that may hold forgotten words. Nothing was stored."""
+
+
 @dataclass(frozen=True)
 class _Write:
     """What append.lua and replace.lua are both given."""
@@ -99,6 +108,8 @@ class _Write:
     def require_guards(self, reply: Reply) -> None:
         if "settings" in reply:
             raise _RedactionChanged(reply["settings"])
+        if "unsifted" in reply:
+            raise _Unsifted(reply["unsifted"])
         if (last := reply.get("last_seq")) is not None:
             detail = f"if_seq is {self.args['if_seq']}, but the thread's last seq is {last}."
             raise Problem(Fault.STALE_SEQ, detail, last_seq=last)
@@ -106,12 +117,18 @@ class _Write:
 
 class HistoryWriter:
     def __init__(
-        self, redis: Redis, reader: HistoryReader, schedule: Schedule, redactors: Redactors
+        self,
+        redis: Redis,
+        reader: HistoryReader,
+        schedule: Schedule,
+        redactors: Redactors,
+        sift: Sift,
     ) -> None:
         self._redis = redis
         self._reader = reader
         self._schedule = schedule
         self._redactors = redactors
+        self._sift = sift
 
     def append(
         self,
@@ -150,13 +167,34 @@ class HistoryWriter:
         self, address: Address, drafts: Sequence[Draft], operation: Operation, creation: Named
     ) -> int:
         """Append those that the thread lacks, and say how many. `creation` is for creation.lua."""
-        args: Named = {
-            **_draft_args(address, drafts, recap=False),
-            **creation,
-            "seqs": [draft.seq or 0 for draft in drafts],
-        }
-        named = _draft_keys(address, drafts)
-        return int(self._redis.run(_RESTORE, named, args, operation=operation)["outcome"])
+
+        def write(drafts: Sequence[Draft], more: Named) -> int:
+            seqs = [draft.seq or 0 for draft in drafts]
+            args = {**_draft_args(address, drafts, recap=False), **creation, **more, "seqs": seqs}
+            reply = self._redis.run(
+                _RESTORE, _draft_keys(address, drafts), args, operation=operation
+            )
+            if "unsifted" in reply:
+                raise _Unsifted(reply["unsifted"])
+            return int(reply["outcome"])
+
+        return self._sifting(address.place, drafts, write)
+
+    def _sifting(
+        self,
+        place: Place,
+        drafts: Sequence[Draft],
+        write: Callable[[Sequence[Draft], Named], Result],
+    ) -> Result:
+        """A write's script says whether its drafts need sifting, so most cost no request for it."""
+        try:
+            return write(drafts, {})
+        except _Unsifted as asked:
+            positions = asked.args[0]
+        sifted = dict(
+            zip(positions, self._sift(place, [drafts[n] for n in positions]), strict=True)
+        )
+        return write([sifted.get(n, draft) for n, draft in enumerate(drafts)], {"is_sifted": True})
 
     def _store(
         self,
@@ -169,11 +207,14 @@ class HistoryWriter:
     ) -> list[Receipt]:
         # An id given twice takes its first place and its last content.
         unique = list({draft.id: draft for draft in drafts}.values())
-        write = _Write.of(address, unique, operation, nonce, guards)
-        if after is None:
-            written = self._append(write) or self._replace(write, None)
-        else:
-            written = self._replace(write, Removal(after=after))
+
+        def store(drafts: Sequence[Draft], more: Named) -> Written:
+            write = _Write.of(address, drafts, operation, nonce, {**guards, **more})
+            if after is None:
+                return self._append(write) or self._replace(write, None)
+            return self._replace(write, Removal(after=after))
+
+        written = self._sifting(address.place, unique, store)
         seqs = {draft.id: seq for draft, seq in zip(unique, written.seqs, strict=True)}
         return [
             Receipt(

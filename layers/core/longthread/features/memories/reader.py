@@ -64,6 +64,11 @@ class Memory(Model):
         description="Memories of a stronger word, which it supersedes once the user bears it out."
     )
     changes: Sequence[StatusChange] = Field(description="Each change of status, oldest first.")
+    withheld_by: Sequence[str] = Field(
+        default=(),
+        exclude_if=lambda ids: not ids,
+        description="The forgettings that withhold a part of its text. An export has the whole.",
+    )
 
     @classmethod
     def of(cls, record: Record) -> "Memory":

@@ -144,6 +144,10 @@ class Record(Model):
         return self.original or self.text
 
     @property
+    def withheld_by(self) -> list[str]:
+        return list(dict.fromkeys(passage.forgetting for passage in self.withheld))
+
+    @property
     def text_with_secrets(self) -> str:
         return veiled(self.given_text, self.withheld)
 

@@ -102,16 +102,6 @@ class MemoryWriter:
         self._change(address, _CREATES_NOTHING, plan, operation, {}, settings)
         return find(Transaction(self._redis, place)).current
 
-    def forget(self, address: Address, ids: Sequence[str], operation: Operation) -> None:
-        def plan(transaction: Transaction, *_: object) -> None:
-            if len(records := transaction.load_ids(ids)) < len(set(ids)):
-                raise Problem(Fault.NOT_FOUND, "There is no memory with that id.")
-            self._require_visible(address.place, records)
-            transaction.delete(record.item for record in records)
-            transaction.keep_forgotten(records)
-
-        self._change(address, _CREATES_NOTHING, plan, operation, {}, None)
-
     def fade(self, place: Place) -> None:
         named, transaction = keys.of(place), Transaction(self._redis, place)
         operands = ("-inf", clock.now_ms(), "LIMIT", 0, _FADE_BATCH)

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import chain
 
 from longthread.features.memories.changeset import Changeset
@@ -9,8 +10,9 @@ from longthread.features.memories.record import Record, wording
 from longthread.features.migrations import paging
 from longthread.features.migrations.migration import Batch, Migration, Stores
 from longthread.features.redaction import secrets
+from longthread.features.schedule.job import Job
 from longthread.storage import keys
-from longthread.storage.redis import Redis
+from longthread.storage.redis import Redis, pairs
 from longthread.storage.scripts import Script, Writes
 from longthread.values import jsontext
 from longthread.values.address import Place
@@ -116,6 +118,27 @@ def _mask_titles_and_tasks(stores: Stores, place: Place, cursor: str) -> Iterato
         yield Batch(reached, writes, read)
 
 
+def _give_forgettings_their_own_jobs(stores: Stores, place: Place, _: str) -> Iterator[Batch]:
+    """Format 2 had one job for all of a resource's, and kept its position beside each target."""
+    named, writes = keys.of(place), Writes()
+    for id, text in pairs(stores.redis.read("HGETALL", named["forgetting"])).items():
+        if target := json.loads(text).get("target"):
+            words = target["words"]
+            words.pop("is_whole_words", None)
+            words.pop("wordings", None)
+            for statement in words.get("statements", ()):
+                statement["keys"] = statement.pop("names")
+            for source in target["sources"]:
+                del source["is_withheld"]
+            writes.add("HSET", named["forgetting"], id, jsontext.dump(target | {"id": id}))
+            job = Job("forget", replace(place, thread=id.removeprefix("fgt_")))
+            writes.add("ZADD", named["owed"], 0, job.name)
+            writes.add("ZADD", named["due_index"], 0, job.name)
+            writes.put(named["sweep_index_at"], "0")
+    writes.drop(f"{named['resource']}:just_forgotten")
+    yield Batch(writes=writes)
+
+
 MIGRATION = Migration(
     format=3,
     # The pins of a resource that was erased, but not yet purged.
@@ -126,5 +149,6 @@ MIGRATION = Migration(
         _mask_cards,
         _mask_recap,
         _mask_titles_and_tasks,
+        _give_forgettings_their_own_jobs,
     ],
 )

@@ -21,7 +21,6 @@ from longthread.features.transfer import cloned_memories
 from longthread.features.transfer.importer import MESSAGES_AT_ONCE
 from longthread.features.transfer.memories import BATCH, read_memories, restore_memories
 from longthread.features.transfer.records import (
-    MessageRecord,
     ObservedTitle,
     RecordedOrigin,
     ThreadRecord,
@@ -241,8 +240,10 @@ class Cloner:
 
 
 def _copy_of(entry: Entry, observed: int) -> Draft:
-    draft = MessageRecord.of(entry, "", observed).draft("")
-    return replace(draft, earlier_fingerprints=entry.header.earlier_fingerprints)
+    earlier, is_observed = entry.header.earlier_fingerprints, entry.seq <= observed
+    return replace(
+        Draft.of(entry), seq=entry.seq, observed=is_observed, earlier_fingerprints=earlier
+    )
 
 
 def _described(

@@ -14,6 +14,7 @@ from longthread.features.documents import name as names
 from longthread.features.documents.document import Stored
 from longthread.features.documents.writer import DocumentWriter
 from longthread.features.history.draft import Draft
+from longthread.features.history.withheld import Veil
 from longthread.features.history.writer import HistoryWriter
 from longthread.features.redaction.redactor import Redacted
 from longthread.features.redaction.redactors import Redactors
@@ -63,6 +64,7 @@ class _Checked:
     memories: list[MemoryRecord] = field(default_factory=list)
     documents: dict[str, Stored] = field(default_factory=dict)
     checkpoints: dict[str, list[CheckpointEntry]] = field(default_factory=lambda: defaultdict(list))
+    veil: Veil = field(default_factory=Veil)
 
     @property
     def named_threads(self) -> set[str]:
@@ -89,7 +91,8 @@ class _Checked:
                 limits.require_within(where, _size(record), limits.RECORD_BYTES)
                 self.threads.append(record)
             case MessageRecord():
-                draft = replace(record.draft(where), observed=record.observed or not observe)
+                draft = record.draft(where, self.veil)
+                draft = replace(draft, observed=record.observed or not observe, is_history=True)
                 self.drafts[record.thread].setdefault(record.id, draft)
             case WorkingMemoryRecord():
                 for value in (record.value, *(it.value for it in record.history)):

@@ -11,6 +11,7 @@ from longthread.features.transfer.records import (
     AnyRecord,
     CheckpointRecord,
     MemoryRecord,
+    MessageRecord,
     ThreadRecord,
     WorkingMemoryRecord,
 )
@@ -20,7 +21,7 @@ from longthread.values.address import Address
 
 _FIELDS = {
     "thread": ("title", "metadata", "current_task"),
-    "message": ("message", "metadata", "attachments", "withheld"),
+    "message": ("message", "metadata", "attachments"),
     "working_memory": ("value",),
     "memory": ("text", "entities", "metadata"),
     "document": ("value",),
@@ -51,6 +52,9 @@ def masked(
 
 def _masked(record: AnyRecord, redactor: Redactor) -> AnyRecord:
     record = redactor.fields(record, *_FIELDS.get(record.type, ()))
+    if isinstance(record, MessageRecord | MemoryRecord) and record.withheld:
+        passages = [redactor.fields(passage, "text") for passage in record.withheld]
+        return record.model_copy(update={"withheld": passages})
     if isinstance(record, WorkingMemoryRecord):
         history = [redactor.fields(it, "value") for it in record.history]
         return record.model_copy(update={"history": history})

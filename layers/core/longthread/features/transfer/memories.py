@@ -91,7 +91,7 @@ class Destination:
     def add(self, record: MemoryRecord) -> None:
         same = {"id", "kind", "text", "priority", "thread", "metadata", "stands_in"}
         same |= {"vouched_by", "agent", "speaker", "in_company", "disputes"}
-        same |= {"section", "expires_at", "profiled"}
+        same |= {"section", "expires_at", "profiled", "withheld"}
         created_at = record.created_at or clock.now()
         occurred_at = record.occurred_at or record.said_at or created_at
         said_at = record.said_at or min(occurred_at, created_at)

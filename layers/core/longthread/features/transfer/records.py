@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal, get_args
 
-from pydantic import Field, StrictBool, ValidatorFunctionWrapHandler, WrapValidator
+from pydantic import Field, StrictBool, ValidatorFunctionWrapHandler, WrapValidator, model_validator
 
 from longthread.features.agents.settings import SectionName
 from longthread.features.checkpoints.entry import CheckpointEntry
@@ -11,8 +11,10 @@ from longthread.features.documents.name import Labels
 from longthread.features.documents.paths import Indexing
 from longthread.features.history.draft import Draft, ProviderMessage, read_within_limits
 from longthread.features.history.entry import Attachments, Entry
+from longthread.features.history.withheld import Veil, Withheld
 from longthread.features.memories.record import MemoryKind, Priority, StatusChange, Voucher
 from longthread.features.observation.extractions import Extraction
+from longthread.features.redaction.withholding import Passage
 from longthread.features.working_memory.store import REVISIONS_KEPT, Revision
 from longthread.values import clock, limits
 from longthread.values.address import DEFAULT_AGENT
@@ -80,11 +82,19 @@ class MessageRecord(Model):
     surface: Id | None = None
     message: ProviderMessage
     attachments: Attachments = omitted_when_empty([])
-    withheld: ProviderMessage | None = omitted_when_empty()
+    withheld: list[Passage] = omitted_when_empty([])
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_an_earlier_export(cls, given: Any) -> Any:
+        """There `withheld` was the message as it was sent, and `message` was blank."""
+        if isinstance(given, dict) and isinstance(sent := given.get("withheld"), dict):
+            return given | {"message": sent, "withheld": list(Withheld.whole(sent).passages)}
+        return given
 
     @classmethod
     def of(cls, entry: Entry, thread: str, observed_until: int) -> "MessageRecord":
-        same = ("id", "seq", "metadata", "remember", "agent", "surface", "withheld")
+        same = ("id", "seq", "metadata", "remember", "agent", "surface")
         return cls.model_construct(
             **{name: getattr(entry, name) for name in same},
             type="message",
@@ -94,19 +104,22 @@ class MessageRecord(Model):
             observed=entry.seq <= observed_until,
             message=entry.sent.raw,
             attachments=list(entry.attachments),
+            withheld=list(entry.passages),
         )
 
-    def draft(self, position: str) -> Draft:
+    def draft(self, position: str, veil: Veil) -> Draft:
         same = self.model_dump(include={"id", "seq", "remember", "observed", "agent", "surface"})
+        sent, _ = read_within_limits(position, self.message, self.attachments)
+        message, withheld = veil.over(sent, self.withheld)
         return Draft(
             **same,
             has_own_id=True,
-            message=read_within_limits(position, self.message, self.attachments)[0],
+            message=message,
             attachments=self.attachments,
             created_at=self.created_at
             and clock.at_offset(self.created_at, self.utc_offset_minutes),
             metadata=self.metadata,
-            withheld=self.withheld and read_within_limits(position, self.withheld)[0].raw,
+            withheld=withheld,
         )
 
 
@@ -164,6 +177,7 @@ class MemoryRecord(Model):
         default=False, description="Reflection across the resource has seen it."
     )
     profiled: StrictBool = Field(default=False, description="The profile has taken it in.")
+    withheld: list[Passage] = omitted_when_empty([])
     fade_seconds: Ttl | None = Field(default=None, description="How long it lasts unused.")
 
 

@@ -18,11 +18,12 @@ end
 local function read_drafts(thread, is_removed)
   local drafts, largest = {}, number(thread.largest)
   for n, words in ipairs(arg.heads) do
-    local ref, fingerprint, created_at, kind, tokens, size, dated, remembered, observed =
-      string.match(words, '^([^ ]+) ([^ ]+) ([^ ]+) ([^ ]+) (%d+) (%d+) (d?)(r?)(o?)')
+    local ref, fingerprint, created_at, kind, tokens, size, dated, remembered, observed, history =
+      string.match(words, '^([^ ]+) ([^ ]+) ([^ ]+) ([^ ]+) (%d+) (%d+) (d?)(r?)(o?)(h?)')
     drafts[n] = {
       n = n, ref = ref, fingerprint = fingerprint, created_at = created_at, kind = kind, tokens = tokens, size = size,
       has_own_date = dated ~= '', is_remembered = remembered ~= '', was_observed = observed ~= '',
+      is_history = history ~= '',
     }
     largest = math.max(largest, tonumber(size))
   end

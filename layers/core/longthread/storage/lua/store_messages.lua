@@ -1,4 +1,5 @@
 -- The steps that appending, replacing and restoring share.
+--include drafts.lua
 --include copies.lua
 --include agent_settings.lua
 --include creation.lua
@@ -23,6 +24,25 @@ end
 -- Not the thread's `head`, which stays where it is when the newest message is removed.
 local function last_seq()
   return number(call('ZREVRANGE', key.log, 0, 0, 'WITHSCORES')[2])
+end
+
+-- If any new or changed draft may bring back what was forgotten, the positions of all such drafts.
+-- The caller then sifts those, and writes again: see forgetting/sifter.py.
+local function to_sift(drafts)
+  local resource = require_writable(nil)
+  local forgot_at, positions = number(resource.forgot_at), {}
+  local is_needed = now < number(resource.sift_until)
+  for _, draft in ipairs(drafts) do
+    if not draft.old or differs(draft) then
+      push(positions, draft.n - 1)
+      local is_older = draft.is_history
+      if draft.has_own_date then is_older = tonumber(arg.dates[draft.n]) < forgot_at end
+      if (is_older and forgot_at > 0) or (draft.old and string.find(draft.old.fingerprint, '~', 1, true)) then
+        is_needed = true
+      end
+    end
+  end
+  return is_needed and not arg.is_sifted and #positions > 0 and positions
 end
 
 -- Give each new draft the next seq, or the higher one that it had elsewhere.

@@ -1,0 +1,178 @@
+"""Asking the index, and then the background model, where a fact may be told in other words."""
+
+import math
+import operator
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from pydantic import BaseModel, ValidationError
+
+from longthread.features.agents.store import parse_settings
+from longthread.features.forgetting.clauses import Clause, sentences, text_of
+from longthread.features.forgetting.facts import Facts
+from longthread.features.forgetting.target import Source, identity_of
+from longthread.features.observation.model_work import ModelWork, State
+from longthread.features.observation.replies import json_in
+from longthread.features.recall.card import Card
+from longthread.features.recall.filters import Filters
+from longthread.features.recall.query import Query
+from longthread.features.recall.searcher import Searcher
+from longthread.features.redaction import secrets
+from longthread.providers.embedders import Embedder
+from longthread.providers.models import BadReply, Prompt
+from longthread.storage import keys
+from longthread.storage.redis import Redis
+from longthread.values import clock, markup
+from longthread.values.address import Place, agent_digest, split_item
+from longthread.values.batching import batches
+from longthread.values.jsontext import Json, JsonObject
+
+_MOST_QUERIES, _HITS_PER_QUERY = 3, 30
+# Of the hits, and of working memory. Together they fit a small model's window.
+_MOST_SENTENCES, _MOST_CHARACTERS = 60, 6_000
+
+
+def _strict(**properties: Json) -> JsonObject:
+    fixed = {"type": "object", "required": list(properties), "additionalProperties": False}
+    return {**fixed, "properties": properties}
+
+
+_TELLING = _strict(number={"type": "integer"}, words={"type": "string"})
+_SCHEMA = _strict(telling={"type": "array", "items": _TELLING})
+
+
+class _Telling(BaseModel):
+    number: int
+    words: str = ""
+
+
+class _Verdict(BaseModel):
+    telling: Sequence[_Telling] = ()
+
+
+class _Candidate(NamedTuple):
+    who: str
+    text: str
+    clauses: list[Clause]
+    card: Card | None
+
+
+@dataclass(frozen=True)
+class Echoes:
+    """The index proposes places, word rules take the plain ones, and a model judges the rest."""
+
+    redis: Redis
+    searcher: Callable[[], Searcher]
+    embedder: Callable[[], Embedder]
+    # None without a background model.
+    model_work: ModelWork | None
+
+    def nearest(self, place: Place, facts: Sequence[str], thread: str | None) -> list[Card]:
+        """`thread` is a digest."""
+        cards: dict[str, Card] = {}
+        for some in batches(facts, math.ceil(len(facts) / _MOST_QUERIES) or 1):
+            query, filters = Query.of(" ".join(some), clock.now().date()), Filters(secrets_of=True)
+            found = self.searcher().search(place, query, filters, None, _HITS_PER_QUERY)
+            cards |= {hit.card.point: hit.card for hit in found.packed.hits}
+        return [
+            c for c in cards.values() if thread in (None, place.in_thread(c.thread or "").thread)
+        ]
+
+    def likeness(self, text: str, others: Sequence[str]) -> list[float]:
+        """The cosine of each of the others to the text."""
+        own, *vectors = self.embedder().embed([secrets.masked(one) for one in (text, *others)])
+        products = (sum(map(operator.mul, own, vector)) for vector in vectors)
+        lengths = (math.hypot(*own) * math.hypot(*vector) or 1 for vector in vectors)
+        return list(map(operator.truediv, products, lengths))
+
+    def judged(
+        self,
+        place: Place,
+        facts: Facts,
+        in_clear: Sequence[str],
+        cards: Sequence[Card],
+        notes: Sequence[tuple[str, Json]],
+    ) -> tuple[list[Clause], list[Card]]:
+        """The clauses that the model takes to tell a fact, and their cards. May raise BadReply.
+
+        `notes` are working memories, each with its agent.
+        """
+        agents = {agent_digest(agent) for agent, _ in notes}.union(*(c.agents for c in cards))
+        unread = self._unobserved(place, sorted(agents))
+        said = [(c.speaker or "memory", c.text, c) for c in cards if unread.isdisjoint(c.agents)]
+        noted = (value for agent, value in notes if agent_digest(agent) not in unread)
+        candidates = [
+            *_candidates(facts, said),
+            *_candidates(facts, [("note", line, None) for note in noted for line in _lines(note)]),
+        ]
+        if not (candidates and self.model_work):
+            return [], []
+        completion = self.model_work.ask(State(place, {}), _prompt(in_clear, candidates))
+        try:
+            verdict = _Verdict.model_validate(json_in(completion))
+        except ValidationError:
+            raise BadReply("it is not a list of sentences") from None
+        chosen = [
+            (candidates[one.number - 1], one.words)
+            for one in verdict.telling
+            if 1 <= one.number <= len(candidates)
+        ]
+        told = [clause for one, words in chosen for clause in _quoted(one.clauses, words)]
+        return told, [one.card for one, _ in chosen if one.card]
+
+    def _unobserved(self, place: Place, agents: Sequence[str]) -> set[str]:
+        """Those whose threads no model may read."""
+        stored = self.redis.read("HMGET", keys.of(place)["agents"], *agents) if agents else []
+        settings = zip(agents, map(parse_settings, stored), strict=True)
+        return {agent for agent, own in settings if not own.observation.enabled}
+
+
+def source_of(place: Place, card: Card) -> Source:
+    """For the card of a message."""
+    thread, seq = place.in_thread(card.thread or "").thread, split_item(card.item)[1] or 0
+    return Source(thread=thread, seq=seq, identity=identity_of(card.id, card.at))
+
+
+def _candidates(facts: Facts, texts: Sequence[tuple[str, str, Card | None]]) -> list[_Candidate]:
+    """The first sentences that word rules do not withhold already."""
+    found: dict[str, _Candidate] = {}
+    for who, text, card in texts:
+        spans = facts.passages(text, is_note=not card)
+        for sentence in sentences(text):
+            if not any(
+                sentence[0].start < end and start < sentence[-1].end for start, end in spans
+            ):
+                said = text_of(sentence, text)
+                found.setdefault(said, _Candidate(who, said, sentence, card))
+    pages = batches(found.values(), _MOST_SENTENCES, lambda one: len(one.text), _MOST_CHARACTERS)
+    return next(iter(pages), [])
+
+
+def _lines(value: Json, field: str = "") -> Iterator[str]:
+    if isinstance(value, dict):
+        yield from (line for name, child in value.items() for line in _lines(child, name))
+    elif isinstance(value, list):
+        yield from (line for child in value for line in _lines(child, field))
+    elif isinstance(value, str):
+        yield f"{field}: {value}" if field else value
+
+
+def _prompt(facts: Sequence[str], candidates: Sequence[_Candidate]) -> Prompt:
+    numbered = (
+        markup.entry(f"[{number}] {markup.name(one.who)}: ", one.text)
+        for number, one in enumerate(candidates, start=1)
+    )
+    user = markup.lines(
+        "The facts: " + markup.json_line([fact[:500] for fact in facts[:20]]),
+        markup.frame("numbered", markup.lines(*numbered)),
+    )
+    instructions = Path(__file__).with_name("judge.md").read_text(encoding="utf-8")
+    return Prompt("forget", instructions, user, (_SCHEMA,))
+
+
+def _quoted(sentence: list[Clause], words: str) -> list[Clause]:
+    """The clauses that the words are from. If that is not plain, all."""
+    overlapping = (c for c in sentence if words.strip() and (words in c.text or c.text in words))
+    return list(overlapping) or sentence

@@ -1,0 +1,116 @@
+"""Keeping a write from bringing back what was forgotten.
+
+Forgetting is no ban: what a user says afterwards is stored. But a client may send its history
+again, a log may be imported again, and the turn in which a model forgot a fact is stored after it.
+"""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import timedelta
+
+from longthread.features.forgetting import messages
+from longthread.features.forgetting.target import Target, Undoing
+from longthread.features.history.draft import Draft, fingerprint_of
+from longthread.features.history.reader import HistoryReader
+from longthread.features.history.withheld import Withheld
+from longthread.formats.message import Message
+from longthread.formats.parts import Kind
+from longthread.storage import keys
+from longthread.storage.redis import Redis
+from longthread.values import clock
+from longthread.values.address import Place
+
+_TOOL = "forget_memory"
+# How the tool's result opens.
+_RESULT = '{"forgotten":'
+_LONGEST_TURN, _TURN_MESSAGES = timedelta(hours=1), 50
+
+
+@dataclass(frozen=True)
+class Sifter:
+    """A write's script calls for it only in a resource where something was forgotten."""
+
+    redis: Redis
+    history: HistoryReader
+
+    def sift(self, place: Place, drafts: Sequence[Draft]) -> list[Draft]:
+        """For those of a write's messages that are new or changed."""
+        stored = self.redis.read("HVALS", keys.of(place)["forgetting"])
+        targets = [Target.model_validate(json.loads(text)) for text in stored]
+        targets = [one for one in targets if one.only_thread in (None, place.thread)]
+        sifted = self._with_what_was_withheld(place, drafts)
+        is_recent = any(t.by_model and clock.now() - t.asked_at < _LONGEST_TURN for t in targets)
+        its_turn = self._turn_that_forgot(place, drafts) if is_recent else range(0)
+        for target in sorted(targets, key=lambda one: one.id):
+            if not isinstance(target.words, Undoing):
+                older = [at for at, draft in enumerate(sifted) if _predates(draft, target)]
+                _apply(target, place, sifted, older, is_near=False)
+            if target.by_model and clock.now() - target.asked_at < _LONGEST_TURN:
+                _apply(target, place, sifted, its_turn, is_near=True)
+        return [
+            # Under its old fingerprint too, so that sending it once more changes nothing.
+            replace(new, earlier_fingerprints=f"~{fingerprint_of(old)}") if new != old else old
+            for old, new in zip(drafts, sifted, strict=True)
+        ]
+
+    def _with_what_was_withheld(self, place: Place, drafts: Sequence[Draft]) -> list[Draft]:
+        """A message that replaces one in which words were forgotten is as old as that was."""
+        found = self.history.by_refs(place, [draft.ref for draft in drafts if draft.has_own_id])
+        marked = {entry.id: entry for entry in found if entry.header.earlier_fingerprints}
+        carried = [
+            replace(
+                draft,
+                created_at=draft.created_at or old.header.created_at,
+                withheld=Withheld(draft.sent.raw, old.passages),
+                message=draft.sent,
+            )
+            if (old := marked.get(draft.id))
+            else draft
+            for draft in drafts
+        ]
+        # Undoing nothing keeps just those passages that the new words still hold.
+        nothing = Target(id="", words=Undoing(forgetting=""), asked_at=clock.now())
+        _apply(
+            nothing,
+            place,
+            carried,
+            [n for n, d in enumerate(drafts) if d.id in marked],
+            is_near=False,
+        )
+        return carried
+
+    def _turn_that_forgot(self, place: Place, drafts: Sequence[Draft]) -> range:
+        """It is likely to quote the fact, since the model has just looked that up."""
+        said = [draft.message for draft in drafts]
+        earlier: list[Message] = []
+        if not said[0].opens_turn:
+            span = self.history.span(place, _TURN_MESSAGES, newest_first=True)
+            earlier = [entry.message for entry in span.entries]
+        said = earlier + said
+        if not (uses := [at for at, message in enumerate(said) if _uses_the_tool(message)]):
+            return range(0)
+        openers = [at for at, message in enumerate(said) if message.opens_turn]
+        start = max((at for at in openers if at < uses[-1]), default=0)
+        end = min((at for at in openers if at > uses[-1]), default=len(said))
+        return range(max(start - len(earlier), 0), end - len(earlier))
+
+
+def _predates(draft: Draft, target: Target) -> bool:
+    return draft.created_at < target.asked_at if draft.created_at else draft.is_history
+
+
+def _apply(
+    target: Target, place: Place, drafts: list[Draft], positions: Sequence[int], *, is_near: bool
+) -> None:
+    chosen = [drafts[at] for at in positions]
+    for at, draft in zip(positions, messages.cut(target, place, chosen, is_near), strict=True):
+        drafts[at] = draft
+
+
+def _uses_the_tool(message: Message) -> bool:
+    # An MCP client puts its server's name before the tool's.
+    return any(
+        part.tool.endswith(_TOOL) or (part.kind is Kind.RESULT and part.text.startswith(_RESULT))
+        for part in message.parts
+    )
