@@ -21,6 +21,8 @@ class Asked:
     system: str
     user: str
     effort: str | None = None
+    # Whether a cache breakpoint follows the system text.
+    is_cached: bool = False
 
     @property
     def lines(self) -> list[str]:
@@ -99,13 +101,15 @@ def _openai(request: Request) -> tuple[Asked, Wrap]:
     body = request.json()
     described = body.get("response_format", {}).get("json_schema", {})
     system, user = (message["content"] for message in body["messages"])
+    is_cached = not isinstance(system, str) and "prompt_cache_breakpoint" in system[0]
     return Asked(
         body["model"],
         described.get("name"),
         described.get("schema"),
-        system,
+        system[0]["text"] if is_cached else system,
         user,
         body.get("reasoning_effort"),
+        is_cached,
     ), (
         lambda text, cut: {
             "choices": [
@@ -122,8 +126,8 @@ def _anthropic(request: Request) -> tuple[Asked, Wrap]:
     schema = body.get("output_config", {}).get("format", {}).get("schema")
     user, effort = body["messages"][0]["content"], body.get("output_config", {}).get("effort")
     [system] = body["system"]
-    assert system["cache_control"] == {"type": "ephemeral"}
-    return Asked(body["model"], schema and schema["title"], schema, system["text"], user, effort), (
+    name, is_cached = schema and schema["title"], "cache_control" in system
+    return Asked(body["model"], name, schema, system["text"], user, effort, is_cached), (
         lambda text, cut: {
             "content": [{"type": "thinking", "thinking": "{"}, {"type": "text", "text": text}],
             "stop_reason": "max_tokens" if cut else "end_turn",

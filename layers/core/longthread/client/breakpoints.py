@@ -1,10 +1,13 @@
 """Cache breakpoints as each provider spells them. The service says which messages get one."""
 
-import re
 from collections.abc import Callable, Sequence
 from typing import TypeAlias, TypeVar
 
 from longthread.client.replies import JsonObject
+from longthread.values.caching import ANTHROPIC, OPENAI
+from longthread.values.caching import BEDROCK as BEDROCK
+from longthread.values.caching import bedrock_takes as bedrock_takes
+from longthread.values.caching import openai_takes as openai_takes
 
 Message = TypeVar("Message")
 # Answers the message with a breakpoint at its end, or None if no block of it can take one.
@@ -12,30 +15,10 @@ Marker: TypeAlias = Callable[[JsonObject], JsonObject | None]
 
 # A request may have four, and one is left for the caller's tools or for OpenAI's own.
 MOST = 3
-OPENAI = {"prompt_cache_breakpoint": {"mode": "explicit"}}
-ANTHROPIC = {"cache_control": {"type": "ephemeral"}}
-BEDROCK = {"cachePoint": {"type": "default"}}
-
-# Azure spells GPT-3.5 as gpt-35.
-_GPT_VERSION = re.compile(r"\bgpt-(?!35)(\d+)(?:\.(\d+))?")
-_CACHES_ON_BEDROCK = re.compile(
-    r"amazon\.nova|anthropic\.claude-(?!v\d|instant|3-(haiku|sonnet|opus|5-sonnet))"
-)
 _OPENAI_BLOCKS = (
     *("text", "image_url", "input_audio", "file"),
     *("input_text", "input_image", "input_file"),
 )
-
-
-def openai_takes(model: str | None) -> bool:
-    """GPT-5.6 and later read their cache only at breakpoints. Earlier models refuse them."""
-    version = _GPT_VERSION.search((model or "").lower())
-    return version is not None and (int(version[1]), int(version[2] or 0)) >= (5, 6)
-
-
-def bedrock_takes(model: str | None) -> bool:
-    """Bedrock refuses a cache point for a model that has no cache."""
-    return bool(_CACHES_ON_BEDROCK.search(model or ""))
 
 
 def placed(

@@ -10,14 +10,12 @@ from longthread.providers import hosted
 from longthread.providers.hosted import Refusal
 from longthread.runtime import aws
 from longthread.runtime.environment import ModelAccess
-from longthread.values import jsontext
+from longthread.values import caching, jsontext
 from longthread.values.errors import Fault, Problem
 from longthread.values.jsontext import Json, JsonObject
 
 _TIMEOUT_SECONDS = 200
 _CHAT_REPLY_TOKENS = 4_096
-# Bedrock's other models refuse a request that has one.
-_HAS_CACHE_POINTS = re.compile(r"amazon\.nova|anthropic\.claude-(?!3-[hso]|3-5-sonnet|v2|instant)")
 
 Format = Literal["chat", "anthropic", "converse"]
 
@@ -81,18 +79,18 @@ class _OpenAI:
         # OpenAI's newer models refuse the old name, and some other servers ignore the new one.
         is_openai = re.search(r"\.(openai|azure)\.com/", url)
         self._limit_name = "max_completion_tokens" if is_openai else "max_tokens"
+        self._caches = caching.openai_takes(model)
         self._chat_effort: JsonObject = {}
         self._model, self._effort = model, access.longthread_model_reasoning_effort
 
     def send(self, prompt: Prompt, schema: JsonObject | None, limit: int) -> Completion:
-        system = {"role": "system", "content": prompt.system}
-        body: JsonObject = {"model": self._model, "messages": [system, _user(prompt.user)]}
+        body: JsonObject = {"model": self._model}
         if self._effort:
             body["reasoning_effort"] = self._effort
         if schema is not None:
             described = {"name": prompt.name, "schema": schema, "strict": prompt.strict}
             body["response_format"] = {"type": "json_schema", "json_schema": described}
-        choice = self._choice(reply := self._post(body, limit))
+        choice = self._choice(reply := self._post(body, prompt, limit))
         message = choice["message"]
         stopped = "refusal" if message.get("refusal") else choice.get("finish_reason")
         usage = _usage(reply, "prompt_tokens", "completion_tokens")
@@ -122,15 +120,24 @@ class _OpenAI:
                 return dict(choice)
         raise self._endpoint.failure("answered no choice")
 
-    def _post(self, body: JsonObject, limit: int) -> Json:
+    def _post(self, body: JsonObject, prompt: Prompt, limit: int) -> Json:
+        system: JsonObject = {"role": "system", "content": prompt.system}
+        request = {**body, "messages": [system, _user(prompt.user)], self._limit_name: limit}
+        if self._caches:
+            system["content"] = [{"type": "text", "text": prompt.system, **caching.OPENAI}]
+            # Otherwise the whole input is written to the cache, at a price, and never read.
+            request["prompt_cache_options"] = {"mode": "explicit"}
         try:
-            return self._endpoint.post({**body, self._limit_name: limit})
+            return self._endpoint.post(request)
         except Refusal as refusal:
-            # OpenAI behind a proxy, whose address does not give it away.
-            if self._limit_name != "max_tokens" or "use 'max_completion" not in refusal.reason:
+            # Behind a proxy, neither the address nor the model's name says what is accepted.
+            if self._caches and "prompt_cache" in refusal.reason:
+                self._caches = False
+            elif self._limit_name == "max_tokens" and "use 'max_completion" in refusal.reason:
+                self._limit_name = "max_completion_tokens"
+            else:
                 raise
-        self._limit_name = "max_completion_tokens"
-        return self._post(body, limit)
+        return self._post(body, prompt, limit)
 
 
 class _Anthropic:
@@ -148,9 +155,7 @@ class _Anthropic:
         body: JsonObject = {
             "model": self._model,
             "max_tokens": limit,
-            "system": [
-                {"type": "text", "text": prompt.system, "cache_control": {"type": "ephemeral"}}
-            ],
+            "system": [{"type": "text", "text": prompt.system, **caching.ANTHROPIC}],
             "messages": [_user(prompt.user)],
         }
         if self._effort:
@@ -199,8 +204,8 @@ class _Converse:
                 {"role": "user", "content": [{"text": jsontext.well_formed(prompt.user)}]}
             ],
         }
-        if _HAS_CACHE_POINTS.search(self._model):
-            request["system"].append({"cachePoint": {"type": "default"}})
+        if caching.bedrock_takes(self._model):
+            request["system"].append(caching.BEDROCK)
         if self._effort:
             request["outputConfig"] = {"effort": self._effort}
         if schema is not None:
