@@ -337,7 +337,7 @@ export interface paths {
          */
         post: operations["store_memories"];
         /**
-         * Forget memories, and all descended from them. Their parents are active again.
+         * Delete memories and all descended from them. What tells the same is withheld from models.
          * @description Needs write access.
          */
         delete: operations["forget_memories"];
@@ -716,10 +716,30 @@ export interface paths {
         get: operations["list_forgettings"];
         put?: never;
         /**
-         * Take a phrase, or memories and the words behind them, out of all that a resource holds.
+         * Erase a phrase, or memories and their own words. What is only found is withheld.
          * @description Needs write access.
          */
         post: operations["forget"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/forget/undo": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Show models again what a forgetting withheld. What it erased or deleted stays gone.
+         * @description Needs write access.
+         */
+        post: operations["undo_withholding"];
         delete?: never;
         options?: never;
         head?: never;
@@ -2062,6 +2082,12 @@ export interface components {
              */
             changes: components["schemas"]["StatusChange"][];
             /**
+             * Withheld By
+             * @description The forgettings that withhold a part of its text. An export has the whole.
+             * @default []
+             */
+            withheld_by?: string[];
+            /**
              * Redacted
              * @description How much was masked, by kind.
              * @default {}
@@ -2194,7 +2220,7 @@ export interface components {
              */
             withheld?: {
                 [key: string]: unknown;
-            } | null;
+            }[] | null;
         };
         /** EraseRequest */
         EraseRequest: {
@@ -2303,7 +2329,7 @@ export interface components {
              * Of
              * @enum {string}
              */
-            of: "text" | "memories";
+            of: "text" | "memories" | "undoing";
             /**
              * Memories
              * @description Those that the request named.
@@ -2312,12 +2338,12 @@ export interface components {
             found: components["schemas"]["Found"];
             /**
              * Complete
-             * @description Whether the whole resource has been looked through.
+             * @description Whether the whole resource has been looked through, and the background model, if there is one, has judged what may tell a fact in other words.
              */
             complete: boolean;
             /**
              * Done
-             * @description Whether a second look has found nothing more.
+             * @description Whether the job has ended.
              */
             done: boolean;
         };
@@ -2359,7 +2385,7 @@ export interface components {
             dry_run: boolean;
             /**
              * Complete
-             * @description If not, time ran out, and `found` counts only a part.
+             * @description If not, a job goes on, and `found` counts only a part.
              */
             complete: boolean;
             found: components["schemas"]["Found"];
@@ -2369,6 +2395,12 @@ export interface components {
              * @default []
              */
             items?: components["schemas"]["Holder"][];
+            /**
+             * Withheld
+             * @description The first 100 passages that were only withheld.
+             * @default []
+             */
+            withheld?: components["schemas"]["WithheldText"][];
             /**
              * Warnings
              * @default []
@@ -2394,7 +2426,7 @@ export interface components {
             messages?: number;
             /**
              * Withheld Messages
-             * @description Those of `messages` whose words could not be told apart.
+             * @description Those of `messages` in which something is withheld, and not erased.
              * @default 0
              */
             withheld_messages?: number;
@@ -2424,6 +2456,11 @@ export interface components {
              * @default 0
              */
             documents?: number;
+            /**
+             * Checkpoints
+             * @default 0
+             */
+            checkpoints?: number;
         };
         /** FoundDocument */
         FoundDocument: {
@@ -2601,7 +2638,7 @@ export interface components {
              * Kind
              * @enum {string}
              */
-            kind: "message" | "memory" | "thread" | "extraction" | "working_memory" | "document";
+            kind: "message" | "memory" | "thread" | "extraction" | "working_memory" | "document" | "checkpoint";
             /** Thread */
             thread: string | null;
             /**
@@ -2614,7 +2651,7 @@ export interface components {
              * @default edited
              * @enum {string}
              */
-            change?: "edited" | "withheld" | "deleted";
+            change?: "edited" | "withheld" | "deleted" | "released";
         };
         /** ImportRequest */
         ImportRequest: {
@@ -3000,6 +3037,12 @@ export interface components {
              * @description Each change of status, oldest first.
              */
             changes: components["schemas"]["StatusChange"][];
+            /**
+             * Withheld By
+             * @description The forgettings that withhold a part of its text. An export has the whole.
+             * @default []
+             */
+            withheld_by?: string[];
         };
         /** MemoryRecord */
         MemoryRecord: {
@@ -3149,6 +3192,11 @@ export interface components {
              * @default false
              */
             profiled?: boolean;
+            /**
+             * Withheld
+             * @default []
+             */
+            withheld?: components["schemas"]["Passage"][];
             /**
              * Fade Seconds
              * @description How long it lasts unused.
@@ -3301,11 +3349,9 @@ export interface components {
             attachments?: components["schemas"]["Attachment"][];
             /**
              * Withheld
-             * @default null
+             * @default []
              */
-            withheld?: {
-                [key: string]: unknown;
-            } | null;
+            withheld?: components["schemas"]["Passage"][];
         };
         /** MessageResult */
         MessageResult: {
@@ -3831,6 +3877,19 @@ export interface components {
             thread?: string;
             /** Ids */
             ids: string[];
+        };
+        /**
+         * Passage
+         * @description Words of a message or a memory that were found to tell a forgotten fact.
+         */
+        Passage: {
+            /** Text */
+            text: string;
+            /**
+             * Forgetting
+             * @description What withheld it. POST /v1/forget/undo takes this id.
+             */
+            forgetting: string;
         };
         /** PatchDocumentRequest */
         PatchDocumentRequest: {
@@ -4728,12 +4787,10 @@ export interface components {
             attachments?: components["schemas"]["Attachment"][];
             /**
              * Withheld
-             * @description The message as it was, if it is withheld from models for a forgotten memory.
-             * @default null
+             * @description Passages of the message or its files that no model is shown.
+             * @default []
              */
-            withheld?: {
-                [key: string]: unknown;
-            } | null;
+            withheld?: components["schemas"]["Passage"][];
             /** Thread */
             thread: string;
         };
@@ -4904,12 +4961,10 @@ export interface components {
             attachments?: components["schemas"]["Attachment"][];
             /**
              * Withheld
-             * @description The message as it was, if it is withheld from models for a forgotten memory.
-             * @default null
+             * @description Passages of the message or its files that no model is shown.
+             * @default []
              */
-            withheld?: {
-                [key: string]: unknown;
-            } | null;
+            withheld?: components["schemas"]["Passage"][];
         };
         /** Thread */
         Thread: {
@@ -5180,6 +5235,52 @@ export interface components {
              * @description The latest 50 or so, oldest first.
              */
             cuts: components["schemas"]["Cut"][];
+        };
+        /** UndoRequest */
+        UndoRequest: {
+            /**
+             * Resource
+             * @description Required unless the key fixes it.
+             * @default null
+             */
+            resource?: string | null;
+            /**
+             * Id
+             * @description The forgetting's, as a listed passage has it.
+             */
+            id: string;
+            /**
+             * Thread
+             * @description By default, everywhere.
+             * @default null
+             */
+            thread?: string | null;
+            /**
+             * Message
+             * @description Only this one, of that thread.
+             * @default null
+             */
+            message?: string | null;
+        };
+        /**
+         * WithheldText
+         * @description Words that were only found. To erase them too, forget them as a phrase.
+         */
+        WithheldText: {
+            /**
+             * Kind
+             * @enum {string}
+             */
+            kind: "message" | "memory" | "thread" | "extraction" | "working_memory" | "document" | "checkpoint";
+            /** Thread */
+            thread: string | null;
+            /**
+             * Id
+             * @description Of working memory, its agent. Of a document, its key.
+             */
+            id: string;
+            /** Text */
+            text: string;
         };
         /** WorkingMemoryRecord */
         WorkingMemoryRecord: {
@@ -7127,6 +7228,41 @@ export interface operations {
         requestBody: {
             content: {
                 "application/json": components["schemas"]["ForgettingRequest"];
+            };
+        };
+        responses: {
+            /** @description Success. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Forgotten"];
+                };
+            };
+            /** @description An error. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    undo_withholding: {
+        parameters: {
+            query?: never;
+            header?: {
+                "Idempotency-Key"?: string;
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["UndoRequest"];
             };
         };
         responses: {
