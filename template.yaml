@@ -364,6 +364,8 @@ Resources:
               - &large-profile !Sub
                 - arn:${AWS::Partition}:bedrock:${AWS::Region}:${AWS::AccountId}:inference-profile/${Id}
                 - *large
+              # The cards of OpenAI's and xAI's models ask for this too.
+              - !Sub arn:${AWS::Partition}:bedrock:${AWS::Region}:${AWS::AccountId}:project/default
           - Effect: Allow
             Action: bedrock:InvokeModel
             Resource: !Sub arn:${AWS::Partition}:bedrock:*::foundation-model/*

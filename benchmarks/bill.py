@@ -63,7 +63,7 @@ class Meter:
         while self._queue:
             self._rig.deliver(self._queue.popleft())
 
-    def _hint(self, queue: str, bodies: Sequence[str]) -> None:
+    def _hint(self, queue: str, bodies: Sequence[str], origin: object) -> None:
         self.used["queued jobs"] += len(bodies)
         self._queue += bodies
 

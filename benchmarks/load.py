@@ -38,7 +38,7 @@ class Workers:
         while self._jobs:
             self._jobs.pop().result()
 
-    def _hint(self, queue: str, bodies: Sequence[str]) -> None:
+    def _hint(self, queue: str, bodies: Sequence[str], origin: object) -> None:
         for body in bodies:
             invocation = ("observe", sqs_event([body]), JOB_SECONDS)
             self._jobs.append(self._pool.submit(self._instances.invoke, *invocation))

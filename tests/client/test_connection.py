@@ -203,6 +203,15 @@ def test_the_local_server_is_found_and_its_key_goes_nowhere_else(unconfigured, c
             Longthread(relay.server.url)
 
 
+def test_a_second_server_does_not_take_the_first_ones_clients(unconfigured):
+    with discovery.announced("http://127.0.0.1:1", "first") as is_first:
+        with discovery.announced("http://127.0.0.1:2", "second") as is_also_first:
+            assert (is_first, is_also_first, Longthread().api_key) == (True, False, "first")
+        assert Longthread().api_key == "first"
+    with discovery.announced("http://127.0.0.1:3", "next"):
+        assert Longthread().api_key == "next"
+
+
 @pytest.mark.parametrize(
     ("url", "key", "cause"),
     [

@@ -47,7 +47,7 @@ class Workers:
         for thread in self._threads:
             thread.join()
 
-    def _hint(self, _: str, bodies: Sequence[str]) -> None:
+    def _hint(self, _: str, bodies: Sequence[str], origin: object) -> None:
         with self._changed:
             for body in bodies:
                 if body in self._waiting or self._befalls("job lost", 0.1):

@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+import threading
 import time
 import uuid
 from types import SimpleNamespace
@@ -15,12 +16,12 @@ from longthread.handlers import generate_context, update_memory
 from longthread.local.api_gateway import http_event
 from longthread.local.dispatcher import sqs_event
 from longthread.local.runtime import Invocation
-from longthread.local.web import Request
-from longthread.runtime import aws, secret
+from longthread.local.web import Request, Response, Server
+from longthread.runtime import secret
 from longthread.values.address import Address
 from tests.rig.paths import ROOT
 from tests.rig.stack import running, sealed_environment
-from tests.rig.talk import user
+from tests.rig.talk import eventually, user
 
 
 def test_jobs_travel_through_sqs_and_the_sweep_makes_up_for_a_lost_one(moto, model):
@@ -44,7 +45,46 @@ def test_jobs_travel_through_sqs_and_the_sweep_makes_up_for_a_lost_one(moto, mod
         assert "hint failed" in client.search("hint")["results"][0]["text"]
 
 
-def invoke(function, event, environment):
+def test_an_append_does_not_wait_for_the_queues_answer(served):
+    arrived, may_answer = [], threading.Event()
+
+    def hanging(request):
+        arrived.append(request.json())
+        may_answer.wait(60)
+        return Response.of(200, {})
+
+    sqs = Server(hanging)
+    queue = {"AWS_ENDPOINT_URL": sqs.url, "LONGTHREAD_INDEX_QUEUE_URL": f"{sqs.url}/index"}
+    body = json.dumps({"resource": str(uuid.uuid4()), "messages": [user("Hi")]}).encode()
+    headers = {"Authorization": f"Bearer {served.stack.root_key}"}
+    event = http_event(Request("POST", "/v1/messages", headers, len(body), body))
+    # Had it waited, it would have timed out and said so. The process lives on, as under serve.
+    _, reply, logged = invoke("update_memory", event, served.stack.variables | queue, linger=0.5)
+    may_answer.set()
+    sqs.stop()
+    assert reply["statusCode"] == 200 and "HintsLost" not in str(logged)
+    assert [request["Entries"][0]["MessageBody"][:6] for request in arrived] == ["index:"]
+
+
+def test_a_callers_trace_is_in_the_log_of_the_request_and_of_its_job():
+    trace = "4bf92f3577b34da6a3ce929d0e0e4736"
+    with running({"POWERTOOLS_METRICS_DISABLED": "false"}, workers=1) as rig:
+        alice, log = rig.client("alice"), rig.stack.data / "functions.log"
+        alice.http.headers["traceparent"] = f"00-{trace}-00f067aa0ba902b7-01"
+        alice.append(user("Hello"))
+        alice.http.headers["traceparent"] = f"00-{'0' * 32}-00f067aa0ba902b7-01"
+        alice.get("threads")
+        eventually(lambda: '"job"' in log.read_text())
+        lines = [json.loads(line) for line in log.read_text().splitlines()]
+    traced = [
+        (line.get("route") or line["job"][:5], line["trace_id"])
+        for line in lines
+        if "trace_id" in line
+    ]
+    assert set(traced) == {("POST /v1/messages", trace), ("index", trace)}
+
+
+def invoke(function, event, environment, linger=0):
     """Import the function's own app.py in a new process, and call it once."""
     program = f"""
 import app, json, sys, time
@@ -53,6 +93,7 @@ class Context:
     aws_request_id = "id"
     def get_remaining_time_in_millis(self): return 29_000
 print(json.dumps([loaded, app.handler({event!r}, Context())]))
+time.sleep({linger})
 """
     folder = ROOT / "functions" / function
     output = subprocess.check_output(
@@ -131,7 +172,6 @@ def test_a_new_secret_is_taken_up_without_a_deployment(served, moto, monkeypatch
     secrets.create_secret(Name="rotated")
     monkeypatch.setenv("LONGTHREAD_SECRET_ID", "rotated")
     monkeypatch.setattr(secret, "time", SimpleNamespace(monotonic=lambda: now[0]))
-    monkeypatch.setattr(aws, "_client", lambda *_: secrets)
 
     def store(**changes):
         secrets.put_secret_value(SecretId="rotated", SecretString=json.dumps(settings | changes))

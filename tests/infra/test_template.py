@@ -87,6 +87,7 @@ def test_the_role_may_call_the_models_that_the_parameters_name(model, granted):
         "arn:aws:bedrock:r::foundation-model/amazon.titan-embed-text-v2:0",
         *(f"arn:aws:bedrock:r::foundation-model/{it}" for it in (granted, "none")),
         *(f"arn:aws:bedrock:r:1:inference-profile/{it}" for it in (granted, "none")),
+        "arn:aws:bedrock:r:1:project/default",
     }
 
 

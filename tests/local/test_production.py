@@ -1,7 +1,7 @@
 """`serve` on one machine for real: what breaks there, and a Redis of the user's own."""
 
 import logging
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 
 import pytest
 
@@ -49,6 +49,46 @@ def test_it_outlives_a_killed_redis_and_a_full_disk(tmp_path, variables, told, m
             assert said(ana) == [("user", "one"), ("user", "two")]
         eventually(lambda: told("room again"))
         assert ana.append(user("three"), once="third")["items"][0]["seq"] == 3
+
+
+def test_erasing_on_a_full_disk_uses_the_reserve_and_is_refused_when_that_is_gone(
+    tmp_path, variables, monkeypatch
+):
+    with Stack(tmp_path, variables, workers=1) as stack:
+        ana, ben = (Client(stack.url, stack.root_key, name) for name in ("ana", "ben"))
+        ana.append(user("one")), ben.append(user("two"))
+        reserve = tmp_path / "redis/reserve"
+        size = reserve.stat().st_size
+        monkeypatch.setattr(stack.redis, "_free_bytes", lambda: 0 if reserve.exists() else size)
+        with refused(503, saying="disk space"):
+            ana.append(user("more"))
+        ana.delete("resources", resource="ana")
+        monkeypatch.setattr(stack.redis, "_free_bytes", lambda: 0)
+        with refused(503, saying="disk space"):
+            ben.delete("resources", resource="ben")
+        assert (said(ana), said(ben)) == ([], [("user", "two")])
+
+
+def test_erased_text_leaves_the_data_folder(tmp_path, variables):
+    def is_kept(word):
+        with suppress(FileNotFoundError):
+            return any(word in path.read_bytes() for path in tmp_path.rglob("*") if path.is_file())
+        return True
+
+    with Stack(tmp_path, variables, workers=1) as stack:
+        ana, ben = (Client(stack.url, stack.root_key, name) for name in ("ana", "ben"))
+        ana.append(user("The word is quillwort."))
+        ben.append(user("Mine is moonwort."), user("Or spleenwort."), user("I like ferns."))
+        ana.settle(), ben.settle()
+        assert is_kept(b"quillwort")
+        stack.compaction.settling_seconds = 0.2
+        ana.delete("resources", resource="ana")
+        ben.post("forget", text="moonwort")
+        eventually(lambda: not is_kept(b"quillwort") and not is_kept(b"moonwort"))
+        stack.compaction.settling_seconds = 60
+        ben.post("forget", text="spleenwort")
+        ben.settle()
+    assert (is_kept(b"spleenwort"), is_kept(b"ferns")) == (False, True)
 
 
 def test_it_uses_the_users_redis_and_waits_out_its_outage(tmp_path, variables, told):

@@ -93,6 +93,12 @@ def test_a_bad_request_is_a_json_rpc_error_that_names_the_cause(rig, bob, reques
     assert "zebrafish" not in (rig.stack.data / "functions.log").read_text()
 
 
+def test_a_page_of_an_origin_that_is_not_listed_is_refused(bob):
+    reply = post(bob, headers={"Origin": "https://elsewhere.example"}, resource="bob")
+    assert reply.status_code == 403
+    assert "LONGTHREAD_CORS_ORIGINS" in reply.json()["error"]["message"]
+
+
 def test_a_key_for_the_whole_vault_is_told_to_name_a_resource(bob):
     assert "/mcp?resource=" in post(bob.of(None)).json()["error"]["message"]
 

@@ -1,6 +1,6 @@
 """Which web pages may call the API. The functions decide, so that `serve` and AWS do the same."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 
 from longthread.api.resolver import problem_response, response
 from longthread.features.services import Services
@@ -25,8 +25,7 @@ def respond(
     except Problem as problem:
         return problem_response(problem)
     is_preflight = method == "OPTIONS" and "access-control-request-method" in headers
-    if "*" not in origins and headers["origin"] not in origins:
-        refusal = Problem(Fault.FORBIDDEN, "This origin is not in LONGTHREAD_CORS_ORIGINS.")
+    if refusal := refusal_of(headers, origins):
         # A page cannot send a key without a preflight. Other programs may send any Origin.
         return problem_response(refusal) if is_preflight else handle()
     reply = _preflight(headers) if is_preflight else handle()
@@ -36,6 +35,12 @@ def respond(
         "Vary": "Origin",
     }
     return {**reply, "headers": {**reply["headers"], **allowing}}
+
+
+def refusal_of(headers: Mapping[str, str], origins: Collection[str]) -> Problem | None:
+    if "origin" not in headers or "*" in origins or headers["origin"] in origins:
+        return None
+    return Problem(Fault.FORBIDDEN, "This origin is not in LONGTHREAD_CORS_ORIGINS.")
 
 
 def _preflight(headers: Mapping[str, str]) -> JsonObject:

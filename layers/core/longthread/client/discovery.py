@@ -7,7 +7,7 @@ import json
 import os
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -19,17 +19,25 @@ def home() -> Path:
 
 
 @contextmanager
-def announced(url: str, key: str) -> Iterator[None]:
-    """Let clients on this machine find a server while it runs."""
-    path, text = home() / "server.json", json.dumps({"url": url, "key": key})
+def announced(url: str, key: str) -> Iterator[bool]:
+    """Let clients on this machine find a server while it runs. False if they find another."""
+    # Here, since clients also run on Windows, which has no such module and no `serve`.
+    import fcntl
+
+    path = home() / "server.json"
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    path.touch(mode=0o600)
-    path.write_text(text)
-    try:
-        yield
-    finally:
-        if path.exists() and path.read_text() == text:
-            path.unlink()
+    # The lock ends with its process, so a server that was killed holds nobody off.
+    with path.with_suffix(".lock").open("w") as lock, ExitStack() as announcement:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            is_first = False
+        else:
+            is_first = True
+            announcement.callback(path.unlink, missing_ok=True)
+            path.touch(mode=0o600)
+            path.write_text(json.dumps({"url": url, "key": key}))
+        yield is_first
 
 
 def find(url: str | None, key: str | None) -> tuple[str, str, bool]:

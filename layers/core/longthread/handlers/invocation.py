@@ -11,6 +11,7 @@ from longthread.api import cors
 from longthread.handlers import snapstart
 from longthread.handlers.wiring import services
 from longthread.runtime import deadline, secret, telemetry
+from longthread.storage import queues
 from longthread.values.jsontext import JsonObject
 
 Handler = Callable[[JsonObject, LambdaContext], JsonObject]
@@ -44,10 +45,9 @@ def _answer(handle: Handler, event: JsonObject, context: LambdaContext) -> JsonO
     request, started = event["requestContext"], time.monotonic()
     method = request["http"]["method"]
     headers = {name.lower(): value for name, value in (event.get("headers") or {}).items()}
-    telemetry.correlate(
-        headers.get("x-request-id"), request.get("requestId"), context.aws_request_id
-    )
-    with deadline.within(_HTTP_SECONDS):
+    ids = headers.get("x-request-id"), request.get("requestId"), context.aws_request_id
+    telemetry.correlate(*ids, traceparent=headers.get("traceparent"))
+    with deadline.within(_HTTP_SECONDS), queues.unawaited():
         reply = cors.respond(services, method, headers, lambda: handle(event, context))
     if reply["statusCode"] == 503:
         secret.doubt()

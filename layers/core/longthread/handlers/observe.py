@@ -19,7 +19,6 @@ from longthread.handlers.invocation import instrumented
 from longthread.handlers.wiring import services
 from longthread.runtime import deadline, telemetry
 from longthread.storage import full
-from longthread.storage.queues import CORRELATION
 from longthread.values.errors import Problem
 from longthread.values.jsontext import JsonObject
 
@@ -36,8 +35,10 @@ class JobFailed(Exception):
 
 
 def _run(record: SQSRecord, lambda_context: LambdaContext) -> None:
-    sender = (record.get("messageAttributes") or {}).get(CORRELATION, {})
-    telemetry.correlate(sender.get("stringValue"), lambda_context.aws_request_id)
+    attributes = record.get("messageAttributes") or {}
+    origin = {name: attribute.get("stringValue") for name, attribute in attributes.items()}
+    ids = origin.get("correlation_id"), lambda_context.aws_request_id
+    telemetry.correlate(*ids, traceparent=origin.get("traceparent"))
     if deadline.remaining() < _LEAST_SECONDS:
         raise JobFailed("out of time")
     try:

@@ -14,6 +14,9 @@ from longthread.values.jsontext import JsonObject
 JOB_SECONDS = 900
 CONSUMERS: dict[QueueName, int] = {"index": 1, "model": 2}
 
+# A message's attributes, which name the request behind it.
+Origin = Mapping[str, str]
+
 log = logging.getLogger(__name__)
 
 
@@ -24,15 +27,15 @@ class Dispatcher:
         self._sqs = sqs
         self._urls = urls
         self._sweep_seconds = sweep_seconds
-        # Ordered sets: a second hint for a job that still waits would add nothing.
-        self._waiting: dict[QueueName, dict[str, None]] = {queue: {} for queue in QUEUE_NAMES}
+        # By body, since a second hint for a job that still waits would add nothing.
+        self._waiting: dict[QueueName, dict[str, Origin]] = {queue: {} for queue in QUEUE_NAMES}
         self._changed = threading.Condition()
         self._stopped = threading.Event()
         self.must_wait: Callable[[], bool] = lambda: False
 
-    def hint(self, queue: QueueName, bodies: Sequence[str]) -> None:
+    def hint(self, queue: QueueName, bodies: Sequence[str], origin: Origin) -> None:
         with self._changed:
-            self._waiting[queue].update(dict.fromkeys(bodies))
+            self._waiting[queue].update(dict.fromkeys(bodies, origin))
             self._changed.notify_all()
 
     def start(self, instances: Instances) -> None:
@@ -72,23 +75,23 @@ class Dispatcher:
             if self._stopped.is_set():
                 return
             body = next(iter(self._waiting[queue]))
-            del self._waiting[queue][body]
-        instances.invoke("observe", sqs_event([body]), JOB_SECONDS)
+            origin = self._waiting[queue].pop(body)
+        instances.invoke("observe", sqs_event([body], origin), JOB_SECONDS)
 
     def _consume_sqs(self, instances: Instances, queue: QueueName) -> None:
         url = self._urls[queue]
-        for message in self._sqs.receive_message(QueueUrl=url, WaitTimeSeconds=1).get(
-            "Messages", []
-        ):
-            result = instances.invoke("observe", sqs_event([message["Body"]]), JOB_SECONDS)
+        asked = {"QueueUrl": url, "WaitTimeSeconds": 1, "MessageAttributeNames": ["All"]}
+        for message in self._sqs.receive_message(**asked).get("Messages", []):
+            attributes = message.get("MessageAttributes", {})
+            origin = {name: attribute["StringValue"] for name, attribute in attributes.items()}
+            result = instances.invoke("observe", sqs_event([message["Body"]], origin), JOB_SECONDS)
             if not result["batchItemFailures"]:
                 self._sqs.delete_message(QueueUrl=url, ReceiptHandle=message["ReceiptHandle"])
 
 
-def sqs_event(bodies: Sequence[str]) -> JsonObject:
+def sqs_event(bodies: Sequence[str], origin: Origin | None = None) -> JsonObject:
+    attributes = {name: {"stringValue": value} for name, value in (origin or {}).items()}
+    shared = {"eventSource": "aws:sqs", "messageAttributes": attributes}
     return {
-        "Records": [
-            {"messageId": str(uuid.uuid4()), "body": body, "eventSource": "aws:sqs"}
-            for body in bodies
-        ]
+        "Records": [{"messageId": str(uuid.uuid4()), "body": body, **shared} for body in bodies]
     }

@@ -16,6 +16,7 @@ from longthread.values.jsontext import Json
 _WRAPPER = Path(__file__).with_name("gateway.lua").read_text()
 _SHEBANG = re.compile(r"\A#!lua(?: flags=(\S*))?\s*?\n")
 _CPU_SECONDS = re.compile(r"^used_cpu_(?:sys|user):([\d.]+)", re.MULTILINE)
+_FULL = "DB capacity quota exceeded"
 _ABSENT = {
     *("WATCH", "UNWATCH", "MULTI", "EXEC", "DISCARD", "SUBSCRIBE", "PSUBSCRIBE", "MONITOR"),
     *("BLPOP", "BRPOP", "BLMOVE", "BZPOPMIN", "BZPOPMAX", "CLUSTER", "CLIENT", "SELECT", "AUTH"),
@@ -38,6 +39,9 @@ class Gateway:
         self._token = token
         # The digest that Redis knows each script by, once wrapped.
         self._scripts: dict[str, str] = {}
+        self._flags: dict[str, list[str]] = {}
+        # Is given a writing script's size in bytes, and whether it may run on a full database.
+        self.has_room: Callable[[int, bool], bool] = lambda *_: True
         self.on_usage: Callable[[Usage], None] = lambda _: None
         # Told each script's digest before it first runs.
         self.on_loaded: Callable[[str], None] = lambda _: None
@@ -84,7 +88,7 @@ class Gateway:
             return {"error": "NOSCRIPT No matching script. Please use EVAL."}, 1
         except redis.ResponseError as error:
             is_full = "used memory > 'maxmemory'" in str(error)
-            return {"error": f"ERR {'DB capacity quota exceeded' if is_full else error}"}, 1
+            return {"error": f"ERR {_FULL if is_full else error}"}, 1
         return {"result": _encoded(result) if is_base64 else result}, billed
 
     def _run(self, command: list[str]) -> tuple[Json, int]:
@@ -96,6 +100,11 @@ class Gateway:
         if not name.startswith("EVAL"):
             return self._execute(*command), 1
         sha = command[1] if name.startswith("EVALSHA") else self._load(command[1])
+        flags = self._flags.get(sha, ["no-writes"])
+        if "no-writes" not in flags and not self.has_room(
+            sum(map(len, command)), "allow-oom" in flags
+        ):
+            raise redis.ResponseError(_FULL)
         evaluate = "EVALSHA_RO" if name.endswith("_RO") and self._knows_flags else "EVALSHA"
         call = [evaluate, self._scripts.get(sha, "0" * 40), *command[2:]]
         limit = self.script_limit_seconds
@@ -104,11 +113,13 @@ class Gateway:
 
     def _load(self, source: str) -> str:
         wrapped = _WRAPPER.replace("--script", _SHEBANG.sub("", source))
-        if (shebang := _SHEBANG.match(source)) and self._knows_flags:
-            # Redis does not know Upstash's own flag, so the wrapper enforces that one.
-            flags = [it for it in (shebang[1] or "").split(",") if it != "allow-key-locking"]
+        named = (shebang[1] or "").split(",") if (shebang := _SHEBANG.match(source)) else []
+        # Redis does not know Upstash's own flag, so the wrapper enforces that one.
+        flags = [flag for flag in named if flag != "allow-key-locking"]
+        if shebang and self._knows_flags:
             wrapped = f"#!lua flags={','.join(flags)}\n{wrapped}"
         sha = hashlib.sha1(source.encode(), usedforsecurity=False).hexdigest()
+        self._flags[sha] = flags
         self._scripts[sha] = self._execute("SCRIPT", "LOAD", wrapped)
         self.on_loaded(sha)
         return sha

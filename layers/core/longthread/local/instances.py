@@ -14,7 +14,7 @@ from pathlib import Path
 from longthread.storage.queues import QueueName
 from longthread.values.jsontext import JsonObject
 
-Hint = Callable[[QueueName, Sequence[str]], None]
+Hint = Callable[[QueueName, Sequence[str], Mapping[str, str]], None]
 
 _START_SECONDS = 30
 
@@ -60,6 +60,7 @@ class Instances:
         self._all: set[_Instance] = set()
         self._is_stopped = False
         self.on_cpu_seconds: Callable[[float], None] = lambda _: None
+        self.on_ended: Callable[[JsonObject], None] = lambda _: None
 
     @property
     def process_ids(self) -> list[int]:
@@ -79,6 +80,8 @@ class Instances:
                 instance.stop()
                 self._all.discard(instance)
                 raise Crashed(function) from error
+            finally:
+                self.on_ended(event)
             self._idle.append(instance)
             return result
 

@@ -32,7 +32,7 @@ def connect_to_users(url: str) -> redis.Redis:
     """No message repeats the URL, which may hold a password."""
     try:
         client = connect(url, socket_connect_timeout=3, socket_timeout=10)
-        lines = str(client.info()).splitlines()
+        info = fields_of_info(client)
         client.eval("return 1", 0)
     except (ValueError, TypeError):
         raise _wrong(
@@ -42,8 +42,13 @@ def connect_to_users(url: str) -> redis.Redis:
         raise _wrong("has a wrong user or password, or lacks one") from None
     except redis.RedisError as error:
         raise _wrong(f"cannot be used: {str(error).rstrip('.')}") from None
-    _check(dict(line.split(":", 1) for line in lines if ":" in line))
+    _check(info)
     return client
+
+
+def fields_of_info(client: redis.Redis, section: str | None = None) -> dict[str, str]:
+    lines = str(client.info(section)).splitlines()
+    return dict(line.split(":", 1) for line in lines if ":" in line)
 
 
 def _check(info: dict[str, str]) -> None:

@@ -1,6 +1,7 @@
 """A real Redis on a private socket, which runs for as long as this process does, and no longer."""
 
 import logging
+import os
 import shutil
 import subprocess
 import tempfile
@@ -12,7 +13,7 @@ from urllib.parse import quote
 
 import redis
 
-from longthread.local.redis_connection import connect
+from longthread.local.redis_connection import connect, fields_of_info
 from longthread.local.redis_program import find_server
 from longthread.values.errors import Fault, Problem
 
@@ -38,6 +39,10 @@ _START_SECONDS = 120
 _CHECK_SECONDS = 0.2
 _RETRY_SECONDS = 2
 _LEAST_FREE_BYTES = 1_000_000
+# Held back in a file, and given up when the disk is full: an erasure is a write too.
+_RESERVE_BYTES = 4_000_000
+# The most that a script adds to Redis's file, as a multiple of its request.
+_GROWTH = 4
 
 log = logging.getLogger(__name__)
 
@@ -49,6 +54,7 @@ class RedisProcess:
         """`lock` is held until Redis has exited, so that a restart cannot share its files."""
         folder.mkdir(exist_ok=True)
         self._folder, self._lock, self._log = folder, lock, folder / "redis.log"
+        self._reserve, self._minding = folder / "reserve", threading.Lock()
         self._program = find_server()
         # Not in the data folder, whose path may be too long for a socket.
         self._socket = Path(tempfile.mkdtemp(prefix="longthread-")) / "redis.sock"
@@ -65,6 +71,34 @@ class RedisProcess:
         self._stopped.set()
         self._supervisor.join()
         self._close()
+
+    def has_room(self, request_bytes: int, is_freeing: bool) -> bool:
+        """Asked before each script that may write, since Redis exits if it cannot save one."""
+        self._mind_the_disk()
+        fits = self._free_bytes() >= _LEAST_FREE_BYTES / 2 + _GROWTH * request_bytes
+        return fits and (is_freeing or not self.is_disk_full)
+
+    def rewrite(self) -> None:
+        """Replace the record of all writes by one of the data as it is now."""
+        try:
+            if self._free_bytes() < _LEAST_FREE_BYTES + int(self._info("memory")["used_memory"]):
+                raise Problem(Fault.STORE_UNAVAILABLE, "The disk has no room to rewrite it.")
+            # One that Redis began by itself may predate the erasure.
+            self._await_rewrite()
+            self.client.bgrewriteaof()
+            if self._await_rewrite() != "ok":
+                raise Problem(Fault.STORE_UNAVAILABLE, f"Redis failed: {self._last_words()}")
+        except redis.RedisError as error:
+            raise Problem(Fault.STORE_UNAVAILABLE, f"Redis failed: {error}") from None
+
+    def _await_rewrite(self) -> str:
+        busy = ("aof_rewrite_in_progress", "aof_rewrite_scheduled")
+        while "1" in map((info := self._info("persistence")).get, busy):
+            time.sleep(0.05)
+        return info["aof_last_bgrewrite_status"]
+
+    def _info(self, section: str) -> dict[str, str]:
+        return fields_of_info(self.client, section)
 
     def _close(self) -> None:
         self.client.close()
@@ -106,15 +140,27 @@ class RedisProcess:
             try:
                 if self._watchdog.poll() is not None:
                     self._restart()
-                elif self._lacks_room() != self.is_disk_full:
-                    self.client.config_set("maxmemory", _memory_allowed(not self.is_disk_full))
-                    self._notice(not self.is_disk_full)
+                else:
+                    self._mind_the_disk()
             except redis.ConnectionError:
                 # It has just exited, which the next round reports.
                 continue
             except (OSError, redis.RedisError) as error:
                 log.warning("Could not look after Redis, and will try again: %s", error)
                 self._stopped.wait(_RETRY_SECONDS)
+
+    def _mind_the_disk(self) -> None:
+        with self._minding:
+            if self._lacks_room() != self.is_disk_full:
+                self.client.config_set("maxmemory", _memory_allowed(not self.is_disk_full))
+                self._notice(not self.is_disk_full)
+            if self.is_disk_full:
+                self._reserve.unlink(missing_ok=True)
+            elif not self._reserve.exists():
+                # If the disk fills meanwhile, the next look reports it.
+                with suppress(OSError):
+                    # Random, so that a file system which compresses sets as much aside.
+                    self._reserve.write_bytes(os.urandom(_RESERVE_BYTES))
 
     def _restart(self) -> None:
         self._end_watchdog()
@@ -139,7 +185,11 @@ class RedisProcess:
         self.is_disk_full = is_full
 
     def _lacks_room(self) -> bool:
-        return shutil.disk_usage(self._folder).free < _LEAST_FREE_BYTES
+        to_reserve = 0 if self._reserve.exists() else _RESERVE_BYTES
+        return self._free_bytes() < _LEAST_FREE_BYTES + to_reserve
+
+    def _free_bytes(self) -> int:
+        return shutil.disk_usage(self._folder).free
 
     def _last_words(self) -> str:
         return " ".join(self._log.read_text(errors="replace").splitlines()[-2:])

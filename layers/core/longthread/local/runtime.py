@@ -11,6 +11,7 @@ from multiprocessing.connection import Connection
 
 from longthread.handlers import load
 from longthread.handlers.wiring import services
+from longthread.runtime import telemetry
 from longthread.storage.queues import QueueName
 
 FUNCTIONS = ("generate_context", "update_memory", "observe", "mcp_server")
@@ -32,7 +33,7 @@ class ParentQueues:
         self._parent = parent
 
     def send(self, queue: QueueName, bodies: Sequence[str]) -> None:
-        self._parent.send(("hint", (queue, list(bodies))))
+        self._parent.send(("hint", (queue, list(bodies), telemetry.origin())))
 
 
 def main(descriptor: int) -> None:

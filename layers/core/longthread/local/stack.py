@@ -14,6 +14,7 @@ import redis
 
 from longthread.features.services import Services
 from longthread.local.api_gateway import ApiGateway
+from longthread.local.compaction import Compaction
 from longthread.local.dispatcher import CONSUMERS, Dispatcher
 from longthread.local.gateway import Gateway
 from longthread.local.instances import Instances
@@ -52,6 +53,9 @@ class Stack:
         self._sweep_seconds = sweep_seconds
         self._running = ExitStack()
         self._is_disk_full: Callable[[], bool] = lambda: False
+        self._has_room: Callable[[int, bool], bool] = lambda *_: True
+        # What rewrites the files of each store that keeps its data in the folder.
+        self._rewrites: list[Callable[[], None]] = []
 
     @property
     def root_key(self) -> str:
@@ -95,6 +99,8 @@ class Stack:
         self.redis = RedisProcess(self.data / "redis", lock.fileno())
         self._running.callback(self.redis.stop)
         self._is_disk_full = lambda: self.redis.is_disk_full
+        self._has_room = self.redis.has_room
+        self._rewrites.append(self.redis.rewrite)
         # No worker of an earlier run is alive, so none of their leases need be waited out.
         for lease in self.redis.client.keys(keys.LEASE_PREFIX + "*"):
             self.redis.client.delete(lease)
@@ -103,6 +109,7 @@ class Stack:
     def _start_gateway(self, client: redis.Redis) -> None:
         token = self.variables["UPSTASH_REDIS_REST_TOKEN"] = secrets.token_hex(16)
         self.gateway = Gateway(client, token)
+        self.gateway.has_room = self._has_room
         self.gateway_server = self._listen(self.gateway, "127.0.0.1", 0)
         self.variables["UPSTASH_REDIS_REST_URL"] = self.gateway_server.url
 
@@ -114,6 +121,7 @@ class Stack:
         except sqlite3.Error as error:
             raise Problem(Fault.STORE_UNAVAILABLE, f"Cannot open {path}: {error}.") from None
         self._running.callback(self.vectors.close)
+        self._rewrites.append(self.vectors.compact)
         self.vector_server = self._listen(self.vectors, "127.0.0.1", 0)
         self.variables["UPSTASH_VECTOR_REST_URL"] = self.vector_server.url
 
@@ -125,7 +133,7 @@ class Stack:
         self.dispatcher = Dispatcher(
             aws.client("sqs", 10) if urls else None, urls, self._sweep_seconds
         )
-        # Some jobs may write to a full Redis, which would exit for want of a disk to save them on.
+        # Jobs would use up the room that is kept for erasing.
         self.dispatcher.must_wait = self._is_disk_full
 
         log = self.data / "functions.log"
@@ -133,8 +141,12 @@ class Stack:
             log.replace(log.with_suffix(".log.1"))
         environment = {"POWERTOOLS_METRICS_DISABLED": "true", **self.variables}
 
+        self.compaction = Compaction(self._rewrites)
+        self._running.callback(self.compaction.stop)
+
         def instances(most: int) -> Instances:
             started = Instances(most, environment, log, lambda *hint: self.dispatcher.hint(*hint))
+            started.on_ended = self.compaction.notice
             self._running.callback(started.stop)
             return started
 

@@ -12,6 +12,7 @@ from longthread.local.vector_filter import owner_in, parse_filter
 from longthread.local.vector_space import Floats
 from longthread.local.vector_table import VectorTable
 from longthread.local.web import BODY_BYTES, Request, Response
+from longthread.values.errors import Fault, Problem
 from longthread.values.jsontext import Json, JsonObject
 
 _MOST = {"vectors in a write": 1_000, "sparse entries": 1_000, "topK": 1_000, "namespaces": 100}
@@ -57,6 +58,15 @@ class VectorService:
         except sqlite3.OperationalError as error:
             return _error(503, f"The index cannot be written: {error}")
         return Response.of(200, {"result": result})
+
+    def compact(self) -> None:
+        try:
+            with self._lock:
+                self._table.empty_journal()
+        except sqlite3.OperationalError as error:
+            raise Problem(
+                Fault.STORE_UNAVAILABLE, f"The index cannot be written: {error}."
+            ) from None
 
     def close(self) -> None:
         with self._lock:

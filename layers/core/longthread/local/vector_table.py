@@ -43,6 +43,10 @@ class VectorTable:
     def close(self) -> None:
         self._database.close()
 
+    def empty_journal(self) -> None:
+        """It keeps pages from before a deletion."""
+        self._database.execute("pragma wal_checkpoint(truncate)")
+
     def dimension(self, namespace: str) -> int | None:
         statement = "select length(dense) / 4 from vectors where namespace = ? limit 1"
         row = self._database.execute(statement, (namespace,)).fetchone()

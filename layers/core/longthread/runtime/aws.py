@@ -2,7 +2,7 @@
 
 import re
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import cache
 from typing import Any
@@ -31,16 +31,24 @@ def calling(service: str, fault: Fault) -> Iterator[None]:
         yield
     except ClientError as error:
         code = error.response.get("Error", {}).get("Code", "an error")
-        detail = f"{service} answered {code}."
-        if code == "ModelTimeoutException":
-            raise TimedOut(fault, detail) from error
         headers = error.response.get("ResponseMetadata", {}).get("HTTPHeaders", {})
-        kind = Fault.THROTTLED if _THROTTLING.search(code) else fault
-        raise Problem(kind, detail, **transport.wait_asked_in(headers)) from error
+        raise refusal(service, fault, code, headers) from error
     except ReadTimeoutError as error:
         raise TimedOut(fault, f"{service} timed out.") from error
     except BotoCoreError as error:
-        raise Problem(fault, f"{service} could not be called ({type(error).__name__}).") from error
+        raise unreachable(service, fault, error) from error
+
+
+def refusal(service: str, fault: Fault, code: str, headers: Mapping[str, str]) -> Problem:
+    detail = f"{service} answered {code}."
+    if code == "ModelTimeoutException":
+        return TimedOut(fault, detail)
+    kind = Fault.THROTTLED if _THROTTLING.search(code) else fault
+    return Problem(kind, detail, **transport.wait_asked_in(headers))
+
+
+def unreachable(service: str, fault: Fault, error: Exception) -> Problem:
+    return Problem(fault, f"{service} could not be called ({type(error).__name__}).")
 
 
 @cache

@@ -4,11 +4,20 @@ import logging
 import time
 from dataclasses import dataclass
 
-from longthread.runtime import aws
+from longthread.runtime import signed
 from longthread.values.errors import Fault, Problem
 
 _TRUSTED_SECONDS = 300
 _DOUBTED_SECONDS = 2
+_SECRETS_MANAGER = signed.Service(
+    title="Secrets Manager",
+    fault=Fault.MISCONFIGURED,
+    host="secretsmanager",
+    signed_as="secretsmanager",
+    setting="SECRETS_MANAGER",
+    content_type="application/x-amz-json-1.1",
+    seconds=4,
+)
 
 log = logging.getLogger(__name__)
 
@@ -44,6 +53,5 @@ def doubt() -> None:
 
 
 def _fetch(secret_id: str) -> str:
-    with aws.calling("Secrets Manager", Fault.MISCONFIGURED):
-        reply = aws.client("secretsmanager", 4).get_secret_value(SecretId=secret_id)
+    reply = _SECRETS_MANAGER.post("/", {"SecretId": secret_id}, "secretsmanager.GetSecretValue")
     return str(reply.get("SecretString", ""))

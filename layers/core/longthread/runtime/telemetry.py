@@ -9,6 +9,10 @@ from aws_lambda_powertools import Logger, Metrics
 from aws_lambda_powertools.metrics import MetricUnit
 
 _CORRELATION_ID = re.compile(r"[\w=+/.:-]{1,128}", re.ASCII)
+# W3C's Trace Context: a version, the trace, the caller's span, flags, and in later versions more.
+_TRACEPARENT = re.compile(
+    r"(?!ff)[0-9a-f]{2}-(?!0{32})[0-9a-f]{32}-(?!0{16})[0-9a-f]{16}-[0-9a-f]{2}(?=-|\Z)"
+)
 
 # Named for the package, so that every module's standard logger writes through it.
 logger = Logger(service="longthread")
@@ -18,10 +22,22 @@ metrics = Metrics(
 )
 
 
-def correlate(*candidates: str | None) -> None:
-    """Mark what is logged from here on, and the jobs that are sent, with the first usable id."""
+def correlate(*candidates: str | None, traceparent: str | None = None) -> None:
+    """Mark what is logged from here on, and the jobs that are sent, with the first usable id.
+
+    They also get the caller's trace, if it is well formed.
+    """
     usable = (it for it in candidates if it and _CORRELATION_ID.fullmatch(it))
     logger.set_correlation_id(next(usable, None))
+    trace = _TRACEPARENT.match(traceparent or "")
+    # The logger leaves out a key whose value is None.
+    logger.append_keys(traceparent=trace and trace[0], trace_id=trace and trace[0].split("-")[1])
+
+
+def origin() -> dict[str, str]:
+    """What a job must be told, so that its log leads back to the request behind it."""
+    marks = logger.get_current_keys()
+    return {name: marks[name] for name in ("correlation_id", "traceparent") if marks.get(name)}
 
 
 def correlation_id() -> str | None:
@@ -39,7 +55,12 @@ def duration(name: str, seconds: float) -> None:
 def flush(**context: object) -> None:
     """Write the metrics as one line of the log, which `context` makes worth searching."""
     if metrics.metric_set:
-        for name, value in {"correlation_id": correlation_id(), **context}.items():
+        trace = (
+            {"trace_id": trace_id}
+            if (trace_id := logger.get_current_keys().get("trace_id"))
+            else {}
+        )
+        for name, value in {**origin(), **trace, **context}.items():
             metrics.add_metadata(name, value)
         metrics.flush_metrics()
 

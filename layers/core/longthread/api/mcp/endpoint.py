@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import httpx
 
-from longthread.api import authorization, reading
+from longthread.api import authorization, cors, reading
 from longthread.api.resolver import json_response, problem_body, refusal_headers, reported, response
 from longthread.api.routing import Call
 from longthread.api.tools import routes as tools
@@ -34,6 +34,9 @@ def respond(services: Callable[[], Services], event: JsonObject) -> JsonObject:
 
 def _exchange(services: Services, event: JsonObject) -> JsonObject:
     headers = authorization.headers_of(event)
+    # MCP demands it, against a page that has had its own name pointed at this machine.
+    if refusal := cors.refusal_of(headers, services.environment.longthread_cors_origins):
+        raise refusal
     caller = authorization.identify(services, headers)
     if event["requestContext"]["http"]["method"] != "POST":
         raise Problem(

@@ -23,6 +23,10 @@ if TYPE_CHECKING:
     from longthread.local.stack import Stack
 
 _PORT = 8787
+_SECOND = (
+    "Another `longthread serve` is running, and clients with no settings stay with that one.\n"
+    "For this one, set LONGTHREAD_URL={url}, and LONGTHREAD_API_KEY to its key."
+)
 
 
 def local_stack(data: Path, variables: Mapping[str, str], **settings: Any) -> "Stack":
@@ -65,13 +69,15 @@ def command(arguments: Arguments) -> None:
     settings = {name: getattr(arguments, name) for name in ("host", "port", "workers")}
     with (
         local_stack(data, os.environ, **settings) as stack,
-        announced(stack.url, stack.root_key),
+        announced(stack.url, stack.root_key) as is_first,
         Longthread(stack.url, stack.root_key, retries=0) as service,
         inspecting_as_before(service, stack.data, _command_line(arguments)) as link,
         until_stopped(),
     ):
         # Warms an instance, and shows a store that does not answer before a user's request does.
         show(_banner(stack, link, service.resource("-").status().model))
+        if not is_first:
+            show(_SECOND.format(url=stack.url))
 
 
 def _command_line(arguments: Arguments) -> str:

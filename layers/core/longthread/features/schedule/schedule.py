@@ -6,7 +6,6 @@ If the queue is crowded, the resource's older hints lapse at that moment, howeve
 """
 
 import json
-import logging
 import random
 import secrets
 from collections import defaultdict
@@ -24,7 +23,7 @@ from longthread.features.schedule.job import (
 from longthread.runtime import deadline, telemetry
 from longthread.storage import keys
 from longthread.storage.creation import place_args
-from longthread.storage.queues import QUEUE_NAMES, QueueName, Queues
+from longthread.storage.queues import QUEUE_NAMES, QueueName, Queues, note_lost
 from longthread.storage.redis import Redis, Reply
 from longthread.storage.scripts import Named, Script
 from longthread.values import clock, jsontext
@@ -43,8 +42,6 @@ _RESEND_MS = 10_000
 _CROWDED_MS = 200
 _HINTS_PER_RESOURCE = 4
 
-log = logging.getLogger(__name__)
-
 
 class Schedule:
     """Hints owed jobs to the queues, and leases each to one worker at a time."""
@@ -61,8 +58,7 @@ class Schedule:
             try:
                 self._send(queue, [job for job in jobs if job.queue == queue])
             except Problem as problem:
-                telemetry.count("HintsLost")
-                log.warning("A hint was not sent; the sweep will resend it: %s", problem.detail)
+                note_lost(problem)
 
     def hint_one(self, kind: JobKind, place: Place) -> None:
         self.hint([Job(kind, place)])
