@@ -54,6 +54,7 @@ class Target:
         client.put("store", **NOTE, value={"word": said})
         client.put("store", namespace=[SECRET], key="k", value={})
         client.put("agents", observation={"instructions": SECRET})
+        client.of("guest").post("threads")
         self.rig.drain("ann", vault=self.vault)
         return client.post("keys", resource="ann")["id"]
 

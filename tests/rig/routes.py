@@ -56,6 +56,8 @@ TABLE = {
     "PUT working-memory": Row("write", {"value": {}}),
     "POST threads": Row("write", {"thread": "new"}),
     "POST threads/clone": Row("write"),
+    "POST threads/fork": Row("write", {"at": "m"}),
+    "POST threads/switch": Row("write", {"thread": "main"}),
     "POST import": Row("write", {"records": [{"type": "thread", "id": "imported"}]}),
     "PATCH threads": Row("write", {"title": "x"}),
     "POST memories": Row("write", {"memories": [{"text": "x"}]}),
@@ -76,6 +78,7 @@ TABLE = {
     "DELETE working-memory": Row("write"),
     "DELETE threads": Row("write", {"thread": "main"}),
     "DELETE keys": Row("admin", reach="own"),
+    "POST resources/merge": Row("write", {"resource": "guest", "into": "ann"}, reach="vault"),
     "DELETE resources": Row("write"),
 }
 

@@ -2,7 +2,7 @@
 
 import os
 import sqlite3
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
@@ -88,19 +88,31 @@ class Rig:
         """Let a job that is backing off be claimed at once."""
         self.stack.redis.client.eval(_END_PAUSE, 1, keys.carryover(job))
 
-    def add_threads(self, resource: str, count: int) -> None:
-        """Through the service's own script, but straight to Redis: over HTTP it takes a minute."""
+    def services(self, before_request: Callable[[list[Any]], object] = lambda _: None) -> Services:
+        """Those of a function that has just started, in this process and straight to Redis."""
+
+        def execute(command: list[Any]) -> Any:
+            before_request(command)
+            return self._execute(command)
+
         services = Services(Environment.of(self.stack.variables))
-        services.redis._sdk = SimpleNamespace(execute=self._execute)
+        services.redis._sdk = SimpleNamespace(execute=execute)
+        services.queues = SimpleNamespace(send=lambda queue, bodies: None)
+        return services
+
+    def add_threads(self, resource: str, count: int) -> None:
+        """Through the service's own script: over HTTP it takes a minute."""
+        threads = self.services().threads
         for n in range(count):
-            address = Address.of("default", resource, f"filler-{n}")
-            services.threads.create(address, None, {}, Operation.unkeyed())
+            threads.create(Address.of("default", resource, f"filler-{n}"), {}, Operation.unkeyed())
 
     def _execute(self, command: list[Any]) -> Any:
         try:
             return self.stack.gateway._run(list(map(str, command)))[0]
         except redis.exceptions.NoScriptError:
             raise UpstashError("NOSCRIPT") from None
+        except redis.ResponseError as error:
+            raise UpstashError(str(error)) from None
 
     def vector_count(self, resource: str) -> int:
         digest = Address.of("default", resource).place.resource

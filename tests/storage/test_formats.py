@@ -25,8 +25,9 @@ def require_the_same_answers(rig, sample):
 
 
 def as_shown(answer):
-    """A memory shows a secret masked from format 3 on."""
-    return json.loads(json.dumps(answer).replace(SECRET, "[redacted secret]"))
+    """From format 3 on, a memory shows a secret masked, and a first turn stands in for a title."""
+    shown = json.dumps(answer).replace(SECRET, "[redacted secret]")
+    return json.loads(shown.replace('"title": "The albatross followed us"', '"title": null'))
 
 
 @pytest.mark.parametrize("name", SAMPLES)
@@ -53,6 +54,12 @@ def test_a_database_of_a_release_opens_whole_with_no_step_by_the_operator(opened
         strict = Client(alice.url, sample["key_of_empty_vault"], "dan")
         assert strict.context(agent="strict", input="Hi")["address"]["agent"] == "known"
 
+        while rig.client().post("migrate")["running"]:
+            pass
+        assert alice.get("threads", query="lisbon", metadata='{"year": 2026}')["items"]
+        assert (
+            alice.get("threads", thread="fresh")["items"][0]["title"] == "The albatross followed us"
+        )
         # What the release still owed gets done, and what it had deleted goes.
         for resource in ("alice", "bea", "carl"):
             rig.drain(resource)

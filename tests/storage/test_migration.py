@@ -5,15 +5,11 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
-from types import SimpleNamespace
 
 import pytest
 
 from longthread.features.migrations import migrator, paging
-from longthread.features.services import Services
-from longthread.runtime.environment import Environment
 from longthread.storage import keys
-from longthread.storage.format_check import MIGRATION_KEY
 from longthread.values import clock
 from longthread.values.address import Address, Operation, Place
 from longthread.values.errors import Fault, Problem
@@ -29,19 +25,6 @@ class Crash(BaseException):
     pass
 
 
-def function(rig, before_request=lambda command: None):
-    """The services of a function that has just started, in this process."""
-
-    def execute(command):
-        before_request(command)
-        return rig._execute(command)
-
-    services = Services(Environment.of(rig.stack.variables))
-    services.redis._sdk = SimpleNamespace(execute=execute)
-    services.queues = SimpleNamespace(send=lambda queue, bodies: None)
-    return services
-
-
 def held_by_alice(rig):
     redis = rig.stack.redis.client
     names = [*redis.keys("lt:[ct]:*"), *redis.keys(keys.of(ALICE)["resource"] + ":*")]
@@ -49,7 +32,7 @@ def held_by_alice(rig):
 
 
 def use(services):
-    return services.threads.page(ALICE, 10, None)
+    return services.thread_list.page(ALICE, 10, None)
 
 
 def test_a_crash_before_any_request_of_a_migration_changes_nothing_in_its_result(
@@ -58,7 +41,7 @@ def test_a_crash_before_any_request_of_a_migration_changes_nothing_in_its_result
     monkeypatch.setattr(paging, "_AT_ONCE", 4)
     with opened("1") as (rig, sample):
         sent = []
-        use(function(rig, sent.append))
+        use(rig.services(sent.append))
         expected = held_by_alice(rig)
         assert len(sent) > 30
         for fatal in range(len(sent)):
@@ -70,27 +53,27 @@ def test_a_crash_before_any_request_of_a_migration_changes_nothing_in_its_result
                     raise Crash
 
             with suppress(Crash):
-                use(function(rig, crash))
-            use(function(rig))
+                use(rig.services(crash))
+            use(rig.services())
             assert held_by_alice(rig) == expected, fatal
 
 
 def test_a_worker_that_stalls_at_any_point_undoes_no_later_write(opened):
     with opened("1") as (rig, sample):
         sent = []
-        use(function(rig, sent.append))
+        use(rig.services(sent.append))
         for stalled_at in range(len(sent)):
             record.restore_redis(sample, rig)
             count, after = iter(range(10_000)), {}
 
             def overtake(_, count=count, after=after, stalled_at=stalled_at):
                 if next(count) == stalled_at:
-                    function(rig).memory_writer.forget(
+                    rig.services().memory_writer.forget(
                         Address.of("default", "alice"), ["f"], Operation.unkeyed()
                     )
                     after.update(held_by_alice(rig))
 
-            use(function(rig, overtake))
+            use(rig.services(overtake))
             assert not after or held_by_alice(rig) == after, stalled_at
 
 
@@ -108,12 +91,12 @@ def test_a_large_resource_is_converted_in_pieces_while_others_are_served(opened,
         rig.client("bea").get("threads")
         monkeypatch.setattr(migrator, "_REQUEST_SECONDS", 0)
         with pytest.raises(Problem) as refusal:
-            use(function(rig))
+            use(rig.services())
         assert refusal.value.fault is Fault.MIGRATING
         assert rig.client("bea").append(user("Hello"), thread="new")["items"]
         [job] = rig.due("alice", "migrate")
         rig.deliver(job)
-        assert use(function(rig)).items and not rig.due("alice", "migrate")
+        assert use(rig.services()).items and not rig.due("alice", "migrate")
 
 
 def test_a_converted_resource_costs_no_more_requests_than_a_new_one(opened):
@@ -130,12 +113,12 @@ def test_a_converted_resource_costs_no_more_requests_than_a_new_one(opened):
 def test_what_the_release_before_writes_during_the_deployment_is_converted_too(opened, monkeypatch):
     with opened("2") as (rig, _):
         redis, resource = rig.stack.redis.client, keys.of(ALICE)["resource"]
-        use(function(rig))
+        use(rig.services())
         redis.set(pin := "lt:t:0123:view:4567", "quoted words")
         redis.zadd(f"{resource}:views", {pin: 1})
         later = clock.now_ms() + 60_000
         monkeypatch.setattr(clock, "now_ms", lambda: later)
-        use(function(rig))
+        use(rig.services())
         assert not redis.exists(pin) and redis.hget(resource, "format") == "3"
 
 
@@ -162,11 +145,11 @@ def test_the_job_converts_what_nobody_uses_and_passes_over_what_it_cannot_read(o
         assert redis.keys("*:view*") == []
 
         # Once no function of the release before can be running, the job makes its last pass.
-        if redis.exists(MIGRATION_KEY):
-            redis.hset(MIGRATION_KEY, "mixed_until", 1)
+        if redis.exists(keys.MIGRATION):
+            redis.hset(keys.MIGRATION, "mixed_until", 1)
             while root.post("migrate")["running"]:
                 pass
-        assert not redis.exists(MIGRATION_KEY, keys.RESOURCES)
+        assert not redis.exists(keys.MIGRATION, keys.RESOURCES)
         assert redis.zscore(keys.of(Place.whole_database())["owed"], "migrate:0:0:") is None
         require_the_same_answers(rig, sample)
 

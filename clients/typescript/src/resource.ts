@@ -72,9 +72,43 @@ export class ResourceClient {
       this.#inThread("DELETE /v1/messages", { id: ids }, options),
   };
 
+  /** Move all that this resource holds into another, and then erase it. */
+  mergeInto(into: string, options?: RequestOptions): Promise<Schemas["Merged"]> {
+    return this.#inResource("POST /v1/resources/merge", { into }, options);
+  }
+
   readonly threads = {
-    list: (fields: Rest<"GET /v1/threads"> = {}, options?: RequestOptions) =>
-      this.#list("GET /v1/threads", fields, options),
+    /** The most recently active first. `metadata` keeps those that have these fields. */
+    list: (
+      { metadata, ...fields }: Rest<"GET /v1/threads", "metadata"> & { metadata?: object } = {},
+      options?: RequestOptions,
+    ) =>
+      this.#list(
+        "GET /v1/threads",
+        metadata ? { ...fields, metadata: JSON.stringify(metadata) } : fields,
+        options,
+      ),
+    /** Create a thread ahead of its first message, such as one with `remember: false`. */
+    create: (
+      thread: string,
+      fields: Rest<"POST /v1/threads", "thread"> = {},
+      options?: RequestOptions,
+    ) => this.#asAgent("POST /v1/threads", { ...fields, thread }, options),
+    update: (
+      thread: string,
+      changes: Rest<"PATCH /v1/threads", "thread">,
+      options?: RequestOptions,
+    ) => this.#inResource("PATCH /v1/threads", { ...changes, thread }, options),
+    /** Begin a new branch with the messages before `at`. The old one is kept, out of view. */
+    fork: (
+      thread: string,
+      at: string,
+      fields: Rest<"POST /v1/threads/fork", "thread" | "at"> = {},
+      options?: RequestOptions,
+    ) => this.#inResource("POST /v1/threads/fork", { ...fields, thread, at }, options),
+    /** Bring a branch into view. Only the branch in view is remembered. */
+    switch: (thread: string, options?: RequestOptions) =>
+      this.#inResource("POST /v1/threads/switch", { thread }, options),
     delete: (
       thread: string,
       fields: Rest<"DELETE /v1/threads", "thread"> = {},

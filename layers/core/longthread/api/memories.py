@@ -86,6 +86,8 @@ def list_memories(call: Call, request: MemoriesRequest) -> Page[Memory]:
     selection = Selection(
         request.kinds, status, request.thread, request.entity, request.as_of, request.since
     )
+    # Those of a hidden thread are listed only by its name.
+    place = call.place(request, request.thread).hiding_threads()
     return memory_reader.page(place, selection, request.limit, request.cursor)
 
 

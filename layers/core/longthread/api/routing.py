@@ -70,12 +70,12 @@ class Call:
         place = privacy.seen_by(redis, self.place(OfResource()), None)
         thread, agent = (filter(None, [getattr(request, it, None)]) for it in ("thread", "agent"))
         privacy.require_visible(redis, place, thread, agent)
-        return replace(self, hidden=place.hidden)
+        return replace(self, hidden=place.hiding_threads(False).hidden)
 
     def seen_by(self, agent: str | None, place: Place) -> Place:
         """For what goes into that agent's prompt, whatever the key may read."""
         if not self.caller.reaches_private:
-            return place
+            return place.hiding_threads()
         return privacy.seen_by(self.services.redis, place, agent)
 
     def address(self, request: Addressed) -> Address:

@@ -1,5 +1,7 @@
 """POST /v1/search."""
 
+from dataclasses import replace
+
 from longthread.api.routing import Call, OfResource, Routes
 from longthread.features.recall import search as searching
 from longthread.features.recall.filters import SecretsOf
@@ -17,7 +19,9 @@ class SearchRequest(SearchOptions, OfResource):
 @route("POST", "/v1/search", "read")
 def search(call: Call, request: SearchRequest) -> Results:
     """Search a resource's messages and memories by meaning and by keyword."""
-    address = call.sharing(call.address_in(request, None), request.shared, "resource")
+    # A hidden thread is searched only by its name.
+    address = replace(call.address_in(request, None), place=call.place(request, request.thread))
+    address = call.sharing(address, request.shared, "resource")
     secrets_of: SecretsOf = request.thread or False
     if request.agent:
         agent = call.services.agents.at(address.at(None, request.agent))

@@ -21,6 +21,8 @@ def get_timeline(call: Call, request: TimelineRequest) -> Page[Track]:
     place, threads = call.place(request, request.thread), call.services.threads
     if request.thread:
         return Page[Track](items=read_tracks(call.services.redis, place, [threads.get(place)]))
-    page = threads.page(place, min(request.limit, _TRACKS_PER_PAGE), request.position)
+    page = call.services.thread_list.page(
+        place, min(request.limit, _TRACKS_PER_PAGE), request.position
+    )
     tracks = read_tracks(call.services.redis, place, page.items)
     return Page[Track](items=tracks, next_cursor=page.next_cursor)

@@ -1,5 +1,6 @@
 """`memory.messages` and `memory.threads`."""
 
+import json
 from collections.abc import Iterable, Mapping
 from datetime import date
 from typing import Any, TypeAlias, TypedDict, Unpack
@@ -17,6 +18,8 @@ _Stored: TypeAlias = list[StoredMessage]
 class ThreadChanges(TypedDict, total=False):
     title: str | None
     metadata: Mapping[str, Any]
+    remember: bool
+    ttl_seconds: float | None
 
 
 class Messages(Routes[Mode]):
@@ -55,13 +58,19 @@ class Threads(Routes[Mode]):
     def list(
         self,
         *,
+        query: str | None = None,
+        metadata: Mapping[str, Any] | None = None,
+        remember: bool | None = None,
+        branches_of: str | None = None,
         cloned_from: str | None = None,
         cloned_from_resource: str | None = None,
         limit: int | None = None,
     ) -> Listing[Mode, Thread]:
         """The resource's threads, the most recently active first."""
         source = {"cloned_from": cloned_from, "cloned_from_resource": cloned_from_resource}
-        fields = self._resource | source | {"limit": limit}
+        wanted = {"query": query, "metadata": json.dumps(metadata) if metadata else None}
+        kind = {"remember": remember, "branches_of": branches_of}
+        fields = self._resource | source | wanted | kind | {"limit": limit}
         return self._list(Page[Thread], "GET", "threads", **fields)
 
     def timeline(
@@ -78,15 +87,22 @@ class Threads(Routes[Mode]):
 
     @call
     async def create(
-        self, thread: str, *, title: str | None = None, metadata: Mapping[str, Any] | None = None
+        self,
+        thread: str,
+        *,
+        title: str | None = None,
+        metadata: Mapping[str, Any] | None = None,
+        remember: bool | None = None,
+        ttl_seconds: float | None = None,
     ) -> Thread:
         """Create a thread ahead of its first message, which would otherwise do so."""
         fields = self._here(thread) | {"title": title, "metadata": metadata}
+        fields |= {"remember": remember, "ttl_seconds": ttl_seconds}
         return await self._send(Thread, "POST", "threads", **fields)
 
     @call
     async def update(self, thread: str, **changes: Unpack[ThreadChanges]) -> Thread:
-        """Set the title, and merge metadata field by field. None removes either."""
+        """Set the fields that are given, and merge metadata field by field. None removes one."""
         fields = {name: NULL if value is None else value for name, value in changes.items()}
         return await self._send(Thread, "PATCH", "threads", **self._here(thread) | fields)
 
@@ -107,10 +123,22 @@ class Threads(Routes[Mode]):
         last: int | None = None,
         since: When | None = None,
         until: When | None = None,
+        before: str | None = None,
         message_ids: Iterable[str] | None = None,
     ) -> Clone:
         """Copy a thread, or part of it. One that is not `ready` appears once work has settled."""
         target = {"new_thread": new_thread, "new_resource": new_resource, "title": title}
         part = {"last": last, "since": since, "until": until, "message_ids": listed(message_ids)}
-        fields = self._resource | {"thread": thread} | target | part
+        fields = self._resource | {"thread": thread, "before": before} | target | part
         return await self._send(Clone, "POST", "threads/clone", **fields)
+
+    @call
+    async def fork(self, thread: str, at: str, *, new_thread: str | None = None) -> Clone:
+        """Begin a new branch with the messages before `at`. The old one is kept, out of view."""
+        fields = self._resource | {"thread": thread, "at": at, "new_thread": new_thread}
+        return await self._send(Clone, "POST", "threads/fork", **fields)
+
+    @call
+    async def switch(self, thread: str) -> Thread:
+        """Bring a branch into view. Only the branch in view is remembered."""
+        return await self._send(Thread, "POST", "threads/switch", **self._resource, thread=thread)

@@ -42,6 +42,13 @@ class Origin(Reply):
     thread: str
 
 
+class Branch(Reply):
+    root: str
+    at: str | None = None
+    seq: int | None = None
+    in_view: bool = True
+
+
 class Thread(Redacted):
     id: str
     thread: str
@@ -51,6 +58,10 @@ class Thread(Redacted):
     created_at: datetime
     updated_at: datetime
     cloned_from: Origin | None = None
+    remember: bool = True
+    ttl_seconds: float | None = None
+    branch: Branch | None = None
+    current_task: str | None = None
 
 
 class Clone(Thread):
@@ -388,6 +399,23 @@ class Check(Reply):
 class Checkup(Reply):
     healthy: bool
     checks: list[Check]
+
+
+class MergeConflict(Reply):
+    of: str
+    name: str
+    moved_to: str
+    namespace: list[str] | None = None
+    path: str | None = None
+    kept: Any = None
+    other: Any = None
+
+
+class Merged(Reply):
+    resource: str
+    into: str
+    done: bool
+    conflicts: list[MergeConflict]
 
 
 class Migrating(Reply):

@@ -4,7 +4,16 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Literal, TypedDict, Unpack
 
 from longthread.client.encoding import listed
-from longthread.client.replies import Agent, Key, Migrating, NewKey, Page, Reindexing, Resource
+from longthread.client.replies import (
+    Agent,
+    Key,
+    Merged,
+    Migrating,
+    NewKey,
+    Page,
+    Reindexing,
+    Resource,
+)
 from longthread.client.routes import Listing, Routes
 from longthread.client.sync_async import Mode, call
 
@@ -31,6 +40,14 @@ class Resources(Routes[Mode]):
     async def erase(self, resource: str) -> None:
         """Erase all of a resource. It is hidden at once; its status shows the purge."""
         await self._json("DELETE", "resources", resource=resource)
+
+    @call
+    async def merge(
+        self, resource: str, into: str, *, idempotency_key: str | None = None
+    ) -> Merged:
+        """Move all of a resource into another, and then erase it. A job finishes a large one."""
+        fields = {"resource": resource, "into": into, "idempotency_key": idempotency_key}
+        return await self._send(Merged, "POST", "resources/merge", **fields)
 
 
 class Agents(Routes[Mode]):

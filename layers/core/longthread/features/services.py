@@ -37,9 +37,12 @@ if TYPE_CHECKING:
     from longthread.features.history.writer import HistoryWriter
     from longthread.features.memories.reader import MemoryReader
     from longthread.features.memories.writer import MemoryWriter
+    from longthread.features.merging.merger import Merger
     from longthread.features.migrations.migrator import Migrator
     from longthread.features.recall.reindex import Reindexer
     from longthread.features.schedule.schedule import Schedule
+    from longthread.features.threads.branches import Branches
+    from longthread.features.threads.listing import ThreadList
     from longthread.features.threads.store import Threads
     from longthread.features.transfer.cloner import Cloner
     from longthread.features.transfer.exporter import Exporter
@@ -106,7 +109,20 @@ class Services:
     def threads(self) -> Threads:
         from longthread.features.threads.store import Threads
 
-        return Threads(self.redis)
+        return Threads(self.redis, self.schedule)
+
+    @cached_property
+    def thread_list(self) -> ThreadList:
+        from longthread.features.recall.mentions import find_mentions
+        from longthread.features.threads.listing import ThreadList
+
+        return ThreadList(self.redis, lambda *asked: find_mentions(self.redis, self.index, *asked))
+
+    @cached_property
+    def branches(self) -> Branches:
+        from longthread.features.threads.branches import Branches
+
+        return Branches(self.threads, self.thread_list)
 
     @cached_property
     def schedule(self) -> Schedule:
@@ -148,6 +164,20 @@ class Services:
         from longthread.features.memories.writer import MemoryWriter
 
         return MemoryWriter(self.redis, self.schedule, self.agents, self.lineage.find_cited)
+
+    @cached_property
+    def merger(self) -> Merger:
+        from longthread.features.merging.merger import Merger
+
+        return Merger(
+            self.redis,
+            self.schedule,
+            self.exporter,
+            self.importer,
+            self.working_memory,
+            self.document_reader,
+            self.eraser,
+        )
 
     @cached_property
     def migrator(self) -> Migrator:

@@ -29,10 +29,12 @@ _WALKS: dict[JobKind, Callable[[Services], walks.Walk]] = {
     "purge": lambda services: services.purger.walk,
     "retain": lambda services: services.retention.walk,
     "rebuild": lambda services: services.reindexer.walk,
+    "hide": lambda services: services.threads.hiding.walk,
+    "merge": lambda services: services.merger.walk,
     "migrate": lambda services: services.migrator.walk,
 }
 # Indexing is among them, since it is what drops the cards of a deleted message.
-_FREEING = ("index", "fade", "purge", "expire", "retain", "forget")
+_FREEING = ("index", "fade", "purge", "expire", "discard", "retain", "forget")
 
 log = logging.getLogger(__name__)
 
@@ -91,6 +93,8 @@ def _work(services: Services, claim: Claim) -> Outcome | None:
             return Consolidator(model_work, related).work(claim)
         case "fade":
             services.memory_writer.fade(job.place)
+        case "discard":
+            services.eraser.discard(job.place)
         case "expire":
             (services.retention if job.place.thread else services.document_writer).expire(job.place)
         case kind if kind in _WALKS:

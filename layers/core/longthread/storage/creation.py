@@ -5,7 +5,6 @@ from datetime import datetime
 from longthread.storage.scripts import Value
 from longthread.values import clock, jsontext
 from longthread.values.address import Address, Place, agent_digest, digest, new_generation
-from longthread.values.jsontext import JsonObject
 from longthread.values.wire import Id, Model
 
 
@@ -24,21 +23,14 @@ def place_args(place: Place) -> dict[str, Value]:
     return {"vault": place.vault, "resource": place.resource, "thread": place.thread}
 
 
-def creation_args(
-    address: Address,
-    *,
-    title: str | None = None,
-    metadata: JsonObject | None = None,
-    created_at: datetime | None = None,
-    cloned_from: Origin | None = None,
-) -> dict[str, Value]:
+def creation_args(address: Address, *, created_at: datetime | None = None) -> dict[str, Value]:
+    """A thread that is made in passing has the least description: see threads/description.py."""
     about = {
         "id": address.thread,
         "agent": address.agent,
-        "title": title,
-        "metadata": metadata or {},
+        "title": None,
+        "metadata": {},
         "created_at": clock.rfc3339(created_at or clock.now()),
-        **({"cloned_from": cloned_from.model_dump()} if cloned_from else {}),
     }
     return {
         **place_args(address.place),
@@ -48,5 +40,4 @@ def creation_args(
         "resource_generation": new_generation(),
         "thread_generation": new_generation(),
         "about": jsontext.dump(about),
-        **({"origin": cloned_from.digest} if cloned_from else {}),
     }

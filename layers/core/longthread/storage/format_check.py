@@ -15,7 +15,6 @@ from longthread.values.errors import Fault, Problem
 
 FORMAT_VERSION = 3
 TRUSTED_SECONDS = 30
-MIGRATION_KEY = "lt:migration"
 
 
 @dataclass(frozen=True)
@@ -37,7 +36,7 @@ class FormatCheck:
     def keys_for(self, script: Script, named: Named) -> dict[str, Any]:
         added: dict[str, Any] = {}
         if time.monotonic() > self._trusted_until:
-            added |= {"database_format": keys.FORMAT, "database_migration": MIGRATION_KEY}
+            added |= {"database_format": keys.FORMAT, "database_migration": keys.MIGRATION}
         if added or self._is_migrating:
             place = _place_named_by(named)
             if place.resource:

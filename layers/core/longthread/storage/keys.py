@@ -7,6 +7,7 @@ A resource belongs to the shard that the first digit of its digest names.
 from longthread.values.address import Operation, Place
 
 FORMAT = "lt:format"
+MIGRATION = "lt:migration"
 INDEX = "lt:index"
 EMBEDDER = "lt:index:embedder"
 AWAITED = "lt:index:awaited"
@@ -120,7 +121,6 @@ def of(place: Place) -> dict[str, str]:
         "index": INDEX,
         "embedder": in_shard(EMBEDDER, place),
         "resources": in_shard(RESOURCES, place),
-        "unsharded_resources": RESOURCES,
         "due_index": in_shard(due("index"), place),
         "due_model": in_shard(due("model"), place),
         "sweep_index_at": in_shard(sweep_at("index"), place),
@@ -131,6 +131,10 @@ def of(place: Place) -> dict[str, str]:
         "resource": resource,
         "threads": f"{resource}:threads",
         "roster": f"{resource}:roster",
+        "thread_tags": f"{resource}:thread_tags",
+        "openings": f"{resource}:openings",
+        "merging": f"{resource}:merging",
+        "merged": f"{resource}:merged",
         "clones": f"{resource}:clones",
         "memories": f"{resource}:memories",
         "live": f"{resource}:live",
@@ -143,7 +147,7 @@ def of(place: Place) -> dict[str, str]:
         "gone": f"{resource}:gone",
         "quoting": f"{resource}:quoting",
         "lineage": f"{resource}:lineage",
-        "working_memories": f"{resource}:documents",
+        "working_memories": f"{resource}:working_memories",
         "resource_active": f"{resource}:active",
         "api_keys": f"{resource}:keys",
         "trash": f"{resource}:trash",
@@ -168,6 +172,7 @@ def of(place: Place) -> dict[str, str]:
         "pins": f"{thread}:pins",
         "tail": f"{thread}:tail",
         "extracted": f"{thread}:extracted",
+        # Under its old name, since no migration reaches an erased resource's threads.
         "thread_working_memories": f"{thread}:documents",
         "cites": f"{thread}:cites",
         "thread_gone": f"{thread}:gone",

@@ -4,12 +4,13 @@ import hashlib
 import itertools
 import json
 import secrets
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 
 DEFAULT_VAULT = "default"
 DEFAULT_THREAD = "main"
 DEFAULT_AGENT = "default"
+THREAD_MARK = "~"
 
 
 def digest(*parts: str, length: int = 32) -> str:
@@ -29,13 +30,21 @@ def agent_digest(agent: str) -> str:
     return digest(agent, length=16)
 
 
+def thread_mark(thread: str) -> str:
+    """Stands among the owners of all that is drawn from a thread, while that thread is hidden."""
+    return THREAD_MARK + thread[:16]
+
+
 @dataclass(frozen=True)
 class Hidden:
-    """The private agents, as digests, whose threads and memories a reader may not see."""
+    """Whose threads and memories a reader may not see: see agents/privacy.py."""
 
+    # Private agents, as digests.
     agents: frozenset[str] = frozenset()
     # If none has written to the resource, none of its threads needs looking up.
     have_written: bool = False
+    # Threads that are not remembered, but for the one that the reader is in.
+    threads: bool = False
 
     def hides(self, agent: str) -> bool:
         return agent_digest(agent) in self.agents
@@ -58,6 +67,19 @@ class Place:
     def in_thread(self, name: str) -> "Place":
         return replace(self, thread=digest(self.resource, name))
 
+    def hidden_among(self, owners: Iterable[str]) -> frozenset[str]:
+        """Those of something's owners that keep it from whoever reads here."""
+        hidden, own = self.hidden, thread_mark(self.thread)
+        return frozenset(
+            owner
+            for owner in owners
+            if owner in hidden.agents
+            or (hidden.threads and owner[:1] == THREAD_MARK and owner != own)
+        )
+
+    def hiding_threads(self, hides: bool = True) -> "Place":
+        return replace(self, hidden=replace(self.hidden, threads=hides))
+
     @classmethod
     def whole_vault(cls, vault: str) -> "Place":
         """Where work on all of a vault is owed. No resource's digest is so short."""
@@ -75,7 +97,7 @@ class Place:
     @property
     def with_shared(self) -> tuple["Place", ...]:
         """This and then its shared resources, in which the same agents are hidden."""
-        hidden = Hidden(self.hidden.agents, have_written=bool(self.hidden.agents))
+        hidden = Hidden(self.hidden.agents, have_written=bool(self.hidden.agents), threads=True)
         return (self, *(replace(it, hidden=hidden) for it in self.shared))
 
 

@@ -17,6 +17,7 @@ class Fault(Enum):
     THREAD_EXISTS = 409, "The thread to create exists already."
     BEING_ERASED = 409, "The thread belongs to a resource that is being erased. Try again soon."
     BEING_CLONED = 409, "The thread is a clone that is still being made. Try again soon."
+    BEING_MERGED = 409, "The resource is being merged into another. Write to that one."
     CONTENDED = 409, "Other writers won until time ran out. Nothing was written; try again."
     TOO_LARGE = 413, "Something is past a limit; `size` and `limit` give the numbers."
     INVALID = 422, "A field is missing, unknown or wrong."

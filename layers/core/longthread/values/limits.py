@@ -48,6 +48,7 @@ RECALL_TOKENS = 32_000
 # A purge or a clone gives way to other resources' work after this long.
 PIECE_SECONDS = 5
 LEAST_TOOL_TOKENS = 200
+THREAD_QUERY_WORDS = 16
 SHARED_RESOURCES = 4
 
 

@@ -64,7 +64,7 @@ def store_fact(use: Use, arguments: Fact) -> str:
     # Nothing shows whether the model has this from the user or from a page that it fetched.
     fact = GivenMemory(**arguments.model_dump(exclude_unset=True), vouched_by="assistant")
     stored = use.call.services.memory_writer.store(
-        use.address, use.thread(None), [fact], use.call.operation
+        use.address, use.address.thread, [fact], use.call.operation
     )
     # A repeat of the request finds nothing if the fact has been forgotten since.
     if not stored:
@@ -90,7 +90,7 @@ def trace_memory(use: Use, arguments: Tracing) -> str:
     memories were drawn from it. Use it to check a memory, or for the exact words."""
     if use.address.place.shared:
         use = next((it for it in use.with_shared if _holds(it, arguments.id)), use)
-    family, cited = use.call.services.lineage.trace(use.address.place.whole_resource, arguments.id)
+    family, cited = use.call.services.lineage.trace(use.address.place, arguments.id)
     if not use.reaches(family.record.thread):
         raise _no_such_memory()
     related = [
@@ -164,7 +164,7 @@ def _holds(use: Use, memory_id: str) -> bool:
 
 def _skills(use: Use) -> list[Memory]:
     selection = Selection(kinds=["skill"], thread=use.thread(None))
-    place = use.address.place.whole_resource
+    place = use.address.place
     return use.call.services.memory_reader.page(place, selection, limits.PAGE_ITEMS, None).items
 
 

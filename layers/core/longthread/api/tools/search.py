@@ -109,7 +109,7 @@ def list_threads(use: Use, arguments: ThreadPage) -> str:
     position = None if arguments.cursor is None else int(arguments.cursor)
 
     def page_of(limit: int) -> tuple[list[JsonObject], str | None]:
-        page = threads.page(place.whole_resource, limit, position)
+        page = use.call.services.thread_list.page(place, limit, position)
         return [_thread(use, it) for it in page.items], page.next_cursor
 
     records, cursor = page_of(_lines_for(use))

@@ -12,7 +12,7 @@ from longthread.cli.options import (
 _COLUMNS = {"resource": "id", "created": "created_at", "active": "updated_at"}
 
 
-command = Actions("List whose memory is here, or erase one.")
+command = Actions("List whose memory is here, merge two, or erase one.")
 
 
 @command.action("list", PAGED)
@@ -21,6 +21,25 @@ def _list(arguments: Arguments) -> None:
     found = calls.listed(arguments, "GET", "resources")
     found.sort(key=lambda resource: resource["id"])
     output.show_list(arguments, found, _COLUMNS, "resources")
+
+
+@command.action("merge", YES)
+@click.argument("resource")
+@click.argument("into")
+def _merge(arguments: Arguments) -> None:
+    """Move all of a resource into another, and then erase it."""
+    calls.require_resource(arguments)
+    what = f"{arguments.resource!r} into {arguments.into!r}"
+    inputs.confirm(arguments, f"merge {what}")
+    reply = calls.send(arguments, "POST", "resources/merge", "into")
+    status = hints.command("status", resource=arguments.resource)
+    lines = [f"Merged {what}." if reply["done"] else f"Merging {what}. `{status}` shows the job."]
+    lines += [
+        f"Both had the {one['of'].replace('_', ' ')} {one['name']!r}{' at ' * bool(one['path'])}"
+        f"{one['path'] or ''}: the other is now {one['moved_to']!r}."
+        for one in reply["conflicts"]
+    ]
+    output.answer(arguments, reply, "\n".join(lines))
 
 
 @command.action("erase", YES)

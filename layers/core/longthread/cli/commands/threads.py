@@ -1,5 +1,7 @@
 """`longthread threads`."""
 
+import json
+
 import click
 
 from longthread.cli import calls, hints, inputs, options, output
@@ -16,17 +18,28 @@ from longthread.values.jsontext import JsonObject
 _COLUMNS = {"thread": "id", "agent": "agent", "active": "updated_at", "title": "title"}
 _THREAD = click.argument("thread")
 _DESCRIPTION = options.together(
-    click.option("--title"), options.assignments("--metadata", "repeatable; null removes a field")
+    click.option("--title"),
+    options.assignments("--metadata", "repeatable; null removes a field"),
+    click.option(
+        "--remember/--no-remember", default=None, help="whether other threads learn of it"
+    ),
+    click.option("--ttl-seconds", type=float, help="delete it so long after its last write"),
 )
+_DESCRIBED = ("title", "metadata", "remember", "ttl_seconds")
 
-command = Actions("List, describe, clone and delete threads.")
+command = Actions("List, describe, clone, branch and delete threads.")
 
 
 @command.action("list", RESOURCE, PAGED)
 @click.option("--cloned-from", metavar="THREAD", help="only the clones of this one")
+@click.option("--query", help="only those with these words in the title or a message")
+@options.assignments("--metadata", "repeatable; only those with these fields")
+@click.option("--branches-of", metavar="THREAD", help="only the branches that began in this one")
 def _list(arguments: Arguments) -> None:
     """List threads, the latest first."""
-    found = calls.listed(arguments, "GET", "threads", "cloned_from")
+    arguments.metadata = json.dumps(arguments.metadata) if arguments.metadata else None
+    filters = ("cloned_from", "query", "metadata", "branches_of")
+    found = calls.listed(arguments, "GET", "threads", *filters)
     output.show_list(arguments, found, _COLUMNS, "threads")
 
 
@@ -39,15 +52,15 @@ def _show(arguments: Arguments) -> None:
 @command.action("create", _THREAD, RESOURCE, AGENT, _DESCRIPTION)
 def _create(arguments: Arguments) -> None:
     """Create an empty thread."""
-    _answer(arguments, calls.send(arguments, "POST", "threads", "title", "metadata"))
+    _answer(arguments, calls.send(arguments, "POST", "threads", *_DESCRIBED))
 
 
 @command.action("update", _THREAD, RESOURCE, _DESCRIPTION)
 def _update(arguments: Arguments) -> None:
-    """Set a thread's title or metadata."""
-    if not calls.picked(arguments, "title", "metadata"):
-        raise CommandError("Give --title or --metadata.", Exit.USAGE)
-    _answer(arguments, calls.send(arguments, "PATCH", "threads", "title", "metadata"))
+    """Change a thread's title, metadata or lifetime, or hide it."""
+    if not calls.picked(arguments, *_DESCRIBED):
+        raise CommandError("Give --title, --metadata, --remember or --ttl-seconds.", Exit.USAGE)
+    _answer(arguments, calls.send(arguments, "PATCH", "threads", *_DESCRIBED))
 
 
 @command.action("clone", _THREAD, RESOURCE)
@@ -63,6 +76,19 @@ def _clone(arguments: Arguments) -> None:
     status = hints.command("status", resource=clone["resource"])
     later = "" if clone["ready"] else f" It appears once `{status}` has nothing pending."
     output.answer(arguments, clone, f"Cloned to {clone['id']!r} of {clone['resource']!r}.{later}")
+
+
+@command.action("fork", _THREAD, click.argument("at", metavar="MESSAGE"), RESOURCE)
+@click.option("--to", "new_thread", metavar="THREAD", help="default: a new name")
+def _fork(arguments: Arguments) -> None:
+    """Begin a new branch at a message, and put the old one out of view."""
+    _answer(arguments, calls.send(arguments, "POST", "threads/fork", "at", "new_thread"))
+
+
+@command.action("switch", _THREAD, RESOURCE)
+def _switch(arguments: Arguments) -> None:
+    """Bring a branch into view."""
+    _answer(arguments, calls.send(arguments, "POST", "threads/switch"))
 
 
 @command.action("delete", _THREAD, RESOURCE, YES)

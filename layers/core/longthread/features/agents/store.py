@@ -87,9 +87,8 @@ class Agents:
             change: Named = {"settings": text, "expected": expected}
             reply = self._redis.run(_PUT, named, {**args, **change}, operation=operation)
             if "current" not in reply:
-                # Format 1 recorded no revision for a repeat to answer.
                 outcome = {
-                    "revision": int(reply["revision"] or 0),
+                    "revision": int(reply["revision"]),
                     "warnings": _warnings(before, agent),
                 }
                 saved = parse_settings(text).model_copy(update=outcome)

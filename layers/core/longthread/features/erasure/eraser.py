@@ -1,5 +1,7 @@
 """Deleting a thread, and erasing a resource."""
 
+from longthread.features.agents import privacy
+from longthread.features.erasure import expiry
 from longthread.features.erasure.purger import Purger
 from longthread.features.erasure.retirement import retire
 from longthread.features.schedule.job import Job
@@ -11,16 +13,28 @@ from longthread.values.errors import Fault, Problem
 
 
 class Eraser:
+    """Takes a thread or a resource out of sight at once, and leaves the rest to the purge."""
+
     def __init__(self, redis: Redis, purger: Purger, schedule: Schedule) -> None:
         self._redis = redis
         self._purger = purger
         self._schedule = schedule
 
     def delete_thread(self, address: Address, operation: Operation, *, keep_memories: bool) -> None:
+        if keep_memories and not privacy.visible_threads(
+            self._redis, address.place.whole_resource.hiding_threads(), [address.thread]
+        ):
+            detail = "keep_memories: the thread is not remembered. Set its `remember` first."
+            raise Problem(Fault.INVALID, detail)
         tag = "-" if keep_memories else listing.tag(address.place, "memory_thread", address.thread)
         if not retire(self._redis, address.place, operation, memories_tag=tag):
             raise Problem(Fault.NOT_FOUND, "There is no such thread.")
         self._follow_up(address.place.whole_resource)
+
+    def discard(self, place: Place) -> None:
+        """Delete a thread if its `ttl_seconds` are up."""
+        if expiry.discard(self._redis, place):
+            self._follow_up(place.whole_resource)
 
     def erase_resource(self, place: Place, operation: Operation) -> None:
         if not retire(self._redis, place, operation):

@@ -2,10 +2,15 @@
 --include operation.lua
 --include writes.lua
 --include owe.lua
+--include thread_tags.lua
 if earlier_outcome then return reply {} end
 local is_thread = arg.thread ~= ''
-local subject = fields(is_thread and key.thread or key.resource, 'generation', 'clone_entry')
+local subject = fields(is_thread and key.thread or key.resource, 'generation', 'clone_entry',
+  'described_at', 'own_tags', 'title_tags')
 if (subject.generation or '') ~= arg.generation then return reply { moved = 1 } end
+if arg.written and arg.written ~= (call('ZSCORE', key.threads, arg.thread) or '') .. ' ' .. subject.described_at then
+  return reply { written = 1 }
+end
 for n, set in ipairs(key.counted) do
   if call('SCARD', set) ~= tonumber(arg.counts[n]) then return reply { moved = 1 } end
 end
@@ -25,6 +30,9 @@ end
 
 -- A thread whose resource was erased before it is in none of the resource's keys any more.
 if is_thread and call('HDEL', key.live, arg.generation) == 1 then
+  call('HDEL', key.live, '~' .. arg.generation)
+  call('HDEL', key.openings, arg.thread)
+  each(tag_members((subject.own_tags or '') .. (subject.title_tags or '')), 'ZREM', key.thread_tags)
   call('ZREM', key.threads, arg.thread)
   call('ZREM', key.roster, arg.thread)
   call('ZREM', key.clones, subject.clone_entry or '')
@@ -34,7 +42,9 @@ if is_thread and call('HDEL', key.live, arg.generation) == 1 then
   if string.find(call('HGET', key.resource, 'failed_job') or '', arg.thread, 1, true) then
     call('HDEL', key.resource, 'failed_job', 'last_error')
   end
-  for _, kind in ipairs { 'index', 'observe', 'extract', 'reflect', 'clone', 'expire' } do settle(job_name(kind)) end
+  for _, kind in ipairs { 'index', 'observe', 'extract', 'reflect', 'clone', 'expire', 'discard', 'hide' } do
+    settle(job_name(kind))
+  end
 elseif not is_thread then
   call('ZREM', key.resources, arg.vault .. ':' .. arg.resource)
 end

@@ -18,11 +18,17 @@ def retire(
     *,
     memories_tag: str = "-",
     only: str | None = None,
+    written: str | None = None,
 ) -> bool:
-    """Whether there was anything to retire. With `only`, no other generation counts."""
+    """Whether there was anything to retire. With `only`, no other generation counts.
+
+    With `written`, from expiry.lua, a thread is spared if it has been written to since.
+    """
+
+    fixed = {**place_args(place), **({} if place.thread else {"despite_merge": 1})}
 
     def attempt() -> bool | None:
-        found = redis.run(_INSPECT, keys.of(place), place_args(place), operation=operation)
+        found = redis.run(_INSPECT, keys.of(place), fixed, operation=operation)
         generation = found.get("generation", "")
         if "repeated" in found:
             return True
@@ -30,22 +36,20 @@ def retire(
             return False
         named = keys.of(place)
         moved = keys.moved_to_trash(place, generation)
-        counted = {
-            named["thread_working_memories" if place.thread else "working_memories"]: found[
-                "working_memories"
-            ]
-        }
+        registry = named["thread_working_memories" if place.thread else "working_memories"]
+        counted = {registry: found["working_memories"]}
         counted |= {} if place.thread else {named["api_keys"]: found["api_keys"]}
         args: Named = {
-            **place_args(place),
+            **fixed,
             "generation": generation,
             "memories": memories_tag,
+            **({"written": written} if written else {}),
             "counts": [len(members) for members in counted.values()],
         }
         lists = {"counted": list(counted), "moved": list(moved), "moved_to": list(moved.values())}
         writes = _deletions(place, found)
         reply = redis.run(_RETIRE, {**named, **lists}, args, operation=operation, writes=writes)
-        return None if "moved" in reply else True
+        return None if "moved" in reply else "written" not in reply
 
     return until_committed(attempt)
 

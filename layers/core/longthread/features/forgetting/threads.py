@@ -8,6 +8,7 @@ from longthread.features.forgetting.cut import Cut
 from longthread.features.forgetting.report import Holder
 from longthread.features.forgetting.target import Target
 from longthread.features.history.entry import PARTIAL, Entry, Header
+from longthread.features.threads.description import retag
 from longthread.storage import keys
 from longthread.storage.redis import Redis, Reply, pairs
 from longthread.storage.scripts import Named, Script, Writes
@@ -73,6 +74,8 @@ def plan(target: Target, thread: StoredThread) -> tuple[Writes | None, dict[str,
     cut = Cut(target, is_near=is_near)
     if (new_title := cut.data(title, limits.TITLE_CHARACTERS)) != title:
         writes.put(named["title"], new_title)
+    if (new_about, new_title) != (about, title):
+        retag(writes, place, (jsontext.dump(about), title), (jsontext.dump(new_about), new_title))
     if (new_task := cut.data(task, limits.MEMORY_CHARACTERS)) != task:
         writes.add("HSET", named["thread"], "task", jsontext.dump(new_task))
     if is_pinned := cut.data(pinned_task, limits.MEMORY_CHARACTERS) != pinned_task:

@@ -194,6 +194,14 @@ def script_args(
     }
 
 
+def opening_args(drafts: Sequence[Draft], address: Address) -> dict[str, str | int]:
+    """The first turn among them, which stands in for the title of a thread that has no other."""
+    for at, draft in enumerate(drafts, 1):
+        if draft.message.opens_turn and _is_recapped(draft):
+            return {"opening": _excerpt(draft, address, clock.now()), "opening_at": at}
+    return {"opening_at": 0}
+
+
 def _head(draft: Draft, size: int, now: datetime) -> str:
     message = draft.message
     fingerprint = _fingerprint(message.raw, draft) + draft.earlier_fingerprints

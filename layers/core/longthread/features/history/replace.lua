@@ -10,6 +10,7 @@
 --include dirty.lua
 --include aside.lua
 --include runs.lua
+--include thread_tags.lua
 if earlier_outcome then return reply { outcome = earlier_outcome } end
 
 local thread = writable_thread()
@@ -91,7 +92,10 @@ local function withdraw_derived()
     call('DEL', key.extracted)
     thread.withdrawals = whole(number(thread.withdrawals) + 1)
   end
-  if first <= number(thread.titled) and not arg.keeps_memories then call('DEL', key.title) end
+  if first <= number(thread.titled) and not arg.keeps_memories then
+    call('DEL', key.title)
+    set_tags('title_tags', '')
+  end
   thread.edits = whole(number(thread.edits) + 1)
   -- What follows the change no longer has the prefix that its reasoning was signed on.
   if first < last_seq() then thread.disturbed = thread.head end

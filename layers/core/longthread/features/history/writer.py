@@ -297,6 +297,7 @@ def _draft_args(address: Address, drafts: Sequence[Draft], *, recap: bool) -> Na
         **creation_args(address, created_at=drafts[0].created_at if drafts else None),
         **default_numbers(),
         **drafting.script_args(drafts, address, recap=recap),
+        **drafting.opening_args(drafts, address),
         "has_own_ids": any(draft.has_own_id for draft in drafts),
         "thread_id": address.thread,
     }

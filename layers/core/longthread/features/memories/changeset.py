@@ -18,7 +18,7 @@ from longthread.features.memories.record import (
 from longthread.storage import keys, listing
 from longthread.storage.scripts import Named, Value, Writes
 from longthread.values import clock, jsontext
-from longthread.values.address import Place, split_item
+from longthread.values.address import Place, split_item, thread_mark
 
 # How many memories stand ready for a prompt. The rest are still found by search.
 _THREAD_ACTIVE, _RESOURCE_ACTIVE, _SKILLS = 2_000, 500, 100
@@ -57,32 +57,25 @@ class Changeset:
         self._count_entities(writes)
         self._queue_upkeep(writes)
         self._link_citations(writes)
-        self._update_prompt_sets(writes)
+        self.update_prompt_sets(writes)
         for thread in self._voided_tasks:
             writes.add("HDEL", self._thread_key(thread, "thread"), "task", "pinned_task")
         return writes
 
     @property
     def args(self) -> Named:
-        fresh = filter(self._awaits_reflection, self._made)
-        released = (old.profiled and not new.profiled for old, new in self.changes if old and new)
+        fresh = (one for one in self._made if self._awaits_reflection(one) and not one.marks)
+        amended = [(old, new) for old, new in self.changes if old and new]
+        released = (old.profiled > new.profiled or old.marks > new.marks for old, new in amended)
+        marked = (new for old, new in amended if old.marks != new.marks)
         return {
             "memories_fresh_tokens": sum(record.line.tokens for record in fresh),
             "memories_released": any(released),
             "memories_fade_at": min(self._fading.values(), default=0) or "",
-            "memories_dirty": sorted({record.item for record in (*self._gone, *self._made)}),
+            "memories_dirty": sorted(
+                {record.item for record in (*self._gone, *self._made, *marked)}
+            ),
         }
-
-    @property
-    def removal_from_prompts(self) -> Writes:
-        """For an erased resource, whose records may still be in the sets of deleted threads."""
-        writes = Writes()
-        for record in self._gone:
-            for slot in self._prompt_slots(record):
-                # By member, since a new resource of the same name uses the same scores.
-                line, owner = record.line, _owner(record)
-                writes.add("ZREM", slot.key, line.dump(owner), line.dump_as_format_1(owner))
-        return writes
 
     @cached_property
     def _gone(self) -> list[Record]:
@@ -173,11 +166,11 @@ class Changeset:
             for thread, operands in by_thread.items():
                 writes.add(command, self._thread_key(thread, "cites"), *operands)
 
-    def _update_prompt_sets(self, writes: Writes) -> None:
+    def update_prompt_sets(self, writes: Writes) -> None:
         added: dict[tuple[str, int], list[Value]] = defaultdict(list)
         for old, new in self.changes:
             before, after = self._prompt_slots(old), self._prompt_slots(new)
-            if before == after and old and new and _same(old, new) and old.profiled == new.profiled:
+            if before == after and old and new and _has_same_line(old, new):
                 continue
             for slot in before:
                 writes.add("ZREMRANGEBYSCORE", slot.key, slot.score, slot.score)
@@ -204,10 +197,13 @@ class Changeset:
         own = [
             _PromptSlot(self._thread_key(it, "thread_active"), score, _THREAD_ACTIVE)
             for it in threads
+            if record.marks <= {thread_mark(self.place.in_thread(it).thread)}
         ]
         if record.status != "active":
             return own if record.thread and record.serves_own_thread else []
         named = keys.of(self.place)
+        if record.marks:
+            return [] if record.kind == "skill" else own
         if record.kind == "skill":
             return [_PromptSlot(named["skills"], record.number, _SKILLS)]
         # Anyone may have written a tool's result, so it is not put before other threads unasked.
@@ -233,7 +229,7 @@ def _owner(record: Record) -> str:
 
 
 def _awaits_profile(record: Record) -> bool:
-    return record.status == "active" and profile.may_draw_on(record)
+    return _is_in_use(record) and profile.may_draw_on(record)
 
 
 def _same(record: Record, other: Record | None) -> bool:
@@ -243,6 +239,15 @@ def _same(record: Record, other: Record | None) -> bool:
     return (other.words, other.details) == (record.words, record.details)
 
 
+def _has_same_line(old: Record, new: Record) -> bool:
+    return _same(old, new) and (old.profiled, old.agents) == (new.profiled, new.agents)
+
+
+def _is_in_use(record: Record) -> bool:
+    """A memory of a hidden thread is neither reflected on nor profiled, and does not fade."""
+    return record.status == "active" and not record.marks
+
+
 def _is_active_only_as(record: Record, other: Record | None) -> bool:
-    is_other_active = other is not None and _same(record, other) and other.status == "active"
-    return record.status == "active" and not is_other_active
+    is_other_active = other is not None and _same(record, other) and _is_in_use(other)
+    return _is_in_use(record) and not is_other_active

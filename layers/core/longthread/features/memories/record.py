@@ -5,13 +5,12 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Literal, NamedTuple, get_args
 
-from longthread.features.agents.privacy import UNKNOWN_AGENT
 from longthread.features.redaction import secrets
 from longthread.features.redaction.withholding import Passage, veiled
 from longthread.runtime import tokens
 from longthread.storage import listing
 from longthread.values import clock, jsontext, limits, markup
-from longthread.values.address import Place, digest, message_item, split_item
+from longthread.values.address import THREAD_MARK, Place, digest, message_item, split_item
 from longthread.values.jsontext import JsonObject
 from longthread.values.wire import LocalTime, Model, Time, omitted_when_empty
 
@@ -74,10 +73,10 @@ class Record(Model):
     created_at: Time
     # Who stored it, or in whose thread it was observed. Reflection is no one agent's.
     agent: str | None = None
-    # The digests of all the agents that it was drawn from: see privacy.py.
-    agents: tuple[str, ...] = (UNKNOWN_AGENT,)
+    # Its owners: all the agents and hidden threads that it was drawn from. See privacy.py.
+    agents: tuple[str, ...]
     standing: bool = False
-    # None if the application stored it, or format 1 did. Both count as the user's word.
+    # None if the application stored it, or it is not known. Both count as the user's word.
     vouched_by: Voucher | None = None
     # Of a user's word that came with a name: its `speaker_digest`, and whether other people speak
     # in the resource too.
@@ -116,11 +115,7 @@ class Record(Model):
 
     @classmethod
     def load(cls, stored: str) -> "Record":
-        fields = json.loads(stored)
-        if "said_at" not in fields:
-            # Format 1 had one date for both, but nothing is said after it has been recorded.
-            fields["said_at"] = min(fields["occurred_at"], fields["created_at"], key=clock.parse)
-        return cls.model_validate(fields)
+        return cls.model_validate(json.loads(stored))
 
     def dump(self) -> str:
         return jsontext.dump(self.model_dump())
@@ -166,6 +161,15 @@ class Record(Model):
         """All that it is known to be drawn from."""
         cited = (source.thread for source in self.sources)
         return [it for it in (self.thread, *self.stands_in, *cited) if it]
+
+    @property
+    def marks(self) -> set[str]:
+        """Of the hidden threads that it was drawn from."""
+        return {owner for owner in self.agents if owner.startswith(THREAD_MARK)}
+
+    def is_seen_with(self, other: "Record") -> bool:
+        """Whether no hidden thread keeps it from a reader of the other."""
+        return self.marks <= other.marks
 
     @property
     def changed_at(self) -> datetime:
@@ -270,14 +274,13 @@ class Line(NamedTuple):
     first_seq: int
     text: str
     tokens: int
-    # Format 1 has only the fields above.
-    said_on: str = ""
-    number: int = 0
-    standing: bool = False
-    vouched_by: Voucher | None = None
+    said_on: str
+    number: int
+    standing: bool
+    vouched_by: Voucher | None
     # Whether a running thread hears of it at once, and not only at its next cut.
-    is_urgent: bool = False
-    agents: Sequence[str] = (UNKNOWN_AGENT,)
+    is_urgent: bool
+    agents: Sequence[str]
     # Those below are stored only as far as the last that is set.
     profiled: bool = False
     section: str = ""
@@ -297,9 +300,6 @@ class Line(NamedTuple):
         while len(fields) > self._fields.index("profiled") and not fields[-1]:
             fields.pop()
         return f"{owner} {jsontext.dump(fields)}"
-
-    def dump_as_format_1(self, owner: str) -> str:
-        return f"{owner} {jsontext.dump(self[: self._fields.index('said_on')])}"
 
     @property
     def has_expired(self) -> bool:

@@ -6,4 +6,5 @@ if not arg.lasts_ms then
   return reply {}
 end
 if not holder or arg.writer <= holder then call('SET', key.reserved, arg.writer, 'PX', arg.lasts_ms) end
-return reply { version = call('HMGET', key.resource, 'generation', 'memories_version', 'memories_made') }
+return reply { version = call('HMGET', key.resource, 'generation', 'hidings', 'memories_version',
+  'memories_made', 'memories_numbered') }

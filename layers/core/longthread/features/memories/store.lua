@@ -7,7 +7,11 @@
 if earlier_outcome then return reply { outcome = earlier_outcome } end
 if not arg.transaction then
   if arg.creates == '1' then create_missing_only(arg.with_thread == '1') end
-  return reply { thread = call('HGET', key.thread, 'generation') }
+  local is_held = arg.adds ~= '0' and is_reserved_by_another()
+  return reply {
+    thread = call('HGET', key.thread, 'generation'), held = is_held and 1,
+    numbered = arg.adds ~= '0' and not is_held and take_numbers(tonumber(arg.adds)),
+  }
 end
 if memories_moved() or not sources_unchanged() then return reply {} end
 if arg.within ~= '' and call('HEXISTS', key.live, arg.within) == 0 then return reply {} end

@@ -4,8 +4,8 @@ from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from datetime import datetime
 
-from longthread.features.agents.privacy import UNKNOWN_AGENT
-from longthread.features.memories import dependents
+from longthread.features.agents import privacy
+from longthread.features.memories import dependents, hiding
 from longthread.features.memories.changeset import Changeset
 from longthread.features.memories.corrections import update_corrections
 from longthread.features.memories.record import (
@@ -30,6 +30,13 @@ from longthread.values.address import Place, agent_digest, digest, memory_item, 
 from longthread.values.jsontext import JsonObject
 
 _RESERVE = Script(__file__, "reserve.lua")
+_VERSION_FIELDS = (
+    "generation",
+    "hidings",
+    "memories_version",
+    "memories_made",
+    "memories_numbered",
+)
 _CONFLICTS_BORNE = 2
 # How long a writer that has died can hold the others off.
 _RESERVED_MS = 10_000
@@ -86,30 +93,43 @@ class Plan:
 
 
 class Transaction:
-    """A plan holds only while nobody else has changed a memory of the resource."""
+    """A plan holds only while nobody else has changed a memory of the resource.
+
+    The exception is one that only adds memories under numbers that it was given beforehand. Those
+    do not depend on each other, so any number can be committed side by side.
+    """
 
     def __init__(
-        self, redis: Redis, place: Place, reflect_tokens: int = 0, *, is_slow: bool = False
+        self,
+        redis: Redis,
+        place: Place,
+        reflect_tokens: int = 0,
+        *,
+        is_slow: bool = False,
+        numbered: Sequence[str | None] | None = None,
     ) -> None:
         """With `reflect_tokens`, that much in new memories makes a reflection due.
 
-        One that is slow to plan, or whose writer keeps losing, holds the others off meanwhile.
+        A transaction that `is_slow` to plan, or whose writer keeps losing, reserves the resource's
+        next change. `numbered` is what `take_numbers` in memory_transaction.lua has answered.
         """
         self._redis = redis
         self._reflect_tokens = reflect_tokens
         self._place = place
         self._writer, named = current_writer(), keys.of(place)
-        if self._writer and (is_slow or self._writer.conflicts >= _CONFLICTS_BORNE):
+        if numbered:
+            stored = numbered
+        elif self._writer and (is_slow or self._writer.conflicts >= _CONFLICTS_BORNE):
             token = {"writer": self._writer.token}
             self._writer.release = lambda: redis.run(_RESERVE, named, token)
             stored = redis.run(_RESERVE, named, {**token, "lasts_ms": _RESERVED_MS})["version"]
         else:
-            wanted = ("generation", "memories_version", "memories_made")
-            stored = redis.read("HMGET", named["resource"], *wanted)
-        generation, version, made = stored
-        self.generation: str = generation or ""
-        self._version = int(version or 0)
-        self._made = int(made or 0)
+            stored = redis.read("HMGET", named["resource"], *_VERSION_FIELDS)
+        self.generation: str = stored[0] or ""
+        self._hidings, self._version, *counters = (int(field or 0) for field in stored[1:])
+        self._made, self._is_numbered = max(counters), bool(numbered)
+        # By name, the mark of each hidden thread that has been looked up, and none for the others.
+        self._marks: dict[str, list[str]] = {}
         self._forgotten: list[Anchor] = []
         # The items of those whose status it has changed, and of those that it has made.
         self._moved: list[str] = []
@@ -141,6 +161,14 @@ class Transaction:
             items += (item for seq, item in members if int(seq) in seqs)
         return [other for other in self.load(items) if set(other.sources) & set(record.sources)]
 
+    def marks_of(self, threads: Iterable[str | None]) -> list[str]:
+        """Of those that are hidden. Asking for many at once saves a request for each."""
+        named = {thread for thread in threads if thread and self._hidings}
+        if unread := named - self._marks.keys():
+            owners = privacy.thread_owners(self._redis, self._place, unread)
+            self._marks |= {thread: owners.get(thread, [])[1:] for thread in unread}
+        return [mark for thread in named for mark in self._marks[thread]]
+
     def add(self, new: NewMemory, parents: Sequence[Record] = ()) -> Record:
         made_id = self._next_id()
         memory_id = new.id or made_id
@@ -148,6 +176,7 @@ class Transaction:
         occurred_at = new.occurred_at or new.said_at or now
         agents = {*new.agents, *(agent for parent in parents for agent in parent.agents)}
         agents.update([agent_digest(new.agent)] if new.agent else ())
+        agents.update(self.marks_of([new.thread, *(source.thread for source in new.sources)]))
         record = Record.model_validate(
             {
                 **vars(new),
@@ -155,7 +184,7 @@ class Transaction:
                 "number": self._made,
                 "item": memory_item(self.generation, memory_id),
                 "id": memory_id,
-                "agents": sorted(agents or [UNKNOWN_AGENT]),
+                "agents": sorted(agents),
                 "created_at": now,
                 "occurred_at": occurred_at,
                 "said_at": new.said_at or min(occurred_at, now),
@@ -264,9 +293,20 @@ class Transaction:
 
     def _restore(self, record: Record, reason: str, despite: Container[str] = ()) -> None:
         children = self.load_ids(id for id in record.children if id not in despite)
-        if record.status == "superseded" and not any(it.replaces(record) for it in children):
+        is_replaced = any(
+            child.replaces(record) and child.is_seen_with(record) for child in children
+        )
+        if record.status == "superseded" and not is_replaced:
             self.amend(record, profiled=False)
             self.set_status(record.item, "active", reason)
+
+    def _added_only(self) -> Named:
+        """What lets the plan pass other changes: see `memories_moved`."""
+        if not (self._is_numbered and self.only_adds):
+            return {}
+        added = [new for _, new in self.changes if new]
+        urgent = min((record.number for record in added if record.line.is_urgent), default="")
+        return {"added_under": f"{self.generation} {self._hidings}", "first_urgent": urgent}
 
     def _next_id(self) -> str:
         self._made += 1
@@ -296,8 +336,16 @@ class Transaction:
         pairs = ((self._before[item], after) for item, after in self._after.items())
         return [(old, new) for old, new in pairs if old != new]
 
+    @property
+    def only_adds(self) -> bool:
+        return all(old is None for old, _ in self.changes)
+
     def plan(self) -> Plan:
         self._follow_dependents()
+        marked = (
+            new for old, new in self.changes if new and new.marks != (old.marks if old else set())
+        )
+        hiding.follow(self, list(marked))
         changeset = Changeset(self._place, self.changes)
         writes = changeset.writes
         update_corrections(self._redis, self._place, changeset.changes, writes)
@@ -307,7 +355,8 @@ class Transaction:
                 writes.add("ZADD", cites, seq, f"{seq} {self.forgotten_item}")
         args: Named = {
             **changeset.args,
-            "transaction": f"{self.generation} {self._version}",
+            "transaction": f"{self.generation} {self._hidings} {self._version}",
+            **self._added_only(),
             "writer": self._writer.token if self._writer else "",
             "memories_made": self._made,
             "memories_reflect_tokens": self._reflect_tokens,

@@ -3,6 +3,7 @@
 import secrets
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from itertools import repeat
 
 from longthread.features.agents import privacy
 from longthread.features.agents.settings import ObservationSettings
@@ -12,7 +13,6 @@ from longthread.features.memories.authority import may_retire
 from longthread.features.memories.given import Citation, CitedMessage, FindCited, GivenMemory
 from longthread.features.memories.record import EXPIRED, PRIORITIES, Record
 from longthread.features.memories.transaction import NewMemory, Transaction
-from longthread.features.memories.visibility import with_same_audience
 from longthread.features.schedule.job import Job
 from longthread.features.schedule.schedule import Schedule
 from longthread.storage import keys
@@ -29,6 +29,7 @@ _FADE = Script(__file__, "fade.lua")
 _CREATES_NOTHING = {"creates": False, "with_thread": False}
 _FADE_BATCH = 200
 _SLOW_TO_PLAN = 20
+_HOLDS_BORNE = 10
 _MOST_DISPUTED = 20
 
 
@@ -83,8 +84,10 @@ class MemoryWriter:
                 )
 
         creation = {"creates": True, "with_thread": thread is not None}
-        is_slow = len(given) >= _SLOW_TO_PLAN
-        nonce = self._change(address, creation, plan, operation, sources, settings, is_slow=is_slow)
+        is_slow, adds = len(given) >= _SLOW_TO_PLAN, 0 if corrects else len(given)
+        nonce = self._change(
+            address, creation, plan, operation, sources, settings, is_slow=is_slow, adds=adds
+        )
         # A repeated request answers what is stored by now.
         return (planned.get(nonce) or Transaction(self._redis, place)).load_ids(ids(nonce))
 
@@ -123,31 +126,53 @@ class MemoryWriter:
         settings: ObservationSettings | None,
         *,
         is_slow: bool = False,
+        adds: int = 0,
     ) -> str:
-        """Answers the nonce of whichever request made the change."""
+        """Answers the nonce of whichever request made the change.
+
+        `adds` says how many memories it adds, if that is likely to be all that it does.
+        """
         place, nonce = address.place, secrets.token_hex(8)
-        named = {**keys.of(place), "sources": list(sources)}
+        named = keys.of(place)
         reflect_tokens = idle_ms = 0
         if settings and settings.enabled:
             reflect_tokens, idle_ms = settings.reflect_tokens, settings.idle_seconds * 1000
         args: Named = {**creation_args(address), **creation, "idle_ms": idle_ms}
-        is_retry = False
+        is_retry, patience = False, repeat(True, _HOLDS_BORNE)
 
         def attempt() -> str | None:
-            nonlocal is_retry
-            reply = self._redis.run(_STORE, named, args, operation=operation)
-            if "outcome" not in reply:
+            nonlocal is_retry, adds
+            opening = {**args, "adds": adds, "writer": nonce}
+            reply = self._redis.run(_STORE, named, opening, operation=operation)
+            if "held" in reply:
+                # In the end it queues for the reservation, like those that keep holding it.
+                adds *= next(patience, False)
+            elif "outcome" not in reply:
                 if is_retry and self._have_changed(sources):
                     raise Problem(Fault.CONTENDED, "A source message changed during the request.")
                 is_retry = True
                 thread = reply.get("thread") if creation["with_thread"] else None
-                transaction = Transaction(self._redis, place, reflect_tokens, is_slow=is_slow)
+                transaction = Transaction(
+                    self._redis,
+                    place,
+                    reflect_tokens,
+                    is_slow=is_slow,
+                    numbered=reply.get("numbered"),
+                )
                 plan(transaction, nonce, thread)
                 planned = transaction.plan()
-                guards: Named = {"versions": list(sources.values()), "within": thread or ""}
-                commit = {**args, **planned.args, **guards, "nonce": nonce}
+                # Another writer may add a memory of the same id, and this plan not hear of it.
+                absent = {
+                    keys.card(new.item): "" for old, new in transaction.changes if new and not old
+                }
+                read, adds = {**sources, **absent}, adds * transaction.only_adds
+                guards: Named = {"versions": list(read.values()), "within": thread or ""}
                 reply = self._redis.run(
-                    _STORE, named, commit, operation=operation, writes=planned.writes
+                    _STORE,
+                    {**named, "sources": list(read)},
+                    {**args, **planned.args, **guards, "nonce": nonce},
+                    operation=operation,
+                    writes=planned.writes,
                 )
             if "outcome" in reply:
                 self._schedule.hint([Job("index", place.whole_resource)])
@@ -163,13 +188,19 @@ class MemoryWriter:
         threads = [source.thread for memory in given for source in memory.sources]
         threads += [thread] if thread else []
         privacy.require_visible(self._redis, address.place, threads)
-        owners = privacy.thread_agents(self._redis, address.place, threads)
+        found = privacy.thread_owners(self._redis, address.place, threads)
+        owners = {name: agent for name, (agent, *_) in found.items()}
         if agent.private and owners.get(thread or "") not in (None, agent_digest(address.agent)):
             raise Problem(Fault.FORBIDDEN, "A private agent writes only to its own threads.")
         return owners
 
     def _require_same_audience(self, place: Place, records: list[Record]) -> None:
-        if with_same_audience(self._redis, place, records[0], records) != records:
+        if any(record.marks != records[0].marks for record in records):
+            detail = (
+                "supersedes: no correction can pass into or out of a thread that is not remembered."
+            )
+            raise Problem(Fault.INVALID, detail)
+        if privacy.with_same_audience(place, records[0], records) != records:
             detail = "supersedes: a memory can correct only one that the same agents may see."
             raise Problem(Fault.FORBIDDEN, detail)
 

@@ -5,20 +5,24 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain
 
+from longthread.features.history.draft import Draft, opening_args
+from longthread.features.history.entry import Entry, Header
 from longthread.features.memories.changeset import Changeset
 from longthread.features.memories.record import Record, wording
 from longthread.features.migrations import paging
 from longthread.features.migrations.migration import Batch, Migration, Stores
 from longthread.features.redaction import secrets
 from longthread.features.schedule.job import Job
+from longthread.features.threads.description import retag
 from longthread.storage import keys
 from longthread.storage.redis import Redis, pairs
 from longthread.storage.scripts import Script, Writes
 from longthread.values import jsontext
-from longthread.values.address import Place
+from longthread.values.address import Address, Place
 
 _APPLY = Script(__file__, "apply.lua")
 _AT_ONCE = 1_000
+_LONGEST_OPENING_BYTES = 400_000
 # Positions and lengths in the lists that format 2 stored.
 _CARD_TEXT, _OLD_CARD_FIELDS, _EXCERPT_WORDS = 5, 12, 5
 
@@ -67,7 +71,7 @@ def _rewrite_memories(stores: Stores, place: Place, cursor: str) -> Iterator[Bat
         writes = Writes()
         changeset = Changeset(place, [(old[key], None) for key in old])
         changeset.changes += [(None, record) for record in new.values()]
-        changeset._update_prompt_sets(writes)
+        changeset.update_prompt_sets(writes)
         changed = [key for key in old if old[key] != new[key]]
         for key in changed:
             writes.put(key, new[key].dump())
@@ -139,16 +143,49 @@ def _give_forgettings_their_own_jobs(stores: Stores, place: Place, _: str) -> It
     yield Batch(writes=writes)
 
 
+def _tag_threads(stores: Stores, place: Place, cursor: str) -> Iterator[Batch]:
+    for reached, threads in paging.threads(stores.redis, place, cursor):
+        writes = Writes()
+        for thread in threads:
+            described = jsontext.dump(thread.about), thread.title
+            retag(writes, thread.place, described, described)
+        yield Batch(reached, writes)
+
+
+def _find_openings(stores: Stores, place: Place, cursor: str) -> Iterator[Batch]:
+    """The first turn of each thread that has no title, to stand in for one."""
+    for reached, threads in paging.threads(stores.redis, place, cursor):
+        for thread in (one for one in threads if not one.title and not one.about["title"]):
+            named = keys.of(thread.place)
+            refs = stores.redis.read("ZRANGE", named["turns"], 0, 0)
+            key = keys.message(thread.place, "".join(refs))
+            line = stores.redis.get_many([key])[0] if refs else None
+            if line and len(line) <= _LONGEST_OPENING_BYTES:
+                entry = Entry.load(*Header.split(line))
+                address = Address(thread.place, "", thread.about["id"], thread.about["agent"])
+                if opening := opening_args([Draft.of(entry)], address).get("opening"):
+                    writes = Writes()
+                    writes.add(
+                        "HSET", named["openings"], thread.place.thread, f"{entry.seq} {opening}"
+                    )
+                    writes.add("HSET", named["thread"], "opened", entry.seq)
+                    yield Batch(thread.cursor, writes, {key: line})
+        yield Batch(reached)
+
+
 MIGRATION = Migration(
     format=3,
     # The pins of a resource that was erased, but not yet purged.
     strays={"lt:*:view*": _drop_keys},
     conversions=[
         _drop_pins,
+        _rename_working_memories,
         _rewrite_memories,
         _mask_cards,
         _mask_recap,
         _mask_titles_and_tasks,
         _give_forgettings_their_own_jobs,
+        _tag_threads,
     ],
+    backfills=[_find_openings],
 )

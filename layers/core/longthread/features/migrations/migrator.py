@@ -12,7 +12,7 @@ from longthread.features.schedule.schedule import Schedule
 from longthread.runtime import telemetry
 from longthread.storage import full, keys, resource_list
 from longthread.storage.creation import place_args
-from longthread.storage.format_check import FORMAT_VERSION, MIGRATION_KEY, TRUSTED_SECONDS, Outdated
+from longthread.storage.format_check import FORMAT_VERSION, TRUSTED_SECONDS, Outdated
 from longthread.storage.redis import Redis, Reply
 from longthread.storage.scripts import Named, Script
 from longthread.values import clock, limits
@@ -143,13 +143,13 @@ class Migrator:
         self._run({"pass_began_at": at.began_at, "failed": at.failed})
 
     def _mixed_until(self) -> int:
-        return int(self._redis.read("HGET", MIGRATION_KEY, "mixed_until") or 0)
+        return int(self._redis.read("HGET", keys.MIGRATION, "mixed_until") or 0)
 
     def _run(self, args: Named, *, counts: bool = False) -> Reply:
         named = {
             **keys.of(_JOB.place),
             "stamp": keys.FORMAT,
-            "migration": MIGRATION_KEY,
+            "migration": keys.MIGRATION,
             "counted": keys.in_each_shard(keys.RESOURCES) if counts else [],
         }
         return self._redis.run(_DATABASE, named, {**place_args(_JOB.place), **args})

@@ -27,24 +27,26 @@ class StoredThread:
     fields: Reply
     about: JsonObject
     title: str
+    # From which a step goes on after it.
+    cursor: str
 
 
 def threads(redis: Redis, place: Place, cursor: str) -> Iterator[tuple[str, list[StoredThread]]]:
     """Each page with its cursor, in order of creation."""
-    for reached, digests in _scored(redis, keys.of(place)["roster"], cursor):
+    for numbers, digests in _scored(redis, keys.of(place)["roster"], cursor):
         places = [replace(place, thread=digest) for digest in digests]
         named = [keys.of(thread) for thread in places]
         lists = {
             f"{name}_keys": [own[name] for own in named] for name in ("thread", "about", "title")
         }
         reply = redis.run(_THREADS, lists)
-        found = zip(places, reply["fields"], reply["abouts"], reply["titles"], strict=True)
+        found = zip(places, reply["fields"], reply["abouts"], reply["titles"], numbers, strict=True)
         page = [
-            StoredThread(thread, pairs(fields), json.loads(about), title)
-            for thread, fields, about, title in found
+            StoredThread(thread, pairs(fields), json.loads(about), title, number)
+            for thread, fields, about, title, number in found
             if about
         ]
-        yield reached, page
+        yield numbers[-1], page
 
 
 def memories(redis: Redis, place: Place, cursor: str) -> Iterator[tuple[str, dict[str, str]]]:
@@ -78,9 +80,11 @@ def _pages(stored: dict[str, str]) -> Iterator[dict[str, str]]:
     return map(dict, batches(stored.items(), len(stored), lambda pair: len(pair[1]), _PAGE_BYTES))
 
 
-def _scored(redis: Redis, key: str, after: str) -> Iterator[tuple[str, list[str]]]:
+def _scored(redis: Redis, key: str, after: str) -> Iterator[tuple[list[str], list[str]]]:
+    """Each page's scores, and its members."""
     page = ("+inf", "WITHSCORES", "LIMIT", 0, _AT_ONCE)
     while found := redis.read("ZRANGEBYSCORE", key, f"({after or 0}", *page):
-        yield (after := found[-1]), found[::2]
+        yield found[1::2], found[::2]
+        after = found[-1]
         if len(found) < 2 * _AT_ONCE:
             return

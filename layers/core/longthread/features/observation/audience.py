@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 from longthread.features.agents import privacy
 from longthread.features.memories.record import Record
-from longthread.features.memories.visibility import with_same_audience
 from longthread.storage.redis import Redis
 from longthread.values.address import Place
 
@@ -13,7 +12,6 @@ from longthread.values.address import Place
 @dataclass(frozen=True)
 class _OfAgent:
     agents: Sequence[str]
-    threads: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -35,10 +33,14 @@ class Audience:
 
     @property
     def private_agents(self) -> frozenset[str]:
-        return privacy.hidden_owners(self.redis, self.place, [self.example])[0]
+        return self.place.hidden.agents.intersection(self.example.agents)
 
     def admit(self, records: Sequence[Record], *, with_views: bool = False) -> list[Record]:
-        """Those that are active, and for this audience. The profile only repeats the others."""
+        """Those that are active, in no hidden thread, and for this audience.
+
+        The lines of the profile only repeat the others.
+        """
         wanted = (record for record in records if with_views or not record.is_view)
+        wanted = (record for record in wanted if not record.marks)
         active = [record for record in wanted if record.current.status == "active"]
-        return with_same_audience(self.redis, self.place, self.example, active)
+        return privacy.with_same_audience(self.place, self.example, active)

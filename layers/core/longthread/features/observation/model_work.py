@@ -101,7 +101,8 @@ class ModelWork:
         """None, with the job settled, if its subject is gone or the thread is not observed."""
         named, args = keys.of(job.place), {**place_args(job.place), "kind": job.kind}
         state = State(job.place, self.redis.run(_STATE, named, {**args, "count": memories}))
-        is_off = bool(job.place.thread) and not state.settings.observation.enabled
+        is_enabled = state.settings.observation.enabled and "hidden" not in state.fields
+        is_off = bool(job.place.thread) and not is_enabled
         if state.fields and not is_off:
             # Before anything is read or embedded for a call that will not be made.
             if job.place.thread:

@@ -3,6 +3,7 @@
 --include unchanged.lua
 --include memory_transaction.lua
 --include owe.lua
+--include thread_tags.lua
 local MOST_CREDIT = 50000
 if earlier_outcome then return reply {} end
 local thread = fields(key.thread, 'generation', 'agent', 'head', 'observed', 'extracted', 'observe_until',
@@ -56,7 +57,10 @@ elseif arg.pass == 'again' then
   call('HDEL', key.thread, 'again_observed', 'again_until', 'again_before')
   changes.observe_until = whole(head)
 end
-if arg.title and call('SET', key.title, arg.title, 'NX') then changes.titled = arg.cursor end
+if arg.title and call('SET', key.title, arg.title, 'NX') then
+  changes.titled = arg.cursor
+  set_tags('title_tags', arg.title_tags)
+end
 
 each(flat {
   -- Work on the whole resource goes by the settings of the agent last observed in it.

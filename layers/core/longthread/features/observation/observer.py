@@ -19,6 +19,7 @@ from longthread.features.observation.related import LINE_TOKENS, RelatedMemories
 from longthread.features.observation.replies import Answer, read_answer
 from longthread.features.observation.vouching import Vouching
 from longthread.features.schedule.job import Carryover, Claim, Failure, Outcome
+from longthread.features.threads.description import title_tags
 from longthread.providers.models import BadReply
 from longthread.runtime import tokens
 from longthread.storage import keys
@@ -221,6 +222,7 @@ class Observer:
         said = answer or Answer()
         optional = {
             "title": said.title or None,
+            "title_tags": "".join(title_tags(state.place, said.title or "")),
             "task": None if said.current_task is None else jsontext.dump(said.current_task),
             "voice": batch.vouching.voice,
         }

@@ -34,7 +34,8 @@ class Queued:
         """Those that are not wanted, or do not fit in `room` tokens, stay in the queue."""
         redis = model_work.redis
         records = Transaction(redis, state.place).load(items)
-        active = [record for record in records if record.current.status == "active"]
+        # One of a hidden thread leaves the queue, and joins it again with its thread.
+        active = [one for one in records if one.current.status == "active" and not one.marks]
         audience = Audience.of_agent(redis, state.place, "")
         if wanted := list(filter(is_wanted, active)):
             audience = Audience.of(redis, state.place, wanted[0])
@@ -55,4 +56,4 @@ def _by_settings_for(
     last_observed = state.fields.get("agent")
     if not new or (last_observed and last_observed not in audience.place.hidden.agents):
         return state
-    return model_work.by_settings_of(new[-1].agents[0], state)
+    return model_work.by_settings_of(min(new[-1].agents, default=""), state)

@@ -1,10 +1,22 @@
--- Answer a thread's description, after replacing it if it is still `old`.
+-- Answer a thread's description, after replacing it with `arg.about` if it is still `arg.old`.
 --include operation.lua
+--include description.lua
+--include owe.lua
 local active_at = call('ZSCORE', key.threads, arg.thread)
-local about, done = active_at and call('GET', key.about), earlier_outcome
-if about and not done and about == arg.old then
-  about, done = arg.new, true
+if not active_at then return reply {} end
+local about, title = unpack(call('MGET', key.about, key.title))
+local done = earlier_outcome
+if not done and about == arg.old then
+  about, done = arg.about, true
   call('SET', key.about, about)
+  if follow_description() then
+    call('HINCRBY', key.thread, 'hiding', 1)
+    owe { [job_name('hide')] = now }
+  end
   if key.operation then record_outcome('') end
 end
-return reply { about = about, title = call('GET', key.title), active_at = active_at, done = done and 1 }
+local thread = fields(key.thread, 'task', 'hiding')
+return reply(thread, {
+  about = about, title = title, opening = call('HGET', key.openings, arg.thread), active_at = active_at,
+  done = done and 1,
+})

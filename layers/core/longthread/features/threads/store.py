@@ -1,123 +1,137 @@
-"""Creating, listing and renaming threads."""
+"""Creating, reading and changing a thread."""
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
+from pydantic import Field
+
+from longthread.features.schedule.job import Job
+from longthread.features.schedule.schedule import Schedule
+from longthread.features.threads.description import Branch, Description
+from longthread.features.threads.hiding import Hiding
 from longthread.storage import keys
 from longthread.storage.commit import until_committed
-from longthread.storage.creation import Origin, creation_args
-from longthread.storage.redis import Redis
-from longthread.storage.scripts import Script
-from longthread.values import clock, jsontext, limits
+from longthread.storage.creation import Origin, creation_args, place_args
+from longthread.storage.redis import Redis, Reply
+from longthread.storage.scripts import Named, Script
+from longthread.values import clock, jsontext
 from longthread.values.address import Address, Operation, Place
 from longthread.values.errors import Fault, Problem
 from longthread.values.jsontext import JsonObject
-from longthread.values.wire import Model, Page, Time, bounded_metadata
+from longthread.values.wire import Model, Time, bounded_metadata
 
 _CREATE = Script(__file__, "create.lua")
 _DESCRIBE = Script(__file__, "describe.lua")
+_TITLE_CHARACTERS = 60
+# Where an excerpt has its words: see history/draft.py.
+_EXCERPT_WORDS = 5
 
 
 class Thread(Model):
     id: str
     thread: str
     agent: str
-    title: str | None
+    title: str | None = Field(description="Yours, else the model's, else the first turn's opening.")
     metadata: JsonObject
     created_at: Time
     updated_at: Time
     cloned_from: Origin | None = None
+    remember: bool = True
+    ttl_seconds: float | None = None
+    branch: Branch | None = None
+    current_task: str | None = Field(
+        default=None, description="What was being worked on when it was last observed."
+    )
 
     @classmethod
-    def load(cls, about: str, observed_title: str | None, active_at: str) -> "Thread":
-        fields = json.loads(about)
-        fields["title"] = fields["title"] or observed_title
-        return cls(**fields, thread=fields["id"], updated_at=clock.from_ms(int(active_at)))
+    def load(cls, stored: Reply) -> "Thread":
+        """Of its `about` and `active_at`, and any `title`, `opening` and `task`."""
+        about = Description.load(stored["about"])
+        shown = {
+            "thread": about.id,
+            "title": about.title or stored.get("title") or _opening(stored.get("opening")),
+            "remember": about.is_remembered,
+            "updated_at": clock.from_ms(int(stored["active_at"])),
+            "current_task": json.loads(stored.get("task") or "null") or None,
+        }
+        return cls(**{**dict(about), **shown})
 
 
 class Threads:
-    def __init__(self, redis: Redis) -> None:
-        self._redis = redis
+    """A thread's description: its title, metadata and lifetime, and whether it is remembered."""
 
-    def create(
-        self, address: Address, title: str | None, metadata: JsonObject, operation: Operation
-    ) -> Thread:
-        args = creation_args(address, title=title, metadata=metadata)
+    def __init__(self, redis: Redis, schedule: Schedule) -> None:
+        self._redis = redis
+        self._schedule = schedule
+        self.hiding = Hiding(redis)
+
+    def create(self, address: Address, given: JsonObject, operation: Operation) -> Thread:
+        """`given` holds fields of a `Description`."""
+        about = Description(id=address.thread, agent=address.agent, created_at=clock.now(), **given)
+        args = {**creation_args(address), **about.script_args(address.place)}
         if "exists" in self._redis.run(_CREATE, keys.of(address.place), args, operation=operation):
             detail = f"The thread {jsontext.dump(address.thread)} exists already."
             raise Problem(Fault.THREAD_EXISTS, detail)
         return self.get(address.place)
 
     def get(self, place: Place) -> Thread:
-        return self._describe(place, lambda about: about)
-
-    def page(self, place: Place, limit: int, before: int | None) -> Page[Thread]:
-        """Most recently active first."""
-        high = "+inf" if before is None else f"({before}"
-        operands = (high, "-inf", "WITHSCORES", "LIMIT", 0, limit + 1)
-        found = self._redis.read("ZREVRANGEBYSCORE", keys.of(place)["threads"], *operands)
-        threads, times = found[::2], found[1::2]
-        return self._page(place, threads, times, times, limit)
-
-    def clones(self, place: Place, origin: Origin, limit: int, before: int | None) -> Page[Thread]:
-        """Those in this resource, the newest first."""
-        named, start = keys.of(place), f"{origin.digest}:"
-        high = start + ("~" if before is None else f"{before:015d}")
-        operands = (f"({high}", f"({start}", "LIMIT", 0, limit + 1)
-        found = [
-            it.split(":") for it in self._redis.read("ZREVRANGEBYLEX", named["clones"], *operands)
-        ]
-        threads = [thread for _, _, thread in found]
-        times = self._redis.read("ZMSCORE", named["threads"], *threads) if threads else []
-        return self._page(place, threads, times, [number for _, number, _ in found], limit)
+        return Thread.load(self._run(place, {}))
 
     def update(self, place: Place, changes: JsonObject, operation: Operation) -> Thread:
-        """Set the title, and merge metadata field by field; null removes a field."""
+        """Set the fields that are given, and merge metadata field by field; null removes one."""
 
-        def change(about: JsonObject) -> JsonObject:
+        def change(about: Description) -> Description:
             patch = changes.get("metadata") or {}
-            merged = {**about["metadata"], **patch}
+            merged = {**about.metadata, **patch}
             kept = {k: v for k, v in merged.items() if v is not None or k not in patch}
-            return {**about, **changes, "metadata": bounded_metadata(kept)}
+            new = {**changes, "metadata": bounded_metadata(kept)}
+            if about.branch and changes.get("remember"):
+                new["branch"] = about.branch.model_copy(update={"in_view": True})
+            return about.model_copy(update=new)
 
-        return self._describe(place, change, operation)
+        return self.describe(place, change, operation)
 
-    def _page(
+    def describe(
         self,
         place: Place,
-        threads: Sequence[str],
-        times: Sequence[str],
-        cursors: Sequence[str],
-        limit: int,
-    ) -> Page[Thread]:
-        names = [key(thread) for thread in threads[:limit] for key in (keys.about, keys.title)]
-        stored, size = self._redis.get_many(names), 0
-        items: list[Thread] = []
-        for n, (about, title) in enumerate(zip(stored[::2], stored[1::2], strict=True)):
-            if (size := size + jsontext.wire_size(f"{about}{title}")) > limits.PAGE_BYTES:
-                return Page[Thread](items=items, next_cursor=cursors[n - 1])
-            if about and times[n] and not place.hidden.hides(json.loads(about)["agent"]):
-                items.append(Thread.load(about, title, times[n]))
-        more = len(threads) > limit
-        return Page[Thread](items=items, next_cursor=cursors[limit - 1] if more else None)
-
-    def _describe(
-        self,
-        place: Place,
-        change: Callable[[JsonObject], JsonObject],
+        change: Callable[[Description], Description],
         operation: Operation | None = None,
     ) -> Thread:
         """Change a thread's description by compare-and-set."""
-        args = {"thread": place.thread}
+        args: Named = {}
 
-        def attempt() -> Thread | None:
-            reply = self._redis.run(_DESCRIBE, keys.of(place), args, operation=operation)
-            if "about" not in reply:
-                raise Problem(Fault.NOT_FOUND, "There is no such thread.")
-            new = None if "done" in reply else jsontext.dump(change(json.loads(reply["about"])))
-            if new is None or (new == reply["about"] and not operation):
-                return Thread.load(reply["about"], reply.get("title"), reply["active_at"])
-            args.update(old=reply["about"], new=new)
+        def attempt() -> Reply | None:
+            nonlocal args
+            reply = self._run(place, args, operation)
+            if "done" in reply:
+                return reply
+            about = change(Description.load(reply["about"]))
+            args = {"old": reply["about"], **about.script_args(place)}
             return None
 
-        return until_committed(attempt)
+        reply = until_committed(attempt)
+        # Also after a repeat, whose first try may have stopped half way.
+        if "hiding" in reply:
+            jobs = [Job("index", place), Job("index", place.whole_resource)]
+            is_done = self.hiding.see_to(place)
+            self._schedule.hint(jobs if is_done else [Job("hide", place), *jobs])
+        return Thread.load(reply)
+
+    def _run(self, place: Place, args: Named, operation: Operation | None = None) -> Reply:
+        args = {**place_args(place), **args}
+        reply = self._redis.run(_DESCRIBE, keys.of(place), args, operation=operation)
+        if "about" not in reply:
+            raise Problem(Fault.NOT_FOUND, "There is no such thread.")
+        return reply
+
+
+def _opening(stored: str | None) -> str | None:
+    """The first words of the first turn, cut between words if that leaves most of them."""
+    if not stored:
+        return None
+    said: str = json.loads(stored.partition(" ")[2])[_EXCERPT_WORDS]
+    if len(said) <= _TITLE_CHARACTERS:
+        return said
+    start = said[:_TITLE_CHARACTERS]
+    whole_words = start.rpartition(" ")[0]
+    return (whole_words if len(whole_words) > len(start) // 2 else start).rstrip(" ,;:") + "…"

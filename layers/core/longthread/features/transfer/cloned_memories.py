@@ -1,6 +1,7 @@
 """Which memories come along with a clone, and as what."""
 
 from dataclasses import dataclass, replace
+from datetime import datetime
 
 from longthread.features.memories.record import StatusChange
 from longthread.features.transfer.memories import Destination
@@ -31,17 +32,21 @@ class Cloning:
     thread: str
     generation: str
     is_whole: bool
-    leaves_resource: bool
+    # Of a clone from the start up to some message: when the last that it takes was written.
+    ends_at: datetime | None
+    # Nothing that was drawn from the source's memories will be seen beside the clone's.
+    stands_alone: bool
 
     def may_take(self, record: MemoryRecord) -> bool:
-        """One without its sources may tell of any part of the thread, so it needs all of it."""
+        """One without its sources may tell of any part of the thread that came before it."""
         is_placed = record.sources and not any(it.gone for it in record.sources)
         is_own = all(it.thread == self.source_thread for it in record.sources)
-        return is_own and bool(is_placed or self.is_whole)
+        is_early = self.ends_at and record.created_at and record.created_at <= self.ends_at
+        return is_own and bool(is_placed or self.is_whole or is_early)
 
     def copy_of(self, record: MemoryRecord) -> MemoryRecord:
         # What a reflection across the resource replaced stays replaced within that resource.
-        stays = record.serves_own_thread and not self.leaves_resource
+        stays = record.serves_own_thread and not self.stands_alone
         is_replaced = not stays and [it.status for it in record.changes[-1:]] == ["superseded"]
         changes = {
             "id": self._id_of(record.id),
@@ -52,7 +57,8 @@ class Cloning:
             # Active again, unless what replaced it comes too.
             "changes": record.changes[:-1] if is_replaced else record.changes,
             "serves_own_thread": stays,
-            "consolidated": not self.leaves_resource,
+            "profiled": record.profiled and not self.stands_alone,
+            "consolidated": not self.stands_alone,
         }
         return record.model_copy(update=changes)
 

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from datetime import datetime
 
 from pydantic import Field
 
@@ -16,6 +17,7 @@ from longthread.features.redaction.redactors import Redactors
 from longthread.features.schedule import walks
 from longthread.features.schedule.job import Job
 from longthread.features.schedule.schedule import Schedule
+from longthread.features.threads.description import Branch
 from longthread.features.threads.store import Thread, Threads
 from longthread.features.transfer import cloned_memories
 from longthread.features.transfer.importer import MESSAGES_AT_ONCE
@@ -39,7 +41,7 @@ from longthread.values import clock, jsontext, limits
 from longthread.values.address import Address, Operation, Place
 from longthread.values.batching import batches
 from longthread.values.errors import Fault, Problem
-from longthread.values.wire import Model
+from longthread.values.wire import Model, Time
 
 _STEP = Script(__file__, "clone.lua")
 # What a request spends on a clone before it leaves the rest to a job.
@@ -60,6 +62,9 @@ class _Plan(Model):
     # The observer's work counts only as far as it had come.
     observed: int
     last_memory: int
+    # See `Cloning`.
+    ends_at: Time | None = None
+    stands_alone: bool = False
 
 
 @dataclass
@@ -122,32 +127,46 @@ class Cloner:
         title: str | None,
         selection: Selection,
         operation: Operation,
+        branch_of: str | None = None,
     ) -> Clone:
+        """With `branch_of`, the root of a conversation, the clone is a new branch of that."""
         found = read_thread(self._redis, source.place, operation)
         if "repeated" not in found:
             if not (state := ThreadState.of(found)):
                 raise Problem(
                     Fault.NOT_FOUND, f"There is no thread {jsontext.dump(source.thread)}."
                 )
+            chosen = selection.choose(self._redis, source.place, state.head)
             plan = _Plan(
                 resource=source.place.resource,
                 thread=source.place.thread,
                 generation=state.generation,
-                chosen=selection.choose(self._redis, source.place, state.head),
+                chosen=chosen,
                 is_whole=selection.is_whole,
                 observed=state.observed,
                 last_memory=state.memories_made,
+                ends_at=self._end_of(source.place, selection, chosen),
+                stands_alone=branch_of is not None,
             )
             if title:
                 title = self._redactors.current(source.at(None, state.record.agent)).data(title)
             record = _described(state.record, source, target, title, plan)
+            if branch_of is not None:
+                branch = Branch(root=branch_of, at=selection.before, seq=chosen.high + 1)
+                same = ("title", "observed_title", "remember")
+                record = record.model_copy(
+                    update={
+                        "branch": branch,
+                        **{name: getattr(state.record, name) for name in same},
+                    }
+                )
             if not restore_thread(self._redis, target, record, operation, plan.model_dump_json()):
                 detail = f"The thread {jsontext.dump(target.thread)} exists already."
                 raise Problem(Fault.THREAD_EXISTS, detail)
         job = Job("clone", target.place)
         has_ended = walks.run_in_request(self._schedule, job, self.walk, _REQUEST_SECONDS)
         if unfinished := not has_ended and self._unfinished(target.place):
-            thread = Thread.load(unfinished["about"], unfinished.get("title"), str(clock.now_ms()))
+            thread = Thread.load({**unfinished, "active_at": clock.now_ms()})
         else:
             thread = self._threads.get(target.place)
         return Clone(**dict(thread), resource=target.resource, ready=not unfinished)
@@ -162,6 +181,12 @@ class Cloner:
             # The clone has been deleted, or finished by someone else.
             if problem.fault is not Fault.NOT_FOUND:
                 raise
+
+    def _end_of(self, source: Place, selection: Selection, chosen: Chosen) -> datetime | None:
+        if selection.is_whole or not selection.is_from_the_start:
+            return None
+        last = self._reader.span(source, 1, high=chosen.high, newest_first=True).entries
+        return last[0].header.created_at if last else None
 
     def _unfinished(self, place: Place) -> Reply:
         """The state of the clone that is being made there. With none, its job is settled."""
@@ -195,7 +220,12 @@ class Cloner:
     def _copy_memories(self, work: _Work, thread: str) -> Iterator[None]:
         filed = cloned_memories.filed_under(self._redis, work.source, thread)
         cloning = cloned_memories.Cloning(
-            thread, work.target.thread, work.generation, work.plan.is_whole, work.leaves_resource
+            thread,
+            work.target.thread,
+            work.generation,
+            work.plan.is_whole,
+            work.plan.ends_at,
+            work.plan.stands_alone or work.leaves_resource,
         )
         for numbers in batches(
             sorted(it for it in filed if work.memory < it <= work.plan.last_memory), BATCH
@@ -260,6 +290,8 @@ def _described(
         title=None if drawn else title,
         observed_title=drawn and ObservedTitle(text=title, seq=max(drawn.seq, plan.chosen.low)),
         metadata=original.metadata,
+        remember=original.remember and (not original.branch or original.branch.in_view),
+        ttl_seconds=original.ttl_seconds,
         cloned_from=RecordedOrigin(resource=source.resource, thread=source.thread),
         # These may be drawn from any of the messages.
         current_task=original.current_task if plan.is_whole else "",

@@ -8,6 +8,7 @@ from itertools import accumulate, chain
 from longthread.features.checkpoints.store import Checkpoints
 from longthread.features.documents.name import PATTERN
 from longthread.features.documents.reader import DocumentReader
+from longthread.features.history.entry import Entry, Header
 from longthread.features.history.reader import HistoryReader
 from longthread.features.transfer import memories
 from longthread.features.transfer.late_observations import LateObservations
@@ -20,7 +21,7 @@ from longthread.features.transfer.records import (
     ResourceRecord,
     WorkingMemoryRecord,
 )
-from longthread.features.transfer.threads import ThreadState, read_thread
+from longthread.features.transfer.threads import ThreadState, read_threads
 from longthread.features.transfer.working_memory import read_working_memories
 from longthread.runtime import deadline
 from longthread.storage import keys
@@ -144,9 +145,12 @@ class Exporter:
         page = ("+inf", "WITHSCORES", "LIMIT", 0, _THREADS_AT_ONCE)
         late = LateObservations(self._redis, place, start.last_memory)
         while found := self._redis.read("ZRANGEBYSCORE", key, low, *page):
-            for thread, number in zip(found[::2], map(int, found[1::2]), strict=True):
-                here, low = replace(place, thread=thread), number + 1
-                state = ThreadState.of(read_thread(self._redis, here))
+            places = [replace(place, thread=thread) for thread in found[::2]]
+            states = read_threads(self._redis, places, batch)
+            read = list(zip(places, map(int, found[1::2]), states, strict=False))
+            lines = self._lines_of_small({here: state for here, _, state in read if state})
+            for here, number, state in read:
+                low = number + 1
                 if state and not place.hidden.hides(state.record.agent):
                     position = (
                         start if number == start.number else start.at(_Stage.MESSAGES, number)
@@ -154,16 +158,44 @@ class Exporter:
                     if position is not start:
                         yield position, state.record
                     state = replace(state, observed=late.cursor_before(state))
-                    yield from self._contents(here, state, position, batch)
+                    yield from self._contents(here, state, position, batch, lines.get(here))
 
-    def _contents(self, place: Place, state: ThreadState, start: _Position, batch: int) -> _Walk:
+    def _lines_of_small(self, states: dict[Place, ThreadState]) -> dict[Place, list[str]]:
+        """The messages of the small threads, all in one request."""
+        small = {here: state.refs for here, state in states.items() if state.refs is not None}
+        wanted = [(here, keys.message(here, ref)) for here, refs in small.items() for ref in refs]
+        lines: dict[Place, list[str]] = {here: [] for here in small}
+        for (here, _), line in zip(
+            wanted, self._redis.get_many([key for _, key in wanted]), strict=True
+        ):
+            # Since the thread was read, a message may have gone, or the thread been made anew.
+            if line and line.startswith(states[here].generation):
+                lines[here].append(line)
+        return lines
+
+    def _entries(
+        self, place: Place, state: ThreadState, after: int, batch: int, lines: list[str] | None
+    ) -> Iterator[Entry]:
+        if lines is not None:
+            entries = (Entry.load(*Header.split(line)) for line in lines)
+            yield from (entry for entry in entries if after < entry.seq <= state.head)
+        while lines is None and after < state.head:
+            span = self._reader.span(place, batch, low=after + 1, high=state.head)
+            yield from span.entries
+            after = span.stopped_at or state.head
+
+    def _contents(
+        self,
+        place: Place,
+        state: ThreadState,
+        start: _Position,
+        batch: int,
+        lines: list[str] | None,
+    ) -> _Walk:
         done = start.seq if start.stage == _Stage.MESSAGES else state.head
-        while done < state.head:
-            span = self._reader.span(place, batch, low=done + 1, high=state.head)
-            for entry in span.entries:
-                record = MessageRecord.of(entry, state.record.id, state.observed)
-                yield start.at(_Stage.MESSAGES, start.number, entry.seq), record
-            done = span.stopped_at or state.head
+        for entry in self._entries(place, state, done, batch, lines):
+            record = MessageRecord.of(entry, state.record.id, state.observed)
+            yield start.at(_Stage.MESSAGES, start.number, entry.seq), record
         if state.has_checkpoints and start.stage <= _Stage.CHECKPOINTS:
             after = start.seq if start.stage == _Stage.CHECKPOINTS else 0
             for number, part in chain.from_iterable(Checkpoints(self._redis).walk(place, after)):

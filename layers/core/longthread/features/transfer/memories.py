@@ -148,6 +148,7 @@ def restore_memories(
                 id for it in batch for id in (it.id, *it.parents, *it.supersedes)
             )
             seen = {it.id for it in privacy.visible(redis, place, linked)}
+            transaction.marks_of(sources.generations)
             destination = Destination(transaction, sources, {it.id for it in linked} - seen)
             for record in batch:
                 if not transaction.load_ids([record.id]):

@@ -15,6 +15,7 @@ from longthread.features.history.withheld import Veil, Withheld
 from longthread.features.memories.record import MemoryKind, Priority, StatusChange, Voucher
 from longthread.features.observation.extractions import Extraction
 from longthread.features.redaction.withholding import Passage
+from longthread.features.threads.description import Branch, Lifetime
 from longthread.features.working_memory.store import REVISIONS_KEPT, Revision
 from longthread.values import clock, limits
 from longthread.values.address import DEFAULT_AGENT
@@ -63,6 +64,9 @@ class ThreadRecord(Model):
     created_at: Time | None = None
     updated_at: Time | None = None
     cloned_from: RecordedOrigin | None = None
+    remember: StrictBool = True
+    ttl_seconds: Lifetime | None = None
+    branch: Branch | None = None
     observed_title: ObservedTitle | None = None
     current_task: str = Field(default="", max_length=limits.MEMORY_CHARACTERS)
     extractions: list[Extraction] = Field(default=[], max_length=100)

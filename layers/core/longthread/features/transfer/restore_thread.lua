@@ -3,15 +3,22 @@
 --include creation.lua
 --include writes.lua
 --include owe.lua
+--include description.lua
+--include thread_tags.lua
 if earlier_outcome then return reply { outcome = earlier_outcome } end
 local is_thread = arg.thread ~= ''
 local thread = is_thread and fields(key.thread, 'generation', 'resource_generation') or nil
 local subject = thread or require_writable(nil)
 if not arg.hidden then require_writable(thread) end
+if arg.claim and call('HGET', key.thread, 'claim') == arg.claim then return reply { outcome = 1 } end
 local added = subject.generation and 0 or 1
 if added == 1 then
   create_missing_only(is_thread)
   apply_writes()
+  if is_thread then
+    follow_description()
+    set_tags('title_tags', arg.title_tags)
+  end
   -- The request makes the clone itself. The job is for one that it leaves unfinished.
   if arg.hidden then owe { [job_name('clone')] = now + 30000 } end
 end

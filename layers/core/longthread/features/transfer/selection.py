@@ -43,13 +43,20 @@ class Selection(Model):
     last: Count | None = Field(default=None, description="The last so many of what the rest pick.")
     since: Time | None = None
     until: EndTime | None = None
+    before: Id | None = Field(default=None, description="Only the messages before this one.")
     message_ids: list[Id] | None = Field(default=None, max_length=limits.MESSAGES_PER_WRITE)
 
     @property
     def is_whole(self) -> bool:
         return all(getattr(self, name) is None for name in Selection.model_fields)
 
+    @property
+    def is_from_the_start(self) -> bool:
+        return self.model_copy(update={"before": None}).is_whole
+
     def choose(self, redis: Redis, place: Place, head: int) -> Chosen:
+        if self.before is not None:
+            head = min(_named(redis, place, [self.before])) - 1
         since_ms, until_ms = (clock.to_ms(it) if it else None for it in (self.since, self.until))
         seqs = None if self.message_ids is None else _named(redis, place, self.message_ids)
         if self.since or self.until:

@@ -1,18 +1,23 @@
 """Reading a thread's record, and creating a thread from one."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from longthread.features.observation.extractions import Extraction
+from longthread.features.threads.description import Description, title_tags
 from longthread.features.transfer.records import ObservedTitle, RecordedOrigin, ThreadRecord
 from longthread.storage import keys
-from longthread.storage.creation import Origin, creation_args, place_args
-from longthread.storage.redis import Redis, Reply
+from longthread.storage.creation import Origin, creation_args
+from longthread.storage.redis import Redis, Reply, pairs
 from longthread.storage.scripts import Named, Script, Writes
 from longthread.values import clock, jsontext
 from longthread.values.address import Address, Operation, Place
 
 _READ = Script(__file__, "thread.lua")
+_OF_EACH_THREAD = (
+    "thread", "about", "title", "log", "extracted", "thread_working_memories", "checkpoints"
+)  # fmt: skip
 _RESTORE = Script(__file__, "restore_thread.lua")
 
 
@@ -27,6 +32,8 @@ class ThreadState:
     # The keys of its working memories.
     working_memories: list[str]
     has_checkpoints: bool
+    # Of all its messages, if it is small.
+    refs: list[str] | None
 
     @classmethod
     def of(cls, reply: Reply) -> "ThreadState | None":
@@ -43,12 +50,26 @@ class ThreadState:
             made,
             reply["working_memories"],
             "has_checkpoints" in reply,
+            reply.get("refs"),
         )
 
 
 def read_thread(redis: Redis, place: Place, operation: Operation | None = None) -> Reply:
     """For `ThreadState.of`. It has `repeated` if the operation has been carried out."""
-    return redis.run(_READ, keys.of(place), place_args(place), operation=operation)
+    reply = _read(redis, [place], 0, operation)
+    return pairs(reply.pop("threads")[0]) | reply
+
+
+def read_threads(redis: Redis, places: Sequence[Place], room: int) -> list[ThreadState | None]:
+    """The first of them, and as many more as have `room` records together."""
+    return [ThreadState.of(pairs(found)) for found in _read(redis, places, room, None)["threads"]]
+
+
+def _read(redis: Redis, places: Sequence[Place], room: int, operation: Operation | None) -> Reply:
+    each = [keys.of(place) for place in places]
+    lists = {f"{name}_keys": [named[name] for named in each] for name in _OF_EACH_THREAD}
+    args: Named = {"threads": [place.thread for place in places], "room": room}
+    return redis.run(_READ, {**each[0], **lists}, args, operation=operation)
 
 
 def restore_resource(redis: Redis, address: Address, more: Named, operation: Operation) -> bool:
@@ -59,26 +80,39 @@ def restore_resource(redis: Redis, address: Address, more: Named, operation: Ope
 
 
 def restore_thread(
-    redis: Redis, resource: Address, record: ThreadRecord, operation: Operation, cloning: str = ""
+    redis: Redis,
+    resource: Address,
+    record: ThreadRecord,
+    operation: Operation,
+    cloning: str = "",
+    claim: str = "",
 ) -> bool:
-    """Whether it was new. With `cloning`, the plan of a clone, it is made hidden."""
+    """Whether it was new. With `cloning`, the plan of a clone, it is made hidden.
+
+    A thread that an earlier call made under the same `claim` counts as new too.
+    """
     address, origin = resource.at(record.id, record.agent), record.cloned_from
-    args = creation_args(
-        address,
-        title=record.title,
-        metadata=record.metadata,
-        created_at=record.created_at,
-        cloned_from=Origin(resource=origin.resource or address.resource, thread=origin.thread)
-        if origin
-        else None,
+    same = ("id", "agent", "title", "metadata", "remember", "ttl_seconds", "branch")
+    about = Description(
+        **{name: getattr(record, name) for name in same},
+        created_at=record.created_at or clock.now(),
+        cloned_from=origin
+        and Origin(resource=origin.resource or address.resource, thread=origin.thread),
     )
+    args = {**creation_args(address), **about.script_args(address.place), "title_tags": ""}
+    if about.cloned_from:
+        args["origin"] = about.cloned_from.digest
     if active_at := record.updated_at or record.created_at:
         args["active_at"] = clock.to_ms(active_at)
     named, writes = keys.of(address.place), Writes()
+    if claim:
+        args["claim"] = claim
+        writes.add("HSET", named["thread"], "claim", claim)
     if cloning:
         args["hidden"] = 1
         writes.add("HSET", named["thread"], "cloning", cloning)
     if title := record.observed_title:
+        args["title_tags"] = "".join(title_tags(address.place, title.text))
         writes.put(named["title"], title.text)
         writes.add("HSET", named["thread"], "titled", title.seq)
     if record.current_task:
@@ -93,7 +127,7 @@ def restore_thread(
 
 
 def _record(reply: Reply) -> ThreadRecord:
-    about = json.loads(reply["about"])
+    about = Description.load(reply["about"]).model_dump()
     if origin := about.pop("cloned_from", None):
         is_here = origin["resource"] == reply["resource_id"]
         origin = RecordedOrigin(

@@ -1,5 +1,6 @@
 -- The one place that puts and withdraws a message's copies. A message stands under its own key, in its
 -- thread's sorted sets (`log`, `dates`, `turns` and `tail`), and as an excerpt in its resource's recap.
+-- The excerpt of a thread's first turn is also its **opening**, which stands in for a title.
 -- Each function is told the thread's sets, so that one script can change several threads.
 --include message_lines.lua
 --include runs.lua
@@ -77,6 +78,29 @@ local function change_in_recap(excerpts)
   end
 end
 
+local function change_excerpts(sets, thread, excerpts)
+  change_in_recap(excerpts)
+  local digest = string.match(sets.log, '^lt:t:(%x+)')
+  local seq = next(excerpts) and string.match(call('HGET', key.openings, digest) or '', '^%d+')
+  local excerpt = seq and excerpts[item_of(thread.generation, tonumber(seq))]
+  if excerpt == '' then
+    call('HDEL', key.openings, digest)
+    thread.opened = ''
+  elseif excerpt then
+    call('HSET', key.openings, digest, seq .. ' ' .. excerpt)
+  end
+end
+
+-- `arg.opening` is the excerpt of the first turn among the drafts, and `arg.opening_at` its position.
+local function put_opening(thread, drafts)
+  for _, draft in ipairs((thread.opened or '') == '' and drafts or {}) do
+    if draft.n == tonumber(arg.opening_at) then
+      thread.opened = whole(draft.seq)
+      call('HSET', key.openings, arg.thread, thread.opened .. ' ' .. arg.opening)
+    end
+  end
+end
+
 -- Remove whole messages, each given as its `key`, `seq` and `ref`.
 local function withdraw_copies(sets, thread, messages)
   local keys, refs, seqs, dated, excerpts = {}, {}, {}, {}, {}
@@ -90,7 +114,7 @@ local function withdraw_copies(sets, thread, messages)
   each(dated, 'ZREM', sets.dates)
   each(refs, 'ZREM', sets.turns)
   remove_from_tail(sets, thread, seqs)
-  change_in_recap(excerpts)
+  change_excerpts(sets, thread, excerpts)
 end
 
 -- Make way for the drafts that replace a stored message.
@@ -105,7 +129,7 @@ local function withdraw_old_words(sets, thread, drafts)
   end
   each(turns, 'ZREM', sets.turns)
   remove_from_tail(sets, thread, seqs)
-  change_in_recap(excerpts)
+  change_excerpts(sets, thread, excerpts)
 end
 
 -- Store drafts (see drafts.lua) that have their seqs. One with an `old` takes that message's place.
@@ -137,7 +161,8 @@ local function put_copies(sets, thread, drafts, puts)
       tail_added = tail_added + #tail[#tail]
     end
     if arg.excerpts[n] ~= '' and not draft.old then
-      push(recap, item_of(thread.generation, draft.seq) .. ' ' .. arg.agent .. ' ' .. arg.excerpts[n])
+      local whose = (thread.hidden and '~' or '') .. arg.agent
+      push(recap, item_of(thread.generation, draft.seq) .. ' ' .. whose .. ' ' .. arg.excerpts[n])
     end
   end
   each(puts, 'MSET')

@@ -1,20 +1,43 @@
 --include writes.lua
 --include owe.lua
 --include dirty.lua
+-- A slow plan would lose to quick ones for ever, so a writer may reserve the next change.
+local function is_reserved_by_another() return (call('GET', key.reserved) or arg.writer) ~= arg.writer end
+
+local function memories_version()
+  return fields(key.resource, 'generation', 'hidings', 'memories_version', 'memories_made', 'memories_numbered')
+end
+
+-- Set aside the numbers of so many new memories. Answers what `Transaction` would have read just before.
+local function take_numbers(count)
+  local resource = memories_version()
+  local last, version = math.max(number(resource.memories_made), number(resource.memories_numbered)),
+    number(resource.memories_version) + 1
+  -- A plan that is under way has counted on these numbers.
+  call('HSET', key.resource, 'memories_numbered', whole(last + count), 'memories_version', whole(version))
+  return { resource.generation, resource.hidings or '', whole(version), whole(last) }
+end
+
+local highest_made = 0
 local function memories_moved()
-  -- A slow plan would lose to quick ones for ever, so a writer may reserve the next change.
-  if (call('GET', key.reserved) or arg.writer) ~= arg.writer then return true end
-  local resource = fields(key.resource, 'generation', 'memories_version')
+  if is_reserved_by_another() then return true end
+  local resource = memories_version()
   -- A plan made just after an erasure would file its memories under no generation at all.
   if not resource.generation and #arg.writes > 0 then return true end
-  return arg.transaction ~= (resource.generation or '') .. ' ' .. (resource.memories_version or 0)
+  highest_made = number(resource.memories_made)
+  local under = (resource.generation or '') .. ' ' .. (resource.hidings or 0)
+  -- A running thread hears of urgent memories by their numbers, so those must come in order.
+  if arg.added_under then
+    return arg.added_under ~= under or (tonumber(arg.first_urgent) or math.huge) <= highest_made
+  end
+  return arg.transaction ~= under .. ' ' .. (resource.memories_version or 0)
 end
 
 local function apply_transaction()
   if #arg.writes == 0 then return end
   apply_writes()
   call('HINCRBY', key.resource, 'memories_version', 1)
-  call('HSET', key.resource, 'memories_made', arg.memories_made,
+  call('HSET', key.resource, 'memories_made', whole(math.max(highest_made, tonumber(arg.memories_made))),
     'skills', call('ZCARD', key.skills), 'fading', call('ZCARD', key.fading))
   mark_dirty(arg.memories_dirty)
   if #arg.memories_dirty > 0 then owe { [job_name('index', '')] = now } end

@@ -8,7 +8,7 @@
 local function writable_thread()
   local thread = fields(key.thread, 'generation', 'resource_generation', 'agent', 'head', 'floor', 'tail_added',
     'edits', 'observed', 'observe_until', 'unobserved', 'withdrawals', 'titled', 'updated_at', 'idle_ms', 'largest',
-    'trimmed_at')
+    'trimmed_at', 'hidden', 'opened')
   require_writable(thread)
   return thread
 end
@@ -79,5 +79,6 @@ local function store_messages(thread, drafts)
   -- A clone owes no work until it is whole.
   if not arg.cloning then owe_upkeep(thread, oldest, puts, was_all_observed) end
   put_copies(sets_of_this_thread(), thread, drafts, puts)
+  put_opening(thread, drafts)
   each(flat(thread), 'HSET', key.thread)
 end

@@ -5,7 +5,7 @@ local function owe_upkeep(thread, oldest_added_at, puts, was_all_observed)
   local settings, observed = settings_of(thread.agent), number(thread.observed)
   local observe, jobs = job_name('observe'), { [job_name('index')] = now }
   local was_due = number(thread.observe_until) > observed
-  if number(thread.head) > observed then
+  if number(thread.head) > observed and not thread.hidden then
     if number(thread.unobserved) >= settings.observe_tokens then thread.observe_until = thread.head end
     jobs[observe] = number(thread.observe_until) > observed and now or number(thread.updated_at) + settings.idle_ms
   end

@@ -1,0 +1,1 @@
+"""Moving all of one resource into another, as when a visitor signs in."""

@@ -1,0 +1,196 @@
+"""A visitor signs in: all of one resource moves into another, and nothing of either is lost."""
+
+from contextlib import suppress
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from longthread.features.merging import merger
+from longthread.features.merging.combining import combine
+from longthread.features.schedule.job import Job
+from longthread.storage import keys
+from longthread.values.address import Address, Operation
+from longthread.values.errors import Problem
+from tests.rig.client import Client
+from tests.rig.talk import assistant, refused, user, wrapped
+
+
+class Crash(BaseException):
+    pass
+
+
+def furnish(client, who):
+    client.append(wrapped(user(f"I am the {who}"), "m1"), assistant("Hello."))
+    client.append(user(f"A chat of the {who}"), thread=who)
+    cited = {"id": "role", "text": f"Is the {who}.", "sources": [{"id": "m1"}]}
+    client.post("memories", memories=[cited, {"id": "tea", "text": "Likes tea."}])
+    client.patch(patch={"name": who, "basket": [who], who: True})
+    client.put("working-memory", scope="thread", value=f"Notes of the {who}")
+    client.put("store", namespace=["prefs"], key="theme", value={"of": who})
+
+
+def contents(client):
+    """What an export holds, without what differs from run to run."""
+    records = [record for page in client.pages("export", limit=1000) for record in page]
+    wanted = ("type", "thread", "key", "text", "message", "value")
+    shown = (
+        {name: record.get(name) for name in wanted}
+        | {"id": record["type"] == "thread" and record["id"]}
+        for record in records
+    )
+    return sorted(str(record).replace(client.resource, "") for record in shown)
+
+
+@pytest.fixture
+def visitor(bob):
+    furnish(bob, "member")
+    furnish(guest := bob.of(f"{bob.resource}-guest"), "visitor")
+    return guest
+
+
+def test_a_merge_keeps_both_sides_and_names_each_conflict(rig, bob, visitor):
+    visitor.post("threads", thread="quiet", remember=False)
+    visitor.put("checkpoints", entries=[{"kind": "checkpoint", "id": "c", "shape": ""}])
+    key = rig.client().post("keys", resource=visitor.resource, access="write")["key"]
+    with refused(403):
+        Client(bob.url, key, visitor.resource).post("resources/merge", into=bob.resource)
+
+    merged = visitor.post("resources/merge", into=bob.resource, once="sign-in")
+    moved, suffix = f"main ({visitor.resource})", f" ({visitor.resource})"
+    assert merged["done"]
+    assert [
+        (one["of"], one["name"], one["moved_to"], one["path"]) for one in merged["conflicts"]
+    ] == [
+        ("working_memory", "default", "default", "/name"),
+        ("document", "theme", "theme" + suffix, None),
+        ("memory", "role", "role" + suffix, None),
+        ("thread", "main", moved, None),
+    ]
+    assert [merged["conflicts"][0][side] for side in ("kept", "other")] == ["member", "visitor"]
+    again = visitor.post("resources/merge", into=bob.resource, once="sign-in")
+    assert again["done"] and len(again["conflicts"]) == 4
+
+    assert [bob.messages(thread=name)[0]["message"]["content"] for name in ("main", moved)] == [
+        "I am the member",
+        "I am the visitor",
+    ]
+    both = {"name": "member", "basket": ["member", "visitor"], "member": True, "visitor": True}
+    assert bob.get("working-memory")["value"] == both
+    kept = bob.get("store", namespace=merged["conflicts"][0]["namespace"], key="default")
+    assert kept["value"]["name"] == "visitor"
+    assert (
+        bob.get("working-memory", scope="thread", thread=moved)["value"] == "Notes of the visitor"
+    )
+    assert bob.get("checkpoints", thread=moved)["items"]
+    assert not bob.get("threads", thread="quiet")["items"][0]["remember"]
+    lineage = bob.get("memories/lineage", id="role" + suffix)
+    assert [message["thread"] for message in lineage["messages"]] == [moved]
+    assert len(bob.memories()) == 3
+    rig.drain(bob.resource)
+    assert bob.search("a chat of the visitor")["results"][0]["thread"] == "visitor"
+    assert visitor.get("status")["resource"] == "new"
+    with refused(404):
+        visitor.post("resources/merge", into=bob.resource)
+
+
+def test_a_crash_before_any_request_changes_nothing_in_the_result(rig, bob, monkeypatch):
+    monkeypatch.setattr(merger, "_RECORDS_AT_ONCE", 4)
+
+    def merge(run, before_request):
+        member, guest = (rig.services(), Address.of("default", f"{bob.resource}{run}"))
+        target = bob.of(f"{bob.resource}-member{run}")
+        for client, records in ((bob.of(guest.resource), visitors), (target, members)):
+            member.importer.store(
+                Address.of("default", client.resource), records, Operation.unkeyed(), observe=True
+            )
+        for services in (rig.services(before_request), rig.services()):
+            rig.stack.redis.client.delete(keys.lease(Job("merge", guest.place.whole_resource).name))
+            with suppress(Crash, Problem):
+                services.merger.merge(
+                    guest, Address.of("default", target.resource), Operation.unkeyed()
+                )
+        assert bob.of(guest.resource).get("status")["resource"] == "new"
+        return [record.replace(guest.resource, "") for record in contents(target)]
+
+    furnish(bob, "member")
+    furnish(other := bob.of(f"{bob.resource}-guest"), "visitor")
+    members, visitors = (
+        rig.services().exporter.page(Address.of("default", client.resource).place, 1000, None).items
+        for client in (bob, other)
+    )
+    sent = []
+    expected = merge("whole", sent.append)
+    for fatal in range(0, len(sent), 2):
+        left = iter(range(fatal))
+
+        def crash(_, left=left):
+            if next(left, None) is None:
+                raise Crash
+
+        assert merge(fatal, crash) == expected, fatal
+
+
+def test_no_write_is_left_behind_while_a_job_finishes_the_merge(rig, bob, visitor, monkeypatch):
+    monkeypatch.setattr(merger, "_RECORDS_AT_ONCE", 2)
+    monkeypatch.setattr(merger, "_REQUEST_SECONDS", 0)
+    source, into = (Address.of("default", client.resource) for client in (visitor, bob))
+    assert not rig.services().merger.merge(source, into, Operation.unkeyed()).done
+    for write in (
+        lambda: visitor.append(user("Too late")),
+        lambda: visitor.patch(patch={"late": True}),
+        lambda: visitor.delete("memories", id="tea"),
+        lambda: visitor.delete("threads", thread="visitor"),
+        lambda: visitor.post("resources/merge", into="another"),
+        lambda: bob.post("resources/merge", into=visitor.resource),
+    ):
+        with refused(409, "being_merged"):
+            write()
+    assert len(visitor.messages()) == 2
+    rig.drain(visitor.resource)
+    assert visitor.get("status")["resource"] == "new" and len(bob.get("threads")["items"]) == 4
+
+
+def test_a_merge_into_a_resource_that_is_erased_meanwhile_is_given_up(
+    rig, bob, visitor, monkeypatch
+):
+    monkeypatch.setattr(merger, "_RECORDS_AT_ONCE", 2)
+    monkeypatch.setattr(merger, "_REQUEST_SECONDS", 0)
+    before = contents(visitor)
+    source, into = (Address.of("default", client.resource) for client in (visitor, bob))
+    rig.services().merger.merge(source, into, Operation.unkeyed())
+    bob.delete("resources", resource=bob.resource)
+    rig.drain(visitor.resource)
+    assert (contents(visitor), bob.get("status")["resource"]) == (before, "new")
+    assert visitor.append(user("Still mine"))["items"]
+
+
+def test_forms_are_merged_line_by_line():
+    kept, other = "# Notes\n- Name: Ann\n- City:\n", "# Notes\n- Name: Guest\n- City: Oslo\nSails."
+    assert combine(kept, other) == (
+        "# Notes\n- Name: Ann\n- City: Oslo\nSails.",
+        [("Name", "Ann", "Guest")],
+    )
+
+
+VALUES = st.recursive(
+    st.integers(0, 3) | st.booleans(),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.sampled_from("abc"), inner),
+    max_leaves=8,
+)
+
+
+@given(VALUES, VALUES)
+def test_each_value_of_either_document_is_kept_or_named(kept, other):
+    combined, differences = combine(kept, other)
+
+    def holds(whole, part, path, excused):
+        if isinstance(part, dict) and isinstance(whole, dict):
+            return all(holds(whole[name], part[name], f"{path}/{name}", excused) for name in part)
+        if isinstance(part, list) and isinstance(whole, list):
+            return all(item in whole for item in part)
+        return whole == part or excused.get(path) == part
+
+    assert holds(combined, kept, "", {})
+    assert holds(combined, other, "", {one.path: one.other for one in differences})
+    assert combine(combined, other)[0] == combined
