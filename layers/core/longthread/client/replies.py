@@ -162,8 +162,15 @@ class Memory(Reply):
     sources: list[Source]
     parents: list[str]
     supersedes: list[str] = Field(default_factory=list)
+    disputes: list[str] = Field(default_factory=list)
     changes: list[StatusChange]
     withheld_by: list[str] = Field(default=[])
+
+
+class Profile(Reply):
+    text: str
+    tokens: int
+    items: list[Memory]
 
 
 class SourceMessage(StoredMessage):
@@ -376,6 +383,12 @@ class SetAside(Reply):
     reason: str
 
 
+class DailyTokens(Reply):
+    used: int = 0
+    limit: int | None = None
+    reached: bool = False
+
+
 class Status(Reply):
     resource: str
     pending: dict[str, int]
@@ -385,6 +398,7 @@ class Status(Reply):
     set_aside: list[SetAside]
     set_aside_count: int
     model_tokens: dict[str, int]
+    daily_tokens: DailyTokens = DailyTokens()
     index_outdated: bool = False
     index_incomplete: bool = False
 

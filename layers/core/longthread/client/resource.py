@@ -20,6 +20,7 @@ from longthread.client.replies import (
     Imported,
     JsonObject,
     Page,
+    Profile,
     Results,
     Status,
 )
@@ -158,6 +159,13 @@ class ResourceRoutes(Routes[Mode]):
     async def reflect(self, *, thread: str | None = None) -> Accepted:
         """Ask for a reflection now: across the resource, unless a thread is named."""
         return await self._send(Accepted, "POST", "reflect", **self._resource, thread=thread)
+
+    @call
+    async def profile(self) -> Profile:
+        """The picture of the person that opens every prompt: its text, and its lines."""
+        return await self._send(
+            Profile, "GET", "profile", **self._resource, agent=self._address.agent
+        )
 
     @call
     async def status(self) -> Status:

@@ -79,7 +79,7 @@ class NewMemory:
     @classmethod
     def like(cls, record: Record) -> "NewMemory":
         same = {field.name: getattr(record, field.name) for field in fields(cls)}
-        return cls(**same | {"text": record.given_text})
+        return replace(cls(**same), text=record.given_text)
 
     @property
     def fades(self) -> bool:

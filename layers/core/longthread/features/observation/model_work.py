@@ -28,9 +28,9 @@ from longthread.values.jsontext import JsonObject
 _STATE = Script(__file__, "state.lua")
 _SETTLE = Script(__file__, "settle.lua")
 _USAGE = Script(__file__, "usage.lua")
-# What the background model should cost for each token of conversation. Work that can wait does,
-# while the resource has spent more.
-_TOKENS_EARNED = 3
+# Work that can wait does, while a resource has spent more than this for each token of its
+# messages. These are counted with their framing, so it comes to about 3 for each token of text.
+_TOKENS_EARNED = 2.5
 # About what the longest of our own instructions takes.
 _INSTRUCTION_TOKENS = 550
 
@@ -123,7 +123,7 @@ class ModelWork:
         return max(self._model().window(settings.model) - fixed, _INSTRUCTION_TOKENS // 2)
 
     def earned_by(self, observed: Iterable[Entry]) -> int:
-        return _TOKENS_EARNED * sum(map(prompting.cost, observed))
+        return int(_TOKENS_EARNED * sum(map(prompting.cost, observed)))
 
     def ask(self, state: State, prompt: Prompt) -> Completion:
         _require_allowance(state)
