@@ -248,7 +248,7 @@ export interface paths {
         options?: never;
         head?: never;
         /**
-         * Set the title, and merge metadata field by field. Null removes a field.
+         * Set the fields that are given, and merge metadata field by field. Null removes one.
          * @description Needs write access.
          */
         patch: operations["update_thread"];
@@ -268,6 +268,46 @@ export interface paths {
          * @description Needs write access.
          */
         post: operations["clone_thread"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/threads/fork": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Begin a new branch of a conversation at a message. The old one is kept, out of view.
+         * @description Needs write access.
+         */
+        post: operations["fork_thread"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/threads/switch": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Bring a branch into view. Only the branch in view is remembered.
+         * @description Needs write access.
+         */
+        post: operations["switch_branch"];
         delete?: never;
         options?: never;
         head?: never;
@@ -313,6 +353,26 @@ export interface paths {
          * @description Needs write access.
          */
         delete: operations["erase_resource"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/resources/merge": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Move all of a resource into another, and then erase it. Nothing in the other is replaced.
+         * @description Needs write access.
+         */
+        post: operations["merge_resource"];
+        delete?: never;
         options?: never;
         head?: never;
         patch?: never;
@@ -1107,6 +1167,35 @@ export interface components {
             /** Text */
             text: string;
         };
+        /**
+         * Branch
+         * @description A thread's place among the versions of one conversation.
+         */
+        Branch: {
+            /**
+             * Root
+             * @description The thread that the conversation began in.
+             */
+            root: string;
+            /**
+             * At
+             * @description The first message that it left behind.
+             * @default null
+             */
+            at?: string | null;
+            /**
+             * Seq
+             * @description That message's seq.
+             * @default null
+             */
+            seq?: number | null;
+            /**
+             * In View
+             * @description If not, it is not remembered.
+             * @default true
+             */
+            in_view?: boolean;
+        };
         /** CallRequest */
         CallRequest: {
             /**
@@ -1394,7 +1483,10 @@ export interface components {
             thread: string;
             /** Agent */
             agent: string;
-            /** Title */
+            /**
+             * Title
+             * @description Yours, else the model's, else the first turn's opening.
+             */
             title: string | null;
             /** Metadata */
             metadata: {
@@ -1412,6 +1504,24 @@ export interface components {
             updated_at: string;
             /** @default null */
             cloned_from?: components["schemas"]["Origin"] | null;
+            /**
+             * Remember
+             * @default true
+             */
+            remember?: boolean;
+            /**
+             * Ttl Seconds
+             * @default null
+             */
+            ttl_seconds?: number | null;
+            /** @default null */
+            branch?: components["schemas"]["Branch"] | null;
+            /**
+             * Current Task
+             * @description What was being worked on when it was last observed.
+             * @default null
+             */
+            current_task?: string | null;
             /** Resource */
             resource: string;
             /**
@@ -1445,6 +1555,12 @@ export interface components {
              */
             until?: string | null;
             /**
+             * Before
+             * @description Only the messages before this one.
+             * @default null
+             */
+            before?: string | null;
+            /**
              * Message Ids
              * @default null
              */
@@ -1472,6 +1588,50 @@ export interface components {
              * @default null
              */
             title?: string | null;
+        };
+        /**
+         * Conflict
+         * @description Something that both resources had. The one in `into` stays as it is.
+         */
+        Conflict: {
+            /**
+             * Of
+             * @enum {string}
+             */
+            of: "thread" | "memory" | "document" | "working_memory";
+            /**
+             * Name
+             * @description Its id or key. Of working memory, the agent.
+             */
+            name: string;
+            /**
+             * Moved To
+             * @description The other's new id, or its key in the store's `namespace`.
+             */
+            moved_to: string;
+            /**
+             * Namespace
+             * @default null
+             */
+            namespace?: string[] | null;
+            /**
+             * Path
+             * @description The field of working memory that differs.
+             * @default null
+             */
+            path?: string | null;
+            /**
+             * Kept
+             * @description Its value in `into`. A repeat does not have it.
+             * @default null
+             */
+            kept?: unknown;
+            /**
+             * Other
+             * @description Its value in `resource`, likewise.
+             * @default null
+             */
+            other?: unknown;
         };
         /** Context */
         Context: {
@@ -1856,6 +2016,18 @@ export interface components {
             metadata?: {
                 [key: string]: unknown;
             } | null;
+            /**
+             * Remember
+             * @description If not, nothing in it reaches another thread or the background model.
+             * @default true
+             */
+            remember?: boolean;
+            /**
+             * Ttl Seconds
+             * @description It is deleted so long after its last write.
+             * @default null
+             */
+            ttl_seconds?: number | null;
         };
         /** Document */
         Document: {
@@ -2416,6 +2588,31 @@ export interface components {
              * @enum {string}
              */
             kind: "observation" | "reflection" | "fact" | "skill" | "profile";
+        };
+        /** ForkRequest */
+        ForkRequest: {
+            /**
+             * Resource
+             * @description Required unless the key fixes it.
+             * @default null
+             */
+            resource?: string | null;
+            /**
+             * Thread
+             * @default main
+             */
+            thread?: string;
+            /**
+             * At
+             * @description A message's id. The new branch has the messages before it.
+             */
+            at: string;
+            /**
+             * New Thread
+             * @description By default, a new id.
+             * @default null
+             */
+            new_thread?: string | null;
         };
         /** Found */
         Found: {
@@ -3271,6 +3468,33 @@ export interface components {
             entities: string[];
             /** Sources */
             sources: components["schemas"]["Source"][];
+        };
+        /** MergeRequest */
+        MergeRequest: {
+            /** Resource */
+            resource: string;
+            /**
+             * Into
+             * @description The resource that gets all of it. It is made if need be.
+             */
+            into: string;
+        };
+        /** Merged */
+        Merged: {
+            /** Resource */
+            resource: string;
+            /** Into */
+            into: string;
+            /**
+             * Done
+             * @description If not, a job goes on. The same request says when it is done.
+             */
+            done: boolean;
+            /**
+             * Conflicts
+             * @description The first 1,000 of those met so far.
+             */
+            conflicts: components["schemas"]["Conflict"][];
         };
         /** MessagePage */
         MessagePage: {
@@ -4966,6 +5190,20 @@ export interface components {
              */
             withheld?: components["schemas"]["Passage"][];
         };
+        /** SwitchRequest */
+        SwitchRequest: {
+            /**
+             * Resource
+             * @description Required unless the key fixes it.
+             * @default null
+             */
+            resource?: string | null;
+            /**
+             * Thread
+             * @description The branch to bring into view.
+             */
+            thread: string;
+        };
         /** Thread */
         Thread: {
             /** Id */
@@ -4974,7 +5212,10 @@ export interface components {
             thread: string;
             /** Agent */
             agent: string;
-            /** Title */
+            /**
+             * Title
+             * @description Yours, else the model's, else the first turn's opening.
+             */
             title: string | null;
             /** Metadata */
             metadata: {
@@ -4992,6 +5233,24 @@ export interface components {
             updated_at: string;
             /** @default null */
             cloned_from?: components["schemas"]["Origin"] | null;
+            /**
+             * Remember
+             * @default true
+             */
+            remember?: boolean;
+            /**
+             * Ttl Seconds
+             * @default null
+             */
+            ttl_seconds?: number | null;
+            /** @default null */
+            branch?: components["schemas"]["Branch"] | null;
+            /**
+             * Current Task
+             * @description What was being worked on when it was last observed.
+             * @default null
+             */
+            current_task?: string | null;
         };
         /** ThreadRecord */
         ThreadRecord: {
@@ -5031,6 +5290,18 @@ export interface components {
             updated_at?: string | null;
             /** @default null */
             cloned_from?: components["schemas"]["RecordedOrigin"] | null;
+            /**
+             * Remember
+             * @default true
+             */
+            remember?: boolean;
+            /**
+             * Ttl Seconds
+             * @default null
+             */
+            ttl_seconds?: number | null;
+            /** @default null */
+            branch?: components["schemas"]["Branch"] | null;
             /** @default null */
             observed_title?: components["schemas"]["ObservedTitle"] | null;
             /**
@@ -5080,6 +5351,30 @@ export interface components {
              * @default null
              */
             cloned_from_resource?: string | null;
+            /**
+             * Query
+             * @description Only those that have each word in their title or a message.
+             * @default null
+             */
+            query?: string | null;
+            /**
+             * Metadata
+             * @description A JSON object: only those whose metadata has these fields.
+             * @default null
+             */
+            metadata?: string | null;
+            /**
+             * Remember
+             * @description Only those that are, or are not.
+             * @default null
+             */
+            remember?: boolean | null;
+            /**
+             * Branches Of
+             * @description A `branch.root`: only its branches.
+             * @default null
+             */
+            branches_of?: string | null;
         };
         /** TimelineRequest */
         TimelineRequest: {
@@ -5203,7 +5498,10 @@ export interface components {
             thread: string;
             /** Agent */
             agent: string;
-            /** Title */
+            /**
+             * Title
+             * @description Yours, else the model's, else the first turn's opening.
+             */
             title: string | null;
             /** Metadata */
             metadata: {
@@ -5221,6 +5519,24 @@ export interface components {
             updated_at: string;
             /** @default null */
             cloned_from?: components["schemas"]["Origin"] | null;
+            /**
+             * Remember
+             * @default true
+             */
+            remember?: boolean;
+            /**
+             * Ttl Seconds
+             * @default null
+             */
+            ttl_seconds?: number | null;
+            /** @default null */
+            branch?: components["schemas"]["Branch"] | null;
+            /**
+             * Current Task
+             * @description What was being worked on when it was last observed.
+             * @default null
+             */
+            current_task?: string | null;
             /** Messages */
             messages: number;
             /**
@@ -5378,7 +5694,10 @@ export interface components {
             thread: string;
             /** Agent */
             agent: string;
-            /** Title */
+            /**
+             * Title
+             * @description Yours, else the model's, else the first turn's opening.
+             */
             title: string | null;
             /** Metadata */
             metadata: {
@@ -5396,6 +5715,24 @@ export interface components {
             updated_at: string;
             /** @default null */
             cloned_from?: components["schemas"]["Origin"] | null;
+            /**
+             * Remember
+             * @default true
+             */
+            remember?: boolean;
+            /**
+             * Ttl Seconds
+             * @default null
+             */
+            ttl_seconds?: number | null;
+            /** @default null */
+            branch?: components["schemas"]["Branch"] | null;
+            /**
+             * Current Task
+             * @description What was being worked on when it was last observed.
+             * @default null
+             */
+            current_task?: string | null;
             /**
              * Redacted
              * @description How much was masked, by kind.
@@ -5453,7 +5790,7 @@ export interface components {
         Problem: {
             status: number;
             /** @enum {unknown} */
-            code: "unreadable" | "unauthorized" | "forbidden" | "not_found" | "method_not_allowed" | "stale_seq" | "stale_revision" | "thread_exists" | "being_erased" | "being_cloned" | "contended" | "too_large" | "invalid" | "schema_violation" | "inapplicable_change" | "idempotency_key_reused" | "budget_too_small" | "throttled" | "daily_tokens" | "internal" | "store_unavailable" | "provider_unavailable" | "issuer_unavailable" | "misconfigured" | "migrating" | "newer_format" | "embedder_mismatch";
+            code: "unreadable" | "unauthorized" | "forbidden" | "not_found" | "method_not_allowed" | "stale_seq" | "stale_revision" | "thread_exists" | "being_erased" | "being_cloned" | "being_merged" | "contended" | "too_large" | "invalid" | "schema_violation" | "inapplicable_change" | "idempotency_key_reused" | "budget_too_small" | "throttled" | "daily_tokens" | "internal" | "store_unavailable" | "provider_unavailable" | "issuer_unavailable" | "misconfigured" | "migrating" | "newer_format" | "embedder_mismatch";
             detail: string;
         };
     };
@@ -5956,6 +6293,10 @@ export interface operations {
                 thread?: string | null;
                 cloned_from?: string | null;
                 cloned_from_resource?: string | null;
+                query?: string | null;
+                metadata?: string | null;
+                remember?: boolean | null;
+                branches_of?: string | null;
             };
             header?: never;
             path?: never;
@@ -6123,6 +6464,76 @@ export interface operations {
             };
         };
     };
+    fork_thread: {
+        parameters: {
+            query?: never;
+            header?: {
+                "Idempotency-Key"?: string;
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["ForkRequest"];
+            };
+        };
+        responses: {
+            /** @description Success. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Clone"];
+                };
+            };
+            /** @description An error. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    switch_branch: {
+        parameters: {
+            query?: never;
+            header?: {
+                "Idempotency-Key"?: string;
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["SwitchRequest"];
+            };
+        };
+        responses: {
+            /** @description Success. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Thread"];
+                };
+            };
+            /** @description An error. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
     get_timeline: {
         parameters: {
             query?: {
@@ -6209,6 +6620,41 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Deleted"];
+                };
+            };
+            /** @description An error. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    merge_resource: {
+        parameters: {
+            query?: never;
+            header?: {
+                "Idempotency-Key"?: string;
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["MergeRequest"];
+            };
+        };
+        responses: {
+            /** @description Success. */
+            202: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Merged"];
                 };
             };
             /** @description An error. */
