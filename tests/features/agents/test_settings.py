@@ -54,3 +54,18 @@ def test_an_agent_may_name_only_a_model_that_the_operator_allows(model):
             rig.drain("alice", "observe")
     asked = [(it.model, it.effort, it.name) for it in model.asked]
     assert asked == [(name, "low", "observe") for name in ("scripted", "sage", "owl")]
+
+
+def test_privacy_ends_only_by_name(bob, agent):
+    def guards(settings):
+        return settings["private"], settings["redact"], settings["observation"]["enabled"]
+
+    bob.put("agents", agent=agent, private=True, redact=["emails"], observation={"enabled": False})
+    changed = bob.put("agents", agent=agent, observation={"idle_seconds": 5})
+    assert guards(changed) == guards(bob.get("agents", agent=agent)) == (True, ["emails"], False)
+    bob.append({"role": "user", "content": "Write to ann@example.com"}, agent=agent)
+    assert "ann@" not in str(bob.messages())
+    assert not bob.search("Write", agent="another")["results"]
+    assert bob.put("agents", agent=agent)["observation"]["idle_seconds"] == 600
+    ended = bob.put("agents", agent=agent, private=False, redact=[], observation={"enabled": True})
+    assert guards(ended) == (False, [], True)

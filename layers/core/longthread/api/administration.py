@@ -66,7 +66,10 @@ def list_agents(call: Call, request: Paged) -> Page[Agent]:
 
 @route("PUT", "/v1/agents", "write")
 def put_agent(call: Call, request: PutAgentRequest) -> Agent:
-    """Replace an agent's settings, for the whole vault. They apply at once."""
+    """Replace an agent's settings, for the whole vault. They apply at once.
+
+    `private`, `redact` and `observation.enabled` stay as they are unless the request names them.
+    """
     call.caller.require_whole_vault()
     vault, services = call.caller.vault, call.services
     request.observation.require_model_among(services.environment.allowed_models)
@@ -107,6 +110,6 @@ def list_keys(call: Call, request: KeysRequest) -> Page[Key]:
 
 @route("DELETE", "/v1/keys", "admin")
 def revoke_key(call: Call, request: RevokeRequest) -> Deleted:
-    """Revoke a key. A warm function may honour it for 30 seconds more."""
+    """Revoke a key. Its next request fails."""
     call.services.keyring.revoke(call.caller, request.id, call.operation)
     return Deleted(deleted=1)

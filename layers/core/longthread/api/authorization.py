@@ -1,6 +1,7 @@
 """The Authorization header, and how a client learns where to get a token for it (RFC 9728)."""
 
 import re
+from contextlib import AbstractContextManager
 
 from longthread.features.access.caller import Caller
 from longthread.features.services import Services
@@ -17,10 +18,15 @@ def headers_of(event: JsonObject) -> dict[str, str]:
     return {name.lower(): value for name, value in (event.get("headers") or {}).items()}
 
 
-def identify(services: Services, headers: dict[str, str]) -> Caller:
+def admitting(services: Services, headers: dict[str, str]) -> AbstractContextManager[Caller]:
     if not (bearer := _BEARER.fullmatch(headers.get("authorization", ""))):
         raise Problem(Fault.UNAUTHORIZED, "Send the header Authorization: Bearer KEY.")
-    return services.keyring.identify(bearer[1])
+    return services.keyring.admitting(bearer[1])
+
+
+def identify(services: Services, headers: dict[str, str]) -> Caller:
+    with admitting(services, headers) as caller:
+        return caller
 
 
 def challenge(environment: Environment, event: JsonObject, path: str) -> str:

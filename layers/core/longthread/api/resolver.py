@@ -112,8 +112,12 @@ def _path_of(event: JsonObject) -> str:
 
 
 def _answer(services: Services, route: Route, event: JsonObject) -> Model:
+    with authorization.admitting(services, authorization.headers_of(event)) as caller:
+        return _answer_to(caller, services, route, event)
+
+
+def _answer_to(caller: Caller, services: Services, route: Route, event: JsonObject) -> Model:
     headers, model = authorization.headers_of(event), route.models[0]
-    caller = authorization.identify(services, headers)
     caller.require(route.access)
     if route.takes_query:
         fields = reading.query_of(event, model)

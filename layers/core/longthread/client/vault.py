@@ -68,7 +68,10 @@ class Agents(Routes[Mode]):
         if_revision: int | None = None,
         **settings: Unpack[AgentSettings],
     ) -> Agent:
-        """Replace an agent's settings: those left out go back to their defaults."""
+        """Replace an agent's settings: those left out go back to their defaults.
+
+        `private`, `redact` and `observation.enabled` change only when they are named.
+        """
         return await self._send(
             Agent, "PUT", "agents", agent=agent, if_revision=if_revision, **settings
         )

@@ -41,6 +41,10 @@ def api_key(key_id: str) -> str:
     return f"lt:key:{key_id}"
 
 
+def revocation(key_id: str) -> str:
+    return f"lt:revoked:{key_id}"
+
+
 def api_keys(vault: str) -> str:
     return f"lt:v:{vault}:keys"
 

@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 import upstash_redis
 from upstash_redis.errors import UpstashError
 
-from longthread.storage import full, upstash
+from longthread.storage import full, key_check, upstash
 from longthread.storage import keys as key_names
 from longthread.storage.format_check import FORMAT_VERSION, FormatCheck, Outdated
 from longthread.storage.scripts import Mode, Named, Script, Value, Writes
@@ -81,7 +81,11 @@ class Redis:
         if writes:
             keys |= writes.keys
             args |= writes.args
+        if check := key_check.current.get():
+            keys |= check.keys_for(keys)
         reply = self._run_checked(script, keys, args)
+        if check:
+            check.is_confirmed = True
         if "key_reused" in reply:
             raise Problem(Fault.IDEMPOTENCY_KEY_REUSED, Fault.IDEMPOTENCY_KEY_REUSED.meaning)
         return reply
@@ -113,10 +117,10 @@ class Redis:
         """Some of the keys that match. Only for a migration: it goes over the whole database."""
         command = ["SCAN", cursor, "MATCH", pattern, "COUNT", _SCANNED_AT_ONCE]
         try:
-            cursor, found = upstash.persist("Redis", lambda: self._sdk.execute(command), attempts=6)
+            reply: Any = upstash.persist("Redis", lambda: self._sdk.execute(command), attempts=6)
         except UpstashError as error:
             raise upstash.refusal("Redis", str(error)) from None
-        return str(cursor), found
+        return str(reply[0]), reply[1]
 
     def _run_checked(self, script: Script, keys: Named, args: Named) -> Reply:
         """A script that meets data in an earlier format is sent again once that is converted."""

@@ -13,6 +13,8 @@ from longthread.client import Refused
 from longthread.values.jsontext import Json, JsonObject
 
 _TRIES = 10
+# The defaults of the settings that the service leaves as they are, unless they are named.
+_KEPT_UNLESS_NAMED: JsonObject = {"private": False, "redact": [], "observation.enabled": True}
 _COLUMNS: output.Columns = {
     "agent": "agent",
     "context": lambda agent: agent["context"]["max_tokens"],
@@ -68,7 +70,7 @@ def _update(arguments: Arguments) -> None:
 @click.argument("agent")
 @click.argument("settings", type=inputs.json_object, metavar="JSON", help="an object, or -")
 def _set(arguments: Arguments) -> None:
-    """Replace all settings. Those left out become the defaults."""
+    """Replace all settings. Those left out become the defaults, but privacy ends only by name."""
     _replace(arguments, arguments.settings)
 
 
@@ -86,5 +88,7 @@ def _assign(settings: Json, name: str, value: Json) -> None:
         raise CommandError(f"There is no setting {name}. See `longthread agents show`.", Exit.USAGE)
     if value is None:
         del settings[last]
+        if name in _KEPT_UNLESS_NAMED:
+            settings[last] = _KEPT_UNLESS_NAMED[name]
     else:
         settings[last] = value

@@ -4,7 +4,8 @@ import hmac
 import json
 import secrets
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from datetime import datetime, timedelta
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -12,7 +13,8 @@ from typing import TYPE_CHECKING
 from longthread.features.access.caller import Access, Caller
 from longthread.runtime import deadline
 from longthread.runtime.environment import Environment
-from longthread.storage import keys
+from longthread.storage import key_check, keys
+from longthread.storage.key_check import KeyCheck
 from longthread.storage.redis import Redis
 from longthread.storage.scripts import Named, Script, Writes
 from longthread.values import clock, jsontext
@@ -51,39 +53,41 @@ class Key(Grant):
     def has_expired(self) -> bool:
         return self.expires_at is not None and self.expires_at <= clock.now()
 
+    def caller(self, secret: str) -> Caller:
+        rights = self.model_dump(include={"vault", "resource", "access", "shared", "private"})
+        return Caller(**rights, secret=secret, expires_at=self.expires_at)
+
 
 class NewKey(Key):
     key: str
 
 
 class Keyring:
+    """Makes, lists and revokes keys, and tells whose a request is."""
+
     def __init__(self, redis: Redis, environment: Environment) -> None:
         self._redis = redis
         self._environment = environment
         self._root_id = digest(environment.longthread_root_key.get_secret_value())
         self._cache: dict[str, tuple[float, Key]] = {}
 
-    def identify(self, secret: str) -> Caller:
+    @contextmanager
+    def admitting(self, secret: str) -> Iterator[Caller]:
+        """Who is asking. If their key has been revoked, the block reads and writes nothing."""
         key_id = digest(secret)
         if hmac.compare_digest(key_id, self._root_id):
-            return Caller(DEFAULT_VAULT, None, "admin", secret, is_root=True)
-        if secret.count(".") == 2 and self._issuer:
-            return self._issuer.identify(secret)
-        key = self._cached(key_id) if secret.startswith(_PREFIX) else None
-        if key is None:
-            raise Problem(Fault.UNAUTHORIZED, "The key is unknown or revoked, or has expired.")
-        # On every request, so that the cache adds nothing to a key's life.
-        if key.has_expired():
-            raise Problem(Fault.UNAUTHORIZED, "The key has expired.")
-        return Caller(
-            key.vault,
-            key.resource,
-            key.access,
-            secret,
-            expires_at=key.expires_at,
-            shared=key.shared,
-            private=key.private,
-        )
+            yield Caller(DEFAULT_VAULT, None, "admin", secret, is_root=True)
+        elif secret.count(".") == 2 and self._issuer:
+            yield self._issuer.identify(secret)
+        else:
+            key, is_fresh = self._find(key_id) if secret.startswith(_PREFIX) else (None, True)
+            if key is None:
+                raise Problem(Fault.UNAUTHORIZED, "The key is unknown or revoked, or has expired.")
+            # On every request, so that the cache adds nothing to a key's life.
+            if key.has_expired():
+                raise Problem(Fault.UNAUTHORIZED, "The key has expired.")
+            with self._confirming(KeyCheck(key_id, key.resource is not None, is_fresh)):
+                yield key.caller(secret)
 
     def create(
         self, maker: Caller, grant: Grant, ttl_seconds: float | None, operation: Operation
@@ -132,10 +136,12 @@ class Keyring:
             or (key.vault == caller.vault and caller.resource in (None, key.resource))
         )
         # Run even without a key to revoke: this may be a repeat of the request that revoked it.
-        named = _keys_of(key) if key and reached else {}
+        named: Named = {}
+        if key and reached:
+            marks = keys.in_each_shard(keys.revocation(key_id)) if key.resource is None else []
+            named = {**_keys_of(key), "revocations": marks}
         if "missing" in self._redis.run(_REVOKE, named, {"id": key_id}, operation=operation):
             raise Problem(Fault.NOT_FOUND, "There is no key with that id.")
-        self._cache.pop(key_id, None)
 
     def remove_expired(self) -> None:
         expiring = keys.EXPIRING_API_KEYS
@@ -162,15 +168,29 @@ class Keyring:
 
         return Issuer(url, self._environment)
 
-    def _cached(self, key_id: str) -> Key | None:
+    @contextmanager
+    def _confirming(self, check: KeyCheck) -> Iterator[None]:
+        """A request that has run no script by its end runs one now, whatever it was to answer."""
+        with key_check.riding(check):
+            try:
+                yield
+            except Problem as problem:
+                if not check.is_confirmed and problem.fault.status not in (401, 429, 503):
+                    self._load(check.key_id)
+                raise
+            if not check.is_confirmed:
+                self._load(check.key_id)
+
+    def _find(self, key_id: str) -> tuple[Key | None, bool]:
+        """And whether Redis was asked just now."""
         if (entry := self._cache.get(key_id)) and time.monotonic() < entry[0]:
-            return entry[1]
+            return entry[1], False
         if len(self._cache) >= _CACHE_SIZE:
             self._cache.clear()
         expires = time.monotonic() + _CACHE_SECONDS
         if key := self._load(key_id):
             self._cache[key_id] = (expires, key)
-        return key
+        return key, True
 
     def _load(self, key_id: str) -> Key | None:
         record = self._redis.read("GET", keys.api_key(key_id))

@@ -77,14 +77,19 @@ class Agents:
         _require_usable(agent)
         place = Place.whole_vault(vault)
         named = {**keys.of(place), "copies": keys.in_each_shard(keys.agents(place.vault))}
-        own = {"agent": agent_digest(agent.agent), "numbers": _numbers(agent)}
-        args: Named = {**place_args(place), **default_numbers(), **own, "private": agent.private}
+        args: Named = {**place_args(place), **default_numbers(), "agent": agent_digest(agent.agent)}
 
         def attempt() -> Saved | None:
             before = self._get(place, agent.agent)
             expected = before.revision if if_revision is None else if_revision
-            text = _dump(agent, expected + 1)
-            change: Named = {"settings": text, "expected": expected}
+            after = _with_privacy_of(before, agent)
+            text = _dump(after, expected + 1)
+            change: Named = {
+                "settings": text,
+                "numbers": _numbers(after),
+                "private": after.private,
+                "expected": expected,
+            }
             reply = self._redis.run(_PUT, named, {**args, **change}, operation=operation)
             if "current" not in reply:
                 outcome = {
@@ -101,6 +106,16 @@ class Agents:
             return None
 
         return until_committed(attempt)
+
+
+def _with_privacy_of(before: Agent, given: Agent) -> Agent:
+    """Privacy ends only by name. All else that a write leaves out goes back to its default."""
+    observation = given.observation
+    if "enabled" not in observation.model_fields_set:
+        observation = observation.model_copy(update={"enabled": before.observation.enabled})
+    unnamed = {"private", "redact"} - given.model_fields_set
+    kept = {name: getattr(before, name) for name in unnamed}
+    return given.model_copy(update={**kept, "observation": observation})
 
 
 def _dump(agent: Agent, revision: int) -> str:

@@ -93,6 +93,12 @@ end
 
 local function get_many(keys) return gather(keys, 'MGET') end
 
+-- See key_check.py.
+if (key.callers_record and call('EXISTS', key.callers_record) == 0)
+  or (key.callers_revocation and call('EXISTS', key.callers_revocation) == 1) then
+  error('FAULT:UNAUTHORIZED:The key has been revoked.')
+end
+
 -- See format_check.py.
 if key.database_format then
   local stored, own = number(call('GET', key.database_format) or 0), tonumber(arg.own_format)

@@ -1,0 +1,43 @@
+"""The check that a request's key is still valid. It rides on the request's own scripts.
+
+A function keeps keys for a while, so as not to look one up before each request. prelude.lua then
+refuses the request's first script, and each of its writes, if the key has been revoked since.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
+
+from longthread.storage import full, keys
+from longthread.storage.scripts import Named
+
+
+@dataclass
+class KeyCheck:
+    key_id: str
+    is_fixed_to_a_resource: bool
+    # Whether Redis has said during this request that the key is valid.
+    is_confirmed: bool
+
+    def keys_for(self, named: Named) -> Named:
+        # A deletion may take its own key with it, and must still go on to its end.
+        if self.is_confirmed and ("operation" not in named or full.is_freeing()):
+            return {}
+        if self.is_fixed_to_a_resource:
+            return {"callers_record": keys.api_key(self.key_id)}
+        # All users' requests would queue for the lock on the record of a whole vault's key.
+        shard = str(named.get("resources", "0"))[-1]
+        return {"callers_revocation": f"{keys.revocation(self.key_id)}:{shard}"}
+
+
+current: ContextVar[KeyCheck | None] = ContextVar("key_check", default=None)
+
+
+@contextmanager
+def riding(check: KeyCheck) -> Iterator[None]:
+    outer = current.set(check)
+    try:
+        yield
+    finally:
+        current.reset(outer)
