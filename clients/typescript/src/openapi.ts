@@ -504,6 +504,8 @@ export interface paths {
         get: operations["get_agent"];
         /**
          * Replace an agent's settings, for the whole vault. They apply at once.
+         *
+         *         `private`, `redact` and `observation.enabled` stay as they are unless the request names them.
          * @description Needs write access.
          */
         put: operations["put_agent"];
@@ -553,7 +555,7 @@ export interface paths {
          */
         post: operations["create_key"];
         /**
-         * Revoke a key. A warm function may honour it for 30 seconds more.
+         * Revoke a key. Its next request fails.
          * @description Needs admin access.
          */
         delete: operations["revoke_key"];
