@@ -157,12 +157,6 @@ def test_an_oversized_result_is_shortened_with_its_id_and_stored_whole(bob, shap
     assert bob.get("messages", id="big")["items"][0]["message"] == huge
 
 
-def test_input_larger_than_the_budget_is_shortened_and_says_so(bob):
-    context = bob.context(input=words(5000), max_tokens=300)
-    assert_valid(context, 300)
-    assert "message_shortened" in codes(context)
-
-
 @pytest.mark.parametrize("shape", SHAPES)
 def test_parallel_results_that_outgrow_the_budget_are_all_shortened(bob, shape):
     ids = [f"c{n}" for n in range(12)]
@@ -236,12 +230,12 @@ PASSAGES = {"type": "content", "content": [{"type": "text", "text": LONG}] * 40}
         [{"role": "assistant", "parts": [{**WRITE, "input": {"file": LONG * 40}}]}],
         [assistant([SEARCHED, {"type": "text", "text": "Found it."}])],
         [assistant("So.", reasoning_content=LONG * 40)],
-        [user([{"type": "document", "source": PASSAGES}])],
+        [user([{"type": "document", "source": PASSAGES}]), assistant("Read.")],
     ],
 )
 def test_bulk_is_counted_and_shortened_wherever_it_sits(bob, bulky):
     bob.append(user("go"), *bulky)
-    assert bob.messages()[-1]["tokens"] > 23_000
+    assert max(message["tokens"] for message in bob.messages()) > 23_000
     context = bob.context(max_tokens=2000, recall=False)
     assert len(context["messages"]) == len(bulky) + 1
     assert text_of(context).count("lorem") < context["tokens"]["total"] <= 2000

@@ -61,22 +61,6 @@ def fits(text: str, limit: int) -> bool:
     return len(_encode(text, enough=limit + 1)) <= limit
 
 
-def abridge(text: str, limit: int, mark: str) -> str:
-    """The text's start and end around `mark`, in at most `limit` tokens if the mark fits."""
-    if len(_encode(text, enough=limit + 1)) <= limit:
-        return text
-    room = limit - count(mark)
-    while room > 0:
-        ending = _encode(text[-room * 2 :])[-(room // 4) :] if room >= 4 else []
-        end = _encoding().decode(ending, errors="ignore")
-        abridged = head(text, room - len(ending)) + mark + end
-        excess = count(abridged) - limit
-        if excess <= 0:
-            return abridged
-        room -= excess
-    return mark.strip()
-
-
 def fair_share(sizes: Sequence[int], total: int) -> int:
     """The highest cap at which the sizes, each held to it, add up to no more than `total`."""
     for taken, size in enumerate(sorted(sizes)):

@@ -6,10 +6,12 @@ from longthread.features.context import pinning, prompt
 from longthread.features.context.contract import Context, ContextOptions, Tokens
 from longthread.features.context.guesses import Guesses, HeadStart, LastPrompt
 from longthread.features.context.layout import Layout, Planner
+from longthread.features.context.pin import name_of
 from longthread.features.context.reading import Reader, Reading, unlisted
 from longthread.features.context.recollection import Recollection, recollect
 from longthread.features.context.repairs import repairs_of
-from longthread.features.context.snapshot import Snapshots
+from longthread.features.context.shelf import Shelf
+from longthread.features.context.snapshot import Seen, Snapshots
 from longthread.features.context.warnings import warnings_of
 from longthread.features.history.reader import HistoryReader
 from longthread.features.recall.searcher import Searcher
@@ -17,7 +19,7 @@ from longthread.features.redaction.redactors import Redactors
 from longthread.formats import breakpoints
 from longthread.runtime import telemetry
 from longthread.storage.redis import Redis
-from longthread.values import jsontext
+from longthread.values import jsontext, markup
 from longthread.values.address import Address
 
 
@@ -34,6 +36,7 @@ class ContextBuilder:
         self._redis = redis
         self._reader = Reader(redis, Snapshots(redis, history), redactors)
         self._searcher = searcher
+        self._tails: Shelf[Seen] = Shelf(16_000_000)
         self.guesses = Guesses(searcher, redactors)
 
     def build(
@@ -41,10 +44,15 @@ class ContextBuilder:
     ) -> Context:
         """A caller with other work to do first can take the head start before that."""
         start = start or self.guesses.head_start(address, options)
-        reading = self._reader.read(address, options, start)
+        reading = self._reader.read(
+            address,
+            options,
+            start,
+            self._tails.get((address.place.thread, name_of(address, options)), Seen()),
+        )
         layout = Planner(reading).plan()
         recollection = recollect(reading, layout, start, self._searcher)
-        layout = layout.with_note(recollection.note)
+        layout = layout.with_note(recollection.note, reading.conversation.query)
         context = _render(reading, layout, recollection)
         if not options.preview:
             self._pin(reading, layout)
@@ -53,6 +61,12 @@ class ContextBuilder:
     def _pin(self, reading: Reading, layout: Layout) -> None:
         snapshot, pin = reading.snapshot, pinning.pin_of(reading, layout)
         pinning.store(self._redis, reading, pin)
+        seen = Seen(snapshot.tail.from_cut(pin.cut), snapshot.stock)
+        self._tails.put(
+            (reading.address.place.thread, snapshot.pin_name),
+            seen,
+            seen.tail.size + seen.stock.size,
+        )
         telemetry.count("Cuts", layout.is_cut)
         cards = unlisted(snapshot, pin.system, pin.notes)
         outlast_turn = reading.conversation.keeps_notes or bool(unlisted(snapshot, pin.system, ()))
@@ -61,12 +75,12 @@ class ContextBuilder:
 
 
 def _render(reading: Reading, layout: Layout, recollection: Recollection) -> Context:
-    options, note = reading.options, layout.notes.get(layout.turn_seq)
+    options, notes = reading.options, layout.latest_notes
     steps = layout.steps if options.history else []
     alternates = prompt.must_alternate(steps, options.format)
     messages = prompt.sent_messages(steps, layout.notes, options.format, alternates)
     stable = prompt.stable_count(messages, _first_unsettled(reading, layout), alternates)
-    system_tokens, note_tokens = layout.pin.system.tokens, note.tokens if note else 0
+    system_tokens, note_tokens = layout.pin.system.tokens, sum(note.tokens for note in notes)
     history_tokens = layout.tokens - system_tokens - note_tokens if options.history else 0
     explanation = None
     if options.explain:
@@ -79,14 +93,16 @@ def _render(reading: Reading, layout: Layout, recollection: Recollection) -> Con
         stable=stable,
         breakpoints=breakpoints.of([sent.message for sent in messages], stable),
         cut=layout.is_cut,
-        note=jsontext.well_formed(note.text) if note else "",
+        note=jsontext.well_formed(markup.lines(*(note.text for note in notes))),
         tokens=Tokens(
             total=system_tokens + history_tokens + note_tokens,
             system=system_tokens,
             history=history_tokens,
             note=note_tokens,
         ),
-        sources=note.contents.sources(reading.address.resource) if note else [],
+        sources=[
+            source for note in notes for source in note.contents.sources(reading.address.resource)
+        ],
         explanation=explanation,
         address=reading.snapshot.standing,
         warnings=[*warnings_of(reading, layout), *recollection.warnings],

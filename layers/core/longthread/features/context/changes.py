@@ -43,6 +43,20 @@ class Changes:
         """All that neither `system` nor a note that is kept has told."""
         return cls(_document_changes(system, snapshot, kept), _news(system, cut, snapshot, kept))
 
+    def with_rules_of(
+        self, speaker: str | None, system: System, snapshot: Snapshot, room: int
+    ) -> "Changes":
+        """With the speaker's own instructions, which each of their turns repeats."""
+        own = {line.item: line for line in (*snapshot.own_memories, *snapshot.other_memories)}
+        listed = Memories.own(own.values()) | snapshot.shared_memories
+        rules = listed.where(lambda line: _is_personal(line) and line.binds(speaker))
+        if not rules.lines:
+            return self
+        told = set(system.items)
+        chosen = rules.where(lambda line: line.item not in told).best(room).of
+        news = {name: [*self.news.of.get(name, []), *chosen[name]] for name in chosen}
+        return Changes(self.documents, Memories(news))
+
     @cached_property
     def text(self) -> str:
         documents = (
@@ -56,6 +70,10 @@ class Changes:
             markup.frame("standing", self.news.standing.render(undated)),
             markup.frame("new_memories", self.news.others.render(by_day)),
         )
+
+
+def _is_personal(line: Line) -> bool:
+    return line.standing and bool(line.speaker)
 
 
 def _news(system: System, cut: int, snapshot: Snapshot, kept: Collection[NotePin]) -> Memories:
@@ -81,6 +99,7 @@ def _news(system: System, cut: int, snapshot: Snapshot, kept: Collection[NotePin
             for line in listed.of.get(name, [])
             if line.number > newest_known
             and (line.is_urgent or (name != OWN and line.kind == "fact"))
+            and not _is_personal(line)
             and point_of(line.item) not in told
         }
         news[name] = memory_lines.in_order(new.values())

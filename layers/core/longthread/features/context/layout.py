@@ -2,7 +2,7 @@
 
 Four things must hold, and the earlier ones win:
 
-1. Nothing that was deleted is shown, and the budget is not exceeded.
+1. Nothing that was deleted is shown, and a budget that the caller set is not exceeded.
 2. Signed reasoning is sent only after the very prefix that it was signed on, since the provider
    refuses the request otherwise. Once anything before it changes, it is left out for good.
 3. The front (`system`, and where history starts) changes only at a cut, since each change
@@ -18,21 +18,20 @@ from functools import cached_property
 
 from longthread.features.context import note as notes
 from longthread.features.context import system as systems
+from longthread.features.context.budget import Budget
 from longthread.features.context.changes import Changes
 from longthread.features.context.memory_lines import Memories
 from longthread.features.context.note import Note
 from longthread.features.context.pin import PINNED_SECONDS, Pin
 from longthread.features.context.reading import Held, Reading
+from longthread.features.context.reduction import Reduction, squeezed
 from longthread.features.context.steps import Step, Steps, arrange
 from longthread.features.context.system import System
-from longthread.features.context.window import Load, cut_point, load_of, squeezed, window
+from longthread.features.context.window import window
 from longthread.features.history.entry import Entry
 from longthread.formats.parts import Kind, Part
 from longthread.runtime import tokens
-from longthread.values import clock, limits
-
-# Each cut discards the provider's prompt cache, so cut in large steps.
-_KEPT_AT_A_CUT = 0.75
+from longthread.values import clock
 
 
 @dataclass(frozen=True)
@@ -44,16 +43,28 @@ class Layout:
     steps: list[Step]
     # The seqs of messages whose call or result lacks its other half.
     unpaired: list[int]
-    # By the seq of each one's turn.
+    # By the seq of each one's turn or step.
     notes: dict[int, Note] = field(default_factory=dict)
     # What a new note must tell. None if the latest turn is to get no new note.
     changes: Changes | None = None
     # The tokens that a new note may take.
     note_room: int = 0
+    # The seq of the tool step that a new note is to follow. Zero if it is the turn's own.
+    noted_step: int = 0
     is_cut: bool = False
 
-    def with_note(self, note: Note | None) -> "Layout":
-        return replace(self, notes={**self.notes, self.turn_seq: note}) if note else self
+    def with_note(self, note: Note | None, query: str) -> "Layout":
+        """`query` is the digest of the one that the caller gave, if any."""
+        if not note:
+            return self
+        place = {"after": self.noted_step - 1, "turn": ""} if self.noted_step else {}
+        note = replace(note, pin=note.pin.model_copy(update={"query": query, **place}))
+        return replace(self, notes={**self.notes, self.noted_step or self.turn_seq: note})
+
+    @property
+    def latest_notes(self) -> list[Note]:
+        """The latest turn's own, and then any that its steps asked for."""
+        return [note for seq, note in sorted(self.notes.items()) if seq >= self.turn_seq]
 
     @cached_property
     def turn(self) -> Step | None:
@@ -79,7 +90,7 @@ class Layout:
 
     @cached_property
     def tokens(self) -> int:
-        history = sum([shown.tokens for step in self.steps for shown in step.shown])
+        history = sum([step.tokens for step in self.steps])
         return self.pin.system.tokens + history + sum(note.tokens for note in self.notes.values())
 
 
@@ -91,22 +102,25 @@ class Planner:
         self._conversation = reading.conversation
         self._options = reading.options
         self._held = reading.held
-        self._note_cap = notes.cap(reading.snapshot, reading.options)
-        # The note's share is set aside before the note is written, so that a long note can
-        # never be what forces a cut.
-        self._reserve = min(self._note_cap, reading.snapshot.budget // 4)
+        self._budget = Budget(reading)
 
     def plan(self) -> Layout:
         pin, held = self._snapshot.pin, self._held
         kept = self._hold(pin, held) if pin and held and self._is_current(pin) else None
         layout = kept or self._cut(pin)
-        return replace(layout, note_room=min(self._note_cap, self._snapshot.budget - layout.tokens))
+        taken = layout.tokens if self._options.history else layout.pin.system.tokens
+        room, changes = self._budget.for_note(taken), layout.changes
+        if changes and not layout.noted_step:
+            spare = min(room // 3, room - notes.FRAMING_TOKENS - tokens.count(changes.text) - 10)
+            speaker = self._conversation.speaker
+            changes = changes.with_rules_of(speaker, layout.system, self._snapshot, spare)
+        return replace(layout, note_room=room, changes=changes)
 
     def _is_current(self, pin: Pin) -> bool:
         """Whether the pinned front is still true of the thread. `_hold` sees whether it fits."""
         snapshot, conversation = self._snapshot, self._conversation
         # Until the model has answered there is no cache to keep, so the newest memories win.
-        has_begun = bool(snapshot.entries) or conversation.last_seq > conversation.turn_seq
+        has_begun = bool(snapshot.tail.copies) or conversation.last_seq > conversation.turn_seq
         # Messages left the prompt before they were observed, and their observations now exist.
         observer_caught_up = pin.system.observed < pin.cut - 1 <= snapshot.observed
         return (
@@ -114,8 +128,11 @@ class Planner:
             and not observer_caught_up
             # Those sizes suited one turn. The next must not inherit them.
             and not pin.squeezed
+            and conversation.request.issuperset(pin.oversized)
+            and (pin.suits(snapshot.budget) or not (pin.bare or pin.trimmed))
             # History was read from the pinned cut, with nothing missing.
-            and pin.cut == snapshot.read_from >= snapshot.complete_from
+            and pin.cut == snapshot.read_from >= snapshot.tail.complete_from
+            and set(pin.bare).issuperset(snapshot.tail.bare)
             # No earlier message has been edited or removed.
             and pin.head_at_edit == snapshot.head_at_edit
         )
@@ -125,33 +142,35 @@ class Planner:
         conversation, lost = self._conversation, pin.reasoning_lost
         # Dropping a note changes the prefix of all the reasoning that came after it.
         for seq, note in conversation.place(pin.notes).items():
-            is_dropped = note.tokens and seq not in held.notes and seq != conversation.turn_seq
+            is_dropped = note.tokens and seq not in held.notes and seq < conversation.turn_seq
             if is_dropped and conversation.is_signed_after(seq):
                 lost = max(lost, conversation.turn_seq)
-        # Without recall an empty note is not pinned, which spares a request on every turn.
-        had_empty_note = conversation.is_in_tool_loop and not self._options.recall_options
-        changes = None
-        if conversation.turn_seq not in held.notes and not had_empty_note and self._may_note(lost):
+        changes, step_seq = None, self._step_to_note(held)
+        if step_seq or self._is_turn_to_be_noted(held, lost):
             kept = [note.pin for note in held.notes.values()]
             changes = Changes.since(held.system, pin.cut, self._snapshot, kept)
             # Changes are never shortened. Past two thirds of the note, a cut serves better.
-            most = self._reserve * 2 // 3 - notes.FRAMING_TOKENS
+            most = self._budget.reserve * 2 // 3 - notes.FRAMING_TOKENS
             if changes.text and tokens.count(changes.text) > most:
                 return None
 
-        arranged = self._arrange(pin.budget, lost)
-        steps = window(arranged.steps, pin.cut)
+        arranged = self._arrange(lost)
+        reduction = Reduction(pin.budget, conversation.request, frozenset(pin.bare), pin.trimmed)
+        steps = reduction.apply(window(arranged.steps, pin.cut))
         taken = pin.system.tokens + sum(note.tokens for note in held.notes.values())
-        room = self._room(taken + (self._reserve if changes else 0))
-        if not self._load(steps).fits(room) or _has_late_result(pin, arranged.unpaired):
+        if not self._budget.fits(
+            steps, taken + (self._budget.reserve if changes else 0)
+        ) or _has_late_result(pin, arranged.unpaired):
             return None
         update = {
             "generation": self._snapshot.thread_generation,
             "reasoning_lost": lost,
             "unpaired": self._unpaired(arranged, pin.cut),
+            "oversized": self._oversized(steps, pin.budget),
         }
         pin = pin.model_copy(update=update)
-        return Layout(pin, held.system, steps, arranged.unpaired, held.notes, changes)
+        layout = Layout(pin, held.system, steps, arranged.unpaired, held.notes, changes)
+        return replace(layout, noted_step=step_seq)
 
     def _cut(self, old: Pin | None) -> Layout:
         """Lay the prompt out afresh. It counts as a cut only if the front comes out different."""
@@ -179,72 +198,77 @@ class Planner:
         return replace(layout, is_cut=is_cut)
 
     def _fit(self, reasoning_lost: int) -> Layout:
-        """Share the budget between `system`, history and the note."""
-        snapshot, budget = self._snapshot, self._snapshot.budget
-        arranged = self._arrange(budget, reasoning_lost)
-        steps = arranged.steps
-        last = self._load(window(steps, steps[-1].seq) if steps else []).tokens
-        # `system` gets half the budget, and gives way to a large last step down to a quarter.
-        system_room = int(min(budget // 2, max(budget - self._reserve - last, budget // 4)))
+        """When something must go, old media goes first, then old tool output, then old words."""
+        snapshot, conversation, budget = self._snapshot, self._conversation, self._budget
+        arranged, reduction = self._arrange(reasoning_lost), self._reduction_so_far()
+        steps = reduction.apply(arranged.steps)
+        lacks_bytes = not set(snapshot.pin.bare if snapshot.pin else ()) >= set(snapshot.tail.bare)
         # `system` must favour observations of what is cut, and the cut depends on its size. So it
-        # is rendered for the latest cut that could come about.
-        latest_cut = self._choose_cut(steps, self._room(system_room + self._reserve))
-        system = systems.compose(snapshot, self._options.scope, system_room, latest_cut)
+        # is composed for the latest cut that could come about.
+        most = (system_room := budget.for_system(steps)) + budget.reserve
+        latest_cut = budget.cut(steps, most, budget.target(steps, most, lacks_bytes=lacks_bytes))
+        system = systems.compose(
+            snapshot, self._options.scope, conversation.speaker, system_room, latest_cut
+        )
 
-        cut = self._choose_cut(steps, self._room(system.pin.tokens + self._reserve))
+        taken = system.pin.tokens + budget.reserve
+        if target := budget.target(steps, taken, lacks_bytes=lacks_bytes):
+            read = window(steps, snapshot.tail.complete_from)
+            aim = budget.for_media(target)
+            reduction = reduction.towards(aim, read, conversation.turn_seq, snapshot.head)
+            steps = reduction.apply(arranged.steps)
+        cut = budget.cut(steps, taken, target)
         kept = window(steps, cut)
         sizes: list[tuple[int, int]] = []
-        # The latest turn matters more than recall, so it may have the note's share.
-        most = replace(self._room(system.pin.tokens), messages=math.inf)
-        if not self._load(kept).fits(most):
-            kept = squeezed(kept, most)
+        if room := budget.least_room(kept, system.pin.tokens):
+            kept = squeezed(kept, room, conversation.request, budget.tokens)
             sizes = [(shown.entry.seq, shown.tokens) for step in kept for shown in step.shown]
+        seqs = {shown.entry.seq for step in kept for shown in step.shown}
         pin = Pin(
             generation=snapshot.thread_generation,
             cut=cut,
-            budget=budget,
+            budget=budget.tokens,
             head_at_edit=snapshot.head_at_edit,
             reasoning_lost=reasoning_lost,
             unpaired=self._unpaired(arranged, cut),
+            bare=tuple(sorted(seq for seq in reduction.bare if seq in seqs or seq >= cut)),
+            trimmed={seq: limit for seq, limit in reduction.trimmed.items() if seq in seqs},
+            oversized=self._oversized(kept, budget.tokens),
             squeezed=tuple(sizes),
             system=system.pin,
         )
         return Layout(pin, system, kept, arranged.unpaired, {}, Changes({}, Memories()))
 
-    def _choose_cut(self, steps: list[Step], room: Load) -> int:
-        """The seq at which history is to start."""
-        snapshot = self._snapshot
-        earliest = snapshot.complete_from
-        # The old starting point stays for as long as all that follows it fits.
-        if not steps or (
-            earliest == snapshot.read_from and self._load(window(steps, earliest)).fits(room)
-        ):
-            return earliest
-        # A first prompt has no cache to lose, so it gets all of `last_messages`.
-        messages = room.messages * _KEPT_AT_A_CUT + 0.99 if snapshot.pin else room.messages
-        target = Load(room.tokens * _KEPT_AT_A_CUT, messages, room.size * _KEPT_AT_A_CUT)
-        cut = cut_point(steps, earliest, target, snapshot.head)
-        if cut is None:
-            cut = cut_point(steps, earliest, room, snapshot.head)
-        if cut is not None:
-            return cut
-        # Even the last step is too much. It stays, to be shortened, unless `last_messages` rules
-        # it out and the model has no need of it to answer.
-        last = window(steps, steps[-1].seq)
-        awaits_answer = self._conversation.is_in_tool_loop or (
-            steps[-1].opens_turn and room.messages > 0
-        )
-        over_count = self._load(last).messages > room.messages
-        return (
-            self._conversation.last_seq + 1 if over_count and not awaits_answer else steps[-1].seq
-        )
+    def _reduction_so_far(self) -> Reduction:
+        """What an earlier cut gave up stays so, unless the budget has grown much."""
+        snapshot, old = self._snapshot, self._snapshot.pin
+        bare, trimmed = (old.bare, old.trimmed) if old and old.suits(snapshot.budget) else ((), {})
+        all_bare = frozenset((*bare, *snapshot.tail.bare))
+        return Reduction(snapshot.budget, self._conversation.request, all_bare, trimmed)
 
-    def _may_note(self, reasoning_lost: int) -> bool:
-        """Reasoning that was signed on a turn without a note holds only while it has none."""
+    def _oversized(self, steps: list[Step], budget: int) -> tuple[int, ...]:
+        request = (step for step in steps if step.seq in self._conversation.request)
+        return tuple(step.seq for step in request if step.tokens > budget)
+
+    def _is_turn_to_be_noted(self, held: Held, reasoning_lost: int) -> bool:
+        """Once the model has acted on a turn, its note, or its lack of one, must stand."""
         conversation = self._conversation
-        return not conversation.is_signed_after(max(conversation.turn_seq, reasoning_lost))
+        return not (
+            conversation.turn_seq in held.notes
+            # Without recall an empty note is not pinned, which spares a request on every turn.
+            or (conversation.is_in_tool_loop and not self._options.recall_options)
+            or (conversation.is_in_tool_loop and conversation.query)
+            or conversation.is_signed_after(max(conversation.turn_seq, reasoning_lost))
+        )
 
-    def _arrange(self, budget: int, reasoning_lost: int) -> Steps:
+    def _step_to_note(self, held: Held) -> int:
+        """The seq of the last step, if it brings a query that this turn has not asked yet."""
+        conversation = self._conversation
+        asked = (note.pin.query for seq, note in held.notes.items() if seq >= conversation.turn_seq)
+        is_new = conversation.query and conversation.query not in asked
+        return conversation.last_seq if is_new and conversation.is_in_tool_loop else 0
+
+    def _arrange(self, reasoning_lost: int) -> Steps:
         names = self._options.drop_tools
         running_from = (
             self._conversation.turn_seq if self._conversation.is_in_tool_loop else math.inf
@@ -260,22 +284,13 @@ class Planner:
             return is_finished and part.kind in (Kind.CALL, Kind.EXCHANGE) and is_named
 
         format = self._options.format if self._options.history else None
-        return arrange(self._conversation.entries, budget, hides, format)
+        return arrange(self._conversation.entries, hides, format)
 
     def _lost_with_nothing_pinned(self) -> int:
         """A pin may have expired, and with it the notes that reasoning was signed on."""
         created_at = self._snapshot.thread_created_at
         is_young = not created_at or clock.now() - created_at < timedelta(seconds=PINNED_SECONDS)
         return 0 if is_young else self._snapshot.head
-
-    def _room(self, taken: int) -> Load:
-        last = self._options.last_messages
-        return Load(
-            self._snapshot.budget - taken, math.inf if last is None else last, limits.PAGE_BYTES
-        )
-
-    def _load(self, steps: list[Step]) -> Load:
-        return load_of(steps, self._snapshot.head)
 
     def _unpaired(self, arranged: Steps, cut: int) -> tuple[int, ...]:
         """In earlier turns only: the latest turn's calls are expected to get their results."""

@@ -12,6 +12,7 @@ from longthread.values import markup
 # Stands for the user's own resource, among the names of shared ones.
 OWN = ""
 _BULLET_TOKENS, _HEADING_TOKENS = 2, 8
+_PERSONAL = "only for this speaker's own turns"
 
 
 @dataclass(frozen=True)
@@ -96,8 +97,11 @@ def _framing(name: str) -> int:
 
 
 def _head(line: Line) -> str:
-    return f"- ({line.remarks}) " if line.remarks else "- "
+    remarks = ", ".join(
+        filter(None, (line.remarks, _PERSONAL * (line.standing and line.in_company)))
+    )
+    return f"- ({remarks}) " if remarks else "- "
 
 
 def _line_cost(line: Line) -> int:
-    return line.tokens + (tokens.count(_head(line)) if line.remarks else _BULLET_TOKENS)
+    return line.tokens + (_BULLET_TOKENS if (head := _head(line)) == "- " else tokens.count(head))

@@ -56,7 +56,10 @@ class Originals:
             return line
         # Newer memories have pushed it out of those that every context reads.
         record = self.card(reference).memory
-        if record and record.status == "active":
+        # A line of the profile that was only revised may stay until the next cut.
+        is_revised = record and record.is_view and record.status == "superseded"
+        holds = is_revised or (record and record.status == "active")
+        if record and holds and self.snapshot.audience.admits(record.line):
             return record.line
         raise Gone
 

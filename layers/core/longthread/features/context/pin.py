@@ -17,7 +17,7 @@ from longthread.values.wire import Model, Scope
 
 PINNED_SECONDS = 7 * 24 * 60 * 60
 
-Section = Literal["standing", "skills", "shared", "elsewhere", "here"]
+Section = Literal["standing", "profile", "skills", "shared", "elsewhere", "here"]
 
 
 class Reference(NamedTuple):
@@ -72,11 +72,14 @@ class NotePin(Model):
     """What a note was rendered from.
 
     A turn may be noted before it is stored, and then has no seq to go by. So the note belongs to
-    the first turn after seq `after` whose words have the digest `turn`.
+    the first turn after seq `after` whose words have the digest `turn`. One that a
+    tool step asked for has no `turn`, and follows the step that has the seq after `after`.
     """
 
     after: int
     turn: str
+    # The digest of the query that the caller gave, if any.
+    query: str = ""
     day: date
     digest: str
     tokens: int
@@ -102,7 +105,7 @@ class Pin(Model):
     generation: str
     # The seq at which history starts. Zero is the thread's start.
     cut: int
-    # The budget that it was cut for. Tool results stay capped by this one, so that they read alike.
+    # The budget that it was cut for. What is too large stays capped by this one, to read alike.
     budget: int
     # The thread's head when an earlier message last changed.
     head_at_edit: int
@@ -110,6 +113,12 @@ class Pin(Model):
     reasoning_lost: int
     # For each call in an earlier turn that has no result, the seq of its message.
     unpaired: tuple[int, ...] = ()
+    # The seqs of old messages whose media are placeholders, and the tokens that old tool output is
+    # held to.
+    bare: tuple[int, ...] = ()
+    trimmed: dict[int, int] = {}  # noqa: RUF012
+    # The seqs of requests that are larger than the budget, and whole only while their turn runs.
+    oversized: tuple[int, ...] = ()
     # The seq and tokens of each message, if the latest turn had to be shortened to fit.
     squeezed: tuple[tuple[int, int], ...] = ()
     # When its life was last lengthened, in milliseconds.
@@ -132,7 +141,12 @@ class Pin(Model):
     @property
     def front(self) -> tuple[object, ...]:
         """Two pins that agree in this open their prompts alike."""
-        return self.system.digest, self.cut, self.budget, self.squeezed, self.head_at_edit
+        reduced = self.bare, self.trimmed, self.oversized, self.squeezed
+        return self.system.digest, self.cut, self.budget, reduced, self.head_at_edit
+
+    def suits(self, budget: int) -> bool:
+        """A much larger budget deserves the history that a smaller one cut. read.lua agrees."""
+        return budget <= self.budget * 1.25
 
     def shown_revision(self, scope: Scope) -> int:
         """The newest revision of working memory that the prompt tells of."""
@@ -150,6 +164,7 @@ def digest_of(text: str) -> str:
 
 def name_of(address: Address, options: ContextOptions) -> str:
     """Requests that differ in these want different prompts, so each has a pin of its own."""
-    shape = [options.scope, options.history, options.last_messages, options.drop_tools]
+    metadata = options.recall_options.metadata if options.recall_options else None
+    shape = [options.scope, options.history, options.last_messages, options.drop_tools, metadata]
     shared = (place.resource for place in address.place.shared)
-    return digest(address.agent, jsontext.dump(shape), *shared, length=16)
+    return digest(address.agent, jsontext.canonical(shape), *shared, length=16)

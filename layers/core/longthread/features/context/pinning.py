@@ -27,7 +27,7 @@ def pin_of(reading: Reading, layout: Layout) -> Pin:
     notes = tuple(
         note.pin
         for seq, note in layout.notes.items()
-        if seq and (note.text or (could_fill and seq == layout.turn_seq))
+        if seq and (note.text or (could_fill and seq >= layout.turn_seq))
     )
     old = reading.snapshot.pin
     return layout.pin.model_copy(

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from longthread.features.context.note import Note
 from longthread.features.context.shown import Shown
 from longthread.features.context.steps import Step
-from longthread.formats import editing
+from longthread.formats import editing, placeholders
 from longthread.formats.message import Format, Message
 from longthread.formats.parts import Kind
 from longthread.formats.repair import Repair
@@ -34,10 +34,17 @@ def sent_messages(
     steps: list[Step], notes: Mapping[int, Note], format: Format | None, alternates: bool
 ) -> list[Sent]:
     sent: list[Sent] = []
+    after_steps = sorted(
+        seq for seq, note in notes.items() if note.text and not note.pin.turn and seq
+    )
     for seq, shown, message, _ in _in_sequence(steps, format):
-        if (note := notes.get(shown.entry.header.seq)) and note.text:
+        while after_steps and sent and after_steps[0] <= sent[-1].seq < seq:
+            sent += _after_step(notes[after_steps.pop(0)], sent[-1])
+        if (note := notes.get(shown.entry.header.seq)) and note.text and note.pin.turn:
             message = editing.with_note(message, note.text)
         sent.append(Sent(message, None if shown.is_added else shown.entry.id or None, seq))
+    for seq in after_steps if sent else ():
+        sent += _after_step(notes[seq], sent[-1])
     may_join = alternates or "tool" in {it.message.role for it in sent}
     return _joined(sent, alternates) if may_join else sent
 
@@ -57,6 +64,15 @@ def must_alternate(steps: list[Step], format: Format | None) -> bool:
     if format:
         return format == "converse"
     return "converse" in {shown.message.shape for step in steps for shown in step.shown}
+
+
+def _after_step(note: Note, last: Sent) -> list[Sent]:
+    """A tool step's note is a message of its own, so that all before it stays as it was."""
+    added = [editing.user_message(note.text, last.message.shape)]
+    if last.message.shape == "converse" and last.message.role == "tool":
+        # Converse would join the note to the results, which some models refuse.
+        added.insert(0, {"role": "assistant", "content": [{"text": placeholders.AFTER_RESULTS}]})
+    return [Sent(Message.read(raw), None, last.seq) for raw in added]
 
 
 def _in_sequence(

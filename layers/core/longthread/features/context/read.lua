@@ -7,6 +7,7 @@
 --include working_memory.lua
 local OTHER_THREADS_MEMORIES, SKILLS, RECAP_EXCERPTS = 80, 30, 12
 local SMALLEST_MESSAGE_TOKENS, SMALLEST_MEMORY_TOKENS, LONGEST_STEP_MESSAGES = 4, 20, 500
+local REQUEST_MESSAGES = 16
 local OWN_BYTES_PER_TOKEN, OTHER_BYTES_PER_TOKEN, LONGEST_LINE_BYTES = 12, 4, 32000
 -- The thread's own are among the resource's lines, so reading must go well past them.
 local RESOURCE_LINES, BYTES_READ = 500, 2000000
@@ -16,7 +17,7 @@ local LINE_BYTES_PER_TOKEN, TILDE = 6, 126
 local resource = fields(key.resource, 'generation', 'fading', 'memories_version', 'skills', 'threads_made',
   'no_documents', 'memories_made', 'has_long_lines', 'agent:' .. arg.agent)
 local thread = fields(key.thread, 'generation', 'head', 'floor', 'observed', 'disturbed', 'task', 'pinned_task',
-  'created_at', 'resource_generation', 'agent', 'no_documents')
+  'tail_changed', 'created_at', 'resource_generation', 'agent', 'no_documents')
 if is_hidden(thread, resource) then thread = {} end
 require_audience(thread, false)
 local settings = settings_of(arg.agent)
@@ -79,6 +80,7 @@ local function within_reach(lines)
       string.match(line, '^Z (%l+) (%d+) (%d+) (..?)', string.find(line, 'Z', 1, true))
     -- The last step is read whole, however large: it is shortened, never cut.
     local is_of_step = later_kind == 'result' or later_kind == 'system' or (later_kind == 'call' and kind ~= 'result')
+      or (later_kind == 'turn' and kind == 'turn' and n <= REQUEST_MESSAGES)
     if not is_of_step then in_last_step = false end
     local is_enough = tokens > reach or n > most_messages or bytes > most_bytes
     if is_enough and (not in_last_step or bytes > 4 * most_bytes) then return taken, true end
@@ -104,12 +106,25 @@ local function fitting(lines, bytes_per_token)
   return kept
 end
 
-if thread.generation then
-  local function newest_from(seq)
-    local most = math.floor(budget / SMALLEST_MESSAGE_TOKENS) + LONGEST_STEP_MESSAGES
-    local lines = call('ZREVRANGEBYSCORE', key.tail, '+inf', seq, 'LIMIT', 0, most)
-    return lines, #lines == most
-  end
+local function newest_from(seq)
+  local most = math.floor(budget / SMALLEST_MESSAGE_TOKENS) + LONGEST_STEP_MESSAGES
+  local lines = call('ZREVRANGEBYSCORE', key.tail, '+inf', whole(seq), 'LIMIT', 0, most)
+  return lines, #lines == most
+end
+
+-- A warm function still has the lines up to `seen_head`, and needs only those after them.
+local function read_news()
+  local seen_head = tonumber(arg.seen_head)
+  if arg.seen ~= found.version .. ' ' .. whole(cut) or number(thread.floor) > seen_head + 1 then return false end
+  local lines, has_more = {}, false
+  if number(thread.head) > seen_head then lines, has_more = newest_from(seen_head + 1) end
+  local _, is_short = within_reach(lines)
+  if has_more or is_short then return false end
+  found.lines, found.cut, found.follows_seen = lines, cut, 1
+  return true
+end
+
+local function read_history()
   local lines, has_more = newest_from(cut)
   -- If the message at the cut has been removed, what came before it may fit again.
   if cut > 0 and cut >= number(thread.floor) and not has_more
@@ -131,8 +146,11 @@ if thread.generation then
       found.opener = call('ZRANGEBYSCORE', key.tail, opener[2], opener[2])[1]
     end
   end
-  local most = math.floor(budget / SMALLEST_MEMORY_TOKENS) + 1
-  found.own_memories = resource.memories_version and fitting(memories(key.thread_active, most), OWN_BYTES_PER_TOKEN)
+end
+
+if thread.generation then
+  found.version = thread.generation .. ' ' .. (thread.tail_changed or '-')
+  if not read_news() then read_history() end
 end
 
 -- The caller checks again, and more closely. This keeps hidden memories from taking the others' places.
@@ -153,12 +171,35 @@ local function from_elsewhere(entries, most, agent)
   return kept
 end
 
-if resource.generation and arg.scope == 'resource' then
-  if resource.memories_version then
-    local others = from_elsewhere(memories(key.resource_active, RESOURCE_LINES), OTHER_THREADS_MEMORIES)
-    found.other_memories = fitting(others, OTHER_BYTES_PER_TOKEN)
-    found.skills = resource.skills ~= '0' and call('ZREVRANGE', key.skills, 0, SKILLS - 1)
+-- Likewise for the caller's filter. An instruction may hold without having its tags.
+local function narrowed(lines)
+  local kept = {}
+  for _, line in ipairs(lines) do
+    local has_tags = true
+    for _, tag in ipairs(arg.tags) do
+      if not string.find(line, tag, 1, true) then has_tags = false end
+    end
+    if has_tags or string.find(line, '",%d+,true,') then push(kept, line) end
   end
+  return kept
+end
+
+local function read_stock()
+  local most = math.floor(budget / SMALLEST_MEMORY_TOKENS) + 1
+  found.own_memories = thread.generation and fitting(memories(key.thread_active, most), OWN_BYTES_PER_TOKEN)
+  if arg.scope ~= 'resource' then return end
+  local others = from_elsewhere(narrowed(memories(key.resource_active, RESOURCE_LINES)), OTHER_THREADS_MEMORIES)
+  found.other_memories = fitting(others, OTHER_BYTES_PER_TOKEN)
+  found.skills = resource.skills ~= '0' and call('ZREVRANGE', key.skills, 0, SKILLS - 1)
+end
+
+found.stock = table.concat({
+  resource.generation or '', resource.memories_version or '', thread.generation or '', whole(budget),
+  unpack(found.hidden),
+}, ' ')
+if resource.memories_version and found.stock ~= arg.seen_stock then read_stock() end
+
+if resource.generation and arg.scope == 'resource' then
   if number(resource.threads_made) ~= (thread.generation and 1 or 0) then
     local entries, items = call('LRANGE', key.recent, 0, -1), {}
     found.recent = from_elsewhere(entries, RECAP_EXCERPTS, arg.agent)

@@ -10,7 +10,7 @@ from longthread.features.context.guesses import HeadStart, filters_of
 from longthread.features.context.note import Note
 from longthread.features.context.originals import Gone, Originals
 from longthread.features.context.pin import NotePin, Reference, SystemPin
-from longthread.features.context.snapshot import Snapshot, Snapshots
+from longthread.features.context.snapshot import Seen, Snapshot, Snapshots
 from longthread.features.context.system import System
 from longthread.features.recall.card import Card
 from longthread.features.recall.card_reader import read_cards
@@ -57,9 +57,11 @@ class Reader:
         self._snapshots = snapshots
         self._redactors = redactors
 
-    def read(self, address: Address, options: ContextOptions, start: HeadStart) -> Reading:
+    def read(
+        self, address: Address, options: ContextOptions, start: HeadStart, seen: Seen
+    ) -> Reading:
         foreseen = self._start_reading(address.place, start.cards)
-        snapshot = self._snapshots.read(address, options)
+        snapshot = self._snapshots.read(address, options, seen)
         if options.expect and getattr(snapshot.standing, options.expect) == "new":
             name = jsontext.dump(getattr(address, options.expect))
             detail = f"There is no {options.expect} {name}."
@@ -76,7 +78,7 @@ class Reader:
             rest = self._start_reading(address.place, missing)
             cards = [*foreseen(address.place), *rest(address.place)]
             cards = [card.revealed() if filters.reveals(card) else card for card in cards]
-            held = _restore(pin.system, notes, Originals(snapshot, cards))
+            held = _restore(pin.system, notes, Originals(snapshot, cards), conversation.speaker)
         redacted = dict(redactor.counts)
         return Reading(address, options, redacted, snapshot, conversation, held, filters)
 
@@ -109,9 +111,11 @@ def unlisted(snapshot: Snapshot, system: SystemPin, notes: Iterable[NotePin]) ->
     return wanted
 
 
-def _restore(pin: SystemPin, notes: dict[int, NotePin], originals: Originals) -> Held | None:
+def _restore(
+    pin: SystemPin, notes: dict[int, NotePin], originals: Originals, speaker: str | None
+) -> Held | None:
     try:
-        system = System.restore(pin, originals)
+        system = System.restore(pin, originals, speaker)
         return Held(system, {seq: Note.restore(notes[seq], system, originals) for seq in notes})
     except Gone:
         return None

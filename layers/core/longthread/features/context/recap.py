@@ -25,9 +25,7 @@ class Excerpt(NamedTuple):
     @classmethod
     def load(cls, entry: str) -> "Excerpt":
         item, _, body = entry.split(" ", 2)
-        thread, id, speaker, created_at, surface, words, *more = json.loads(body)
-        # Format 1 kept no role beside the speaker.
-        role = more[0] if more else "assistant" if speaker == "assistant" else "user"
+        thread, id, speaker, created_at, surface, words, role = json.loads(body)
         return cls(item, thread, id, speaker, clock.parse(created_at), surface, words, role)
 
     @classmethod

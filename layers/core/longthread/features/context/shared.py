@@ -1,16 +1,15 @@
 """Reading a context's shared resources, at the same time as its own."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from typing import NamedTuple
 
+from longthread.features.context.stock import Audience
 from longthread.features.memories.record import Line
-from longthread.features.memories.visibility import hidden_members
 from longthread.runtime import parallel
 from longthread.storage import keys
 from longthread.storage.redis import Redis, Reply
 from longthread.storage.scripts import Script
-from longthread.values.address import Hidden, Place
+from longthread.values.address import Place
 
 _READ = Script(__file__, "shared.lua")
 
@@ -26,27 +25,20 @@ class SharedResource(NamedTuple):
     lines: list[Line]
 
 
-def start_reading(redis: Redis, place: Place) -> Callable[[Hidden], list[SharedResource]]:
-    """Answers a function that waits for the reading, given who is hidden from the reader."""
-    replies = [
-        parallel.start(lambda shared: redis.read_only.run(_READ, keys.of(shared)), shared)
+def start_reading(redis: Redis, place: Place) -> Callable[[Audience], list[SharedResource]]:
+    """Answers a function that waits for the reading."""
+    replies = {
+        shared.shared_as: parallel.start(
+            lambda shared: redis.read_only.run(_READ, keys.of(shared)), shared
+        )
         for shared in place.shared
-    ]
-
-    def finish(hidden: Hidden) -> list[SharedResource]:
-        places = replace(place, hidden=hidden).with_shared[1:]
-        each = zip(places, replies, strict=True)
-        return [_load(redis, shared, reply.result()) for shared, reply in each]
-
-    return finish
+    }
+    return lambda audience: [_load(name, replies[name].result(), audience) for name in replies]
 
 
-def _load(redis: Redis, place: Place, reply: Reply) -> SharedResource:
-    lines = visible_lines(redis.read_only, place, reply["members"])
+def _load(name: str, reply: Reply, audience: Audience) -> SharedResource:
+    lines = audience.among(map(Line.load, reply["members"]))
+    # A group is no person. Its memories speak for themselves, and not through a model's profile.
+    lines = [line for line in lines if line.kind != "profile" or line.vouched_by is None]
     made = int(reply.get("memories_made", 0))
-    return SharedResource(place.shared_as, reply.get("generation", ""), made, lines)
-
-
-def visible_lines(redis: Redis, place: Place, members: list[str]) -> list[Line]:
-    unseen = hidden_members(redis, place, members)
-    return [Line.load(member) for member in members if member not in unseen]
+    return SharedResource(name, reply.get("generation", ""), made, lines)

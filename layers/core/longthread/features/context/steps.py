@@ -17,11 +17,6 @@ from longthread.formats.repair import Repair
 _OPEN_ANY_WAY = ("chat", "responses", "anthropic")
 
 
-def result_cap(budget: int) -> int:
-    """The most that one tool result may take. read.lua weighs messages the same way."""
-    return budget * 2 // 5
-
-
 @dataclass(slots=True)
 class Step:
     """A user's message, or a reply with the results of its tool calls."""
@@ -32,10 +27,15 @@ class Step:
     # Fields, not properties, since each is read many times of hundreds of steps.
     seq: int = field(init=False)
     opens_turn: bool = field(init=False)
+    tokens: int = field(init=False)
 
     def __post_init__(self) -> None:
         first = self.shown[0].entry
         self.seq, self.opens_turn = first.header.seq, first.message.opens_turn
+        self.tokens = sum([shown.tokens for shown in self.shown])
+
+    def with_each(self, change: Callable[[Shown], Shown]) -> "Step":
+        return Step(list(map(change, self.shown)), self.opening)
 
     @property
     def last_seq(self) -> int:
@@ -44,6 +44,8 @@ class Step:
 
 @dataclass
 class Steps:
+    """A conversation's steps, oldest first."""
+
     steps: list[Step] = field(default_factory=list)
     # Where a later message may yet change the prompt: a seq for each call or result that lacks
     # its other half, and for a last reply that may have more items to come.
@@ -52,13 +54,12 @@ class Steps:
 
 def arrange(
     entries: Sequence[Entry],
-    budget: int,
     hides: Callable[[Entry, Part], bool],
     format: Format | None,
 ) -> Steps:
     """Pair calls with results, repair what is unpaired, and leave out what is empty or hidden."""
     spoken = [entry for entry in entries if entry.message.role != "system"]
-    return _Arranger(spoken, budget, hides, format).run()
+    return _Arranger(spoken, hides, format).run()
 
 
 def is_in_tool_loop(entries: Sequence[Entry]) -> bool:
@@ -79,11 +80,10 @@ class _Arranger:
     def __init__(
         self,
         entries: list[Entry],
-        budget: int,
         hides: Callable[[Entry, Part], bool],
         format: Format | None,
     ) -> None:
-        self._entries, self._budget, self._hides, self._format = entries, budget, hides, format
+        self._entries, self._hides, self._format = entries, hides, format
         self._pairing = pair([entry.message for entry in entries])
         self._unpaired: list[int] = []
         self._following: Step | None = None
@@ -93,7 +93,7 @@ class _Arranger:
         steps: list[Step] = []
         for group in reversed(self._pairing.groups):
             first = self._entries[group[0].at]
-            if len(group) == 1 and first.message.is_simple and first.header.tokens <= self._budget:
+            if len(group) == 1 and first.message.is_simple:
                 shown = [Shown.of(first, first.message, self._format)]
             else:
                 shown = self._separated(self._show(group))
@@ -122,7 +122,7 @@ class _Arranger:
                 failures = []
             message, repairs = self._kept(entry, elsewhere, dropped, failures)
             if message:
-                shown.append(self._capped(Shown.of(entry, message, self._format, repairs)))
+                shown.append(Shown.of(entry, message, self._format, repairs))
         return _without_stranded_reasoning(shown + failures)
 
     def _kept(
@@ -179,11 +179,6 @@ class _Arranger:
             return None
         return placeholders.INTERRUPTED
 
-    def _capped(self, shown: Shown) -> Shown:
-        if shown.message.of_kind(Kind.RESULT, Kind.EXCHANGE):
-            return shown.shortened(result_cap(self._budget))
-        return shown.shortened(self._budget // 2) if shown.tokens > self._budget else shown
-
     def _separated(self, shown: list[Shown]) -> list[Shown]:
         """Converse joins a user's turn to the results before it, which some models refuse."""
         sent = [(it, message) for it in shown for message in it.converted]
@@ -231,7 +226,6 @@ def _without_stranded_reasoning(shown: list[Shown]) -> list[Shown]:
             kept.append(it)
         elif rest := editing.without(it.message, stranded):
             again = Shown.of(it.entry, rest, it.asked, [*it.repairs, Repair.REASONING])
-            again.is_shortened = it.is_shortened
             kept.append(again)
     return kept[::-1]
 

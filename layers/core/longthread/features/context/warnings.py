@@ -30,6 +30,11 @@ def warnings_of(reading: Reading, layout: Layout) -> Iterator[Notice]:
         return
     if pin.system.observed < min(pin.cut - 1, snapshot.head):
         yield Notice.of(Caveat.OBSERVER_BEHIND)
+    if (total := layout.tokens) > snapshot.budget:
+        detail = (
+            f"The running turn is whole, so the prompt has {total} tokens, not {snapshot.budget}."
+        )
+        yield Notice.of(Caveat.OVER_BUDGET, detail)
     shown = [it for step in layout.steps for it in step.shown]
     if shortened := [it.entry for it in shown if it.is_shortened]:
         yield Notice.of(Caveat.MESSAGE_SHORTENED, f"Shortened to fit: {_named(shortened)}.")

@@ -1,14 +1,12 @@
-"""Which steps are in the prompt: where to cut, and what to do when the last step is too large."""
+"""Which steps are in the prompt, and where a cut falls."""
 
+import operator
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from longthread.features.context.shown import Shown
 from longthread.features.context.steps import Step
-from longthread.formats import editing
-from longthread.runtime import tokens
-from longthread.values import limits
-from longthread.values.errors import Fault, Problem
+from longthread.features.context.tail import message_cap
 
 
 @dataclass(frozen=True)
@@ -18,30 +16,32 @@ class Load:
     tokens: float = 0
     messages: float = 0
     size: float = 0
+    # The stored tokens that must be read for them, which are more if they are shown in part.
+    read: float = 0
 
     def __add__(self, other: "Load") -> "Load":
-        return Load(
-            self.tokens + other.tokens, self.messages + other.messages, self.size + other.size
-        )
+        return Load(*map(operator.add, vars(self).values(), vars(other).values()))
 
     def fits(self, room: "Load") -> bool:
-        return (
-            self.tokens <= room.tokens and self.messages <= room.messages and self.size <= room.size
-        )
+        return all(map(operator.le, vars(self).values(), vars(room).values()))
 
 
-def load_of(steps: Sequence[Step], head: int) -> Load:
+def load_of(steps: Sequence[Step], head: int, budget: int) -> Load:
     """Messages past `head` are the caller's input, which `last_messages` does not count."""
-    return _load_of([it for step in steps for it in step.shown], head)
+    return _load_of([shown for step in steps for shown in step.shown], head, budget)
 
 
-def _load_of(shown: Sequence[Shown], head: int) -> Load:
-    count = stored = size = 0
-    for it in shown:
-        count += it.tokens
-        stored += it.entry.header.seq <= head and not it.is_added
-        size += it.size
-    return Load(count, stored, size)
+def _load_of(each: Sequence[Shown], head: int, budget: int) -> Load:
+    count = stored = size = read = 0
+    cap = message_cap(budget)
+    for shown in each:
+        header = shown.entry.header
+        count += shown.tokens
+        size += shown.size
+        if header.seq <= head and not shown.is_added:
+            stored += 1
+            read += header.tokens if header.tokens < cap else cap
+    return Load(count, stored, size, read)
 
 
 def window(steps: Sequence[Step], cut: int) -> list[Step]:
@@ -53,16 +53,18 @@ def window(steps: Sequence[Step], cut: int) -> list[Step]:
     return [openers[-1], *kept] if openers else [_opened(kept[0]), *kept[1:]]
 
 
-def cut_point(steps: Sequence[Step], earliest: int, target: Load, head: int) -> int | None:
+def cut_point(
+    steps: Sequence[Step], earliest: int, target: Load, head: int, budget: int
+) -> int | None:
     """The seq to start from so that the window fits the target, or None if none does."""
     fitting: list[tuple[Step, Load]] = []
     openers, rest = _openers(steps), Load()
     for step, opener in zip(reversed(steps), reversed(openers), strict=True):
-        rest += _load_of(step.shown, head)
+        rest += _load_of(step.shown, head, budget)
         if step.seq < earliest or not rest.fits(target):
             break
         before = opener.shown if opener else step.opening
-        load = rest if step.opens_turn else rest + _load_of(before, head)
+        load = rest if step.opens_turn else rest + _load_of(before, head, budget)
         if load.fits(target):
             fitting.append((step, load))
     if not fitting:
@@ -74,36 +76,11 @@ def cut_point(steps: Sequence[Step], earliest: int, target: Load, head: int) -> 
     # A cut between turns is cleaner, unless it would throw away a long tool loop's conclusions.
     step, load = whole_turns[-1]
     loop = [
-        it for it in steps if most.seq <= it.seq < step.seq and it.shown[0].message.is_tool_traffic
+        each
+        for each in steps
+        if most.seq <= each.seq < step.seq and each.shown[0].message.is_tool_traffic
     ]
     return most.seq if loop and load.tokens < target.tokens / 2 else step.seq
-
-
-def squeezed(steps: Sequence[Step], room: Load) -> list[Step]:
-    """The same messages, the longest of them shortened until all fit."""
-    shown = [it for step in steps for it in step.shown]
-    for at, it in enumerate(shown):
-        if sum(each.size for each in shown) > room.size:
-            bare = editing.without_attachments(it.message)
-            shown[at] = it if bare is it.message else it.cut_down(bare)
-    limits.require_within("The latest turn", sum(it.size for it in shown), int(room.size))
-    shown = _within(shown, int(room.tokens))
-    remaining = iter(shown)
-    return [Step([next(remaining) for _ in step.shown]) for step in steps]
-
-
-def _within(shown: list[Shown], room: int) -> list[Shown]:
-    # Some messages cannot shrink to an equal share, so the others give up the difference.
-    share = tokens.fair_share([it.tokens for it in shown], room)
-    while True:
-        short = [it.shortened(share) for it in shown]
-        needed = sum(it.tokens for it in short)
-        if needed <= room:
-            return short
-        if share == 0:
-            detail = f"The latest turn needs {needed} tokens even when shortened; {room} are free."
-            raise Problem(Fault.BUDGET_TOO_SMALL, detail)
-        share = max(min(share - (needed - room), share * 3 // 4), 0)
 
 
 def _opened(first: Step) -> Step:

@@ -1,7 +1,7 @@
 """A message on its way in: checked, measured and put in the form that drafts.lua reads."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Annotated, Any
 
@@ -10,17 +10,16 @@ from pydantic import AfterValidator, BeforeValidator, Field, StrictBool
 from longthread.features.history.briefs import stand_in
 from longthread.features.history.entry import (
     PARTIAL,
-    PREVIEW_TOKENS,
     Attachment,
     Attachments,
     Entry,
     dump_time,
     ref_of,
 )
+from longthread.features.history.preview import previews
 from longthread.features.history.withheld import Withheld
 from longthread.features.redaction import secrets
 from longthread.features.redaction.withholding import Passage
-from longthread.formats import editing
 from longthread.formats.message import Message, why_unreadable
 from longthread.values import clock, jsontext, limits, markup
 from longthread.values.address import Address, digest
@@ -247,9 +246,10 @@ def _body(draft: Draft, message: Message, address: Address) -> str:
 
 
 def _partial_copy(draft: Draft, address: Address) -> str:
-    message = draft.message
-    if message.role == "tool" and not any(part.estimate for part in message.parts):
-        preview = _body(draft, editing.shortened(message, PREVIEW_TOKENS, draft.id), address)
+    # Only a prompt reads it, and that shows neither of these.
+    draft = replace(draft, attachments=(), withheld=None)
+    for message in previews(draft.message, draft.id):
+        preview = _body(draft, message, address)
         if jsontext.wire_size(preview) <= limits.MEMBER_BYTES:
             return PARTIAL + preview
     return PARTIAL

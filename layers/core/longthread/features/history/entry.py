@@ -26,8 +26,6 @@ from longthread.values.jsontext import JsonObject
 
 # Opens the body of a copy, in the thread's tail, of a message too large to stand there whole.
 PARTIAL = "~"
-# A large tool result's copy is shortened to this, which serves the default budget.
-PREVIEW_TOKENS = 7_000
 _DECODER = json.JSONDecoder()
 
 

@@ -258,7 +258,7 @@ class Record(Model):
             profiled=self.profiled,
             section=self.section or "",
             expires_ms=clock.to_ms(self.expires_at) if self.expires_at else 0,
-            tags=_tags(self.metadata),
+            tags=metadata_tags(self.metadata),
             speaker=self.speaker or "",
             in_company=self.in_company,
         )
@@ -312,7 +312,7 @@ class Line(NamedTuple):
         return self.profiled and not is_given
 
     def has_metadata(self, wanted: JsonObject) -> bool:
-        return set(_tags(wanted).split()).issubset(self.tags.split())
+        return set(metadata_tags(wanted).split()).issubset(self.tags.split())
 
     def binds(self, name: str | None) -> bool:
         """Of a standing instruction: whether it holds for a turn that has this `name`."""
@@ -333,7 +333,7 @@ def speaker_digest(name: str) -> str:
     return digest(name.casefold(), length=8)
 
 
-def _tags(metadata: JsonObject) -> str:
+def metadata_tags(metadata: JsonObject) -> str:
     fields = metadata.items()
     return " ".join(digest(name, jsontext.canonical(value), length=10) for name, value in fields)
 

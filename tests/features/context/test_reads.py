@@ -1,0 +1,64 @@
+"""A warm function reads only what is new, and yet shows every change."""
+
+import pytest
+
+from tests.features.context.test_running_turn import picture
+from tests.rig.stack import running
+from tests.rig.talk import assistant, calls, result, text_of, turns, user, words, wrapped
+
+
+@pytest.fixture(scope="module")
+def quiet():
+    with running(by_hand=True, workers=1) as rig:
+        yield rig
+
+
+def read_by(rig, request):
+    with rig.tap.recording() as traffic:
+        reply = request()
+    return reply, traffic.size
+
+
+def test_messages_and_memories_that_were_seen_are_not_sent_again(quiet):
+    client = quiet.client("warm")
+    client.post("memories", memories=[{"text": words(12, f"fact{n}")} for n in range(40)])
+    client.append(*turns(80, size=50))
+    first, cold = read_by(quiet, lambda: client.context(recall=False))
+    client.append(*turns(1))
+    second, warm = read_by(quiet, lambda: client.context(recall=False))
+    assert second["messages"] == [*first["messages"], *turns(1)]
+    assert warm < cold / 8
+
+
+def test_every_change_to_what_was_seen_shows_at_once(quiet):
+    client = quiet.client("changing")
+    client.append(wrapped(user("alpha"), "a"), assistant("bravo"), wrapped(user("delta"), "d"))
+    for change, gone in (
+        (lambda: client.append(wrapped(user("echo"), "d")), "delta"),
+        (lambda: client.post("forget", text="bravo"), "bravo"),
+        (lambda: client.delete("messages", id="a"), "alpha"),
+        (lambda: (client.delete("threads", thread="main"), client.append(*turns(2))), "echo"),
+    ):
+        assert gone in text_of(client.context(recall=False))
+        change()
+        assert gone not in text_of(client.context(recall=False))
+
+
+def test_an_old_paste_is_not_fetched_even_by_a_cold_function(quiet):
+    client = quiet.client("paste")
+    client.append(user(words(70_000, "start") + " end"), *turns(40, size=10))
+    context, size = read_by(quiet, lambda: client.context(recall=False))
+    assert all(word in context["messages"][0]["content"] for word in ("start", "shortened", "end"))
+    assert size < 70_000
+
+
+def test_a_loop_of_screenshots_reads_each_once(quiet):
+    client = quiet.client("screens")
+    client.append(user("Fill in the form.", "anthropic"))
+    for n in range(12):
+        shot = [picture(500_000, edge=900, shade=n)]
+        client.append(*calls(f"c{n}", shape="anthropic"), result(f"c{n}", shot, "anthropic"))
+        context, size = read_by(quiet, lambda: client.context(recall=False))
+        assert context["messages"][-1]["content"][0]["content"] == shot
+        assert len(context["messages"]) == 2 * n + 3
+        assert size < 750_000
