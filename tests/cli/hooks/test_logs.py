@@ -109,8 +109,8 @@ def test_importing_a_chat_that_the_hooks_stored_adds_nothing(sh, new_chat, home,
     chat.reply(ANSWER)
     for words in ("/fix that", "ok", "ok"):
         chat.prompt(words)
-    for name in ("log", "copy"):
-        (home / name).write_text(lines(*LOGS[agent](chat)))
+    (home / "log").write_text(lines(*LOGS[agent](chat)))
+    (home / "copy").write_text(json.dumps(LOGS[agent](chat), indent=1))
     assert sh("import log copy --json").json["added"] == {}
 
 

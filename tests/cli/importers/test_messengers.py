@@ -62,6 +62,8 @@ def test_words_are_found_wherever_a_message_keeps_them(load, bob, fields):
 def test_words_in_a_field_that_is_not_known_are_refused(load):
     block = {"type": "text", "wording": "Berth nine"}
     assert "has its words in 'wording'" in load([user([block])], code=1)
+    table = "role,content,spoken\nuser,,Please book berth nine for the whole week\n"
+    assert "empty but for 'spoken'" in load(table, code=1)
 
 
 def test_a_row_may_name_its_speaker_and_hold_the_reply(load, bob):
@@ -149,6 +151,7 @@ def test_a_mem0_memory_expires(load, bob):
     [
         (b"%PDF-1.7\n\xe2\xe3", "PDF"),
         (b"PAR1\x15\x04\xff", "Parquet"),
+        ('{"sessionId": "s", "projectHash": "0", "messages": []}', "Gemini CLI"),
         ("<!DOCTYPE html>\n<html>", "HTML"),
         ("[14/03/2026, 18:05:09] Rui: Olá\n", "WhatsApp"),
         ("3/14/26, 6:05\u202fPM - Rui: Hi\n", "WhatsApp"),

@@ -6,11 +6,14 @@ Neither form is stable, so a line of a kind that is not known here is passed ove
 import json
 import re
 from collections.abc import Iterator
+from contextlib import closing
 from functools import cache
 from pathlib import Path
 
 from longthread.cli.hooks import capture
 from longthread.cli.hooks.project import is_left_out, project_of
+from longthread.cli.importers.files import jsonfile
+from longthread.cli.importers.files.parsed import ParsedFile
 from longthread.cli.importers.files.text import Text
 from longthread.cli.importers.staging import Staging
 from longthread.values import clock
@@ -18,10 +21,13 @@ from longthread.values.jsontext import Json, JsonObject
 
 _SIGNS = {
     "claude": re.compile(
-        r'"(parentUuid|leafUuid|isSidechain)": ?|"type": ?"(file-history-snapshot|queue-operation)"'
+        r'(?s)\A(?=.*"(parentUuid|isSidechain)":)(?=.*"sessionId":)'
+        r'|"leafUuid":|"type": ?"(file-history-snapshot|queue-operation)"'
     ),
     "codex": re.compile(r'"type": ?"(session_meta|response_item)"'),
 }
+# A first line that is a whole object, or is too long to tell.
+_ONE_LINE = re.compile(r"\s*\{.*(\}[ \t]*\n|\Z)")
 _HARNESS = "Lines that the agent's harness or a subagent wrote, left out"
 _COMMAND = re.compile(
     r"(?s)\s*(<command-message>.*?</command-message>\s*)?<command-name>(.*?)</command-name>"
@@ -31,14 +37,13 @@ _COMMAND = re.compile(
 
 def agent_of(start: str) -> str | None:
     """Whose log opens with this text."""
-    is_lines = re.match(r'\s*\{ ?"', start)
-    return next((name for name, sign in _SIGNS.items() if is_lines and sign.search(start)), None)
+    return next((name for name, sign in _SIGNS.items() if sign.search(start)), None)
 
 
-def read(agent: str, text: Text, staging: Staging) -> None:
+def read(agent: str, text: Text, start: str, staging: Staging) -> None:
     chats: dict[str, _Chat] = {}
     chat = None
-    for where, line in _lines(text, staging):
+    for where, line in _lines(text, staging) if _ONE_LINE.match(start) else _parsed(text):
         with staging.reading(where):
             opening = line.get("payload") or {} if line.get("type") == "session_meta" else {}
             # A chat that was resumed or forked opens with lines of the one before.
@@ -65,6 +70,13 @@ def _lines(text: Text, staging: Staging) -> Iterator[tuple[str, JsonObject]]:
                 staging.note("Last lines that are still being written, left out", where)
         else:
             yield where, value if isinstance(value, dict) else {}
+
+
+def _parsed(text: Text) -> Iterator[tuple[str, JsonObject]]:
+    """The slow way, for a log that someone has made into an array or indented."""
+    with closing(ParsedFile()) as file:
+        jsonfile.parse(text, file)
+        yield from ((node.where, node.value) for node in file.leaves() if type(node.value) is dict)
 
 
 class _Chat:

@@ -65,8 +65,8 @@ def _read_folder(folder: Path, staging: Staging, advance: Callable[[int], object
 
 def _read_text(text: Text, staging: Staging) -> str:
     start = text.peek(_START_CHARACTERS)
-    if agent := agent_logs.agent_of(start):
-        agent_logs.read(agent, text, staging)
+    if jsonfile.is_json(start) and (agent := agent_logs.agent_of(start)):
+        agent_logs.read(agent, text, start, staging)
         return f"a log of {AGENTS[agent].title}"
     with closing(ParsedFile()) as file:
         if jsonfile.is_json(start):

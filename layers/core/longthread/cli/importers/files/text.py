@@ -25,6 +25,8 @@ _NOT_READ = {
     rb"PAR1\x15|ARROW1": "this is Parquet or Arrow, which is not read; save it as JSON Lines",
     rb"\xd0\xcf\x11\xe0": "this is a workbook or a Word file; save it as CSV",
     rb"(?i)\W*<(!doctype html|html)": "this is an HTML page, which is not read; export JSON",
+    rb'(?s)\W*sessionId".{0,80}"projectHash"': "this is a log of Gemini CLI, which is not read",
+    rb'\{"id".*\n\{"record_type"': "this is a log of Codex in its earliest form, which is not read",
     rb"\W*<\?xml": "this is XML, which is not read; convert it to JSON or CSV",
     rb"\W*\d+[./-]\d+[./-]\d+,? \d+[:.]\d\d[^,;\t\n]{0,12}(\]| -) .*(: |end-to-end)": (
         "this is a WhatsApp chat, which is not read; convert it to CSV"

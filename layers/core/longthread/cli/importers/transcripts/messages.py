@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from longthread.cli.importers.errors import quoted
 from longthread.cli.importers.fields import CONTENT, Fields, folded, is_blank
 from longthread.cli.importers.transcripts import gemini, messengers, rows, tool_calls
 from longthread.cli.importers.transcripts.content import readable
@@ -13,6 +14,8 @@ Noting = Callable[[str], None]
 # What a provider takes beside the role and the content. It would refuse other fields.
 _TEXT_FIELDS = ("tool_call_id", "refusal", "reasoning", "reasoning_content")
 _JSON_FIELDS = ("parts", "tool_calls", "function_call", "audio", "thinking_blocks")
+# Where Telegram says that a file is not included, and what describes a whole conversation.
+_LABELS = ("file", "photo", "thumbnail", "filename", "title", "subject", "metadata")
 _HOLD_DATA = ("tool", "function", "call")
 # A row that names its speaker may still hold the answer too.
 _REPLY = ("response", "reply", "answer", "botresponse", "assistantresponse")
@@ -39,6 +42,8 @@ def take(fields: Fields, speakers: Speakers, note: Noting) -> list[JsonObject]:
         messages = gemini.as_chat(message, note) if is_gemini else [message]
         if message["role"] == "user" and isinstance(fields.peek(*_REPLY), str):
             messages.append({"role": "assistant", "content": fields.take(*_REPLY)})
+    if all(map(_is_empty, messages)) and (unread := _field_with_words(fields)):
+        raise ValueError(f"the message is empty but for {quoted(unread)}; name that field text")
     for _ in filter(_is_empty, messages):
         note("Empty messages left out")
     return [it for it in messages if not _is_empty(it)]
@@ -85,6 +90,12 @@ def _take_calls(message: JsonObject, fields: Fields) -> JsonObject:
 
 def _is_call_block(block: Json) -> bool:
     return isinstance(block, dict) and block.get("type") in ("tool_use", "tool_call")
+
+
+def _field_with_words(fields: Fields) -> str | None:
+    """An empty message is not stored, so its other fields are not kept even as metadata."""
+    worded = (name for name, value in fields.untaken.items() if rows.is_sentence(value))
+    return next((name for name in worded if folded(name) not in _LABELS), None)
 
 
 def _is_empty(message: JsonObject) -> bool:

@@ -22,8 +22,6 @@ from longthread.values.jsontext import Json, JsonObject
 
 _RESOURCE = ("resource", "resourceid", "userid")
 _REJECTED = ("rejected", "rejectedresponse", "nonpreferredoutput")
-# Less than this is a label, such as a person's name or a time.
-_TEXT_BYTES = 32
 
 
 @dataclass(frozen=True)
@@ -200,4 +198,4 @@ def _ids(name: str | None, said: list[JsonObject]) -> list[str | None]:
 def _holds_text(value: Json) -> bool:
     if isinstance(value, dict | list):
         return any(map(_holds_text, value.values() if isinstance(value, dict) else value))
-    return rows.is_prose(value) and len(value.encode(errors="replace")) >= _TEXT_BYTES
+    return rows.is_sentence(value)

@@ -39,6 +39,8 @@ ROLES = {
 # Fields that may hold an object which describes the speaker, or the conversation.
 _PEOPLE = ("author", "sender", "from", "user", "user_profile", "creator")
 _PLACES = ("channel", "chat", "conversation", "thread", "room", "session")
+# Less than this is a label, such as a person's name or a time.
+_TEXT_BYTES = 32
 # Several words, or several characters of a script that has no spaces.
 _PROSE = re.compile(rf"\w\W* \w|[{UNSPACED}]{{4}}")
 
@@ -54,10 +56,10 @@ def flattened(value: Json) -> Fields:
             return Fields(value)
     for name in ("message", "data"):
         if isinstance(inner := value.get(name), dict) and "role" not in value:
-            value = inner | _without(name, value)
+            value = _replaced(value, name, inner)
     for name in _PEOPLE:
         if isinstance(inner := value.get(name), dict) and (name == "author" or "role" not in value):
-            value = _person(Fields(inner)) | _without(name, value)
+            value = _replaced(value, name, _person(Fields(inner)))
     return Fields(placed(value))
 
 
@@ -66,12 +68,14 @@ def placed(value: JsonObject, *, with_title: bool = False) -> JsonObject:
     for name in _PLACES:
         if isinstance(inner := value.get(name), dict) and (place := Fields(inner)).peek("id"):
             title = {"title": place.peek("name", "title")} if with_title else {}
-            return {"thread_id": place.peek("id")} | title | _without(name, value)
+            return _replaced(value, name, {"thread_id": place.peek("id")} | title)
     return value
 
 
-def _without(name: str, value: JsonObject) -> JsonObject:
-    return {key: inner for key, inner in value.items() if key != name and inner is not None}
+def _replaced(value: JsonObject, name: str, fields: JsonObject) -> JsonObject:
+    """With `fields` in place of one. The others win over those, unless they are null."""
+    others = {key: inner for key, inner in value.items() if key != name}
+    return fields | {key: fields.get(key) if held is None else held for key, held in others.items()}
 
 
 def _person(person: Fields) -> JsonObject:
@@ -127,6 +131,10 @@ def take_system(fields: Fields) -> list[JsonObject]:
         return []
     fields.take(*SYSTEM)
     return [{"role": "system", "content": text}]
+
+
+def is_sentence(value: Json) -> bool:
+    return is_prose(value) and len(value.encode(errors="replace")) >= _TEXT_BYTES
 
 
 def is_prose(value: Json) -> bool:
