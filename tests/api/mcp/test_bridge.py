@@ -32,7 +32,7 @@ def test_an_editor_reaches_the_tools_through_the_command(bob, agent, variables):
             return await remember_and_read(client)
 
     agreed, tools = asyncio.run(talk())
-    assert (agreed, len(tools)) == ("2025-11-25", 12)
+    assert (agreed, len(tools)) == ("2025-11-25", 11)
     assert bob.get("working-memory", agent=agent)["value"] == {"city": "Oslo"}
 
 

@@ -54,7 +54,7 @@ def test_a_read_only_key_fixes_the_resource_and_cannot_write(bob):
         return await tool_names(client), await client.call_tool("store_fact", {"text": "x"})
 
     names, refusal = over_http(f"{bob.url}/mcp", talk, key=key)
-    assert names == READING
+    assert names == READING - {"memory_status"}
     assert refusal.is_error
     assert "write access" in refusal.content[0].text
     assert bob.memories() == []

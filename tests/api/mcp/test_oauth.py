@@ -140,7 +140,8 @@ def test_a_token_without_the_write_scope_only_reads(service, issuer, scope):
     assert holder.context(recall=False)["messages"] == []
     with refused(403, saying=WRITE):
         holder.append(user("x"))
-    assert over_http(f"{service.url}/mcp", tool_names, key=holder.key) == READING
+    offered = over_http(f"{service.url}/mcp", tool_names, key=holder.key)
+    assert offered == READING - {"memory_status"}
 
 
 @pytest.mark.parametrize(

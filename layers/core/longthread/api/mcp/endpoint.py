@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import httpx
+from pydantic import Field
 
 from longthread.api import authorization, cors, reading
 from longthread.api.resolver import json_response, problem_body, refusal_headers, reported, response
@@ -16,12 +17,20 @@ from longthread.values import jsontext
 from longthread.values.address import Operation
 from longthread.values.errors import Fault, Problem
 from longthread.values.jsontext import JsonObject
+from longthread.values.wire import Id
 
 if TYPE_CHECKING:
     from mcp.server.lowlevel import Server
 
 PATH = "/mcp"
 _PARSE_ERROR, _INVALID_REQUEST, _INTERNAL_ERROR = -32700, -32600, -32603
+# Many clients leave these out or get them wrong, and both ways there is only ever JSON.
+_KINDS = {"accept": "application/json, text/event-stream", "content-type": "application/json"}
+_GREETINGS = ("initialize", "server/discover")
+
+
+class _Query(tools.Binding):
+    tool: list[Id] = Field(default=[], max_length=100, description="Offer only these.")
 
 
 def respond(services: Callable[[], Services], event: JsonObject) -> JsonObject:
@@ -42,20 +51,18 @@ def _exchange(services: Services, event: JsonObject) -> JsonObject:
         raise Problem(
             Fault.METHOD_NOT_ALLOWED, f"{PATH} takes POST. It has no sessions or streams."
         )
-    binding = reading.validated(tools.Binding, reading.query_of(event, tools.Binding))
+    binding = reading.validated(_Query, reading.query_of(event, _Query))
     if not (binding.resource or caller.resource):
         detail = f"The key is not fixed to a resource, so the URL must be: {PATH}?resource=NAME."
         raise Problem(Fault.INVALID, detail)
     caller.reach_shared(binding.shared, caller.reach(binding.resource))
+    body = reading.body_of(event)
+    own = {name: value for name, value in headers.items() if name.startswith("mcp-")}
+    sent = [
+        (name.encode(), value.encode(errors="replace")) for name, value in (own | _KINDS).items()
+    ]
     request = httpx.Request(
-        "POST",
-        f"http://function{PATH}",
-        headers=[
-            (name.encode(), value.encode(errors="replace"))
-            for name, value in headers.items()
-            if name.startswith("mcp-") or name in ("accept", "content-type")
-        ],
-        content=jsontext.dump(reading.body_of(event)),
+        "POST", f"http://function{PATH}", headers=sent, content=jsontext.dump(body)
     )
     # First, so that the SDK fills the 25 MB that loading the vocabulary takes and then frees.
     tokens.load()
@@ -63,26 +70,42 @@ def _exchange(services: Services, event: JsonObject) -> JsonObject:
     from longthread.api.mcp.transports import answer
 
     call = Call(caller, Operation.unkeyed(), services).guarded(binding)
-    reply = answer(_server(call, binding), request)
+    reply = answer(_server(call, binding, greets=body.get("method") in _GREETINGS), request)
     kind = reply.headers.get("content-type")
     return response(reply.status_code, reply.text, {"Content-Type": kind} if kind else {})
 
 
-def _server(call: Call, binding: tools.Binding) -> "Server[Any]":
-    from longthread.api.mcp.server import server_for
+def _server(call: Call, binding: _Query, *, greets: bool) -> "Server[Any]":
+    from longthread.api.context import ContextRequest, generate_context
+    from longthread.api.mcp.server import BRIEFING, Memory, server_for
+
+    address = {name: getattr(binding, name) for name in tools.Scoped.model_fields}
 
     def list_tools() -> list[JsonObject]:
         with reported():
-            request = tools.ToolsRequest(agent=binding.agent, shared=binding.shared, format="mcp")
+            request = tools.ToolsRequest(
+                agent=binding.agent, shared=binding.shared, format="mcp", name=binding.tool
+            )
             return tools.list_tools(call, request).items
 
-    def call_tool(name: str, arguments: JsonObject | None) -> tuple[str, bool]:
+    def call_tool(name: str, arguments: JsonObject) -> tuple[str, bool]:
         with reported(), upstash.writing():
-            fields = {**vars(binding), "name": name, "arguments": arguments}
+            fields = {
+                **address,
+                "max_tokens": binding.max_tokens,
+                "name": name,
+                "arguments": arguments,
+            }
             result = tools.call_tool(call, reading.validated(tools.CallRequest, fields))
             return result.text, result.is_error
 
-    return server_for(list_tools, call_tool, Problem)
+    def preview() -> JsonObject:
+        with reported():
+            return vars(
+                generate_context(call, reading.validated(ContextRequest, address | BRIEFING))
+            )
+
+    return server_for(Memory(list_tools, call_tool, preview, Problem), greets=greets)
 
 
 def _refusal(services: Callable[[], Services], problem: Problem, event: JsonObject) -> JsonObject:

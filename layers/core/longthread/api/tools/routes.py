@@ -8,7 +8,7 @@ from pydantic import Field
 
 from longthread.api import reading
 from longthread.api.routing import Addressed, Call, Routes
-from longthread.api.tools import memories, search, working_memory
+from longthread.api.tools import memories, search, skills, working_memory
 from longthread.api.tools.definitions import Format, definition
 from longthread.api.tools.tool import Tool, Use, parse_object
 from longthread.features.agents import privacy
@@ -23,8 +23,16 @@ from longthread.values.wire import Id, Model, Page, Scope, Shared, either, omitt
 route = Routes()
 
 TOOLS = {
-    it.name: it for tools in (search.tool, memories.tool, working_memory.tool) for it in tools.table
+    it.name: it
+    for tools in (search.tool, memories.tool, skills.tool, working_memory.tool)
+    for it in tools.table
 }
+# Offered only by name. An editor's model has no use for an operator's chores, and where the
+# conversation is recorded, skills are learnt from it.
+_UNOFFERED_OVER_MCP, _UNOFFERED_ELSEWHERE = (
+    ("memory_status", "request_reflection"),
+    ("store_skill",),
+)
 # What other arguments could mend. The rest is for the calling code to handle.
 _MODELS_MISTAKES = (400, 404, 413, 422)
 # Arguments that name what is stored. Ids are never masked, so neither are these.
@@ -68,7 +76,9 @@ def list_tools(call: Call, request: ToolsRequest) -> Page[JsonObject]:
     if request.resource:
         call.caller.reach(request.resource)
     has_shared = bool(call.caller.reach_shared(request.shared, request.resource))
-    named = [_tool(name) for name in dict.fromkeys(request.name)] or TOOLS.values()
+    unoffered = _UNOFFERED_OVER_MCP if request.format == "mcp" else _UNOFFERED_ELSEWHERE
+    names = dict.fromkeys(request.name) or [name for name in TOOLS if name not in unoffered]
+    named = list(map(_tool, names))
     settings = call.services.agents.get(call.caller.vault, request.agent).working_memory
     return Page[JsonObject](
         items=[

@@ -2,13 +2,16 @@
 
 import signal
 import sys
+from functools import partial
+from pathlib import Path
 
 import click
 
 from longthread.cli import hints, options
-from longthread.cli.calls import picked
+from longthread.cli.calls import picked, send
 from longthread.cli.declaring import Arguments, declare
 from longthread.cli.failure import CommandError
+from longthread.cli.hooks.project import project_of
 from longthread.cli.options import (
     AGENT,
     RESOURCE,
@@ -23,6 +26,8 @@ from longthread.values.jsontext import JsonObject
 
 
 @declare(RESOURCE, THREAD, AGENT, SHARED)
+@click.option("--project", is_flag=True, help="the resource is this folder's, as for the hooks")
+@click.option("--tool", multiple=True, metavar="NAME", help="offer only these; repeatable")
 @click.option("--scope", type=SCOPES, help="thread: reach nothing outside it")
 @options.number(
     "--max-tokens",
@@ -32,18 +37,20 @@ from longthread.values.jsontext import JsonObject
 )
 def command(arguments: Arguments) -> None:
     """Serve the memory tools to an MCP client, on standard input and output."""
+    if arguments.project and not arguments.resource:
+        arguments.resource = project_of(Path.cwd()).resource
     with Longthread() as service:
         memory = service.resource(**picked(arguments, "resource", "thread", "agent", "shared"))
         bounds = picked(arguments, "scope", "max_tokens")
 
-        def call_tool(name: str, given: JsonObject | None) -> tuple[str, bool]:
-            result = memory.tools.run(name, given or {}, **bounds)
+        def call_tool(name: str, given: JsonObject) -> tuple[str, bool]:
+            result = memory.tools.run(name, given, **bounds)
             return result.text, result.is_error
 
         # A wrong URL, key or resource is for the person to see now, not the model later.
-        call_tool("memory_status", None)
+        call_tool("memory_status", {})
         try:
-            from longthread.api.mcp.server import server_for
+            from longthread.api.mcp.server import BRIEFING, Memory, server_for
             from longthread.api.mcp.transports import serve_stdio
         except ModuleNotFoundError as error:
             raise CommandError(f"This needs {error.name}: {hints.install('mcp')}") from None
@@ -51,4 +58,7 @@ def command(arguments: Arguments) -> None:
             tell("Waiting for an MCP client. Put this command in its settings; Ctrl-D ends it.")
         # The SDK's reader cannot be interrupted, and there is nothing here to save.
         signal.signal(signal.SIGINT, signal.SIG_DFL)
-        serve_stdio(server_for(lambda: memory.tools.definitions("mcp"), call_tool, LongthreadError))
+
+        preview = partial(send, arguments, "POST", "context", "shared", "scope", **BRIEFING)
+        offered = partial(memory.tools.definitions, "mcp", names=arguments.tool)
+        serve_stdio(server_for(Memory(offered, call_tool, preview, LongthreadError), greets=True))
