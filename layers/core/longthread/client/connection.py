@@ -1,6 +1,5 @@
 """Sending one request: its idempotency key, its retries, and what an error means."""
 
-import asyncio
 import json
 import os
 import random
@@ -10,13 +9,18 @@ import time
 import uuid
 from collections.abc import AsyncGenerator, Mapping
 from functools import cache
-from typing import Any
+from importlib import import_module
+from types import ModuleType
+from typing import TYPE_CHECKING, Any
 
 import httpx
 
 from longthread.client import discovery, errors, payload
 from longthread.client.sync_async import is_blocking
 from longthread.values.jsontext import JsonObject
+
+if TYPE_CHECKING:
+    from asyncio import AbstractEventLoop
 
 _CONNECT_SECONDS = 5
 _FIRST_PAUSE_SECONDS = 0.25
@@ -42,7 +46,7 @@ class Connection:
         self._lock = threading.Lock()
         self._blocking: httpx.Client | None = None
         self._process = os.getpid()
-        self._by_loop: dict[asyncio.AbstractEventLoop, tuple[httpx.AsyncClient, _Lease]] = {}
+        self._by_loop: dict[AbstractEventLoop, tuple[httpx.AsyncClient, _Lease]] = {}
 
     def __deepcopy__(self, _: object) -> "Connection":
         # Frameworks copy what they are given, and sockets are to be shared.
@@ -70,7 +74,7 @@ class Connection:
         if self._blocking:
             self._blocking.close()
             self._blocking = None
-        if not is_blocking.get() and (held := self._by_loop.get(asyncio.get_running_loop())):
+        if not is_blocking.get() and (held := self._by_loop.get(_asyncio().get_running_loop())):
             await held[1].aclose()
 
     def _request(
@@ -146,13 +150,13 @@ class Connection:
 
     async def _loop_pool(self) -> httpx.AsyncClient:
         """A socket belongs to one loop, and scripts and frameworks start loop after loop."""
-        loop = asyncio.get_running_loop()
+        loop = _asyncio().get_running_loop()
         if loop not in self._by_loop:
             lease = self._lease(loop)
             self._by_loop[loop] = await anext(lease), lease
         return self._by_loop[loop][0]
 
-    async def _lease(self, loop: asyncio.AbstractEventLoop) -> _Lease:
+    async def _lease(self, loop: "AbstractEventLoop") -> _Lease:
         # A generator, because a loop that shuts down closes its generators, and so this pool.
         pool = httpx.AsyncClient(**self._options())
         try:
@@ -166,7 +170,12 @@ async def pause(seconds: float) -> None:
     if is_blocking.get():
         time.sleep(seconds)
     else:
-        await asyncio.sleep(seconds)
+        await _asyncio().sleep(seconds)
+
+
+def _asyncio() -> ModuleType:
+    """Whoever awaits a call has loaded it already. A command starts faster without it."""
+    return import_module("asyncio")
 
 
 def _may_pass(error: errors.LongthreadError, response: httpx.Response | None) -> bool:

@@ -3,6 +3,7 @@
 import re
 from contextlib import suppress
 from datetime import datetime
+from typing import NamedTuple
 
 from longthread.cli.hooks import capture
 from longthread.cli.hooks.project import Project
@@ -25,48 +26,57 @@ _ENTRY = re.compile(r"(?m)^- (?:\([^)\n]*\) )?(.*(?:\n .*)*)")
 _OF_RECALL = "From earlier chats in this project. It is a record, which may be out of date."
 
 
-def brief(service: Service, project: Project, thread: str) -> str:
-    sections = [_system(service, project.resource, _BRIEFING_CHARACTERS, thread=thread)]
+class Told(NamedTuple):
+    text: str
+    # The digests of what it holds, by which the chat is not given that again.
+    marks: list[str]
+
+
+def brief(service: Service, project: Project, chat: JsonObject) -> Told:
+    """Nothing for a chat that has been resumed, unless what it was told has changed."""
+    context = _preview(service, project.resource, _BRIEFING_CHARACTERS, thread=chat["thread"])
+    personal = ""
     # A key that is fixed to the project does not reach the person.
     with suppress(errors.Forbidden):
-        sections.append(_system(service, project.person, _PERSON_CHARACTERS))
-    return markup.lines(*sections)
+        personal = _preview(service, project.person, _PERSON_CHARACTERS)["system"]
+    lasting = markup.lines(context["system"], personal)
+    if (whole := capture.digest(lasting)) in chat["given"]:
+        return Told("", [])
+    entries = map(capture.digest, _ENTRY.findall(lasting))
+    marks = [whole, *entries, *map(_mark_of, context["sources"])]
+    return Told(markup.lines(lasting, context["note"]), marks)
 
 
-def entries_in(briefing: str) -> list[str]:
-    """Their digests, by which `recall` leaves them out."""
-    return [capture.digest(text) for text in _ENTRY.findall(briefing)]
-
-
-def recall(
-    service: Service, project: Project, prompt: str, chat: JsonObject, room: int
-) -> tuple[str, list[str]]:
-    """What clearly bears on the prompt and is new to the chat, and the digests of that."""
+def recall(service: Service, project: Project, prompt: str, chat: JsonObject, room: int) -> Told:
+    """What clearly bears on the prompt, and is new to the chat."""
     query = masked(prompt[: 2 * _QUERY_CHARACTERS])[:_QUERY_CHARACTERS]
     fields = {"resource": project.resource, "query": query, "limit": _RESULTS}
     results = service.send("POST", "search", **fields)["results"]
     entries, given, room = [], [], min(room, _RECALL_CHARACTERS)
     for result in results:
-        marks = [
-            capture.digest(result["text"]),
-            capture.digest(f"{result['thread']}{result['id']}"),
-        ]
+        marks = [capture.digest(result["text"]), _mark_of(result)]
         entry = _entry(result)
         is_new = not _is_in_sight(result, chat) and {*chat["given"], *given}.isdisjoint(marks)
         if is_new and result["score"] >= MIN_SCORE and len(entry) <= room:
             entries.append((result["created_at"], entry))
             given, room = given + marks, room - len(entry)
     in_order = [entry for _, entry in sorted(entries)]
-    return markup.frame("recalled", markup.lines(_OF_RECALL, *in_order)) if entries else "", given
+    text = markup.frame("recalled", markup.lines(_OF_RECALL, *in_order))
+    return Told(text if entries else "", given)
 
 
-def _system(service: Service, resource: str, characters: int, **address: str) -> str:
+def _preview(service: Service, resource: str, characters: int, **address: str) -> JsonObject:
     options = {"history": False, "recall": False, "preview": True}
     for budget in _BUDGETS:
         fields = {"resource": resource, **address, **options, "max_tokens": budget}
-        if len(system := service.send("POST", "context", **fields)["system"]) <= characters:
-            return str(system)
-    return ""
+        context = service.send("POST", "context", **fields)
+        if len(context["system"] + context["note"]) <= characters:
+            return context
+    return {"system": "", "note": "", "sources": []}
+
+
+def _mark_of(item: JsonObject) -> str:
+    return capture.digest(f"{item['thread']}/{item['id']}")
 
 
 def _is_in_sight(result: JsonObject, chat: JsonObject) -> bool:

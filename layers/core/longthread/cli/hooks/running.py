@@ -75,7 +75,7 @@ class _Event:
                 chat |= {"project": project_of(self._folder), "thread": self._thread}
                 chat |= {"seen": {}, "given": [], "since": 0, "last": "", "turns": 0}
             if self._has_lost_its_context(chat):
-                chat |= {"given": [], "briefing": None, "is_owed": True}
+                chat |= {"given": [], "is_owed": True}
                 chat["since"] = now.timestamp() if chat["seen"] else 0
             chat["is_owed"] = chat.get("is_owed") or self._moment == "start"
             envelopes = self._envelopes(chat)
@@ -156,19 +156,16 @@ class _Event:
         for cause in service.send_waiting(self._journal, project.resource, until):
             self._notices.append(f"Longthread refused a message, which is not kept: {cause}")
         if self._moment in ("start", "prompt") and chat["is_owed"]:
-            text = briefing.brief(service, project, self._thread)
-            is_new = capture.digest(text) != chat.get("briefing")
-            chat |= {"is_owed": False, "briefing": capture.digest(text)}
-            self._give(chat, text * is_new, briefing.entries_in(text))
+            self._give(chat, briefing.brief(service, project, chat))
         if self._moment == "prompt" and (prompt := capture.typed(self._first("prompt") or "")):
             room = briefing.CHARACTERS - sum(map(len, self._context))
-            self._give(chat, *briefing.recall(service, project, prompt, chat, room))
+            self._give(chat, briefing.recall(service, project, prompt, chat, room))
 
-    def _give(self, chat: JsonObject, text: str, marks: list[str]) -> None:
-        self._context.append(text)
-        chat["given"] = list({*chat["given"], *marks})
+    def _give(self, chat: JsonObject, told: briefing.Told) -> None:
+        self._context.append(told.text)
+        chat["given"] = list({*chat["given"], *told.marks})
         with self._journal.state(self._thread) as stored:
-            stored |= {name: chat.get(name) for name in ("given", "is_owed", "briefing")}
+            stored |= {"given": chat["given"], "is_owed": False}
 
     def _first(self, *names: str) -> Json:
         return next(filter(None, map(self._payload.get, names)), None)

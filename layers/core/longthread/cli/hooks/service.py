@@ -5,7 +5,6 @@ import os
 import ssl
 import time
 from http.client import HTTPException
-from importlib.util import find_spec
 from itertools import groupby
 from pathlib import Path
 from typing import Any
@@ -43,8 +42,10 @@ class Service:
         # With no handler for redirects, which would carry the key elsewhere.
         self._opener = request.OpenerDirector()
         self._opener.add_handler(request.ProxyHandler({} if is_local else None))
-        is_secure = self.url.lower().startswith("https")
-        self._opener.add_handler(_secure_handler() if is_secure else request.HTTPHandler())
+        self._opener.add_handler(request.HTTPHandler())
+        if self.url.lower().startswith("https"):
+            trust = ssl.create_default_context(**_certificates())
+            self._opener.add_handler(request.HTTPSHandler(context=trust))
 
     def send(self, method: str, path: str, **fields: Any) -> JsonObject:
         url, body = f"{self.url}/v1/{path}", json.dumps(fields).encode()
@@ -109,10 +110,13 @@ def _batches(rows: list[tuple[int, Write]]) -> list[list[tuple[int, Write]]]:
     return batches
 
 
-def _secure_handler() -> request.HTTPSHandler:
-    """With the certificates that the other commands trust. Importing certifi is slow."""
-    bundle = find_spec("certifi")
-    is_chosen = "SSL_CERT_FILE" in os.environ or "SSL_CERT_DIR" in os.environ
-    origin = None if is_chosen or not bundle else bundle.origin
-    file = Path(origin).with_name("cacert.pem") if origin else None
-    return request.HTTPSHandler(context=ssl.create_default_context(cafile=file))
+def _certificates() -> dict[str, Any]:
+    """Where the trusted ones are. Reading a bundle takes a quarter of a hook's time, but a folder,
+    as most Linux systems have, is read only as far as it is needed."""
+    if bundle := os.environ.get("SSL_CERT_FILE"):
+        return {"cafile": bundle}
+    if (folder := ssl.get_default_verify_paths().capath) and any(Path(folder).glob("*.0")):
+        return {"capath": folder}
+    import certifi
+
+    return {"cafile": certifi.where()}

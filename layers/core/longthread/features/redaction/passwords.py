@@ -39,9 +39,10 @@ _BARE = r"""(?P<bare>[^\s"'`\\«»“”‘’\u0e00-\u0e7f\u2e80-\ud7af\uff00-\
 _QUOTED = r"""\\?["'`“‘«„「](?P<quoted>[^"'`”’»“」\n\\]+)\\?["'`”’»“」]"""
 _VALUE = rf"""(?:\*\*)?(?:{_QUOTED}|["'`]?{_BARE})"""
 _ITS_OWNER = r"""(?: (?:[^\s.,;:!?=()]+ ){0,5}?[^\s.,;:!?=()]+?)"""
-_ASSIGNED = re.compile(_GIVEN + _VALUE)
-_STATED = re.compile(rf"(?P<owner>{_ITS_OWNER})??(?:(?:(?= )|(?<![a-z])){_SAID}|[:：]\s*){_VALUE}")
-_BESIDE = re.compile(rf"(?: saya)? (?![:=]){_VALUE}")
+# These three are slow to compile, and most texts have no label, so `re` does it at first use.
+_ASSIGNED = _GIVEN + _VALUE
+_STATED = rf"(?P<owner>{_ITS_OWNER})??(?:(?:(?= )|(?<![a-z])){_SAID}|[:：]\s*){_VALUE}"
+_BESIDE = rf"(?: saya)? (?![:=]){_VALUE}"
 _ENDS_A_CLAUSE = re.compile(r"[ \t]*(?:[.!,;)]?(?:[\r\n]|\Z)|[.!,] |and |but |if )|[。，]")
 
 _PLACEHOLDER = re.compile(
@@ -71,7 +72,7 @@ _PREDICATE = re.compile(
 def password_after(text: str) -> tuple[int, int]:
     """Where the password lies in the text that follows its label."""
     for form in (_ASSIGNED, _STATED, _BESIDE):
-        if match := form.match(text):
+        if match := re.match(form, text):
             start, end = _span(match)
             if _is_password(text[start:end], match, ends=bool(_ENDS_A_CLAUSE.match(text, end))):
                 return start, end
@@ -85,13 +86,13 @@ def password_right_after(text: str) -> tuple[int, int]:
 
 
 def password_assigned(text: str) -> tuple[int, int]:
-    start, end = password_after(text) if _ASSIGNED.match(text) else (0, 0)
+    start, end = password_after(text) if re.match(_ASSIGNED, text) else (0, 0)
     return (start, end) if re.search(r"\d", text[start:end]) else (0, 0)
 
 
 def number_after(text: str) -> tuple[int, int]:
     for form in (_ASSIGNED, _STATED, _BESIDE):
-        if (match := form.match(text)) and re.fullmatch(r"\d{3,8}", text[slice(*_span(match))]):
+        if (match := re.match(form, text)) and re.fullmatch(r"\d{3,8}", text[slice(*_span(match))]):
             return _span(match)
     return 0, 0
 
@@ -117,11 +118,12 @@ def _span(match: re.Match[str]) -> tuple[int, int]:
 def _is_password(value: str, match: re.Match[str], *, ends: bool) -> bool:
     if len(value) < 4 or not is_password(value):
         return False
+    form = match.re.pattern
     has_digits, has_letters = any(map(str.isdigit, value)), any(map(str.isalpha, value))
     is_odd = has_digits or re.search(r"\w[!@#$%^&*+]+\w|[a-z][A-Z]{2}.*[a-z][A-Z]{2}", value)
     if len(value) >= 6 and has_letters and is_odd and " " not in value:
         return True
-    if match.re is _BESIDE:
+    if form == _BESIDE:
         return bool(match["quoted"]) and " " not in value and not _PREDICATE.fullmatch(value)
     lead = match.string[: match.start("quoted" if match["quoted"] else "bare")]
     if match["quoted"]:
@@ -130,8 +132,8 @@ def _is_password(value: str, match: re.Match[str], *, ends: bool) -> bool:
     if value.isdigit():
         return ends or not value.isascii() or bool(re.search(_IS_UNSPACED, lead))
     # A plain word counts where it ends an English sentence, or stands alone after a colon.
-    is_plain = match.re is _ASSIGNED and ":" in lead and match.string[match.end() - 1] not in ",;"
-    is_told = match.re is _STATED and lead.endswith(" is ")
+    is_plain = form == _ASSIGNED and ":" in lead and match.string[match.end() - 1] not in ",;"
+    is_told = form == _STATED and lead.endswith(" is ")
     word = value.rstrip("!")
     is_word = len(word) >= 5 and word.isalpha() and not _PREDICATE.fullmatch(word)
     return ends and is_word and (is_plain or is_told)

@@ -1,0 +1,130 @@
+"""What a coding agent is told by the hooks, and what a hook and a command cost to start."""
+
+import argparse
+import json
+import os
+import resource
+import subprocess
+import sys
+from pathlib import Path
+from statistics import mean, median
+from tempfile import TemporaryDirectory
+from uuid import uuid4
+
+from benchmarks import recall_sets
+from longthread import Longthread
+from longthread.runtime import tokens
+from longthread.values.jsontext import JsonObject
+from tests.rig.paths import COMMAND
+from tests.rig.stack import running, sealed_environment
+
+_PROJECT = "git.example/acme/ledger"
+# Model-written: what people type to a coding agent, where no earlier chat would help.
+_NEEDING_NOTHING = (
+    *("yes", "ok, go ahead", "thanks!", "looks good", "no, undo that", "try again", "stop"),
+    *("run the tests", "commit this", "push it", "show me the diff", "git status", "lint it"),
+    *("fix the typo in the README", "rename foo to bar", "add a newline at the end of the file"),
+    *("what does git rebase --onto do?", "how do I list hidden files in bash?", "format the code"),
+    *("what is the difference between TCP and UDP?", "write a regex that matches a hex colour"),
+    *("bump the version to 2.1.0", "delete the build folder", "create a branch called cleanup"),
+    *("how do I centre a div?", "explain what a Dockerfile's ENTRYPOINT is", "make it shorter"),
+    *("add .DS_Store to .gitignore", "which port does Postgres use?", "open a pull request"),
+)
+
+
+class Hooks:
+    """Runs the installed command as Claude Code would, in a scratch home."""
+
+    def __init__(self, home: Path, url: str, key: str) -> None:
+        own = {"HOME": str(home), "XDG_DATA_HOME": str(home), "LONGTHREAD_HOOK_SECONDS": "60"}
+        service = {"LONGTHREAD_URL": url, "LONGTHREAD_API_KEY": key}
+        self._home, self._variables = home, sealed_environment() | own | service
+        self.run(["git", "init", "--quiet"])
+        self.run(["git", "remote", "add", "origin", f"https://{_PROJECT}"])
+
+    def run(self, words: list[str], given: str = "") -> tuple[str, float]:
+        """What it printed, and its milliseconds of CPU."""
+        before = resource.getrusage(resource.RUSAGE_CHILDREN)
+        printed = subprocess.check_output(
+            words, input=given, cwd=self._home, env=self._variables, text=True
+        )
+        after = resource.getrusage(resource.RUSAGE_CHILDREN)
+        return printed, (sum(after[:2]) - sum(before[:2])) * 1000
+
+    def send(self, chat: str, event: str, fields: JsonObject) -> tuple[str, float]:
+        payload = {"session_id": chat, "cwd": str(self._home), "hook_event_name": event, **fields}
+        printed, cpu = self.run([*COMMAND, "hook", "run", "claude"], json.dumps(payload))
+        added = json.loads(printed or "{}").get("hookSpecificOutput", {})
+        return added.get("additionalContext", ""), cpu
+
+
+def told(hooks: Hooks, service: Longthread, prompt: str) -> str:
+    """What a new chat's first prompt is given. The chat is deleted, so it sways no other."""
+    context, _ = hooks.send(chat := str(uuid4()), "UserPromptSubmit", {"prompt": prompt})
+    service.request("DELETE", "threads", resource=_PROJECT, thread=chat)
+    return context
+
+
+def measure_recall(hooks: Hooks, service: Longthread, path: Path) -> None:
+    [conversation] = recall_sets.read([path])[path.name.partition(".")[0]]
+    memory = service.resource(_PROJECT)
+    for thread, envelopes in conversation.threads.items():
+        memory.append(envelopes, thread=thread)
+    memory.settle(timeout=1_800)
+    shares, sizes = [], []
+    for question in conversation.questions:
+        context = " ".join(told(hooks, service, question.text).split())
+        shares.append(mean(" ".join(passage.split()) in context for passage in question.evidence))
+        sizes.append(tokens.count(context))
+    print(
+        f"{len(shares)} bug reports: evidence {mean(shares):.3f}, some of it for "
+        f"{sum(map(bool, shares))}, {mean(sizes):.0f} tokens"
+    )
+    for name, prompts in ("coding", _NEEDING_NOTHING), ("general", recall_sets.GENERAL_TURNS[::3]):
+        sizes = [tokens.count(told(hooks, service, prompt)) for prompt in prompts]
+        print(
+            f"{len(sizes)} {name} prompts that need nothing: {sum(map(bool, sizes))} get "
+            f"something, {mean(sizes):.0f} tokens"
+        )
+
+
+def measure_cpu(hooks: Hooks, runs: int) -> None:
+    step = {"tool_name": "Bash", "tool_input": {"command": "pytest"}, "tool_response": "ok\n" * 999}
+    events: dict[str, JsonObject] = {
+        "SessionStart": {"source": "startup"},
+        "UserPromptSubmit": {"prompt": "Why does the retrier stop after seven attempts?"},
+        "PostToolUse": step,
+        "Stop": {"last_assistant_message": "The password was Tide4pool9, and it is changed."},
+    }
+    commands = {
+        "python, importing urllib": [sys.executable, "-c", "import urllib.request"],
+        "longthread threads": [*COMMAND, "threads", "--resource", _PROJECT],
+    }
+    taken: dict[str, list[float]] = {name: [] for name in (*commands, *events)}
+    # They take turns, so that a change in the machine's load falls on each alike.
+    for chat in (str(uuid4()) for _ in range(runs)):
+        for event, fields in events.items():
+            taken[event].append(hooks.send(chat, event, fields)[1])
+        for name, words in commands.items():
+            taken[name].append(hooks.run(words)[1])
+    floor = median(taken["python, importing urllib"])
+    for name, times in taken.items():
+        print(f"{name:25} {median(times):4.0f} ms of CPU, {median(times) / floor:.2f} times")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("sde", nargs="?", type=Path, help="sde-bench, in the recall sets' form")
+    parser.add_argument("--runs", type=int, default=20)
+    arguments = parser.parse_args()
+    # With no bytecode, each start would compile every import again.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+    with running(workers=1) as rig, TemporaryDirectory() as home:
+        hooks = Hooks(Path(home), rig.stack.url, rig.stack.root_key)
+        if arguments.sde:
+            measure_recall(hooks, Longthread(rig.stack.url, rig.stack.root_key), arguments.sde)
+        measure_cpu(hooks, arguments.runs)
+
+
+if __name__ == "__main__":
+    main()
