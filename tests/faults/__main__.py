@@ -8,9 +8,10 @@ import time
 from collections import Counter
 from contextlib import nullcontext
 
+from tests.faults.clients import MIX
 from tests.faults.harness import Round, harness
 from tests.faults.history import Outcome
-from tests.faults.trouble import SAFEGUARDS
+from tests.faults.safeguards import SAFEGUARDS
 
 _ROUND_OPERATIONS = 2_000
 
@@ -29,7 +30,9 @@ def main() -> int:
     ):
         for done in range(0, options.operations, _ROUND_OPERATIONS):
             count = min(_ROUND_OPERATIONS, options.operations - done)
-            result = running.round(count)
+            result = running.round(
+                count, SAFEGUARDS[options.without].mix if options.without else MIX
+            )
             kinds.update(call.kind for call in result.history)
             outcomes.update(call.outcome for call in result.history)
             faults += result.faults

@@ -13,7 +13,7 @@ from tests.faults import linearizability
 from tests.faults.history import Call, Outcome, Violation, marks_in, owner_of
 from tests.faults.lives import Clone, Life, clones_in, lives_in
 
-_APPENDS = ("append", "import_messages", "import_again")
+_APPENDS = ("append", "import_messages", "import_again", "merge")
 _MESSAGE_LISTS = ("list_messages", "tool_list_messages")
 _CLONE_READS = ("clone_messages", "clone_memories")
 # These show one thread, so no copy elsewhere excuses a deleted word in them.
@@ -134,12 +134,20 @@ def _only_what_may_be_seen(call: Call, lives: dict[str, Life]) -> Iterator[Viola
             yield Violation("no phantom", f"{call} saw {mark}, which had not been written")
         elif life.write.kind == "append_private" and call.kind.startswith(_MODELS_READS):
             yield Violation("isolation", f"{call} saw {mark}, which is a private agent's")
+        elif _is_hidden_from(call, life):
+            yield Violation("isolation", f"{call} saw {mark}, which is a hidden thread's")
         elif life.write.kind in _DOCUMENT_WRITES and call.kind == "shared_read":
             yield Violation("isolation", f"{call} saw {mark}, which the team does not share")
         elif (
             at := life.gone_by if call.kind in _THREAD_READS else life.all_gone_by
         ) < call.started:
             yield Violation("deletion", f"{call} saw {mark}, deleted by {at:.3f}")
+
+
+def _is_hidden_from(read: Call, life: Life) -> bool:
+    since, until = life.hidden
+    is_elsewhere = read.kind.startswith((*_MODELS_READS, "list_memories"))
+    return is_elsewhere and since < read.started and read.ended < until
 
 
 def _once(where: object, marks: list[str]) -> Iterator[Violation]:

@@ -1,5 +1,6 @@
 """The writers and readers: what each kind of operation sends."""
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -18,6 +19,7 @@ MIX = {
     **{"read_document": 220, "list_messages": 90, "context": 99, "search": 30, "list_memories": 25},
     **{"shared_context": 60, "shared_search": 15, "shared_tool_search": 10, "append_private": 25},
     **{"forget_phrase": 12, "forget_source": 12, "append_expired": 10},
+    **{"hide_thread": 15, "merge": 15, "take_back": 10, "append_twice": 5},
     **{"search_store": 15, "export": 10},
     **{"clone": 16, "import_messages": 25, "import_again": 8, "import_document": 15},
     **{"tool_patch": 40, "tool_store_fact": 15, "tool_forget_fact": 10, "tool_trace": 8},
@@ -42,6 +44,7 @@ class Client(Sender):
         # Messages with a secret that is not yet forgotten: (thread, id, secret).
         self._secrets: dict[Resource, list[tuple[str, str, str]]] = defaultdict(list)
         self._passing_clones: list[Call] = []
+        self.guests: list[Resource] = []
 
     def act(self, resources: Sequence[Resource], mix: Mapping[str, int]) -> None:
         [kind] = self._random.choices(list(mix), list(mix.values()))
@@ -65,6 +68,48 @@ class Client(Sender):
             self._messages[resource] += [(thread, it["id"], mark) for it, mark in receipts]
             first = call.reply["items"][0]["id"]
             self._secrets[resource].append((thread, first, secret_beside(marks[0])))
+
+    def append_twice(self, resource: Resource, thread: str) -> None:
+        sent = [user(f"remember {self._mark(resource)}")]
+        self._insist("append", resource, "POST messages", times=2, thread=thread, messages=sent)
+
+    def take_back(self, resource: Resource, thread: str) -> None:
+        """Say something, delete it, and at once ask another thread what was just said."""
+        id = _id(mark := self._mark(resource))
+        sent = [wrapped(user(f"remember {mark}"), id)]
+        if self._write("append", resource, "POST messages", thread=thread, messages=sent).is_done:
+            self._write("delete_message", resource, "DELETE messages", mark, thread=thread, id=id)
+            self.context(resource, f"after-{id}")
+
+    def hide_thread(self, resource: Resource, _: str) -> None:
+        """Hide a thread while it is being indexed and observed. Half are shown again."""
+        thread = f"quiet-{_id(mark := self._mark(resource))}"
+        sent = [user(f"remember {mark}")]
+        if not self._write(
+            "append", resource, "POST messages", thread=thread, messages=sent
+        ).is_done:
+            return
+        self.observe(resource, thread)
+        self.search(resource, thread)
+        self._write("hide", resource, "PATCH threads", thread=thread, remember=False)
+        self.context(resource, f"after-{thread}")
+        self.search(resource, thread)
+        if self._random.random() < 0.5:
+            self._write("show", resource, "PATCH threads", thread=thread, remember=True)
+
+    def merge(self, resource: Resource, _: str) -> None:
+        """A visitor says something and signs in. To the resource, all that is one append."""
+        marks = [self._mark(resource) for _ in range(self._random.randint(1, 3))]
+        guest, sent = resource.guest(_id(marks[0])), [user(f"remember {mark}") for mark in marks]
+        said = {"thread": f"visit-{_id(marks[0])}", "messages": sent}
+        self.guests.append(guest)
+        self._insist("visit", guest, "POST messages", **said)
+        call = self._insist("merge", guest, "POST resources/merge", into=resource.name)
+        call.resource, call.fields = resource, said
+        if not (call.is_done and call.reply["done"]):
+            # A job goes on with it, or an erasure has ended it half way.
+            call.outcome, call.ended = Outcome.UNKNOWN, math.inf
+        self.list_messages(resource, said["thread"])
 
     def append_expired(self, resource: Resource, thread: str) -> None:
         sent = [wrapped(user(f"remember {self._mark(resource)}"), at=_LONG_AGO)]
@@ -245,7 +290,8 @@ class Client(Sender):
 
     def tool_store_fact(self, resource: Resource, _: str) -> None:
         mark = self._mark(resource)
-        fields = _tool("store_fact", text=f"Fact {mark}", priority="high")
+        # A fact goes with the thread that it was stored in, so this is one that nobody deletes.
+        fields = _tool("store_fact", text=f"Fact {mark}", priority="high") | {"thread": "tools"}
         call = self._write("tool_store_fact", resource, "POST tools/call", **fields)
         if call.is_done and "stored" in call.reply:
             self._facts[resource].append((call.reply["stored"], mark))

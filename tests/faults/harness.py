@@ -50,7 +50,6 @@ class Harness:
         """With `blows`, each of them falls once."""
         self._rounds += 1
         seed, resources, result = f"{self._seed} {self._rounds}", self._resources(), Round()
-        rest = Rest(self.rig, self._workers, [*resources, *(it.annex for it in resources)])
         with ExitStack() as open_clients:
             clients = [
                 open_clients.enter_context(closing(Client(self.rig.stack.url, n, seed)))
@@ -69,6 +68,10 @@ class Harness:
                     self.trouble.strike(blow)
                 for future in work:
                     future.result()
+            guests = [guest for client in clients for guest in client.guests]
+            rest = Rest(
+                self.rig, self._workers, [*resources, *(it.annex for it in resources)], guests
+            )
             result.violations += [*rest.drains(), *rest.all_is_indexed(), *rest.all_is_observed()]
             _read_everything(clients[0], resources)
             for clone in [call for it in clients for call in it.calls if call.kind == "clone"]:

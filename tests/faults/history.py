@@ -42,6 +42,10 @@ class Resource:
         """Another resource of the vault, which holds nothing but clones of this one's threads."""
         return replace(self, name=f"{self.name}-annex")
 
+    def guest(self, name: str) -> "Resource":
+        """Another resource of the vault, which is merged into this one."""
+        return replace(self, name=f"{self.name}-guest-{name}")
+
 
 class Outcome(Enum):
     DONE = "done"

@@ -14,6 +14,8 @@ class Life:
     # From where it was written, and from the whole resource, where clones and facts may repeat it.
     gone_by: float
     all_gone_by: float
+    # From when its thread is surely hidden, until it may be shown again.
+    hidden: tuple[float, float]
 
     def spans(self, read: Call) -> bool:
         was_written = self.write.is_done and self.write.ended < read.started
@@ -55,7 +57,9 @@ def lives_in(history: Sequence[Call], clones: Sequence[Clone]) -> dict[str, Life
         if (call.removes or call.kind in sweeping) and call.may_have_happened
     ]
     lives, blind = {}, [call for call in history if call.is_blind_pop]
+    switches = [call for call in history if call.kind in ("hide", "show")]
     for write in history:
+        hidden = _hidden(write, switches)
         for mark in write.wrote:
             possible = [it for it in removals if _may_remove(it, write, mark)]
             certain = [it for it in possible if _surely_removes(it, write, possible)]
@@ -63,8 +67,14 @@ def lives_in(history: Sequence[Call], clones: Sequence[Clone]) -> dict[str, Life
             all_gone_by = _first_end([it for it in certain if it.kind == "erase"])
             if not _may_be_unlinked(write, [*possible, *blind]):
                 all_gone_by = min(all_gone_by, _copies_gone_by(write, gone_by, clones))
-            lives[mark] = Life(write, safe_until, gone_by, all_gone_by)
+            lives[mark] = Life(write, safe_until, gone_by, all_gone_by, hidden)
     return lives
+
+
+def _hidden(write: Call, switches: Sequence[Call]) -> tuple[float, float]:
+    own = [call for call in switches if call.thread == write.thread]
+    hides = [call for call in own if call.kind == "hide" and call.is_done]
+    return _first_end(hides), _first_start([call for call in own if call.kind == "show"])
 
 
 def _first_start(calls: Sequence[Call]) -> float:

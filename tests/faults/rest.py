@@ -21,13 +21,16 @@ _CARD = "lt:c:"
 
 
 class Rest:
-    def __init__(self, rig: Rig, workers: Workers, resources: Sequence[Resource]) -> None:
-        self._rig, self._workers = rig, workers
+    def __init__(
+        self, rig: Rig, workers: Workers, resources: Sequence[Resource], guests: Sequence[Resource]
+    ) -> None:
+        self._rig, self._workers, self._guests = rig, workers, guests
         self._clients = {it: Client(rig.stack.url, it.key, it.name) for it in resources}
 
     def drains(self) -> Iterator[Violation]:
         give_up_at = time.monotonic() + _DRAIN_SECONDS
-        while any(self._rig.due(it.name, vault=it.vault) for it in self._clients) or (
+        resources = [*self._clients, *self._guests]
+        while any(self._rig.due(it.name, vault=it.vault) for it in resources) or (
             not self._workers.is_idle
         ):
             if time.monotonic() > give_up_at:
@@ -39,7 +42,8 @@ class Rest:
     def all_is_indexed(self) -> Iterator[Violation]:
         for client in self._clients.values():
             # What a thread and its clone both hold is found once.
-            stored = {it["message"]["content"] for _, it in _messages(client)}
+            hidden = {it["id"] for it in client.get("threads", remember=False, limit=1000)["items"]}
+            stored = {it["message"]["content"] for at, it in _messages(client) if at not in hidden}
             results = client.search(kinds=["message"], limit=1000, agent=PRIVATE["agent"])
             found = [it["text"] for it in results["results"]]
             if sorted(found) != sorted(stored):
@@ -60,6 +64,7 @@ class Rest:
         yield from self.drains()
         for client in self._clients.values():
             observations = client.memories(status="all", kinds="observation")
+            hidden = {it["id"] for it in client.get("threads", remember=False, limit=1000)["items"]}
             times = Counter(
                 (it["thread"], mark) for it in observations for mark in marks_in(it["text"])
             )
@@ -70,7 +75,7 @@ class Rest:
             }
             for thread, item in _messages(client):
                 [mark] = marks_in(item["message"]["content"])
-                allowed = (1,) if thread in THREADS else (0, 1)
+                allowed = (0, 1) if thread.startswith("copy-") else (int(thread not in hidden),)
                 if (
                     times.pop((thread, mark), 0) not in allowed
                     and (thread, item["seq"]) not in aside
@@ -95,7 +100,9 @@ class Rest:
                 yield Violation("expiry", f"Redis still holds {call}")
 
     def erasure_leaves_nothing(self) -> Iterator[Violation]:
-        for client in self._clients.values():
+        # A guest is left only if the resource that it was being merged into was erased.
+        guests = [Client(self._rig.stack.url, guest.key, guest.name) for guest in self._guests]
+        for client in (*guests, *self._clients.values()):
             if client.get("status")["resource"] == "known":
                 client.delete("resources", resource=client.resource)
         yield from self.drains()
@@ -108,7 +115,7 @@ class Rest:
 
     def _bring_waits_forward(self) -> None:
         client, now = self._rig.stack.redis.client, clock.now_ms()
-        for resource in self._clients:
+        for resource in (*self._clients, *self._guests):
             named = keys.of(Address.of(resource.vault, resource.name).place)
             for key in (named["trash"], named["owed"]):
                 for member in client.zrange(key, 0, -1):

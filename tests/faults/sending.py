@@ -52,6 +52,14 @@ class Sender:
             replies.append(self._persist(call, route, key))
         return self._record(call, replies)
 
+    def _insist(
+        self, kind: str, resource: Resource, route: str, /, times: int = 1, **fields: Any
+    ) -> Call:
+        """A write that is always sent until it gets through, and so many times."""
+        call = Call(kind, resource, fields, time.monotonic())
+        key = f"{resource.name} {self._number} {len(self.calls)}"
+        return self._record(call, [self._persist(call, route, key) for _ in range(times)])
+
     def _persist(self, call: Call, route: str, key: str) -> httpx.Response | None:
         pause, give_up_at = 0.02, time.monotonic() + _PATIENCE_SECONDS
         while not (reply := self._send(call, route, key)) and time.monotonic() < give_up_at:

@@ -90,6 +90,8 @@ def read(at, mark, revision):
         ("no phantom", [append(0, A, 1, outcome=Outcome.REFUSED), listing(2, (A, 1))]),
         ("isolation", [listing(0, (FOREIGN, 1))]),
         ("isolation", [call("append_private", 0, {}, messages=[user(A)]), search(2, A)]),
+        ("isolation", [append(0, A, 1), call("hide", 2, {}), search(4, A)]),
+        ("no lost write", [call("merge", 0, {}, messages=[user(A)]), listing(2)]),
         ("isolation", [patch(0, A, 1), call("shared_read", 2, {"items": [A]})]),
         ("deletion", [append(0, A, 1), delete(2, A), call("shared_read", 4, {"items": [A]})]),
         ("deletion", [append(0, A, 1), call("erase", 2, {}), listing(4, (A, 1))]),
@@ -107,6 +109,7 @@ def test_a_broken_promise_is_named(promise, history):
     [
         [append(0, A, 2, lasts=3), append(1, B, 1), listing(4, (B, 1), (A, 2))],
         [append(0, A, 1, outcome=Outcome.UNKNOWN), listing(2)],
+        [append(0, A, 1), call("hide", 2, {}), search(4, A), call("show", 4.5, {})],
         [append(0, A, 1), call("erase", 2, {}, lasts=5), listing(3, (A, 1)), listing(5)],
         [patch(0, A, 2, lasts=5), patch(1, B, 1), read(3, B, 1), read(6, A, 2)],
     ],

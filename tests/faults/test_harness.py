@@ -1,6 +1,7 @@
 import pytest
 
 from tests.faults.harness import harness
+from tests.faults.safeguards import SAFEGUARDS
 
 
 @pytest.fixture(scope="module")
@@ -16,7 +17,9 @@ def test_every_promise_holds_under_every_blow(running):
     assert sum(call.is_done for call in result.history) > 200
 
 
-def test_a_broken_compare_and_set_is_caught(running):
-    with running.trouble.without("compare-and-set"):
-        result = running.round(120, {"patch": 1}, blows=False)
-    assert "linearizable" in {it.promise for it in result.violations}
+@pytest.mark.parametrize("name", SAFEGUARDS)
+def test_the_absence_of_a_safeguard_is_caught(running, name):
+    safeguard = SAFEGUARDS[name]
+    with running.trouble.without(name):
+        result = running.round(48, safeguard.mix, blows=False)
+    assert safeguard.promise in {violation.promise for violation in result.violations}

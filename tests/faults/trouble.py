@@ -17,6 +17,7 @@ from longthread.local.instances import Instances
 from longthread.local.stack import Stack
 from longthread.local.web import Application, Request, Response
 from tests.faults.history import Violation, marks_in, owner_of
+from tests.faults.safeguards import SAFEGUARDS
 from tests.rig.embedders import HostedSearchModels
 from tests.rig.model import Asked, ScriptedModel, Truncated, faithful
 from tests.rig.redis_server import kill_redis
@@ -26,14 +27,8 @@ _DOWN = Response(503, b"<html>Service Unavailable</html>")
 _THROTTLED = Response.of(400, {"error": "ERR max requests limit exceeded."})
 # A script refuses a step of a clone or an import whose thread or resource has gone meanwhile.
 _EXPECTED_ERRORS = re.compile(
-    rb"NOSCRIPT|FAULT:(BEING_ERASED|NOT_FOUND)|capacity quota|not reachable"
+    rb"NOSCRIPT|FAULT:(BEING_ERASED|BEING_MERGED|NOT_FOUND)|capacity quota|not reachable"
 )
-# Lua that is cut out on its way to Redis, to show that the checks would notice its absence.
-SAFEGUARDS = {
-    "compare-and-set": rb"return reply \{ current = current \}",
-    "store-compare-and-set": rb"return reply \{ found = \{ \{ lines\[1\], expiries\[1\] \} \} \}",
-    "operation-record": rb"earlier_outcome = outcome",
-}
 
 
 class Trouble:
@@ -86,12 +81,15 @@ class Trouble:
 
     @contextmanager
     def without(self, safeguard: str) -> Iterator[None]:
-        self._missing_safeguard = SAFEGUARDS[safeguard]
+        self._missing_safeguard = SAFEGUARDS[safeguard].lua
+        self._cuts = 0
         self._stack.redis.client.script_flush()
         try:
             yield
         finally:
             self._missing_safeguard = None
+            self._stack.redis.client.script_flush()
+        assert self._cuts, f"No script holds the safeguard {safeguard} any more."
 
     def _wire(self, name: str, application: Application) -> Application:
         # The fewer requests a service gets, the likelier each is to fail.
@@ -116,7 +114,8 @@ class Trouble:
 
     def _redis(self, request: Request) -> Response:
         if self._missing_safeguard:
-            request = replace(request, body=re.sub(self._missing_safeguard, b"", request.body))
+            body, cuts = re.subn(self._missing_safeguard, b"", request.body)
+            request, self._cuts = replace(request, body=body), self._cuts + cuts
         response = self._stack.gateway(request)
         if b"capacity quota" in response.body:
             self._refused_as_full.add(tuple(request.json()[2:]))

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from longthread.features.memories.given import GivenMemory
 from longthread.features.migrations import migrator, paging
 from longthread.storage import keys
 from longthread.values import clock
@@ -18,7 +19,8 @@ from tests.rig.talk import refused, user
 from tests.storage.formats import record
 from tests.storage.test_formats import require_the_same_answers
 
-ALICE = Address.of("default", "alice").place.whole_resource
+ADDRESS = Address.of("default", "alice")
+ALICE = ADDRESS.place.whole_resource
 
 
 class Crash(BaseException):
@@ -59,6 +61,7 @@ def test_a_crash_before_any_request_of_a_migration_changes_nothing_in_its_result
 
 
 def test_a_worker_that_stalls_at_any_point_undoes_no_later_write(opened):
+    moved = GivenMemory(id="f", text="Has a dog")
     with opened("1") as (rig, sample):
         sent = []
         use(rig.services(sent.append))
@@ -68,9 +71,7 @@ def test_a_worker_that_stalls_at_any_point_undoes_no_later_write(opened):
 
             def overtake(_, count=count, after=after, stalled_at=stalled_at):
                 if next(count) == stalled_at:
-                    rig.services().memory_writer.forget(
-                        Address.of("default", "alice"), ["f"], Operation.unkeyed()
-                    )
+                    rig.services().memory_writer.store(ADDRESS, None, [moved], Operation.unkeyed())
                     after.update(held_by_alice(rig))
 
             use(rig.services(overtake))

@@ -104,6 +104,7 @@ class Merger:
             cursor = cursor or "end"
         # The other resource has been erased meanwhile, so this one keeps what it has.
         self._abandon(place, plan)
+        raise Problem(Fault.NOT_FOUND, "The resource to merge into has been erased.")
 
     def _start(self, source: Address, into: Address, operation: Operation) -> str:
         """Answers the merge's id. It may have been begun by an earlier request."""

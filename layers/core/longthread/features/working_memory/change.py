@@ -14,7 +14,7 @@ from longthread.values.wire import Model
 
 Pointer = Annotated[str, Field(pattern=r"^(/([^~/]|~[01])*)+$", max_length=2_000)]
 _Few = Field(max_length=1_000)
-_MOST_CHANGE_BYTES = 8 * limits.DOCUMENT_BYTES
+MOST_CHANGE_BYTES = 8 * limits.DOCUMENT_BYTES
 _INDEX = re.compile(r"0|[1-9][0-9]{0,8}")
 
 
@@ -47,7 +47,7 @@ def apply(change: Change, value: Json, template: str | None = None) -> Json:
 
     # Before the costly copy. A patch can be larger than its result, by the fields that it removes.
     size = jsontext.wire_size(jsontext.dump([change.patch, change.append]))
-    limits.require_within("The change", size, _MOST_CHANGE_BYTES)
+    limits.require_within("The change", size, MOST_CHANGE_BYTES)
     document = copy.deepcopy(merge(value or {}, change.patch or {}))
     _remove(document, change.remove or [])
     for pointer, items in (change.append or {}).items():
