@@ -11,6 +11,10 @@ from longthread.local.web import Response, Server
 from longthread.runtime import aws
 from longthread.runtime.environment import Environment
 from longthread.storage import keys
+from longthread.storage.scripts import Mode, Script
+from longthread.values.address import Address
+from tests.rig import gopher
+from tests.rig.paths import ROOT
 from tests.rig.stack import running
 from tests.rig.talk import user
 
@@ -33,6 +37,23 @@ def test_one_dead_dependency_does_not_hide_another(sh, rig, model):
     assert "invalid_api_key" in checks["model"]["detail"]
     assert "OPENAI_API_KEY" in checks["model"]["remedy"]
     assert (checks["backlog"]["state"], checks["embedder"]["state"]) == ("skipped", "ok")
+
+
+@pytest.mark.parametrize("script", ["features/recall/cards.lua", "features/documents/swap.lua"])
+def test_a_script_that_the_store_cannot_run_fails_the_turn(sh, rig, monkeypatch, script):
+    path = ROOT / "layers/core/longthread" / script
+    digest = Script(str(path), path.name).source(Mode.WRITING).sha
+
+    def breaking(request):
+        is_broken = digest.encode() in request.body
+        return Response.of(400, {"error": "ERR miscompiled"}) if is_broken else serve(request)
+
+    serve = rig.stack.gateway_server.application
+    monkeypatch.setattr(rig.stack.gateway_server, "application", breaking)
+    checks = checked(sh, 1)
+    assert [name for name, check in checks.items() if check["state"] == "failed"] == ["turn"]
+    assert "miscompiled" in checks["turn"]["detail"]
+    assert ("gopher-lua" in checks["redis"]["detail"]) == gopher.is_chosen()
 
 
 def test_a_model_that_cannot_answer_in_json_fails(sh, model):
@@ -68,13 +89,13 @@ def test_a_sound_service_passes_until_redis_or_the_index_goes_wrong(sh, model, m
     with running(model.variables(), by_hand=True, workers=1) as own:
         monkeypatch.setenv("LONGTHREAD_URL", own.stack.url)
         monkeypatch.setenv("LONGTHREAD_API_KEY", own.stack.root_key)
-        assert [row[0] for row in sh("doctor").rows] == ["ok"] * 11
+        assert [row[0] for row in sh("doctor").rows] == ["ok"] * 12
         assert [asked.name for asked in model.asked] == ["checkup"]
         own.client("alice").append(user("hello"))
         redis = own.stack.redis.client
         redis.config_set("maxmemory-policy", "allkeys-lru")
         redis.hset(keys.INDEX, "embedder", "openai:other")
-        [due] = redis.keys(keys.due("index") + ":*")
+        due = keys.of(Address.of("default", "alice").place)["due_index"]
         redis.zadd(due, dict.fromkeys(redis.zrange(due, 0, -1), 1))
         checks = checked(sh, 1)
     assert "allkeys-lru" in checks["eviction"]["detail"]

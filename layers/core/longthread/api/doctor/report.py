@@ -19,6 +19,7 @@ from longthread.values.wire import Model
 _SECONDS = 22
 _MORE_THAN_THE_CHECKS = 16
 _SHORTEST_SECRET = 8
+_NEEDED_BY_A_TURN = ("redis", "vector", "embedder", "dimension", "index")
 
 
 class Check(Result):
@@ -47,6 +48,7 @@ def check_up(services: Services) -> Checkup:
         begin("embedder", embedding.check)
         begin("dimension", lambda: index.check_dimension(embedding.dimension), "vector", "embedder")
         begin("index", lambda: stores.check_builder(services), "redis", "vector", "embedder")
+        begin("turn", lambda: _check_turn(services), *_NEEDED_BY_A_TURN)
         for queue in QUEUE_NAMES:
             begin(f"{queue}_queue", partial(work.check_queue, services, queue))
         begin("backlog", lambda: work.check_backlog(services), "redis")
@@ -57,6 +59,13 @@ def check_up(services: Services) -> Checkup:
             begin("reranker", lambda: providers.check_reranker(environment))
     checks = [_redacted(name, it.result(), environment) for name, it in begun.items()]
     return Checkup(healthy=all(it.state != "failed" for it in checks), checks=checks)
+
+
+def _check_turn(services: Services) -> Result:
+    # It needs the other functions' routes, which this one's jobs should not have to load.
+    from longthread.api.doctor.turn import check_turn
+
+    return check_turn(services)
 
 
 def _after(earlier: dict[str, Future[Result]], check: Callable[[], Result]) -> Result:

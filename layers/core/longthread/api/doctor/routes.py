@@ -8,6 +8,6 @@ route = Routes()
 
 @route("GET", "/v1/doctor", "admin")
 def doctor(call: Call, request: Nothing) -> Checkup:
-    """Check the stores, the queues and the providers, calling each once. Root key only."""
+    """Check the stores, the queues and the providers, and go through a turn. Root key only."""
     call.caller.require_root()
     return check_up(call.services)

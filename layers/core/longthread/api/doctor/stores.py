@@ -31,13 +31,14 @@ _NEW_INDEX = (
 
 def check_redis(redis: Redis) -> Result:
     try:
-        redis.run(_PROBE, {"probe": keys.lease("checkup")})
+        reply = redis.run(_PROBE, {"probe": keys.lease("checkup")})
     except Problem as problem:
         if problem.fault is Fault.NEWER_FORMAT:
             return failed(problem.detail, "Deploy the newer release again.")
         remedy = _WHEN_FULL if isinstance(problem, Full) else _remedy("REDIS", problem)
         return failed(problem.detail, remedy)
-    return ok("It runs scripts and takes writes.")
+    interpreter = "gopher-lua" if "is_gopher" in reply else "Redis's own Lua"
+    return ok(f"It takes writes, and runs scripts on {interpreter}.")
 
 
 def check_eviction(info: Mapping[str, str]) -> Result:

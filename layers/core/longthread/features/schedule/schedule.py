@@ -11,6 +11,7 @@ import secrets
 from collections import defaultdict
 from collections.abc import Iterable
 
+from longthread.features.schedule import clock_step
 from longthread.features.schedule.job import (
     Carryover,
     Claim,
@@ -131,9 +132,13 @@ class Schedule:
                 key for it in self._served for key in keys.in_each_shard(keys.sweep_at(it))
             ],
         }
-        sent, args = 0, {"count": _SWEEP_BATCH, "resend_ms": _RESEND_MS, "now": clock.now_ms()}
+        limits = {"count": _SWEEP_BATCH, "tolerance_ms": clock_step.TOLERANCE_MS}
+        sent, now = 0, clock.now_ms()
         while deadline.remaining() > 5:
-            reply = self._redis.run(_SWEEP, named, args)
+            reply = self._redis.run(_SWEEP, named, {**limits, "resend_ms": _RESEND_MS, "now": now})
+            for due, sweep_at, old_time in reply["stepped"]:
+                clock_step.bring_forward(self._redis, due, sweep_at, int(old_time))
+                now = clock.now_ms()
             jobs = list(map(Job.parse, reply["jobs"]))
             for queue in self._served:
                 self._send(queue, (job for job in jobs if job.queue == queue))

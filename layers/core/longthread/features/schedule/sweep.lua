@@ -20,8 +20,14 @@ local function take_due(due)
   return #moved > 0 and math.min(next_at, resend_at) or next_at
 end
 
+local stepped = {}
 for n, due in ipairs(key.due) do
-  if (tonumber(sweep_at[n]) or 0) <= now then push_pair(puts, key.sweep_at[n], whole(take_due(due))) end
+  local look_at, written_at = string.match(sweep_at[n], '^(%d*) ?(%d*)')
+  if (tonumber(written_at) or 0) > now + tonumber(arg.tolerance_ms) then
+    push(stepped, { due, key.sweep_at[n], written_at })
+  elseif (tonumber(look_at) or 0) <= now then
+    push_pair(puts, key.sweep_at[n], whole(take_due(due)) .. ' ' .. arg.now)
+  end
 end
 each(puts, 'MSET')
-return reply { jobs = jobs, has_more = has_more and 1 }
+return reply { jobs = jobs, stepped = stepped, has_more = (has_more or #stepped > 0) and 1 }

@@ -1,6 +1,6 @@
 -- Owed work stands twice: by resource, which is the truth, and by queue and shard, for the sweep.
 -- Beside each shard's list is the time before which the sweep need not look at it, so whatever
--- makes a job due sooner must reset that.
+-- makes a job due sooner must reset that. The writer's own time follows, to show a clock's step.
 local function job_name(kind, thread)
   return kind .. ':' .. arg.vault .. ':' .. arg.resource .. ':' .. (thread or arg.thread)
 end
@@ -25,7 +25,7 @@ local function tell_sweep(times, puts)
     local due, sweep_at = due_keys(job)
     if not entries[due] then
       entries[due] = {}
-      push_pair(resets, sweep_at, '0')
+      push_pair(resets, sweep_at, '0 ' .. arg.now)
     end
     push_pair(entries[due], whole(at), job)
   end
@@ -41,7 +41,7 @@ end
 -- At that time, unless it is owed sooner.
 local function owe_by(job, at)
   local due, sweep_at = due_keys(job)
-  if call('ZADD', due, 'LT', 'CH', whole(at), job) == 1 then call('SET', sweep_at, '0') end
+  if call('ZADD', due, 'LT', 'CH', whole(at), job) == 1 then call('SET', sweep_at, '0 ' .. arg.now) end
   call('ZADD', key.owed, 'LT', whole(at), job)
 end
 
