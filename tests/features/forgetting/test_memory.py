@@ -190,3 +190,19 @@ def test_deleting_a_memory_still_leaves_its_messages(watched, carol):
     assert carol.messages()[0]["message"] == user(SAID)
     with refused(404):
         carol.post("forget", memories=[home])
+
+
+def test_a_long_lineage_is_read_in_a_few_requests(watched, carol):
+    for n in range(30):
+        carol.append(wrapped(user(f"I weigh {n}."), "m"), thread=f"t{n}")
+        memory = {
+            "id": f"w{n}",
+            "text": f"Weighs {n}.",
+            "sources": [{"thread": f"t{n}", "id": "m"}],
+        }
+        carol.post("memories", memories=[memory | {"supersedes": [f"w{n - 1}"][:n]}])
+    with watched.tap.recording() as traffic:
+        lineage = carol.get("memories/lineage", id="w29")
+        traced = tool(carol, "trace_memory", {"id": "w29"})
+    assert (len(lineage["ancestors"]), len(lineage["messages"])) == (29, 30) and "I weigh" in traced
+    assert len(traffic) <= 18

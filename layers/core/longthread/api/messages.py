@@ -99,13 +99,15 @@ def append_messages(call: Call, request: AppendRequest) -> Appended:
         remember=request.remember,
         surface=request.surface,
     )
+    context, warnings = None, [Notice.of(Caveat.DELETED_BEFORE)] * any(i.deleted for i in items)
     try:
         context = builder.build(address, options, head_start) if options else None
     except Problem as problem:
         # An error would tell the caller that nothing was stored.
-        warning = Notice.of(Caveat.CONTEXT_UNAVAILABLE, problem.detail)
-        return Appended(thread=address.thread, items=items, redacted=redacted, warnings=[warning])
-    return Appended(thread=address.thread, items=items, redacted=redacted, context=context)
+        warnings.append(Notice.of(Caveat.CONTEXT_UNAVAILABLE, problem.detail))
+    return Appended(
+        thread=address.thread, items=items, redacted=redacted, context=context, warnings=warnings
+    )
 
 
 @route("GET", "/v1/messages", "read")
@@ -127,7 +129,9 @@ def list_messages(call: Call, request: ListRequest) -> MessagePage:
 def delete_messages(call: Call, request: DeleteRequest) -> Deleted:
     """Delete these messages, and every memory descended from them."""
     ids = list(dict.fromkeys(request.id))
-    call.services.history_writer.remove(call.address(request), Removal(ids=ids), call.operation)
+    address = call.address(request)
+    call.services.history_writer.remove(address, Removal(ids=ids), call.operation)
+    call.services.quotations.withdraw_now(address.place)
     return Deleted(deleted=len(ids))
 
 

@@ -159,6 +159,7 @@ def delete_thread(call: Call, request: DeleteThreadRequest) -> Deleted:
     """Delete a thread and every memory descended from it. Status shows the purge."""
     address = call.address_in(request, request.thread)
     call.services.eraser.delete_thread(address, call.operation, keep_memories=request.keep_memories)
+    call.services.quotations.withdraw_now(address.place)
     return Deleted(deleted=1)
 
 

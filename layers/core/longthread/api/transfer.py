@@ -28,6 +28,7 @@ class ImportRequest(ByAgent):
 
     records: Annotated[list[AnyRecord], Field(min_length=1), BeforeValidator(_few_enough)]
     observe: StrictBool = Field(default=True, description="`false`: no model work on these.")
+    restore: StrictBool = Field(default=False, description="Also store what was deleted earlier.")
 
 
 @route("GET", "/v1/export", "read")
@@ -41,5 +42,5 @@ def import_records(call: Call, request: ImportRequest) -> Imported:
     """Store the records that the resource lacks. What exists is left as it is."""
     address = call.address_in(request, None).at(None, request.agent)
     return call.services.importer.store(
-        address, request.records, call.operation, observe=request.observe
+        address, request.records, call.operation, observe=request.observe, revives=request.restore
     )

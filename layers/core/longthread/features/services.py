@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from longthread.features.erasure.purger import Purger
     from longthread.features.erasure.retention import Retention
     from longthread.features.forgetting.forgetter import Forgetter
+    from longthread.features.forgetting.quotations import Quotations
     from longthread.features.forgetting.sifter import Sifter
     from longthread.features.history.lineage import LineageReader
     from longthread.features.history.writer import HistoryWriter
@@ -209,6 +210,12 @@ class Services:
         echoes = Echoes(self.redis, lambda: self.searcher, lambda: self.embedder, model_work)
         stores = Stores(self.redis, self.history_reader, self.document_reader, self.document_writer)
         return Forgetter(stores, self.schedule, self.lineage, echoes)
+
+    @cached_property
+    def quotations(self) -> Quotations:
+        from longthread.features.forgetting.quotations import Quotations
+
+        return Quotations(self.redis, self.history_reader, self.schedule)
 
     @cached_property
     def sifter(self) -> Sifter:

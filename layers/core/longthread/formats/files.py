@@ -6,7 +6,6 @@ from typing import NamedTuple
 from urllib.parse import unquote, urlsplit
 
 from longthread.formats import attachments, editing, pdf, plain_text
-from longthread.formats.conversion.media import PDF, Media, read_media
 from longthread.formats.message import Message
 from longthread.formats.outputs import read_output
 from longthread.formats.parts import Kind, Part
@@ -32,12 +31,12 @@ def files_in(message: Message) -> list[File]:
     beside = message.raw.get("experimental_attachments")
     listed = [block for block in beside if type(block) is dict] if type(beside) is list else []
     found = [file for part in message.parts for file in files_of(message, part)]
-    return found + [_read(read_media(block)) for block in listed]
+    return found + [_read(block) for block in listed]
 
 
 def files_of(message: Message, part: Part) -> Iterator[File]:
     for block in _blocks(message, part):
-        file = _read(read_media(block))
+        file = _read(block)
         file = file._replace(text=file.text or (part.words if part.kind is Kind.ATTACHMENT else ""))
         # A tool's screenshot has nothing to add to the tool's text.
         if part.kind is Kind.ATTACHMENT or any(file):
@@ -50,7 +49,11 @@ def _blocks(message: Message, part: Part) -> list[JsonObject]:
     return list(read_output(part.output).attachments) if part.output and part.estimate else []
 
 
-def _read(media: Media) -> File:
+def _read(block: JsonObject) -> File:
+    # Not at the top, since a turn reads no file, and conversion stays out of its cold start.
+    from longthread.formats.conversion.media import PDF, read_media
+
+    media = read_media(block)
     # Source code and the like seldom come with a type that says they are text.
     text = media.text or plain_text.decoded(base64.b64decode(media.data))
     if text is None and media.type == PDF and media.data:

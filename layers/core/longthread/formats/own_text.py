@@ -5,8 +5,11 @@ would live on in quotations, and a shared resource's facts would be copied to it
 """
 
 import re
+from itertools import islice
 
 from longthread.formats.parts import Part
+from longthread.values import jsontext
+from longthread.values.jsontext import JsonObject
 
 # As the prompt's copy of a user turn has it.
 _NOTE = re.compile(r"\A<memory_note>\n.*?\n</memory_note>\s*", re.DOTALL)
@@ -31,3 +34,8 @@ def is_lookup(part: Part) -> bool:
     """Whether it is what one of our tools found, perhaps wrapped in a client's own JSON."""
     output = part.tool_output
     return any(map(_ANY_RECORD.search, {output, output.replace('\\"', '"')}))
+
+
+def is_record(value: JsonObject) -> bool:
+    """Whether it is one line of a lookup, parsed."""
+    return bool(_ANY_RECORD.match(jsontext.dump(dict(islice(value.items(), 6)))))

@@ -26,6 +26,7 @@ _INTERNAL = Problem(Fault.INTERNAL, Fault.INTERNAL.meaning)
 _WALKS: dict[JobKind, Callable[[Services], walks.Walk]] = {
     "clone": lambda services: services.cloner.walk,
     "forget": lambda services: services.forgetter.walk,
+    "unquote": lambda services: services.quotations.walk,
     "purge": lambda services: services.purger.walk,
     "retain": lambda services: services.retention.walk,
     "rebuild": lambda services: services.reindexer.walk,
@@ -34,7 +35,7 @@ _WALKS: dict[JobKind, Callable[[Services], walks.Walk]] = {
     "migrate": lambda services: services.migrator.walk,
 }
 # Indexing is among them, since it is what drops the cards of a deleted message.
-_FREEING = ("index", "fade", "purge", "expire", "discard", "retain", "forget")
+_FREEING = ("index", "fade", "purge", "expire", "discard", "retain", "forget", "unquote")
 
 log = logging.getLogger(__name__)
 

@@ -16,6 +16,7 @@ from longthread.features.recall.search import (
     search,
 )
 from longthread.features.redaction import secrets
+from longthread.features.redaction.withholding import veiled
 from longthread.features.threads.store import Thread
 from longthread.values import limits, markup
 from longthread.values.address import DEFAULT_THREAD
@@ -152,6 +153,8 @@ def message_record(use: Use, thread: str, entry: Entry) -> JsonObject:
     return {
         **record,
         "at": results.minute(entry.header.created_at),
+        # So that a stored result can follow a deletion: see forgetting/quotations.py.
+        **({} if is_own else {"thread": thread}),
         "role": stand_in(message.role, entry.metadata) or message.role,
         "name": None if message.speaker == message.role else message.speaker,
         "text": entry.text_with_secrets if use.secrets_of in (True, thread) else entry.text,
@@ -193,7 +196,7 @@ def _thread(use: Use, thread: Thread) -> JsonObject:
     return {
         "thread": thread.id,
         "current": thread.id == use.address.thread or None,
-        "title": thread.title and secrets.masked(thread.title),
+        "title": thread.title and secrets.masked(veiled(thread.title, thread.withheld)),
         "active_at": results.minute(thread.updated_at),
     }
 

@@ -2,6 +2,7 @@
 --include operation.lua
 --include writes.lua
 --include owe.lua
+--include unquote.lua
 --include thread_tags.lua
 if earlier_outcome then return reply {} end
 local is_thread = arg.thread ~= ''
@@ -35,6 +36,9 @@ if is_thread and call('HDEL', key.live, arg.generation) == 1 then
   each(tag_members((subject.own_tags or '') .. (subject.title_tags or '')), 'ZREM', key.thread_tags)
   call('ZREM', key.threads, arg.thread)
   call('ZREM', key.roster, arg.thread)
+  -- One that a caller deleted is left out of imports: see transfer/deleted.py.
+  if key.operation then call('ZADD', key.gone, arg.now, arg.thread) end
+  owe_unquoting()
   call('ZREM', key.clones, subject.clone_entry or '')
   for _, entry in ipairs(its_own(call('LRANGE', key.recent, 0, -1))) do call('LREM', key.recent, 1, entry) end
   -- Status shows the newest. The purge removes any others.

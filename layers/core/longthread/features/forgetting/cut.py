@@ -35,6 +35,10 @@ class Cut:
         kept = (passage for passage in self.held if passage in self._passages)
         return tuple(dict.fromkeys((*kept, *self._passages)))
 
+    @property
+    def added(self) -> list[Passage]:
+        return [passage for passage in self._passages if passage not in self.held]
+
     def erase(self, text: str, field: str = "") -> str:
         target, erased = self.target, self.target.erased(text, is_cited=self.is_cited)
         undone = target.words.forgetting if isinstance(target.words, Undoing) else None
@@ -81,6 +85,10 @@ def within(limit: int, rewrite: Callable[[Value, Edit], Value], value: Value, ed
     if new is value or jsontext.wire_size(jsontext.dump(new)) <= limit:
         return new
     return rewrite(value, lambda text, field: edit(text, field).replace(MARK, "…"))
+
+
+def edited_text(text: str, edit: Edit) -> str:
+    return edit(text, "")
 
 
 def _marked(text: str, spans: Iterable[Span]) -> str:

@@ -36,7 +36,7 @@ from longthread.storage.commit import until_committed
 from longthread.storage.creation import place_args
 from longthread.storage.scripts import Named, Script
 from longthread.values import clock
-from longthread.values.address import Address, Operation, Place
+from longthread.values.address import Address, Operation, Place, memory_item
 from longthread.values.errors import Fault, Problem
 from longthread.values.wire import Page
 
@@ -120,9 +120,9 @@ class Forgetter:
     ) -> Forgotten:
         if dry_run:
             progress, _ = self._plan(place, choose)
-            progress.report = None
-            is_through = walks.for_a_while(progress.steps(), _DRY_RUN_SECONDS)
-            return progress.tally.answer(None, complete=is_through and not progress.target.unjudged)
+            progress.is_dry = True
+            walks.for_a_while(progress.steps(), _DRY_RUN_SECONDS)
+            return progress.tally.answer(None, complete=progress.report.complete)
 
         started = until_committed(lambda: self._start(place, choose, operation))
         if isinstance(started, str):
@@ -135,15 +135,14 @@ class Forgetter:
         except Problem as problem:
             # An error would tell the caller that nothing had been done.
             log.warning("The job will go on with a forgetting: %s", problem.detail)
-        is_complete = bool(started.report and started.report.complete)
-        return started.tally.answer(started.target.id, complete=is_complete)
+        return started.tally.answer(started.target.id, complete=started.report.complete)
 
     def _start(self, place: Place, choose: _Choose, operation: Operation) -> Progress | str | None:
         """Record the work, in one step with its change to memories. A repeat answers its id."""
         if earlier := self.stores.redis.outcome_of(operation):
             return earlier
         progress, transaction = self._plan(place, choose)
-        plan, target = transaction.plan(), progress.target
+        plan, target, report = transaction.plan(), progress.target, progress.report
         undone = target.words.forgetting if isinstance(target.words, Undoing) else ""
         args: Named = {
             **place_args(progress.place),
@@ -151,8 +150,9 @@ class Forgetter:
             "undone": "" if target.only_thread else undone,
             "id": target.id,
             "target": target.model_dump_json(),
-            "report": progress.report.model_dump_json() if progress.report else "",
+            "report": report.model_dump_json(),
             "by_model": target.by_model,
+            "gone": [memory_item("", one.id) for one in report.memories],
         }
         reply = self.stores.redis.run(
             _START, keys.of(place), args, operation=operation, writes=plan.writes
@@ -197,17 +197,19 @@ class Forgetter:
             named = self._named(place, transaction.load_ids(ids), set(ids), thread)
             if how == "model" and any(memories.is_given(one) and one.standing for one in named):
                 detail = "The application stored that instruction, and only it can remove it."
-                raise Problem(Fault.FORBIDDEN, detail)
+                raise Problem(Fault.INVALID, detail)
             salt = secrets.token_hex(16)
             ancestry = Ancestry.of(transaction, named, salt)
             tracer = Tracer(self.lineage, self.echoes.likeness, place, transaction, salt)
             trace = tracer.trace(ancestry, named, thread)
-            is_judged = self.echoes.model_work and how != "delete"
+            is_judged = bool(self.echoes.model_work) and how != "delete"
+            # A hidden thread's memories have marks, and never reach the model.
+            judged = (r.text for r in named if is_judged and r.kind != "skill" and not r.marks)
             changes = {
                 "words": trace.facts,
                 "sources": tuple(trace.sources.values()),
                 "erasable": trace.erasable if how == "erase" else {},
-                "unjudged": tuple(r.text for r in named if is_judged and r.kind != "skill"),
+                "unjudged": tuple(judged),
                 "only_thread": thread and place.in_thread(thread).thread,
                 "by_model": how == "model",
                 "spares_given": how == "delete",

@@ -6,12 +6,11 @@ from dataclasses import replace
 from longthread.features.agents import privacy
 from longthread.features.forgetting.ancestry import Ancestry
 from longthread.features.forgetting.clauses import terms_of
-from longthread.features.forgetting.cut import Cut, within
+from longthread.features.forgetting.cut import Cut, edited_text, within
 from longthread.features.forgetting.report import Change, Holder
 from longthread.features.forgetting.target import Target
 from longthread.features.memories.record import Record, wording
 from longthread.features.memories.transaction import Transaction
-from longthread.formats.rewriting import Edit
 from longthread.storage.redis import Redis
 from longthread.values import limits
 from longthread.values.address import Hidden, Place
@@ -47,7 +46,7 @@ def forget_in(
     """`is_near` is for one that a forgotten memory was drawn from."""
     for record in transaction.load([item]):
         cut = Cut(target, record.withheld, is_near=is_near, is_cited=is_near)
-        given = within(2 * limits.MEMORY_CHARACTERS, _edited, record.given_text, cut.erase)
+        given = within(2 * limits.MEMORY_CHARACTERS, edited_text, record.given_text, cut.erase)
         if given != record.given_text and not terms_of(given):
             _delete_alone(transaction, record)
             continue
@@ -102,10 +101,6 @@ def _holder(old: Record, new: Record | None) -> Holder:
     if new and new.given_text == old.given_text and new.withheld != old.withheld:
         change = "withheld" if added else "released"
     return Holder(kind="memory", thread=old.thread, id=old.id, change=change, passages=added)
-
-
-def _edited(text: str, edit: Edit) -> str:
-    return edit(text, "")
 
 
 def _delete_alone(transaction: Transaction, record: Record) -> None:

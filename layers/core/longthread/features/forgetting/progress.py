@@ -41,17 +41,18 @@ log = logging.getLogger(__name__)
 
 @dataclass
 class Progress:
-    """A forgetting that is under way. One with no report is a dry run."""
+    """A forgetting that is under way."""
 
     stores: Stores
     echoes: Echoes
     # That of its job, which has the forgetting's id in place of a thread.
     place: Place
     target: Target
-    report: Report | None
+    report: Report
     tally: Tally = field(default_factory=Tally)
     # The facts in clear, if the request that named them is at work.
     facts: Sequence[str] = ()
+    is_dry: bool = False
 
     @classmethod
     def load(cls, stores: Stores, echoes: Echoes, place: Place) -> "Progress | None":
@@ -72,7 +73,7 @@ class Progress:
             self.target,
             position,
             self.tally,
-            not self.report,
+            self.is_dry,
         )
         found = self.tally.counts.total()
         for steps in (self._likeliest(walk) if not after else (), walk.steps()):
@@ -80,19 +81,19 @@ class Progress:
                 if found < (found := self.tally.counts.total()):
                     self._save()
                 yield jsontext.dump(asdict(position))
-        if report := self.report:
-            passes = report.passes + (not position.has_skipped)
-            is_complete = not (position.has_skipped or self.target.unjudged)
-            # Never the first pass alone: it may have run beside a write that was on its way.
-            is_clean = is_complete and passes > 1 and not position.has_changed
-            done = is_clean or passes >= _MOST_PASSES
-            changes = {"passes": passes, "complete": report.complete or is_complete, "done": done}
-            self.report = report.model_copy(update=changes)
-            self._save(self._kept() if done else None, wait_ms=0 if is_complete else _RETRY_MS)
+        report = self.report
+        passes = report.passes + (not position.has_skipped)
+        is_complete = not (position.has_skipped or self.target.unjudged)
+        # Never the first pass alone: it may have run beside a write that was on its way.
+        is_clean = is_complete and passes > 1 and not position.has_changed
+        done = is_clean or passes >= _MOST_PASSES
+        changes = {"passes": passes, "complete": report.complete or is_complete, "done": done}
+        self.report = report.model_copy(update=changes)
+        self._save(self._kept() if done else None, wait_ms=0 if is_complete else _RETRY_MS)
 
     def _likeliest(self, walk: Walk) -> Iterator[None]:
         """The turns that lineage, the index and the model point to."""
-        if not (self.report and self.report.passes):
+        if not self.report.passes:
             yield from walk.around(self.target.sources)
         if not isinstance(facts := self.target.words, Facts):
             return
@@ -126,7 +127,7 @@ class Progress:
         return "" if isinstance(self.target.words, Undoing) or len(kept) > _KEPT_BYTES else kept
 
     def _save(self, target: str | None = None, wait_ms: int = 0) -> None:
-        if not self.report:
+        if self.is_dry:
             return
         self.report = self.report.model_copy(update={"found": self.tally.found})
         args: Named = {

@@ -10,6 +10,10 @@ apply_transaction()
 if arg.undone ~= '' then call('HDEL', key.forgetting, arg.undone) end
 call('HSET', key.forgetting, arg.id, arg.target)
 call('HSET', key.forgotten, arg.id, arg.report)
+-- So that an import leaves them out: see transfer/deleted.py.
+local gone = {}
+for _, member in ipairs(arg.gone) do push_pair(gone, arg.now, member) end
+each(gone, 'ZADD', key.gone)
 -- So that a write knows when it may bring something back: see sifter.py.
 call('HSET', key.resource, 'forgot_at', arg.now)
 if arg.by_model == '1' then call('HSET', key.resource, 'sift_until', whole(now + TURN_MS)) end

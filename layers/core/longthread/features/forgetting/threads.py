@@ -4,10 +4,11 @@ import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from longthread.features.forgetting.cut import Cut
+from longthread.features.forgetting.cut import Cut, edited_text, within
 from longthread.features.forgetting.report import Holder
 from longthread.features.forgetting.target import Target
 from longthread.features.history.entry import PARTIAL, Entry, Header
+from longthread.features.redaction.withholding import Passage
 from longthread.features.threads.description import retag
 from longthread.storage import keys
 from longthread.storage.redis import Redis, Reply, pairs
@@ -68,7 +69,8 @@ def plan(target: Target, thread: StoredThread) -> tuple[Writes | None, dict[str,
     named, is_near = keys.of(place), any(source.thread == place.thread for source in target.sources)
     about, title, task, pinned_task, *extractions = thread.reply["values"]
     about, task, pinned_task = (json.loads(text or '""') for text in (about, task, pinned_task))
-    if (new_about := _about(target, about, is_near=is_near)) != about:
+    own = Cut(target, [Passage(**passage) for passage in about.get("withheld", ())], is_near)
+    if (new_about := _about(own, about)) != about:
         writes.put(named["about"], jsontext.dump(new_about))
     # The background model wrote the rest, so nothing is lost with it.
     cut = Cut(target, is_near=is_near)
@@ -82,7 +84,9 @@ def plan(target: Target, thread: StoredThread) -> tuple[Writes | None, dict[str,
         writes.add("HDEL", named["thread"], "pinned_task")
     # Deleting an observation voids the task anyway, so a dry run would count one too many.
     if (new_about, new_title) != (about, title) or (new_task != task and not is_near):
-        holders[place.thread] = Holder(kind="thread", thread=about["id"], id=about["id"])
+        holders[place.thread] = Holder(
+            kind="thread", thread=about["id"], id=about["id"], passages=own.added
+        )
     for extraction in map(json.loads, extractions):
         name, old = extraction["name"], extraction["value"]
         if (value := cut.data(old, limits.DOCUMENT_BYTES)) is not old:
@@ -97,12 +101,16 @@ def commit(redis: Redis, thread: StoredThread, writes: Writes) -> bool:
     return "committed" in redis.run(_THREADS, _keys([thread.place]), args, writes=writes)
 
 
-def _about(target: Target, about: Reply, *, is_near: bool) -> Reply:
-    if not target.is_phrase:
-        return about
-    cut = Cut(target, is_near=is_near)
-    title = cut.data(about["title"], limits.TITLE_CHARACTERS)
-    return about | {"title": title, "metadata": cut.data(about["metadata"], limits.METADATA_BYTES)}
+def _about(cut: Cut, about: Reply) -> Reply:
+    """The application wrote these, so what is only found in the title is withheld."""
+    title = about["title"] and within(
+        limits.TITLE_CHARACTERS, edited_text, about["title"], cut.erase
+    )
+    new = {name: value for name, value in about.items() if name != "withheld"} | {"title": title}
+    if cut.target.is_phrase:
+        new["metadata"] = cut.data(about["metadata"], limits.METADATA_BYTES)
+    passages = [passage.model_dump() for passage in cut.passages]
+    return new | {"withheld": passages} if passages else new
 
 
 def _keys(places: Sequence[Place]) -> Named:

@@ -13,9 +13,10 @@ local last = arg.if_seq and last_seq()
 if last ~= tonumber(arg.if_seq) then return reply { last_seq = last } end
 
 local drafts, new = read_drafts(thread), {}
-local unsifted = to_sift(drafts)
+local wanted = without_deleted(thread, drafts)
+local unsifted = to_sift(wanted)
 if unsifted then return reply { unsifted = unsifted } end
-for _, draft in ipairs(drafts) do
+for _, draft in ipairs(wanted) do
   -- Changing a message takes far more keys, which only replace.lua locks.
   if differs(draft) then return reply { replaces = 1 } end
   if not draft.old then push(new, draft) end

@@ -10,6 +10,7 @@
 --include dirty.lua
 --include aside.lua
 --include runs.lua
+--include unquote.lua
 --include thread_tags.lua
 if earlier_outcome then return reply { outcome = earlier_outcome } end
 
@@ -36,9 +37,10 @@ for n, seq in ipairs(arg.removed_seqs) do
   removed[n] = { key = key.removed[n], ref = arg.removed_refs[n], seq = changed[n] }
 end
 local drafts = read_drafts(thread, set_of(changed))
-local unsifted = to_sift(drafts)
+local wanted = without_deleted(thread, drafts)
+local unsifted = to_sift(wanted)
 if unsifted then return reply { unsifted = unsifted } end
-for _, draft in ipairs(drafts) do
+for _, draft in ipairs(wanted) do
   if not draft.old or differs(draft) then writing[#writing + 1] = draft end
   if draft.old and writing[#writing] == draft then
     draft.has_same_words = string.match(draft.old.fingerprint, '^%x+') == string.match(draft.fingerprint, '^%x+')
@@ -101,8 +103,23 @@ local function withdraw_derived()
   if first < last_seq() then thread.disturbed = thread.head end
 end
 
+-- Note each one's id, and each form that its words have had: see `without_deleted`.
+local function keep_deleted()
+  local HEADER_BYTES, entries = 400, {}
+  for _, message in ipairs(removed) do
+    local seq = whole(message.seq)
+    local fingerprint = header_of(call('GETRANGE', message.key, 0, HEADER_BYTES)).fingerprint
+    push_pair(entries, seq, message.ref)
+    for words in string.gmatch(fingerprint, '(%x+)%.') do push_pair(entries, seq, words) end
+  end
+  each(entries, 'ZADD', key.thread_gone)
+  thread.has_gone = '1'
+  owe_unquoting()
+end
+
 if #writing == 0 and #changed == 0 then return conclude(receipts(drafts)) end
 
+if arg.for_good then keep_deleted() end
 withdraw_copies(sets_of_this_thread(), thread, removed)
 if #changed > 0 then withdraw_derived() end
 if arg.transaction then apply_transaction() end

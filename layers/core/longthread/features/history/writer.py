@@ -3,7 +3,9 @@
 import secrets
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
+
+from pydantic import Field
 
 from longthread.features.agents.store import default_numbers, parse_settings, redaction_mark
 from longthread.features.history import draft as drafting
@@ -14,6 +16,7 @@ from longthread.features.memories.transaction import Plan, Transaction
 from longthread.features.redaction.redactors import Redactors
 from longthread.features.schedule.job import Job
 from longthread.features.schedule.schedule import Schedule
+from longthread.formats import own_text
 from longthread.storage import keys
 from longthread.storage.commit import until_committed
 from longthread.storage.creation import creation_args
@@ -40,6 +43,16 @@ Result = TypeVar("Result")
 class Receipt(Model):
     id: str
     seq: int
+    deleted: bool = Field(
+        default=False,
+        exclude_if=lambda deleted: not deleted,
+        description="It was deleted earlier, when it had this seq, and has not been stored again.",
+    )
+
+
+class Restored(NamedTuple):
+    added: int
+    deleted_before: int
 
 
 @dataclass(frozen=True)
@@ -165,10 +178,10 @@ class HistoryWriter:
 
     def restore(
         self, address: Address, drafts: Sequence[Draft], operation: Operation, creation: Named
-    ) -> int:
+    ) -> Restored:
         """Append those that the thread lacks, and say how many. `creation` is for creation.lua."""
 
-        def write(drafts: Sequence[Draft], more: Named) -> int:
+        def write(drafts: Sequence[Draft], more: Named) -> Restored:
             seqs = [draft.seq or 0 for draft in drafts]
             args = {**_draft_args(address, drafts, recap=False), **creation, **more, "seqs": seqs}
             reply = self._redis.run(
@@ -176,7 +189,8 @@ class HistoryWriter:
             )
             if "unsifted" in reply:
                 raise _Unsifted(reply["unsifted"])
-            return int(reply["outcome"])
+            added, _, deleted = reply["outcome"].partition(" ")
+            return Restored(int(added), int(deleted or 0))
 
         return self._sifting(address.place, drafts, write)
 
@@ -219,7 +233,8 @@ class HistoryWriter:
         return [
             Receipt(
                 id=draft.id if draft.has_own_id else drafting.made_id(written.nonce, at),
-                seq=seqs[draft.id],
+                seq=abs(seqs[draft.id]),
+                deleted=seqs[draft.id] < 0,
             )
             for at, draft in enumerate(drafts)
         ]
@@ -299,6 +314,7 @@ def _draft_args(address: Address, drafts: Sequence[Draft], *, recap: bool) -> Na
         **drafting.script_args(drafts, address, recap=recap),
         **drafting.opening_args(drafts, address),
         "has_own_ids": any(draft.has_own_id for draft in drafts),
+        "quoting": [one.ref for one in drafts if any(map(own_text.is_lookup, one.sent.parts))],
         "thread_id": address.thread,
     }
 
@@ -312,6 +328,8 @@ def _removal_args(removal: Removal | None, located: Reply, cited: list[int]) -> 
     }
     if removal:
         args["located"] = located["state"]
+        if removal.ids:
+            args["for_good"] = 1
         if removal.keeps_memories:
             args["keeps_memories"] = 1
         if removal.until_ms is not None:

@@ -18,7 +18,7 @@ from longthread.features.memories.record import (
 from longthread.storage import keys, listing
 from longthread.storage.scripts import Named, Value, Writes
 from longthread.values import clock, jsontext
-from longthread.values.address import Place, split_item, thread_mark
+from longthread.values.address import Place, memory_item, split_item, thread_mark
 
 # How many memories stand ready for a prompt. The rest are still found by search.
 _THREAD_ACTIVE, _RESOURCE_ACTIVE, _SKILLS = 2_000, 500, 100
@@ -54,6 +54,7 @@ class Changeset:
         listing.remove(writes, place, (old.listed(place) for old, _ in self.changes if old))
         listing.add(writes, place, (new.listed(place) for _, new in self.changes if new))
         self._register(writes)
+        self.link_ancestors(writes)
         self._count_entities(writes)
         self._queue_upkeep(writes)
         self._link_citations(writes)
@@ -114,6 +115,16 @@ class Changeset:
         key = keys.of(self.place)["memories"]
         writes.add_each("ZREM", key, (record.item for record in self._gone))
         writes.add_each("ZADD", key, (word for it in self._made for word in (it.number, it.item)))
+
+    def link_ancestors(self, writes: Writes) -> None:
+        """Keep the links where a script can follow them: see ancestors.lua."""
+        key = keys.of(self.place)["lineage"]
+        for old, new in self.changes:
+            if new and new.predecessors and (not old or old.predecessors != new.predecessors):
+                items = (memory_item(split_item(new.item)[0], id) for id in new.predecessors)
+                writes.add("HSET", key, new.item, " ".join(items))
+            elif old and old.predecessors and not (new and new.predecessors):
+                writes.add("HDEL", key, old.item)
 
     def _count_entities(self, writes: Writes) -> None:
         counts = Counter(name.casefold() for record in self._made for name in record.entities)

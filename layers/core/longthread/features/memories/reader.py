@@ -26,6 +26,7 @@ from longthread.features.memories.transaction import Transaction
 from longthread.runtime import tokens
 from longthread.storage import keys, listing
 from longthread.storage.redis import Redis
+from longthread.storage.scripts import Named, Script
 from longthread.values import limits
 from longthread.values.address import Place
 from longthread.values.batching import batches
@@ -33,6 +34,7 @@ from longthread.values.errors import Fault, Problem
 from longthread.values.jsontext import JsonObject
 from longthread.values.wire import Model, Page, Room, Time
 
+_ANCESTORS = Script(__file__, "ancestors.lua")
 _BATCH = 200
 _BATCHES_PER_PAGE = 25
 _LINEAGE_MOST = 1_000
@@ -187,6 +189,9 @@ class MemoryReader:
     def family(self, place: Place, memory_id: str) -> Family:
         [record] = self.get(place, [memory_id])
         transaction = Transaction(self._redis, place)
+        args: Named = {"item": record.item, "most": _LINEAGE_MOST}
+        # All at once, so that no generation needs a request of its own.
+        transaction.load(self._redis.run(_ANCESTORS, keys.of(place), args)["items"])
         level = parents = transaction.load_ids(record.predecessors)
         ancestors: dict[str, Record] = {}
         while level and len(ancestors) + len(level) <= _LINEAGE_MOST:

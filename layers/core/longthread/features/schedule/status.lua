@@ -1,6 +1,7 @@
 local COUNTED_AS = {
   extract = 'observe', fade = 'index', clone = 'index', hide = 'index',
-  discard = 'purge', merge = 'purge', expire = 'purge', forget = 'purge', migrate = 'index',
+  discard = 'purge', merge = 'purge', expire = 'purge', forget = 'purge',
+  unquote = 'purge', migrate = 'index',
 }
 local counts = { index = 0, observe = 0, reflect = 0, purge = 0 }
 for _, job in ipairs(call('ZRANGEBYSCORE', key.owed, '-inf', arg.now, 'LIMIT', 0, 10000)) do

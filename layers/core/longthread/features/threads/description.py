@@ -7,6 +7,7 @@ from typing import Annotated
 from pydantic import Field, StrictBool
 
 from longthread.features.agents.store import default_numbers
+from longthread.features.redaction.withholding import Passage
 from longthread.language import stems, words
 from longthread.storage import keys, listing
 from longthread.storage.creation import Origin
@@ -14,7 +15,7 @@ from longthread.storage.scripts import Named, Writes
 from longthread.values import jsontext
 from longthread.values.address import Place
 from longthread.values.jsontext import JsonObject
-from longthread.values.wire import Id, Model, Time
+from longthread.values.wire import Id, Model, Time, omitted_when_empty
 
 Lifetime = Annotated[float, Field(gt=0, le=100 * 366 * 24 * 3600)]
 
@@ -41,6 +42,8 @@ class Description(Model):
     remember: bool = True
     ttl_seconds: float | None = None
     branch: Branch | None = None
+    # What no model is shown of its title.
+    withheld: list[Passage] = omitted_when_empty([])
 
     @classmethod
     def load(cls, about: str) -> "Description":

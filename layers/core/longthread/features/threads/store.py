@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 from pydantic import Field
 
+from longthread.features.redaction.withholding import Passage
 from longthread.features.schedule.job import Job
 from longthread.features.schedule.schedule import Schedule
 from longthread.features.threads.description import Branch, Description
@@ -39,6 +40,11 @@ class Thread(Model):
     remember: bool = True
     ttl_seconds: float | None = None
     branch: Branch | None = None
+    withheld: list[Passage] = Field(
+        default=[],
+        exclude_if=lambda passages: not passages,
+        description="Passages of its title that no model is shown.",
+    )
     current_task: str | None = Field(
         default=None, description="What was being worked on when it was last observed."
     )

@@ -15,11 +15,12 @@ from longthread.features.documents.document import Stored
 from longthread.features.documents.writer import DocumentWriter
 from longthread.features.history.draft import Draft
 from longthread.features.history.withheld import Veil
-from longthread.features.history.writer import HistoryWriter
+from longthread.features.history.writer import HistoryWriter, Restored
 from longthread.features.redaction.redactor import Redacted
 from longthread.features.redaction.redactors import Redactors
 from longthread.features.schedule.job import Job
 from longthread.features.schedule.schedule import Schedule
+from longthread.features.transfer.deleted import deleted_before
 from longthread.features.transfer.masking import masked
 from longthread.features.transfer.memories import Destination, restore_memories
 from longthread.features.transfer.records import (
@@ -46,11 +47,17 @@ from longthread.values.wire import Notice, omitted_when_empty
 MESSAGES_AT_ONCE = 250
 _DOCUMENTS_AT_ONCE = 50
 _IDS_NAMED = 5
+_HOW_TO_RESTORE = f"{Caveat.DELETED_BEFORE.value} To bring it back, import with `restore`."
 
 
 class Imported(Redacted):
     added: dict[str, int] = Field(description="How many records were stored, by type.")
     existing: dict[str, int] = Field(description="How many were there already, and were left.")
+    deleted: dict[str, int] = Field(
+        default={},
+        exclude_if=lambda counts: not counts,
+        description="How many had been deleted from the resource, and were left out.",
+    )
     warnings: list[Notice] = omitted_when_empty([])
 
 
@@ -129,14 +136,24 @@ class Importer:
         self._redactors = redactors
 
     def store(
-        self, address: Address, records: Sequence[AnyRecord], operation: Operation, *, observe: bool
+        self,
+        address: Address,
+        records: Sequence[AnyRecord],
+        operation: Operation,
+        *,
+        observe: bool,
+        revives: bool = True,
     ) -> Imported:
+        """Unless it `revives`, what was deleted from the resource is not stored again."""
         page, steps, redis = _Checked(), operation.steps(), self._redis
         if self._agents.at(address).private:
             records = [_owned(record, address.agent) for record in records]
         records, redacted = masked(redis, self._redactors, address, records)
+        left_out = set() if revives else deleted_before(redis, address.place, records)
+        deleted = Counter[str](records[at].type for at in left_out)
         for at, record in enumerate(records):
-            page.take(record, f"records[{at}]", observe=observe)
+            if at not in left_out:
+                page.take(record, f"records[{at}]", observe=observe)
         agents = (getattr(record, "agent", None) for record in records)
         privacy.require_visible(redis, address.place, page.named_threads, filter(None, agents))
 
@@ -149,9 +166,10 @@ class Importer:
         )
         for thread, drafts in page.drafts.items():
             for batch in batches([*drafts.values()], MESSAGES_AT_ONCE):
-                added["message"] += self._append(
-                    address.at(thread, batch[0].agent), batch, next(steps)
-                )
+                here = address.at(thread, batch[0].agent)
+                restored = self._append(here, batch, next(steps), revives=revives)
+                added["message"] += restored.added
+                deleted["message"] += restored.deleted_before
         for document in page.working_memories:
             added[document.type] += restore_working_memory(
                 redis, address, document, next(steps), {}
@@ -166,16 +184,23 @@ class Importer:
         places = [address.place.in_thread(thread) for thread in page.drafts]
         places += [address.place.whole_resource] if page.memories or page.documents else []
         self._schedule.hint(Job("index", place) for place in places)
-        existing = Counter[str](record.type for record in records) - added
+        existing = Counter[str](record.type for record in records) - added - deleted
         existing -= Counter(memory=len(noted.get(Caveat.MEMORY_EXPIRED, ())))
         warnings = [_notice(caveat, ids) for caveat, ids in noted.items()]
-        return Imported(added=+added, existing=existing, redacted=redacted, warnings=warnings)
+        warnings += [Notice.of(Caveat.DELETED_BEFORE, _HOW_TO_RESTORE)] if +deleted else []
+        return Imported(
+            added=+added, deleted=+deleted, existing=existing, redacted=redacted, warnings=warnings
+        )
 
-    def _append(self, address: Address, drafts: Sequence[Draft], operation: Operation) -> int:
+    def _append(
+        self, address: Address, drafts: Sequence[Draft], operation: Operation, *, revives: bool
+    ) -> Restored:
         now = clock.now()
         past = (at for draft in drafts if (at := draft.created_at or now) <= now)
         active_at = max(map(clock.to_ms, past), default=0)
-        return self._writer.restore(address, drafts, operation, {"active_at": active_at})
+        return self._writer.restore(
+            address, drafts, operation, {"active_at": active_at, "revives": revives}
+        )
 
     def _remember(
         self, address: Address, records: list[MemoryRecord], steps: Iterator[Operation]

@@ -67,6 +67,7 @@ class ThreadRecord(Model):
     remember: StrictBool = True
     ttl_seconds: Lifetime | None = None
     branch: Branch | None = None
+    withheld: list[Passage] = omitted_when_empty([])
     observed_title: ObservedTitle | None = None
     current_task: str = Field(default="", max_length=limits.MEMORY_CHARACTERS)
     extractions: list[Extraction] = Field(default=[], max_length=100)

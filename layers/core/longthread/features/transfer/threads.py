@@ -92,7 +92,7 @@ def restore_thread(
     A thread that an earlier call made under the same `claim` counts as new too.
     """
     address, origin = resource.at(record.id, record.agent), record.cloned_from
-    same = ("id", "agent", "title", "metadata", "remember", "ttl_seconds", "branch")
+    same = ("id", "agent", "title", "metadata", "remember", "ttl_seconds", "branch", "withheld")
     about = Description(
         **{name: getattr(record, name) for name in same},
         created_at=record.created_at or clock.now(),

@@ -8,7 +8,7 @@
 local function writable_thread()
   local thread = fields(key.thread, 'generation', 'resource_generation', 'agent', 'head', 'floor', 'tail_added',
     'edits', 'observed', 'observe_until', 'unobserved', 'withdrawals', 'titled', 'updated_at', 'idle_ms', 'largest',
-    'trimmed_at', 'hidden', 'opened')
+    'trimmed_at', 'hidden', 'opened', 'has_gone')
   require_writable(thread)
   return thread
 end
@@ -24,6 +24,23 @@ end
 -- Not the thread's `head`, which stays where it is when the newest message is removed.
 local function last_seq()
   return number(call('ZREVRANGE', key.log, 0, 0, 'WITHSCORES')[2])
+end
+
+-- A message that was deleted by its id stays so when it is sent again with the same words. Such a
+-- draft gets the seq that the message had, as a negative number.
+local function without_deleted(thread, drafts)
+  if not thread.has_gone or arg.has_own_ids ~= '1' or arg.revives == '1' then return drafts end
+  local members, kept = {}, {}
+  for _, draft in ipairs(drafts) do push_pair(members, draft.ref, string.match(draft.fingerprint, '^%x+')) end
+  local seqs = gather(members, 'ZMSCORE', key.thread_gone)
+  for n, draft in ipairs(drafts) do
+    if draft.old or seqs[2 * n - 1] == '' or seqs[2 * n] == '' then
+      push(kept, draft)
+    else
+      draft.seq = -tonumber(seqs[2 * n - 1])
+    end
+  end
+  return kept
 end
 
 -- If any new or changed draft may bring back what was forgotten, the positions of all such drafts.
@@ -78,6 +95,9 @@ local function store_messages(thread, drafts)
   if not arg.expires then thread.updated_at = arg.now end
   -- A clone owes no work until it is whole.
   if not arg.cloning then owe_upkeep(thread, oldest, puts, was_all_observed) end
+  local quoting = {}
+  for _, ref in ipairs(arg.quoting) do push_pair(quoting, '0', arg.thread .. ' ' .. ref) end
+  each(quoting, 'ZADD', key.quoting)
   put_copies(sets_of_this_thread(), thread, drafts, puts)
   put_opening(thread, drafts)
   each(flat(thread), 'HSET', key.thread)

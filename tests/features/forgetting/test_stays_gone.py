@@ -1,0 +1,145 @@
+"""What was deleted or forgotten does not come back, wherever a copy of it was kept."""
+
+import json
+
+import pytest
+
+from tests.features.forgetting.test_memory import all_that_a_model_sees, call, said, tool
+from tests.rig.files import attached, pdf
+from tests.rig.observing import day
+from tests.rig.talk import assistant, codes, result, text_of, user, wrapped
+
+HOME = "I live at 12 Elm Street."
+
+
+def row(id, text, thread="log", **more):
+    return {"type": "message", "thread": thread, "id": id, "message": user(text), **more}
+
+
+def test_a_deleted_message_stays_so_when_a_grown_log_is_imported(carol):
+    log = [row("1", HOME), row("2", "I row.")]
+    carol.post("import", records=log)
+    carol.delete("messages", thread="log", id="1")
+    reply = carol.post("import", records=[*log, row("3", "I sail.")])
+    assert said(carol, thread="log") == ["I row.", "I sail."]
+    assert (reply["deleted"], reply["existing"]) == ({"message": 1}, {"message": 1})
+    assert codes(reply) == ["deleted_before"]
+    carol.post("import", records=log, restore=True)
+    assert HOME in said(carol, thread="log")
+
+
+def test_a_deleted_thread_and_memory_stay_so_when_an_export_is_imported(carol):
+    carol.append(user(HOME), thread="log")
+    carol.post("memories", memories=[{"id": "boat", "text": "Owns a ketch."}])
+    backup = carol.get("export")["items"]
+    carol.delete("threads", thread="log")
+    carol.delete("memories", id="boat")
+    reply = carol.post("import", records=backup)
+    assert reply["deleted"] == {"thread": 1, "message": 1, "memory": 1}
+    assert carol.get("threads")["items"] == carol.memories() == []
+    carol.post("import", records=[row("new", "Said since.", created_at=day(1))])
+    assert said(carol, thread="log") == ["Said since."]
+
+
+def test_a_client_that_sends_a_deleted_message_again_is_told_so(carol):
+    history = [wrapped(user(HOME), "m1"), wrapped(assistant("Noted."), "m2")]
+    carol.append(*history)
+    carol.delete("messages", id="m1")
+    reply = carol.append(*history, wrapped(user("Next."), "m3"))
+    assert said(carol) == ["Noted.", "Next."] and codes(reply) == ["deleted_before"]
+    assert reply["items"][0] == {"id": "m1", "seq": 1, "deleted": True}
+    carol.append(wrapped(user("Other words."), "m1"))
+    assert said(carol)[-1] == "Other words."
+
+
+@pytest.mark.parametrize("how", ["phrase", "memory", "tool"])
+def test_history_that_is_sent_or_imported_again_in_another_form_is_sifted(watched, carol, how):
+    carol.append(wrapped(user(HOME), "m1"), assistant("Noted."))
+    carol.post(
+        "memories",
+        memories=[{"id": "m", "text": "Lives at 12 Elm Street.", "sources": [{"id": "m1"}]}],
+    )
+    if how == "tool":
+        tool(carol, "forget_memory", {"ids": ["m"]})
+    else:
+        carol.post(
+            "forget", **{"text": "12 Elm Street"} if how == "phrase" else {"memories": ["m"]}
+        )
+    watched.drain(carol.resource)
+    carol.append(wrapped(user(HOME), "m1", metadata={"read": True}))
+    carol.append(wrapped(user(f"{HOME} I row."), "m1"))
+    carol.append(user(HOME), assistant("Noted."), user("Next."), thread="without ids")
+    carol.append(wrapped(user(HOME), at=day(-3)), thread="dated")
+    carol.post("import", records=[row("other id", HOME)])
+    watched.drain(carol.resource)
+    seen = all_that_a_model_sees(carol)
+    assert "Elm" not in seen and "I row." in seen
+    assert ("Elm" in said(carol)[0]) == (how == "tool")
+
+
+def test_the_reply_that_follows_a_models_forgetting_is_sifted_in_its_own_request(watched, carol):
+    carol.post("memories", memories=[{"id": "m", "text": "Has been diagnosed with HIV."}])
+    carol.append(user("Forget my diagnosis."))
+    forgotten = tool(carol, "forget_memory", {"ids": ["m"]})
+    carol.append(call("c", "forget_memory", {"ids": ["m"]}), result("c", forgotten))
+    carol.append(assistant("Done, nothing on HIV is left."))
+    carol.append(user("What is HIV?"))
+    carol.append(assistant("HIV is a virus."))
+    prompt = text_of(carol.context(recall=False))
+    assert "nothing on HIV" not in prompt and "HIV is a virus." in prompt
+
+
+@pytest.mark.parametrize("deleted", ["message", "thread"])
+@pytest.mark.parametrize("wrap", [str, lambda text: json.dumps([{"type": "text", "text": text}])])
+def test_our_tools_stored_results_follow_a_deletion(watched, carol, deleted, wrap):
+    carol.append(wrapped(user(f"remember {HOME}"), "m1"), thread="home")
+    carol.append(user("I row on the Cam."), thread="sport")
+    carol.post("observe", thread="home")
+    watched.drain(carol.resource)
+    carol.append(user("Where do I live?"))
+    asked = {
+        "search_memory": {"query": "Where do I live and row?"},
+        "read_messages": {"thread": "home"},
+    }
+    for name, arguments in asked.items():
+        carol.append(call(name, name, arguments), result(name, wrap(tool(carol, name, arguments))))
+    watched.drain(carol.resource)
+    assert {hit["thread"] for hit in carol.search("Elm")["results"] if "Elm" in hit["text"]} == {
+        "home"
+    }
+
+    carol.delete(f"{deleted}s", thread="home", **{"id": "m1"} if deleted == "message" else {})
+    prompt = text_of(carol.context(recall=False))
+    assert "Elm" not in prompt and "on the Cam" in prompt
+    watched.drain(carol.resource)
+    assert "elm st" not in watched.stored()
+
+
+def test_a_fact_that_a_model_stored_goes_with_its_thread(watched, carol):
+    tool(carol, "store_fact", {"text": "Lives at 12 Elm Street."}, thread="home")
+    assert "Elm" in carol.context(thread="new")["system"]
+    carol.delete("threads", thread="home")
+    assert "Elm" not in carol.context(thread="new")["system"]
+
+
+FILES = {
+    "text": attached("note.txt", f"{HOME} I row."),
+    "pdf": attached("note.pdf", pdf(HOME, "I row.")),
+    "envelope": wrapped(user("See it."), attachments=[{"name": "n", "text": f"{HOME} I row."}]),
+}
+
+
+@pytest.mark.parametrize("file", FILES)
+@pytest.mark.parametrize("how", ["phrase", "memory"])
+def test_forgetting_reaches_into_files(watched, carol, file, how):
+    carol.append(FILES[file])
+    carol.post("memories", memories=[{"id": "m", "text": "Lives at 12 Elm Street."}])
+    before = carol.messages()[0]["message"]
+    carol.post("forget", **{"text": "12 Elm Street"} if how == "phrase" else {"memories": ["m"]})
+    watched.drain(carol.resource)
+    seen, after = all_that_a_model_sees(carol), carol.messages()[0]
+    assert "Elm" not in seen and "I row." in seen
+    if file != "envelope":
+        assert carol.context(recall=False)["messages"][0] != before
+        assert (after["message"] == before) == (how == "memory")
+    assert ("Elm" in str(after)) == (how == "memory")
