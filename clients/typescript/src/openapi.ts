@@ -900,7 +900,7 @@ export interface paths {
             cookie?: never;
         };
         /**
-         * Check the stores, the queues and the providers, calling each once. Root key only.
+         * Check the stores, the queues and the providers, and go through a turn. Root key only.
          * @description Needs admin access.
          */
         get: operations["doctor"];
@@ -1518,6 +1518,12 @@ export interface components {
             ttl_seconds?: number | null;
             /** @default null */
             branch?: components["schemas"]["Branch"] | null;
+            /**
+             * Withheld
+             * @description Passages of its title that no model is shown.
+             * @default []
+             */
+            withheld?: components["schemas"]["Passage"][];
             /**
              * Current Task
              * @description What was being worked on when it was last observed.
@@ -2874,6 +2880,12 @@ export interface components {
              * @default true
              */
             observe?: boolean;
+            /**
+             * Restore
+             * @description Also store what was deleted earlier.
+             * @default false
+             */
+            restore?: boolean;
         };
         /** Imported */
         Imported: {
@@ -2897,6 +2909,14 @@ export interface components {
              * @description How many were there already, and were left.
              */
             existing: {
+                [key: string]: number;
+            };
+            /**
+             * Deleted
+             * @description How many had been deleted from the resource, and were left out.
+             * @default {}
+             */
+            deleted?: {
                 [key: string]: number;
             };
             /**
@@ -4620,6 +4640,12 @@ export interface components {
             id: string;
             /** Seq */
             seq: number;
+            /**
+             * Deleted
+             * @description It was deleted earlier, when it had this seq, and has not been stored again.
+             * @default false
+             */
+            deleted?: boolean;
         };
         /** RecordPage */
         RecordPage: {
@@ -5248,6 +5274,12 @@ export interface components {
             /** @default null */
             branch?: components["schemas"]["Branch"] | null;
             /**
+             * Withheld
+             * @description Passages of its title that no model is shown.
+             * @default []
+             */
+            withheld?: components["schemas"]["Passage"][];
+            /**
              * Current Task
              * @description What was being worked on when it was last observed.
              * @default null
@@ -5304,6 +5336,11 @@ export interface components {
             ttl_seconds?: number | null;
             /** @default null */
             branch?: components["schemas"]["Branch"] | null;
+            /**
+             * Withheld
+             * @default []
+             */
+            withheld?: components["schemas"]["Passage"][];
             /** @default null */
             observed_title?: components["schemas"]["ObservedTitle"] | null;
             /**
@@ -5534,6 +5571,12 @@ export interface components {
             /** @default null */
             branch?: components["schemas"]["Branch"] | null;
             /**
+             * Withheld
+             * @description Passages of its title that no model is shown.
+             * @default []
+             */
+            withheld?: components["schemas"]["Passage"][];
+            /**
              * Current Task
              * @description What was being worked on when it was last observed.
              * @default null
@@ -5729,6 +5772,12 @@ export interface components {
             ttl_seconds?: number | null;
             /** @default null */
             branch?: components["schemas"]["Branch"] | null;
+            /**
+             * Withheld
+             * @description Passages of its title that no model is shown.
+             * @default []
+             */
+            withheld?: components["schemas"]["Passage"][];
             /**
              * Current Task
              * @description What was being worked on when it was last observed.
