@@ -86,6 +86,16 @@ def test_the_models_correction_waits_for_the_users_own_word(
     assert found == ({fact: ("user", "high")} if gets_through else kept)
 
 
+def test_a_correction_gets_through_at_the_end_of_its_turn_with_no_background_model(alice):
+    alice.post("memories", memories=[{"id": "allergy", "text": ALLERGY}])
+    store_fact(alice, "The user is allergic to sesame")
+    for said, count in ((user("It is sesame after all"), 2), (assistant("Noted"), 1)):
+        alice.append(said)
+        alice.settle()
+        assert len(active(alice)) == count
+    assert active(alice) == ["The user is allergic to sesame"]
+
+
 def test_the_model_may_correct_its_own_fact_at_once(bob):
     bob.post("memories", memories=[{"id": "allergy", "text": ALLERGY, "vouched_by": "assistant"}])
     store_fact(bob, "Sesame")

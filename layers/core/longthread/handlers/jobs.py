@@ -5,6 +5,7 @@ import random
 import time
 from collections.abc import Callable
 
+from longthread.features.observation import disputes
 from longthread.features.observation.consolidator import Consolidator
 from longthread.features.observation.extractors import Extractors
 from longthread.features.observation.model_work import ModelWork
@@ -88,10 +89,13 @@ def _work(services: Services, claim: Claim) -> Outcome | None:
             return Extractors(model_work, services.history_reader, services.working_memory).work(
                 claim
             )
-        case "reflect" if job.place.thread:
-            return Reflector(model_work).work(claim)
         case "reflect":
-            return Consolidator(model_work, related).work(claim)
+            worker = (
+                Reflector(model_work) if job.place.thread else Consolidator(model_work, related)
+            )
+            return worker.work(claim)
+        case "vouch":
+            disputes.after_turn(model_work, services.history_reader, job)
         case "fade":
             services.memory_writer.fade(job.place)
         case "discard":

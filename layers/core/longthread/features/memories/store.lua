@@ -21,5 +21,6 @@ if arg.idle_ms ~= '0' and arg.memories_fresh_tokens ~= '0' then
   call('HSET', key.resource, 'stored_at', arg.now)
   owe_by(job_name('reflect', ''), now + arg.idle_ms)
 end
+if arg.disputes == '1' and arg.within ~= '' then call('HSET', key.thread, 'disputed', arg.now) end
 record_outcome(arg.nonce)
 return reply { outcome = arg.nonce }

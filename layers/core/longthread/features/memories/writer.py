@@ -166,7 +166,11 @@ class MemoryWriter:
                     keys.card(new.item): "" for old, new in transaction.changes if new and not old
                 }
                 read, adds = {**sources, **absent}, adds * transaction.only_adds
-                guards: Named = {"versions": list(read.values()), "within": thread or ""}
+                guards: Named = {
+                    "versions": list(read.values()),
+                    "within": thread or "",
+                    "disputes": any(new and new.disputes for _, new in transaction.changes),
+                }
                 reply = self._redis.run(
                     _STORE,
                     {**named, "sources": list(read)},

@@ -1,22 +1,53 @@
 """Letting a correction through that a model passed on, once the user's own words bear it out.
 
 `store_fact` cannot retire the user's word, since nothing shows where the model got the fact. The
-fact then only disputes that memory, until the turn in which it was stored is at hand.
+fact then only disputes that memory, until its turn is stored. The observer looks once more, and
+its model may find a correction that is put in other words.
 """
 
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import timedelta
 
+from longthread.features.history.entry import Entry
+from longthread.features.history.reader import HistoryReader
 from longthread.features.memories import authority, dependents
 from longthread.features.memories.record import PRIORITIES, Anchor, Line, Record
 from longthread.features.memories.transaction import NewMemory, Transaction
 from longthread.features.observation.audience import Audience
+from longthread.features.observation.model_work import ModelWork
 from longthread.features.observation.vouching import Vouching
+from longthread.features.schedule.job import Job
+from longthread.formats.parts import Kind
+from longthread.storage import keys
+from longthread.storage.scripts import Named, Script
 
-_NEWEST = 20
+_COMMIT = Script(__file__, "vouch.lua")
+_NEWEST, _MESSAGES = 20, 200
 # The most that may lie between a user's message and a fact that was stored in its turn.
 _TURN = timedelta(hours=1)
+
+
+def after_turn(model_work: ModelWork, reader: HistoryReader, job: Job) -> None:
+    """The job `vouch`, which needs no model."""
+    if not (state := model_work.state(job, memories=500)):
+        return
+    latest = reader.span(state.place, _MESSAGES, newest_first=True).entries
+    # Until the turn is over, a tool's result that said the same may be yet to come.
+    last = latest[-1].message if latest else None
+    is_over = bool(last and last.role == "assistant" and not last.of_kind(Kind.CALL))
+    entries = _last_two_turns(latest) if is_over else []
+    vouching = Vouching(entries, state.fields["resource_id"], state.fields.get("voice"))
+    audience = Audience.of_agent(model_work.redis, state.place, state.fields["agent"])
+
+    def plan(transaction: Transaction) -> bool:
+        facts = open_ones(transaction, state.own_lines, audience)
+        settle(transaction, facts, vouching, state.about["id"])
+        return True
+
+    args: Named = {"head": state.number("head"), "settled": state.number("disputed") * is_over}
+    read = {keys.message(state.place, entry.header.ref): entry.header.version for entry in entries}
+    model_work.commit(_COMMIT, state, args, plan, read)
 
 
 def open_ones(transaction: Transaction, lines: Sequence[Line], audience: Audience) -> list[Record]:
@@ -51,3 +82,9 @@ def settle(
         )
         transaction.delete([fact.item])
         transaction.correct(confirmed)
+
+
+def _last_two_turns(entries: Sequence[Entry]) -> list[Entry]:
+    """The model may have asked the user to confirm, and stored the fact in the turn after."""
+    openers = [at for at, entry in enumerate(entries) if entry.message.opens_turn][-2:]
+    return [entry for entry in entries[openers[0] :] if entry.is_memorable] if openers else []

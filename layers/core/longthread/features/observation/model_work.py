@@ -101,11 +101,13 @@ class ModelWork:
         """None, with the job settled, if its subject is gone or the thread is not observed."""
         named, args = keys.of(job.place), {**place_args(job.place), "kind": job.kind}
         state = State(job.place, self.redis.run(_STATE, named, {**args, "count": memories}))
-        is_enabled = state.settings.observation.enabled and "hidden" not in state.fields
-        is_off = bool(job.place.thread) and not is_enabled
+        reads_messages = bool(job.place.thread) and job.queue == "model"
+        is_off = "hidden" in state.fields or (
+            reads_messages and not state.settings.observation.enabled
+        )
         if state.fields and not is_off:
             # Before anything is read or embedded for a call that will not be made.
-            if job.place.thread:
+            if reads_messages:
                 _require_allowance(state)
             return state
         self.redis.run(_SETTLE, named, {**args, "is_off": is_off})

@@ -12,7 +12,7 @@ from longthread.values.wire import Model
 
 JobKind = Literal[
     "index", "observe", "extract", "reflect", "fade", "clone", "purge", "expire", "retain",
-    "forget", "rebuild", "migrate", "hide", "discard", "merge", "unquote",
+    "forget", "rebuild", "migrate", "hide", "discard", "merge", "vouch", "unquote",
 ]  # fmt: skip
 
 # Of any kind, since an earlier release may have owed one that this release does not have.

@@ -1,5 +1,5 @@
 local COUNTED_AS = {
-  extract = 'observe', fade = 'index', clone = 'index', hide = 'index',
+  extract = 'observe', fade = 'index', clone = 'index', hide = 'index', vouch = 'index',
   discard = 'purge', merge = 'purge', expire = 'purge', forget = 'purge',
   unquote = 'purge', migrate = 'index',
 }

@@ -8,7 +8,7 @@
 local function writable_thread()
   local thread = fields(key.thread, 'generation', 'resource_generation', 'agent', 'head', 'floor', 'tail_added',
     'edits', 'observed', 'observe_until', 'unobserved', 'withdrawals', 'titled', 'updated_at', 'idle_ms', 'largest',
-    'trimmed_at', 'hidden', 'opened', 'has_gone')
+    'trimmed_at', 'disputed', 'hidden', 'opened', 'has_gone')
   require_writable(thread)
   return thread
 end

@@ -9,6 +9,7 @@ local function owe_upkeep(thread, oldest_added_at, puts, was_all_observed)
     if number(thread.unobserved) >= settings.observe_tokens then thread.observe_until = thread.head end
     jobs[observe] = number(thread.observe_until) > observed and now or number(thread.updated_at) + settings.idle_ms
   end
+  if thread.disputed then jobs[job_name('vouch')] = now end
   -- The sweep need only hear of an earlier time than it knows: a claim that comes early puts it right.
   local is_known = note_owed(jobs) < 2 and not was_all_observed and thread.idle_ms == whole(settings.idle_ms)
   thread.idle_ms = jobs[observe] and whole(settings.idle_ms) or ''
