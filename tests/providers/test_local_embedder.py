@@ -1,45 +1,66 @@
 """The models that run on this machine."""
 
-import json
 import os
+import threading
 
 import numpy as np
 import pytest
-from safetensors.numpy import save_file
 
-from longthread.providers.local_embedder import ENGLISH, MULTILINGUAL, TOKENIZER, LocalEmbedder
-from longthread.values.errors import Problem
+from longthread.providers.by_language import ByLanguage
+from longthread.providers.local_embedder import MULTILINGUAL, LocalEmbedder, LocalModel
+from longthread.runtime import deadline
+from longthread.values.errors import Fault, Problem
 
-
-@pytest.fixture
-def small_model(tmp_path):
-    """Random weights in the multilingual model's layout, since that is a large download."""
-    rng, width = np.random.default_rng(1), 8
-    layer = "encoder.layer.0"
-    shapes = {
-        f"embeddings.{name}_embeddings.weight": (rows, width)
-        for name, rows in (("word", 31_000), ("position", 256), ("token_type", 2))
-    }
-    linear = ["attention.output.dense", "intermediate.dense", "output.dense"]
-    for name in (*linear, *(f"attention.self.{it}" for it in ("query", "key", "value"))):
-        shapes |= {f"{layer}.{name}.weight": (width, width), f"{layer}.{name}.bias": (width,)}
-    for name in ("embeddings", f"{layer}.attention.output", f"{layer}.output"):
-        shapes |= {f"{name}.LayerNorm.{it}": (width,) for it in ("weight", "bias")}
-    tensors = {name: rng.normal(size=it).astype(np.float32) for name, it in shapes.items()}
-    save_file(tensors, tmp_path / "model.safetensors")
-    config = {"num_hidden_layers": 1, "num_attention_heads": 2, "layer_norm_eps": 1e-12}
-    (tmp_path / "config.json").write_text(json.dumps(config))
-    english = ENGLISH.folder(os.environ.get("LONGTHREAD_EMBEDDER_DIR"))
-    (tmp_path / TOKENIZER).symlink_to(english / TOKENIZER)
-    return str(tmp_path)
+FOLDER = os.environ.get("LONGTHREAD_EMBEDDER_DIR")
+GERMAN = "Ich arbeite als Krankenschwester."
 
 
-def test_a_texts_vector_depends_on_its_word_order_and_not_on_its_batch(small_model):
-    embed = LocalEmbedder(small_model, MULTILINGUAL).embed
-    together = np.array(embed(["dog bites man", "man bites dog", "word " * 900]))
-    assert np.linalg.norm(together, axis=1) == pytest.approx(1, abs=1e-3)
-    assert embed(["dog bites man"])[0] == pytest.approx(together[0], abs=1e-4)
-    assert together[0] != pytest.approx(together[1], abs=1e-4)
+def test_the_numpy_encoder_gives_the_vectors_that_onnx_runtime_gives():
+    # The English model is published in both forms, and has the multilingual one's design.
+    tensors = LocalModel(
+        "reference",
+        "sentence-transformers/all-MiniLM-L6-v2",
+        "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
+        MULTILINGUAL.files,
+        MULTILINGUAL.load,
+    )
+    texts = ["dog bites man", "man bites dog", "?", "The ferry leaves at noon. " * 60]
+    ours, reference = LocalEmbedder(None, tensors).embed(texts), LocalEmbedder(FOLDER).embed(texts)
+    assert np.array(ours) == pytest.approx(np.array(reference), abs=1e-3)
+
+
+def test_english_and_code_need_no_second_model(monkeypatch):
+    texts = [
+        "We had crème brûlée at a café in Zürich.",
+        "import os",
+        "Los Angeles",
+        "kubectl rollout undo deploy/api",
+        "Fix flaky pytest fixtures.",
+        "Let α = 0.05",
+        "What does 谢谢 mean, and when would you say it?",
+        "Søren Ødegård: thanks",
+    ]
+    embedder = ByLanguage(FOLDER)
+    monkeypatch.setattr(LocalModel, "is_downloaded", lambda _: False)
+    assert embedder.embed(texts) == LocalEmbedder(FOLDER).embed(texts)
+
+
+def test_a_request_does_not_wait_out_the_download_and_a_failed_one_stops_nothing(monkeypatch):
+    english, failed = LocalEmbedder(FOLDER).embed([GERMAN]), threading.Event()
+    embedder = ByLanguage(FOLDER)
+    embedder.embed(["Hello there"])
+
+    def download(*_):
+        failed.wait()
+        raise Problem(Fault.PROVIDER_UNAVAILABLE, "No network.")
+
+    monkeypatch.setattr(LocalModel, "folder", download)
+    try:
+        with deadline.within(1.01), pytest.raises(Problem, match="being downloaded"):
+            embedder.embed([GERMAN])
+    finally:
+        failed.set()
+    assert embedder.embed([GERMAN]) == english
 
 
 def test_a_folder_without_the_model_is_refused():

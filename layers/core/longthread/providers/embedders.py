@@ -9,7 +9,8 @@ from contextvars import copy_context
 from typing import Protocol
 
 from longthread.providers import hosted
-from longthread.providers.local_embedder import LOCAL_MODELS, LocalEmbedder
+from longthread.providers.by_language import ByLanguage
+from longthread.providers.local_embedder import ENGLISH, LOCAL_MODELS, LocalEmbedder
 from longthread.runtime import aws, deadline
 from longthread.runtime.environment import Environment
 from longthread.values.errors import Fault, Problem
@@ -28,6 +29,8 @@ class Embedder(Protocol):
 
 def embedder_for(environment: Environment) -> Embedder:
     setting = environment.longthread_embedder
+    if setting == ENGLISH.name:
+        return ByLanguage(environment.longthread_embedder_dir)
     if setting in LOCAL_MODELS:
         return LocalEmbedder(environment.longthread_embedder_dir, LOCAL_MODELS[setting])
     provider, model = hosted.split_setting(

@@ -23,6 +23,8 @@ _Encoder = Callable[[Any, Any], Any]
 
 @dataclass(frozen=True)
 class LocalModel:
+    """A model's files on the hub, and how to run them."""
+
     name: str
     repository: str
     revision: str
@@ -39,12 +41,20 @@ class LocalModel:
                 raise Problem(Fault.MISCONFIGURED, f"LONGTHREAD_EMBEDDER_DIR has no {name}.")
         return Path(given)
 
-    def _fetched(self, name: str) -> Path:
-        from huggingface_hub import hf_hub_download, try_to_load_from_cache
+    def is_downloaded(self) -> bool:
+        return all(map(self._cached, (*self.files, TOKENIZER)))
+
+    def _cached(self, name: str) -> Path | None:
+        from huggingface_hub import try_to_load_from_cache
 
         path = try_to_load_from_cache(self.repository, name, revision=self.revision)
-        if isinstance(path, str):
-            return Path(path)
+        return Path(path) if isinstance(path, str) else None
+
+    def _fetched(self, name: str) -> Path:
+        from huggingface_hub import hf_hub_download
+
+        if path := self._cached(name):
+            return path
         print(f"Downloading {name} of {self.repository}, once.", file=sys.stderr)
         try:
             return Path(hf_hub_download(self.repository, name, revision=self.revision))
@@ -96,6 +106,8 @@ LOCAL_MODELS = {model.name: model for model in (ENGLISH, MULTILINGUAL)}
 
 
 class LocalEmbedder:
+    """One model, loaded when it is first needed."""
+
     def __init__(self, folder: str | None, model: LocalModel = ENGLISH) -> None:
         self.name = model.name
         self._folder = folder
@@ -109,6 +121,10 @@ class LocalEmbedder:
         for batch in batches(order, _BATCH):
             vectors |= zip(batch, self._run([encoded[at] for at in batch]), strict=True)
         return [vectors[at] for at in range(len(texts))]
+
+    def tokens_in(self, text: str) -> int:
+        """Into how many tokens the model splits the text, without the two that frame it."""
+        return len(self._loaded[0].encode_batch([jsontext.well_formed(text)])[0].ids) - 2
 
     def _run(self, batch: list[list[int]]) -> list[list[float]]:
         import numpy as np
