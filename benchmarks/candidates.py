@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,22 +10,29 @@ import numpy as np
 from benchmarks.locomo import Conversation, Question
 from longthread.features.history.entry import Entry, Header
 from longthread.features.memories.record import Anchor, Record
-from longthread.features.recall import matching, ranking, terms
+from longthread.features.recall import assessment, candidates, constraints, matching
+from longthread.features.recall.candidates import Matches
 from longthread.features.recall.card import Card
+from longthread.features.recall.examples import Examples
 from longthread.features.recall.query import Query
+from longthread.features.recall.traits import checksum
 from longthread.formats.message import Message
 from longthread.providers.embedders import Embedder
-from longthread.storage.vector import Matches
 from longthread.values import clock
 from longthread.values.address import digest, memory_item
 
 
 @dataclass(frozen=True)
-class Candidates:
+class Case:
+    """A question, Vector's answer to it, and all the cards that could then be read."""
+
     question: Question
     query: Query
-    cards: list[Card]
     matches: Matches
+    cards: dict[str, Card]
+
+    def read(self, points: Iterable[str]) -> list[Card]:
+        return [self.cards[point] for point in points if point in self.cards]
 
 
 class Resource:
@@ -33,41 +40,53 @@ class Resource:
         self._embedder = embedder
         cards = list(message_cards(conversation))
         cards += list(_memories(conversation, cards)) if observed else []
-        self._cards = {card.point: card for card in cards}
-        self._vectors = np.array(embedder.embed([card.embedded for card in cards]), np.float32)
+        self.cards = {card.point: card for card in cards}
+        assessed = assessment.assess(cards, "", Examples(embedder.embed), embedder.embed)
+        self._vectors = np.array([one.dense for one in assessed], np.float32)
+        self._traits = {one.card.point: one.traits for one in assessed}
         self._postings: dict[str, dict[str, float]] = defaultdict(dict)
-        for card in cards:
-            for term, weight in terms.weights(card.terms).items():
-                self._postings[term][card.point] = weight
+        for one in assessed:
+            for term, weight in one.sparse.items():
+                self._postings[term][one.card.point] = weight
 
-    def candidates(self, question: Question) -> Candidates:
-        cards = list(self._cards.values())
+    def case(self, question: Question) -> Case:
+        cards = list(self.cards.values())
         asked_at = clock.parse(question.asked_on or max(it.at for it in cards).isoformat())
         query = Query.of(question.text, asked_at.date())
         query = replace(query, speakers=matching.speakers_named(query, cards))
-        matches = Matches(self._by_meaning(query, cards), self._by_terms(query), self._links())
-        points = ranking.points_to_read(matches)
-        read = [self._cards[point] for point in points if point in self._cards]
-        return Candidates(question, query, read, matches)
+        dense, dated = self._by_meaning(query, cards)
+        sparse = self._by_terms(query.keywords, candidates.BY_KEYWORD)
+        traits = {point: self._traits[point] for point in (*dense, *sparse)}
+        memories = ((point, self.cards[point].memory) for point in traits)
+        links = {point: [it.item for it in memory.sources] for point, memory in memories if memory}
+        names = {checksum("", term) for term in query.speakers}
+        stated = self._by_terms([assessment.CONSTRAINT], constraints.ASKED)
+        matches = Matches(
+            dense,
+            sparse,
+            traits,
+            dict(links),
+            favoured=frozenset(dated),
+            named=frozenset(point for point in traits if traits[point].speaker in names),
+            constraints={point: self._traits[point] for point in stated},
+        )
+        return Case(question, query, matches, self.cards)
 
-    def _by_meaning(self, query: Query, cards: list[Card]) -> dict[str, float]:
+    def _by_meaning(self, query: Query, cards: list[Card]) -> tuple[dict[str, float], list[str]]:
         cosines = self._vectors @ np.array(self._embedder.embed([query.topic])[0], np.float32)
         order = np.argsort(-cosines).tolist()
         spans = [span for period in query.periods for span in period.spans()]
         dated = [at for at in order if any(start <= cards[at].at <= end for start, end in spans)]
-        found = order[: matching.CANDIDATES] + dated[: matching.CANDIDATES // 3]
-        return {cards[at].point: float(cosines[at]) for at in found}
+        nearest, dated = order[: candidates.BY_MEANING], dated[: candidates.BY_MEANING // 3]
+        dense = {cards[at].point: float(cosines[at]) for at in (*nearest, *dated)}
+        return dense, [cards[at].point for at in dated]
 
-    def _by_terms(self, query: Query) -> dict[str, float]:
+    def _by_terms(self, wanted: Iterable[str], top: int) -> dict[str, float]:
         scores: Counter[str] = Counter()
-        for posting in (self._postings[term] for term in query.terms):
-            rarity = math.log((len(self._cards) - len(posting) + 0.5) / (len(posting) + 0.5))
+        for posting in (self._postings[term] for term in wanted):
+            rarity = math.log((len(self.cards) - len(posting) + 0.5) / (len(posting) + 0.5))
             scores.update({point: rarity * weight for point, weight in posting.items()})
-        return dict(scores.most_common(matching.CANDIDATES))
-
-    def _links(self) -> dict[str, list[str]]:
-        memories = ((point, card.memory) for point, card in self._cards.items() if card.memory)
-        return {point: [source.item for source in memory.sources] for point, memory in memories}
+        return dict(scores.most_common(top))
 
 
 def message_cards(conversation: Conversation) -> Iterator[Card]:

@@ -7,7 +7,7 @@ signals carries over. With --without, it does only that, leaving the named signa
 import math
 import random
 from argparse import ArgumentParser
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import mean
@@ -16,21 +16,36 @@ import numpy as np
 from numpy.typing import NDArray
 
 from benchmarks import recall_sets
-from benchmarks.candidates import Candidates, Resource
+from benchmarks.candidates import Case, Resource
 from benchmarks.embedding_cache import FOLDER, CachedEmbedder
 from benchmarks.locomo import Conversation, Question
 from longthread.cli.evaluation.measuring import holds
 from longthread.features.context.note import FRAMING_TOKENS
-from longthread.features.recall import matching, need, offer, packing, ranking, signals, weights
+from longthread.features.recall import (
+    constraints,
+    matching,
+    need,
+    offer,
+    packing,
+    ranking,
+    signals,
+    weights,
+)
+from longthread.features.recall.candidates import Candidates, Signals
+from longthread.features.recall.card import Card
+from longthread.features.recall.matching import Matched
 from longthread.providers.embedders import Embedder
 
 Floats = NDArray[np.float64]
-Sets = dict[str, list[Candidates]]
+Sets = dict[str, list[Case]]
+Measure = Callable[[Case], tuple[Signals, Floats]]
 
-_ROOM = 1_500 - FRAMING_TOKENS
+_ROOM, _HALF_ROOM = 1_500 - FRAMING_TOKENS, 750 - FRAMING_TOKENS
 _SHRINKAGE = 0.002
 _MOST_STEPS = 50
-_GENERAL, _PERSONAL = "needs no memory", "personal"
+_GENERAL, _PERSONAL, _IMPLIED = "needs no memory", "personal", "implied"
+# A set counts as the root of its size, up to this: a small one may be the only one of its sort.
+_MOST_WEIGHT = 200
 
 
 @dataclass(frozen=True)
@@ -74,96 +89,128 @@ def fit(
     raise ArithmeticError("The weights did not settle.")
 
 
-def ranking_choice(case: Candidates, names: Sequence[str]) -> tuple[Floats, Floats]:
-    measured = signals.measure(matching.match(case.query, case.cards, case.matches.dense))
-    labels = np.zeros(len(case.cards))
+def labels(case: Case, cards: Sequence[Card | None]) -> Floats:
+    """Each passage's share goes to the cards that hold it, and to the memories drawn from them."""
+    found = np.zeros(len(cards))
     for passage in case.question.evidence:
-        items = {card.item for card in case.cards if passage in card.text}
+        items = {card.item for card in cards if card and not card.memory and passage in card.text}
         right = [
-            any(it.item in items for it in card.memory.sources)
-            if card.memory
-            else passage in card.text
-            for card in case.cards
+            any(source.item in items for source in card.memory.sources)
+            if card and card.memory
+            else bool(card and passage in card.text)
+            for card in cards
         ]
-        labels += np.array(right) / max(sum(right), 1) / len(case.question.evidence)
-    return np.array([measured[name] for name in names], float).T, labels
+        found += np.array(right) / max(sum(right), 1) / len(case.question.evidence)
+    return found
+
+
+def choosing(case: Case) -> tuple[Signals, Floats]:
+    among = Candidates(case.query, case.matches)
+    return among.for_choosing(), labels(case, list(map(case.cards.get, among.traits)))
+
+
+def matched(case: Case) -> Matched:
+    among = Candidates(case.query, case.matches)
+    return matching.match(case.query, case.read(among.for_note(_ROOM)), among)
+
+
+def ordering(case: Case) -> tuple[Signals, Floats]:
+    read = matched(case)
+    return signals.measure(read), labels(case, [match.card for match in read.matches])
+
+
+class Stage:
+    """The signals of one stage for every question, from which its weights are fitted."""
+
+    def __init__(self, sets: Sets, measure: Measure, without: Sequence[str]) -> None:
+        self._parts = {}
+        for name, cases in sets.items():
+            measured = list(map(measure, cases))
+            self._every = list(measured[0][0])
+            self._names = [signal for signal in self._every if signal not in without]
+            rows = ((np.array([it[n] for n in self._names], float).T, y) for it, y in measured)
+            self._parts[name] = math.sqrt(min(len(cases), _MOST_WEIGHT)), Choices.of(rows)
+
+    def weights(self, left_out: str = "") -> dict[str, float]:
+        others = [part for name, part in self._parts.items() if name.partition(",")[0] != left_out]
+        return dict.fromkeys(self._every, 0.0) | fit(self._names, others, _SHRINKAGE)
 
 
 def fit_need(sets: Sets) -> dict[str, float]:
     """A turn is a choice between its signals and a row of zeros. Both answers weigh the same."""
     parts = []
     for name, cases in sets.items():
-        matched = (matching.match(it.query, it.cards, it.matches.dense) for it in cases)
-        measured = [need.measure(it, it.matches) for it in matched]
+        measured = [need.measure(read, read.matches) for read in map(matched, cases[:_MOST_WEIGHT])]
         rows = (np.array([[*it.values()], [0] * len(it)], float) for it in measured)
-        labels = np.array([name != _GENERAL, name == _GENERAL], float)
-        share = {_GENERAL: 1, _PERSONAL: 0.3}.get(name, 0.7 / (len(sets) - 2))
-        parts.append((share, Choices.of((it, labels) for it in rows)))
+        right = np.array([name != _GENERAL, name == _GENERAL], float)
+        share = {_GENERAL: 1, _PERSONAL: 0.2, _IMPLIED: 0.2}.get(name, 0.6 / (len(sets) - 3))
+        parts.append((share, Choices.of((row, right) for row in rows)))
     return fit(list(measured[0]), parts, _SHRINKAGE / 20)
 
 
-def note(case: Candidates) -> packing.Packed:
-    ranked = ranking.rank(case.query, case.cards, case.matches)
+def note(case: Case, room: int) -> packing.Packed:
+    among = Candidates(case.query, case.matches)
+    ranked = ranking.rank(case.query, case.read(among.for_note(room)), among)
     offered = offer.for_note(ranked, lambda _: False, is_asked=False)
-    hits = packing.by_value(offered.hits, terse=True)
-    return packing.pack(hits, ranked.matched.rarity, offered.room(_ROOM), terse=True)
+    stated = constraints.hits(case.read(constraints.to_read(case.matches.constraints)), "", room)
+    hits = packing.by_value(offered.hits, terse=True) if case.query.needs_memory else []
+    return packing.pack(
+        hits, ranked.matched.rarity, offered.room(room, stated), terse=True, first=stated
+    )
 
 
-def found(cases: list[Candidates]) -> float:
-    notes = ((case.question.evidence, note(case).text) for case in cases)
+def found(cases: list[Case], room: int) -> float:
+    notes = ((case.question.evidence, note(case, room).text) for case in cases)
     return mean(mean(holds(text, it) for it in evidence) for evidence, text in notes)
 
 
 def gather(sets: Mapping[str, list[Conversation]], embedder: Embedder) -> Sets:
-    cases: Sets = {_GENERAL: [], _PERSONAL: []}
+    cases: Sets = {_GENERAL: [], _PERSONAL: [], _IMPLIED: []}
     rng = random.Random(1)
+    needless = recall_sets.GENERAL_TURNS + recall_sets.GREETINGS
 
     def ask(name: str, it: Conversation, general: int = 0, *, observed: bool = False) -> None:
         resource = Resource(it, embedder, observed=observed)
-        cases.setdefault(name, []).extend(map(resource.candidates, it.questions))
-        turns = rng.sample(recall_sets.GENERAL_TURNS, general)
-        cases[_GENERAL] += (resource.candidates(Question(turn, "", ())) for turn in turns)
+        for question in it.questions:
+            cases.setdefault(name or question.category, []).append(resource.case(question))
+        turns = rng.sample(needless, general)
+        cases[_GENERAL] += (resource.case(Question(turn, "", ())) for turn in turns)
 
     def remarks(conversation: Conversation, count: int) -> Conversation:
-        return recall_sets.with_remarks(conversation, rng.sample(recall_sets.PERSONAL_TURNS, count))
+        kinds = (recall_sets.PERSONAL_TURNS, recall_sets.IMPLIED_TURNS)
+        chosen = [question for turns in kinds for question in rng.sample(turns, count)]
+        return recall_sets.with_remarks(conversation, chosen)
 
     for name, conversations in sets.items():
         for conversation in conversations:
-            ask(name, conversation, min(120 // len(conversations) or 1, 30))
+            ask(name, conversation, min(40 // len(conversations) or 1, 30))
         for conversation in conversations[:2]:
-            ask(_PERSONAL, remarks(conversation, 15))
+            ask("", remarks(conversation, 12))
             if conversation.observations:
                 ask(f"{name}, observed", conversation, observed=True)
-    for count in (2, 5, 10, 30):
-        ask(_PERSONAL, remarks(Conversation("new", {}, []), count), 20)
+    for count in (1, 3, 5, 15):
+        ask("", remarks(Conversation("new", {}, []), count), 20)
     return cases
 
 
 def fit_all(cases: Sets, without: Sequence[str]) -> None:
-    first = cases[_GENERAL][0]
-    every = signals.measure(matching.match(first.query, first.cards, first.matches.dense))
-    names = [name for name in every if name not in without]
-    # A small set counts for less, but not in proportion: it may be the only one of its sort.
-    parts = {
-        name: (math.sqrt(len(each)), Choices.of(ranking_choice(it, names) for it in each))
-        for name, each in cases.items()
-        if name not in (_GENERAL, _PERSONAL)
-    }
-
-    def use_all_but(left_out: str) -> None:
-        others = [it for name, it in parts.items() if name.partition(",")[0] != left_out]
-        weights.RANKING = dict.fromkeys(every, 0.0) | fit(names, others, _SHRINKAGE)
-
+    asking = {name: each for name, each in cases.items() if name != _GENERAL}
+    first = Stage(asking, choosing, without)
+    weights.CHOOSING = first.weights()
+    second = Stage(asking, ordering, without)
     weights.NEED = fit_need(cases)
-    for name in parts:
-        use_all_but(name.partition(",")[0])
-        print(f"{name}: {found(cases[name]):.3f} when left out", flush=True)
-    use_all_but("")
+    for name, each in asking.items():
+        left_out = name.partition(",")[0]
+        weights.CHOOSING, weights.RANKING = first.weights(left_out), second.weights(left_out)
+        whole, half = found(each, _ROOM), found(each, _HALF_ROOM)
+        print(f"{name}, left out: {whole:.3f}, and {half:.3f} in 750 tokens", flush=True)
+    weights.CHOOSING, weights.RANKING = first.weights(), second.weights()
+    print(f"{_GENERAL}: {mean(note(case, _ROOM).tokens for case in cases[_GENERAL]):.0f} tokens")
 
 
 def write() -> None:
     lines = ['"""Written by `make fit-recall`. Run that after changing a signal."""']
-    for name in ("RANKING", "NEED"):
+    for name in ("CHOOSING", "RANKING", "NEED"):
         pairs = (f'    "{signal}": {it},' for signal, it in getattr(weights, name).items())
         lines += ["", f"{name}: dict[str, float] = {{", *pairs, "}"]
     Path(weights.__file__).write_text("\n".join(lines) + "\n")

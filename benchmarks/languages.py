@@ -10,24 +10,30 @@ from benchmarks import recall_sets
 from benchmarks.candidates import Resource
 from benchmarks.locomo import Conversation, Question
 from longthread.features.recall import ranking
-from longthread.providers.local_embedder import LOCAL_MODELS, LocalEmbedder
+from longthread.features.recall.candidates import Candidates
+from longthread.providers.by_language import ByLanguage
+from longthread.providers.embedders import Embedder
+from longthread.providers.local_embedder import MULTILINGUAL, LocalEmbedder
 
 
-def right_first(embedder: LocalEmbedder, said: list[list[str]], asked: list[list[str]]) -> int:
+def right_first(embedder: Embedder, said: list[list[str]], asked: list[list[str]]) -> int:
     pairs = zip(said, asked, strict=True)
     questions = [Question(question, "", (remark,)) for (remark, _), (_, question) in pairs]
     conversation = recall_sets.with_remarks(Conversation("", {}, []), questions)
-    cases = map(Resource(conversation, embedder, observed=False).candidates, questions)
-    return sum(
-        ranking.rank(it.query, it.cards, it.matches).hits[0].card.text in it.question.evidence
-        for it in cases
-    )
+    cases = map(Resource(conversation, embedder, observed=False).case, questions)
+    right = 0
+    for case in cases:
+        among = Candidates(case.query, case.matches)
+        best = ranking.rank(case.query, case.read(among.traits), among).hits[0]
+        right += best.card.text in case.question.evidence
+    return right
 
 
 def main() -> None:
     languages = json.loads(Path(__file__).with_suffix(".json").read_bytes())
-    for name, model in LOCAL_MODELS.items():
-        embedder = LocalEmbedder(None, model)
+    embedders: list[Embedder] = [ByLanguage(None), LocalEmbedder(None, MULTILINGUAL)]
+    for embedder in embedders:
+        name = embedder.name
         for language, pairs in languages.items():
             same, across = (
                 right_first(embedder, pairs, it) for it in (pairs, languages["English"])

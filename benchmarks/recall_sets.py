@@ -9,10 +9,15 @@ from typing import Any
 from benchmarks import agent_logs, locomo
 from benchmarks.locomo import Conversation, Question
 
-# Model-written: turns that no memory helps, and short ones that need one earlier remark.
+# Model-written: turns that no memory helps, and short ones that need one earlier remark. An
+# implied remark is linked to its turn only by common sense.
 _TURNS = json.loads(Path(__file__).with_name("turns.json").read_bytes())
 GENERAL_TURNS: list[str] = _TURNS["general"]
-PERSONAL_TURNS = [Question(it["turn"], "personal", (it["said"],)) for it in _TURNS["personal"]]
+GREETINGS: list[str] = _TURNS["greetings"]
+PERSONAL_TURNS, IMPLIED_TURNS = (
+    [Question(pair["turn"], kind, (pair["said"],)) for pair in _TURNS[kind]]
+    for kind in ("personal", "implied")
+)
 
 
 def read(paths: Iterable[Path]) -> dict[str, list[Conversation]]:

@@ -9,7 +9,7 @@ from longthread.features.recall import excerpts
 from tests.rig.talk import assistant, calls, result, user, wrapped
 
 LIFE = [
-    "I've been vegetarian for six years, and I can't stand mushrooms.",
+    "My favourite dinner is a risotto, but I can't stand mushrooms.",
     "The train was late again this morning.",
     "I repainted the kitchen a pale yellow.",
     "My sister is learning the cello.",
@@ -47,7 +47,7 @@ def test_a_general_question_gets_nothing_and_a_personal_one_gets_what_bears_on_i
         assert explanation["need"] < 0.15
         assert explanation["candidates"][0]["outcome"] == "not_needed"
     dinner = note(known, "What should I cook tonight?")
-    assert "vegetarian" in dinner
+    assert "risotto" in dinner
     assert "volcanoes" not in dinner
 
 

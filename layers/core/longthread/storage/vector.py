@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import TypeAlias, TypeVar
 
 from upstash_vector import Index
 from upstash_vector import Vector as SdkVector
@@ -34,8 +34,8 @@ class Point:
     dense: list[float]
     sparse: dict[int, float]
     metadata: JsonObject
-    # Other items that a match on this one should lead to.
-    links: Sequence[str] = ()
+    # Comes back with every match on it.
+    data: str = ""
 
 
 @dataclass(frozen=True)
@@ -45,15 +45,12 @@ class Search:
     like: list[float] | dict[int, float]
     where: str
     top: int
+    # Whether a term counts for more the fewer points have it.
+    by_rarity: bool = True
 
 
-@dataclass(frozen=True)
-class Matches:
-    """Scores by point id."""
-
-    dense: dict[str, float]
-    sparse: dict[str, float]
-    links: dict[str, list[str]]
+# By point id, its score and its data. The best come first.
+Answer: TypeAlias = dict[str, tuple[float, str]]
 
 
 class Vectors:
@@ -68,7 +65,7 @@ class Vectors:
                 vector=point.dense,
                 sparse_vector=_sparse(point.sparse),
                 metadata=point.metadata,
-                data=" ".join(point.links) or None,
+                data=point.data or None,
             )
             for point in points
         ]
@@ -78,12 +75,12 @@ class Vectors:
     def delete_prefix(self, namespace: str, prefix: str) -> None:
         self._send(self._sdk.delete, prefix=prefix, namespace=namespace)
 
-    def query(self, namespace: str, searches: Sequence[Search]) -> Matches | None:
+    def query(self, namespace: str, searches: Sequence[Search]) -> list[Answer] | None:
         """In one request where they fit, and unfused: the store's fusion cannot weigh them.
 
         None if the namespace does not exist.
         """
-        matches = Matches({}, {}, {})
+        answers: list[Answer] = []
         fits = sum(search.top for search in searches) <= _MOST_READ
         for batch in batches(searches, len(searches) if fits else 1):
             queries = list(map(_request, batch))
@@ -91,15 +88,10 @@ class Vectors:
             if lists is None:
                 return None
             for search, results in zip(batch, lists, strict=False):
-                if isinstance(search.like, dict):
-                    matches.sparse.update((found.id, found.score) for found in results)
-                else:
-                    # The store maps a cosine onto 0 to 1.
-                    matches.dense.update((found.id, 2 * found.score - 1) for found in results)
-                matches.links.update(
-                    (found.id, found.data.split()) for found in results if found.data
-                )
-        return matches
+                # The store maps a cosine onto 0 to 1.
+                scale, shift = (1, 0) if isinstance(search.like, dict) else (2, 1)
+                answers.append({it.id: (it.score * scale - shift, it.data or "") for it in results})
+        return answers
 
     def info(self) -> InfoResult | None:
         return self._send(self._sdk.info)
@@ -126,8 +118,8 @@ def _request(search: Search) -> QueryRequest:
     request: QueryRequest = {"top_k": search.top, "filter": search.where, "include_data": True}
     if isinstance(search.like, list):
         return {**request, "vector": search.like}
-    idf = WeightingStrategy.IDF
-    return {**request, "sparse_vector": _sparse(search.like), "weighting_strategy": idf}
+    request["sparse_vector"] = _sparse(search.like)
+    return {**request, "weighting_strategy": WeightingStrategy.IDF} if search.by_rarity else request
 
 
 def _sparse(weights: dict[int, float]) -> SparseVector:

@@ -41,6 +41,9 @@ class RecallOptions(Model):
     query: str | None = Field(default=None, description="By default, the latest user turn.")
     max_tokens: RecallTokens | None = Field(default=None, description="Caps the whole note.")
     metadata: Metadata | None = Field(default=None, description="Each field must be equal.")
+    min_score: float = Field(
+        default=0, ge=0, le=1, description="Only what a search would score so high; no constraints."
+    )
     top_k: int | None = Field(default=None, ge=1, le=40, description="A fixed number of hits.")
     neighbors: Annotated[
         Neighbors | None, BeforeValidator(_both_sides, json_schema_input_type=_Reach | Neighbors)

@@ -70,8 +70,9 @@ class Trace:
             ranked, offer = _Ranked(self.found, self.found.ranking), self.found.offer
             quoted = {excerpt.item for excerpt in self.excerpts}
             candidates = [*ranked.recalled(), *candidates, *ranked.left_out(quoted)]
-            need = round(offer.need, 3)
-            if not offer.hits and not any(it.outcome == "in_prompt" for it in candidates):
+            need = round(offer.need, 3) if self.query else None
+            is_known = any(it.outcome == "in_prompt" for it in candidates)
+            if self.query and not offer.hits and not is_known:
                 search = "no_match"
         query = self.query.text if self.query else None
         return Explanation(search=search, need=need, query=query, candidates=candidates)
@@ -99,12 +100,19 @@ class _Ranked:
         offer = self._found.offer
         if card.point in self._found.packed.restated:
             return "in_prompt"
-        if any(hit.card.item == card.item for hit in offer.hits):
+        if self._is_offered(card):
             return "not_needed" if offer.is_doubtful else "no_room"
         return offer.held_back.get(card.point, "outranked")
 
+    def _is_offered(self, card: Card) -> bool:
+        return any(hit.card.item == card.item for hit in self._found.offer.hits)
+
     def _candidate(self, card: Card, outcome: Outcome) -> Candidate:
         hit = self._hits.get(card.point)
+        # One that was not ranked is there only as a fixed neighbour of a hit, or beside one.
+        signals = self._ranking.reasons(card.point) if hit else {"neighbours": 1.0}
+        if card.point in self._found.constraints and not self._is_offered(card):
+            signals = {"constraint": 1.0}
         return Candidate(
             resource=card.shared or None,
             kind=card.kind,
@@ -115,8 +123,7 @@ class _Ranked:
             at=card.at,
             outcome=outcome,
             score=round(hit.score, 4) if hit else 0,
-            # One that was not ranked is there only as a fixed neighbour of a hit.
-            signals=self._ranking.reasons(card.point) if hit else {"neighbours": 1},
+            signals=signals,
             words=_shared_words(self._ranking.matched.query, card),
         )
 

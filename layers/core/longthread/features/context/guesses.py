@@ -8,13 +8,15 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextvars import copy_context
 from dataclasses import dataclass, replace
+from datetime import date
 from functools import partial
 from typing import NamedTuple, TypeVar
 
-from longthread.features.context.contract import ContextOptions
+from longthread.features.context.contract import ContextOptions, RecallOptions
 from longthread.features.context.conversation import input_entries, unstored_entries
 from longthread.features.context.pin import Reference, name_of
 from longthread.features.history.draft import Envelope
+from longthread.features.history.entry import Entry
 from longthread.features.recall.filters import Filters
 from longthread.features.recall.query import Query
 from longthread.features.recall.searcher import Probe, Searcher
@@ -86,8 +88,8 @@ class Guesses:
         if not (recall and (turn or not last) and (redactor := self._redactors.recent(address))):
             return start
         words = secrets.masked(redactor.data(recall.query or (turn.message.words if turn else "")))
-        query = Query.of(words, (turn.header.created_at if turn else now).date())
-        if not (query.text and (recall.query or (query.needs_memory and not query.is_follow_up))):
+        query = query_of(recall, words, turn, (turn.header.created_at if turn else now).date())
+        if leans_back(recall, query):
             return start
         place, filters = replace(address.place, hidden=start.hidden), filters_of(address, options)
         ask = partial(probe, self._searcher(), place, query, filters)
@@ -97,6 +99,18 @@ class Guesses:
         """`address` says who was hidden from the reader."""
         _keep(self._hidden, (address.place.vault, address.agent), address.place.hidden)
         _keep(self._prompts, (address.place.thread, pin_name), prompt)
+
+
+def query_of(recall: RecallOptions, words: str, turn: Entry | None, today: date) -> Query:
+    """`words` are the caller's query or, without one, the turn's."""
+    speaker = turn.message.speaker if turn else "user"
+    is_asked = bool(recall.query and recall.query.strip())
+    return Query.of_turn(words, today, "" if speaker == "user" else speaker, is_asked=is_asked)
+
+
+def leans_back(recall: RecallOptions, query: Query) -> bool:
+    """Whether the query is to borrow from the messages before the turn."""
+    return bool(query.text) and query.is_follow_up and not (recall.query or "").strip()
 
 
 def probe(searcher: Searcher, place: Place, query: Query, filters: Filters) -> Probe:

@@ -19,7 +19,7 @@ from longthread.features.history.entry import Entry
 from longthread.features.recall.card import Card
 from longthread.features.recall.packing import Packed
 from longthread.features.recall.query import Query
-from longthread.features.recall.searcher import Searcher
+from longthread.features.recall.searcher import Searcher, Wish
 from longthread.features.redaction import secrets
 from longthread.runtime import secret, telemetry, tokens
 from longthread.values import clock
@@ -69,7 +69,7 @@ def recollect(
     query = _query(recall, turn, earlier, sent_at.date()) if recall else None
     # A turn with a topic of its own is better served by recall, but the index may not yet hold
     # what was just said.
-    has_topic = query is not None and not query.resumes
+    has_topic = query is not None and bool(query.text) and not query.resumes
     parts = _RECAP_PARTS_BESIDE_A_TOPIC if has_topic else _RECAP_PARTS
     recap.take(left // parts if recall else left, known, only_just_now=has_topic)
     recap_text = notes.recap_text(recap.excerpts)
@@ -77,10 +77,11 @@ def recollect(
 
     has_room = left >= _SMALLEST_RECALL_TOKENS
     searched = Recollection(Trace("off" if not recall else "not_needed" if has_room else "no_room"))
-    if query and has_room and any(generation for generation, _ in snapshot.progress):
+    if recall and query and has_room and any(generation for generation, _ in snapshot.progress):
         whole = {excerpt.item for excerpt in recap.excerpts if not excerpt.text.endswith("…")}
-        is_known = _held_by(layout, known | whole, layout.system.text + recap_text)
-        searched = _search(reading, start, searcher(), query, is_known, left)
+        held, is_known = _held_by(layout, known | whole, layout.system.text + recap_text)
+        wish = Wish(left, is_known, held, recall.windows, bool(recall.query), recall.min_score)
+        searched = _search(reading, start, searcher(), query, wish)
     found = searched.trace.found
     packed = found.packed if found else _NOTHING
     recalled = [hit.card for hit in packed.hits]
@@ -96,15 +97,9 @@ def recollect(
 
 
 def _search(
-    reading: Reading,
-    start: guesses.HeadStart,
-    searcher: Searcher,
-    query: Query,
-    is_known: Callable[[Card], bool],
-    room: int,
+    reading: Reading, start: guesses.HeadStart, searcher: Searcher, query: Query, wish: Wish
 ) -> Recollection:
-    place, recall = reading.address.place, reading.options.recall_options
-    assert recall
+    place = reading.address.place
     try:
         if start.probe and (start.query, start.hidden.agents) == (query, place.hidden.agents):
             probe = replace(start.probe.result(), place=place, filters=reading.filters)
@@ -113,13 +108,16 @@ def _search(
     except Problem as problem:
         return _without_recall(problem)
     try:
-        found = searcher.recall(probe, is_known, room, recall.windows, is_asked=bool(recall.query))
+        found = searcher.recall(probe, wish)
     except Problem as problem:
         # A failure of Redis must stay an error.
         if problem.fault is not Fault.EMBEDDER_MISMATCH:
             raise
         return _without_recall(problem)
-    return Recollection(Trace("done", query=query, found=found), warnings=found.warnings)
+    trace = (
+        Trace("done", query=query, found=found) if query.text else Trace("not_needed", found=found)
+    )
+    return Recollection(trace, warnings=found.warnings)
 
 
 def _without_recall(problem: Problem) -> Recollection:
@@ -130,23 +128,20 @@ def _without_recall(problem: Problem) -> Recollection:
     return Recollection(Trace("unavailable"), warnings=[warning])
 
 
-def _query(
-    recall: RecallOptions, turn: Entry | None, earlier: list[Entry], today: date
-) -> Query | None:
-    if recall.query and recall.query.strip():
-        return Query.of(secrets.masked(recall.query), today)
-    query = Query.of(turn.words if turn else "", today)
-    if not query.needs_memory:
-        return None
-    if not query.is_follow_up:
+def _query(recall: RecallOptions, turn: Entry | None, earlier: list[Entry], today: date) -> Query:
+    words = secrets.masked(recall.query or "").strip() or (turn.words if turn else "")
+    query = guesses.query_of(recall, words, turn, today)
+    if not guesses.leans_back(recall, query):
         return query
     said = (entry.words for entry in reversed(earlier) if entry.message.role != "system")
-    spoken = list(islice(filter(None, said), 2))
-    return query.borrowing(spoken[::-1]) if spoken else query
+    return query.borrowing(list(islice(filter(None, said), 2))[::-1])
 
 
-def _held_by(layout: Layout, items: set[str], text: str) -> Callable[[Card], bool]:
-    """A test of whether the prompt has a card already, given its other items and their text."""
+def _held_by(layout: Layout, items: set[str], text: str) -> tuple[set[str], Callable[[Card], bool]]:
+    """The messages that the prompt has whole, and a test of whether it has any card already.
+
+    `items` and `text` are what it holds beside its messages.
+    """
     whole = [shown for step in layout.steps for shown in step.shown if not shown.is_shortened]
     in_history = {
         shown.entry.header.item
@@ -167,4 +162,4 @@ def _held_by(layout: Layout, items: set[str], text: str) -> Callable[[Card], boo
         sources = [source.item for source in card.memory.sources]
         return card.text in text or (bool(sources) and in_history.issuperset(sources))
 
-    return is_known
+    return in_history, is_known

@@ -7,23 +7,33 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import lru_cache
 
-from longthread.features.agents.privacy import UNKNOWN_AGENT
+from longthread.features.history.briefs import stand_in
 from longthread.features.history.entry import Entry
-from longthread.features.memories.record import Record
+from longthread.features.memories.record import OUTSIDERS, Record
 from longthread.features.recall import chunks, terms
 from longthread.features.redaction import secrets
+from longthread.formats.parts import Kind
+from longthread.language.detection import language_of
 from longthread.runtime import tokens
 from longthread.storage import listing
 from longthread.values import clock, jsontext, markup
-from longthread.values.address import Place, agent_digest
+from longthread.values.address import Place, agent_digest, digest
 from longthread.values.jsontext import JsonObject
 
 _LINE_FRAMING_TOKENS = 8
-_EXCHANGE = re.compile(r"\}\) -> ")
+_PERSON_TOKENS = 120
+_FEW_TERMS = 20
+_MOST_CALLS = 8
+# Past these, a user's message is a paste.
+_SPOKEN_CHUNKS = 3
+# How a message's text describes a call.
+_CALL = re.compile(r"^[\w.:/-]+\(", re.MULTILINE)
 
 
 @dataclass(slots=True, eq=False)
 class Card:
+    """A piece of a message, or a memory. The fields up to `constraints` are stored, in order."""
+
     item: str
     chunk: int
     id: str
@@ -38,11 +48,21 @@ class Card:
     metadata: JsonObject
     chunks: int = 1
     # Digests: see privacy.py.
-    agents: Sequence[str] = (UNKNOWN_AGENT,)
+    agents: Sequence[str] = ()
     # An assistant's message can hold what a tool answered.
     quotes_tool: bool = False
     # Its text as it was said, if a secret is masked in `text`.
     with_secrets: str = ""
+    # From 0 for a pleasantry to 100 for a plain fact.
+    telling: int = 50
+    # Whether it may be in another language than English.
+    is_foreign: bool = False
+    # Digests of the ids of the calls that its message makes or, as a tool's, answers.
+    call_ids: Sequence[str] = ()
+    # Its words that every prompt should hold.
+    constraints: Sequence[str] = ()
+    # While it is being indexed: what the user wrote in its message, apart from files.
+    spoken: str = ""
     memory: Record | None = None
     # From 1 when last used to 0 when it is archived, for a memory that fades.
     freshness: float = 1
@@ -61,6 +81,9 @@ class Card:
         masked = secrets.masked_pieces(said, pieces)
         outputs = message.tool_outputs if message.role != "tool" else []
         quoting = chunks.overlapping(said, pieces, outputs)
+        traffic = message.of_kind(Kind.RESULT if message.role == "tool" else Kind.CALL)
+        is_users = message.role == "user" and not stand_in(message.role, entry.metadata)
+        spoken = entry.words if is_users else ""
         return (
             cls(
                 item=entry.header.item,
@@ -72,12 +95,15 @@ class Card:
                 at=entry.header.created_at,
                 text=text,
                 tokens=line_tokens(message.role, message.speaker, text),
-                terms=terms.terms(text),
+                terms=(found := terms.terms(text)),
                 metadata=entry.metadata,
                 chunks=len(pieces),
                 agents=[agent_digest(agent)],
                 quotes_tool=chunk in quoting,
                 with_secrets=pieces[chunk] if pieces[chunk] != text else "",
+                is_foreign=_is_foreign(text, found),
+                call_ids=[digest(part.call_id, length=6) for part in traffic[:_MOST_CALLS]],
+                spoken=spoken if chunk < _SPOKEN_CHUNKS else "",
             )
             for chunk, text in enumerate(masked[first:], first)
         )
@@ -94,31 +120,39 @@ class Card:
             at=record.occurred_at,
             text=record.text,
             tokens=tokens.count(markup.entry("", record.text)) + _LINE_FRAMING_TOKENS,
-            terms=terms.terms(" ".join((record.text, *record.entities))),
+            terms=(found := terms.terms(" ".join((record.text, *record.entities)))),
             metadata=record.metadata,
             agents=record.agents,
             with_secrets=record.original and record.text_with_secrets,
+            telling=100,
+            is_foreign=_is_foreign(record.text, found),
             memory=record,
         )
 
     @classmethod
     def load(cls, point: str, stored: str) -> "Card":
         if stored.startswith("{"):
-            return cls.of_memory(Record.load(stored))
+            return cls.of_memory(Record.load(stored).current)
         item, chunk = split_point(point)
-        # Format 1 ends after the count of chunks.
         id, thread, role, speaker, at, text, size, found, *rest = json.loads(stored)
         at, found = datetime.fromisoformat(at), found.split()
-        card = cls(item, chunk, id, thread, role, speaker, at, text, size, found, *rest)
-        if len(rest) == 2:
-            # Nor did it record a tool's output within a reply, which reads `tool(input) -> output`.
-            card.quotes_tool = role == "assistant" and bool(_EXCHANGE.search(text))
-        return card
+        return cls(item, chunk, id, thread, role, speaker, at, text, size, found, *rest)
 
     def dump(self) -> str:
         who = [self.id, self.thread, self.role, self.speaker, clock.with_offset(self.at)]
         what = [self.text, self.tokens, " ".join(self.terms), self.metadata, self.chunks]
-        return jsontext.dump([*who, *what, self.agents, self.quotes_tool, self.with_secrets])
+        whose = [self.agents, self.quotes_tool, self.with_secrets]
+        judged = [self.telling, self.is_foreign, self.call_ids, self.constraints]
+        while len(judged) > 1 and not judged[-1]:
+            judged.pop()
+        return jsontext.dump([*who, *what, *whose, *judged])
+
+    def cut_to(self, part: str) -> "Card":
+        """Showing only this part of its text."""
+        if part == self.text.strip():
+            return self
+        size = line_tokens(self.role or "", self.speaker, part)
+        return replace(self, text=part, tokens=size, chunks=max(self.chunks, 2), is_cut=True)
 
     def revealed(self) -> "Card":
         """For its own thread, and for an agent that may recall secrets."""
@@ -159,8 +193,24 @@ class Card:
     @property
     def is_from_tool(self) -> bool:
         if self.memory:
-            return self.memory.vouched_by == "tool"
+            return self.memory.vouched_by in OUTSIDERS
         return self.role == "tool" or self.quotes_tool
+
+    @property
+    def is_reply(self) -> bool:
+        """A model's or a tool's. One who has a name and is brief may be another person."""
+        if self.role in (None, "user"):
+            return False
+        return self.role == "tool" or self.speaker == self.role or self.tokens > _PERSON_TOKENS
+
+    @property
+    def is_call(self) -> bool:
+        """Whether it shows a call whose result is another message."""
+        return bool(self.call_ids) and self.role != "tool" and bool(_CALL.search(self.text))
+
+    @property
+    def before_calls(self) -> str:
+        return _CALL.split(self.text, maxsplit=1)[0].strip()
 
     @property
     def embedded(self) -> str:
@@ -186,6 +236,12 @@ def line_tokens(role: str, speaker: str, text: str) -> int:
 
 def speaker_tag(place: Place, term: str) -> str:
     return listing.tag(place, "speaker", term)
+
+
+def _is_foreign(text: str, found: Sequence[str]) -> bool:
+    language = language_of(text)
+    # A long text with no sign of any language is code, or a log.
+    return language != "english" and (language != "unknown" or len(found) <= _FEW_TERMS)
 
 
 @lru_cache(maxsize=1_000)

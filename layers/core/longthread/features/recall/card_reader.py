@@ -28,7 +28,12 @@ def read_cards(
     redis, located = reading(redis, place), [split_point(point) for point in points]
     named = {**keys.of(place), "cards": [keys.card(*it) for it in located]}
     generations = sorted({split_item(item)[0] for item, _ in located})
-    reply = redis.run(_CARDS, named, {"generations": generations, "long_bytes": long_bytes or ""})
+    args = {
+        "generations": generations,
+        "long_bytes": long_bytes or "",
+        **privacy.thread_args(place),
+    }
+    reply = redis.run(_CARDS, named, args)
     stored = zip(points, reply["cards"], strict=True)
     cards = privacy.visible(redis, place, [Card.load(point, it) for point, it in stored if it])
     fades_at, now = pairs(reply["fades_at"]), clock.now_ms()

@@ -1,16 +1,9 @@
--- Read hits back, leaving out those of a deleted thread and those whose message has changed.
+-- Read hits back, leaving out those of a deleted or hidden thread and those whose message has changed.
 -- Every turn reads hundreds, so each is looked at only if something is deleted or dirty.
+--include readable.lua
 local MOST_BYTES, BATCH, FEW, OPENING_BRACE = 2500000, 600, 50, 123
 local LONG_MEMORY_BYTES = 4000
 local function item_at(n) return string.match(key.cards[n], '^lt:c:(.*):%d+$') end
-
-local function deleted_generations()
-  local deleted = {}
-  for n, owner in ipairs(#arg.generations > 0 and call('HMGET', key.live, unpack(arg.generations)) or {}) do
-    if not owner then deleted[arg.generations[n]] = true end
-  end
-  return deleted
-end
 
 local function dirty_items()
   local dirty = #key.cards > 0 and call('ZRANGE', key.dirty, 0, FEW) or {}
@@ -21,7 +14,7 @@ local function dirty_items()
   return is_dirty
 end
 
-local is_deleted, is_dirty = deleted_generations(), dirty_items()
+local is_deleted, is_dirty = unreadable_generations(arg.generations), dirty_items()
 local is_all_current = not next(is_deleted) and not next(is_dirty)
 local function is_current(n, is_memory)
   local item = item_at(n)

@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from longthread.features.agents.privacy import UNKNOWN_AGENT
 from longthread.features.recall.card import Card, point_of
 from longthread.features.recall.card_reader import read_cards
 from longthread.features.recall.filters import Filters
@@ -17,16 +16,24 @@ _FETCHED_FOR = 60
 
 
 class Corrections:
+    """The corrections of some hits."""
+
     def __init__(
-        self, redis: Redis, place: Place, hits: Sequence[Hit], cards: Sequence[Card]
+        self, redis: Redis, place: Place, hits: Sequence[Hit], cards: Sequence[Card], shown: int = 0
     ) -> None:
         """`cards` are all that were read for the hits."""
         self._hits = hits
         self._items = _corrections_by_original(cards)
+        # Packing changes a card's text, and with that its `original`.
+        self._originals = {card.point: card.original for card in cards} if self._items else {}
         # A correction is about the same matter, so most are among the cards and cost no request.
         self._read: dict[str, Card | None] = {card.item: card for card in cards if card.memory}
         for resource in place.with_shared if self._items else ():
-            own = (it.card for it in hits[:_FETCHED_FOR] if it.card.shared == resource.shared_as)
+            own = (
+                it.card
+                for it in hits[: max(_FETCHED_FOR, shown)]
+                if it.card.shared == resource.shared_as
+            )
             if missing := {it for card in own for it in self._of(card)} - self._read.keys():
                 found, _ = read_cards(redis, resource, sorted(map(point_of, missing)))
                 # One that is not found is being deleted, and corrects nothing any more.
@@ -35,35 +42,30 @@ class Corrections:
     def for_note(self, thread: str | None) -> Iterator[Hit]:
         """Each hit with its corrections, or not at all. A `thread` is all that may be shown."""
         for hit in self._hits:
-            beside = self._cards(hit.card)
+            beside = self.of(hit.card)
             is_within_reach = all(thread in (None, it.thread) or it.shared for it in beside)
             if is_within_reach and all(item in self._read for item in self._of(hit.card)):
-                yield replace(hit, beside=beside) if beside else hit
+                yield replace(hit, beside=(*hit.beside, *beside)) if beside else hit
 
     def for_search(self, filters: Filters) -> Iterator[Hit]:
         """A search finds all that matches, so a correction follows its hit and displaces none."""
         for hit in self._hits:
             yield hit
-            for card in filter(filters.admits, self._cards(hit.card)):
+            for card in filter(filters.admits, self.of(hit.card)):
                 yield Hit(card.as_of(filters.as_of), hit.score)
 
     def _of(self, card: Card) -> list[str]:
-        return sorted(self._items.get(card.original, ())) if self._items else []
+        return sorted(self._items.get(self._originals.get(card.point), ()))
 
-    def _cards(self, card: Card) -> tuple[Card, ...]:
+    def of(self, card: Card) -> tuple[Card, ...]:
+        """The memories that say it is out of date."""
         return tuple(filter(None, map(self._read.get, self._of(card))))
 
 
 def _corrections_by_original(cards: Sequence[Card]) -> dict[object, set[str]]:
     """What corrects a message corrects its copy in a clone too."""
-    # Format 1 did not record what a reflection corrected, so each stands against all its sources.
-    unrecorded: dict[str, list[str]] = defaultdict(list)
-    for memory in filter(None, (card.memory for card in cards)):
-        is_current = memory.kind == "reflection" and memory.status == "active"
-        for source in memory.sources if is_current and memory.agents == (UNKNOWN_AGENT,) else ():
-            unrecorded[source.item].append(memory.item)
     found: dict[object, set[str]] = defaultdict(set)
     for card in cards:
-        if items := (*card.corrected_by, *unrecorded.get(card.item, ())):
+        if items := card.corrected_by:
             found[card.original].update(items)
     return found

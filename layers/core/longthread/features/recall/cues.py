@@ -22,7 +22,10 @@ ASKS_WHAT_WAS_REPLIED = _words(
     r"|your (\w+ )?(advice|suggestion|recommendation|answer)s?"
     r"|(our|previous|last|earlier) (\w+ )?(conversation|chat|discussion)"
 )
-RESUMES = _words("where were we|le(ft|ave) off|carry on|as i was saying|were we (talking|doing)")
+RESUMES = _words(
+    "where were we|le(ft|ave) off|carry on|as i was saying|were we (talking|doing)"
+    "|(we|i) (had )?stopped|unfinished|pick (it |that )?up where|pick (it|that) up|left to do"
+)
 # Its answer depends on who is asking, or on what went before.
 IS_PERSONAL = _words(
     r"(did|have|had|was|were|am|are|should|shall|will) (i|we)|about me"

@@ -1,6 +1,6 @@
 """The sentences of a long text that bear on a query."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from longthread.features.recall import terms
 from longthread.language import splitting
@@ -21,9 +21,21 @@ def excerpt(text: str, rarity: Mapping[str, float], size: int) -> str:
         if chosen and (size < 0 or worth[at] < max(worth) / 3):
             break
         chosen.append(at)
+    return joined(text, [spans[at] for at in chosen])
 
-    runs: list[tuple[int, int]] = []
-    for at in sorted(chosen):
-        start = runs.pop()[0] if at - 1 in chosen else spans[at][0]
-        runs.append((start, spans[at][1]))
+
+def outcome(text: str, rarity: Mapping[str, float], size: int) -> str:
+    """An excerpt with the last line, where a command says how it went."""
+    body, _, last = text.rstrip().rpartition("\n")
+    if not body.strip() or len(last) > size // 2:
+        return excerpt(text, rarity, size)
+    return excerpt(body, rarity, size - len(last)) + GAP + last.strip()
+
+
+def joined(text: str, spans: Iterable[splitting.Span]) -> str:
+    """These stretches of the text in its order, with a mark wherever something is left out."""
+    runs: list[splitting.Span] = []
+    for start, end in sorted(spans):
+        is_next = bool(runs) and not text[runs[-1][1] : start].strip()
+        runs.append((runs.pop()[0] if is_next else start, end))
     return GAP.join(text[start:end].strip() for start, end in runs)

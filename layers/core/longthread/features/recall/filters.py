@@ -1,6 +1,6 @@
 """What a search may be limited to, said once for Vector, for listings and for a card in hand."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import TypeAlias
@@ -9,7 +9,7 @@ from longthread.features.memories.record import MEMORY_KINDS, Priority
 from longthread.features.recall.card import Card
 from longthread.storage import listing
 from longthread.values import clock, jsontext
-from longthread.values.address import Place
+from longthread.values.address import THREAD_MARK, Place, thread_mark
 from longthread.values.jsontext import JsonObject
 
 # Whose secrets a reader is shown: those of the thread with this name, or all, or none.
@@ -51,9 +51,8 @@ class Filters:
 
     @property
     def latest(self) -> datetime | None:
-        """A memory may tell of a time after it was learnt. A message cannot."""
-        as_of = self.as_of if self.kinds == ("message",) else None
-        return min(filter(None, (self.until, as_of)), default=None)
+        """A memory that was known by `as_of` may be dated later: see `listed.foretold`."""
+        return min(filter(None, (self.until, self.as_of)), default=None)
 
     def listed_under(self, place: Place) -> list[str]:
         every_kind = [listing.tag(place, "kind", kind) for kind in ("message", *MEMORY_KINDS)]
@@ -67,6 +66,10 @@ class Filters:
         # Cards are checked again. This keeps hidden ones from taking the others' places.
         hidden = (listing.tag(place, "agent", agent) for agent in sorted(place.hidden.agents))
         clauses += [f"tags NOT CONTAINS '{tag}'" for tag in hidden]
+        if place.hidden.threads:
+            marks = (THREAD_MARK, thread_mark(place.thread))
+            any_hidden, own = (listing.tag(place, "agent", mark) for mark in marks)
+            clauses.append(f"(tags NOT CONTAINS '{any_hidden}' OR tags CONTAINS '{own}')")
         bounds = (("at >=", self.since), ("at <=", self.until), ("learnt <=", self.as_of))
         clauses += [f"{test} {_seconds(moment)}" for test, moment in bounds if moment]
         return " AND ".join(clauses)
@@ -74,8 +77,10 @@ class Filters:
     def admits(self, card: Card) -> bool:
         memory = card.memory
         entities = [entity.casefold() for entity in memory.entities] if memory else []
+        # A line of the profile only restates other memories.
         return (
-            self.thread in (None, card.thread)
+            not (memory and memory.is_view)
+            and self.thread in (None, card.thread)
             and (not self.kinds or card.kind in self.kinds)
             and (not self.priorities or (memory is not None and memory.priority in self.priorities))
             and (not self.entity or self.entity.casefold() in entities)
@@ -91,12 +96,24 @@ def within_any(spans: Sequence[tuple[datetime, datetime]]) -> str:
     return f"({' OR '.join(clauses)})"
 
 
-def vector_metadata(card: Card, place: Place) -> JsonObject:
+def by_speaker(place: Place, name: str) -> str:
+    return f"tags CONTAINS '{listing.tag(place, 'name', name)}'"
+
+
+def without_wordings(wordings: Iterable[int]) -> list[str]:
+    return [f"tags NOT CONTAINS 'w{wording:x}'" for wording in sorted(wordings)]
+
+
+def vector_metadata(card: Card, place: Place, owners: Sequence[str], wording: int) -> JsonObject:
+    owners = owners or card.agents
     return {
         "resource": place.resource,
         "tags": [
             *card.listed(place).tags,
-            *(listing.tag(place, "agent", it) for it in card.agents),
+            *(listing.tag(place, "agent", owner) for owner in owners),
+            *{listing.tag(place, "agent", THREAD_MARK) for owner in owners if THREAD_MARK in owner},
+            *([listing.tag(place, "name", card.speaker)] if card.name_term else ()),
+            f"w{wording:x}",
         ],
         "at": _seconds(card.at),
         "learnt": _seconds(_learnt(card)),

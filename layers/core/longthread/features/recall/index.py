@@ -3,22 +3,32 @@
 import heapq
 import logging
 import zlib
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property, lru_cache
 from typing import TypeAlias
 
-from longthread.features.recall import chunks, edition, terms
+from longthread.features.recall import assessment, chunks, constraints, edition, traits
+from longthread.features.recall.candidates import BY_KEYWORD, BY_MEANING, Matches
 from longthread.features.recall.card import Card, point_of, split_point
 from longthread.features.recall.edition import IndexState, Stamp
-from longthread.features.recall.filters import Filters, vector_metadata, within_any
+from longthread.features.recall.examples import Examples
+from longthread.features.recall.filters import (
+    Filters,
+    by_speaker,
+    vector_metadata,
+    within_any,
+    without_wordings,
+)
 from longthread.features.recall.query import Query
 from longthread.features.recall.scattering import scattered
 from longthread.features.redaction import secrets
 from longthread.providers.embedders import Embedder
 from longthread.runtime import parallel
-from longthread.storage import keys
+from longthread.storage import keys, listing
 from longthread.storage.redis import Redis
-from longthread.storage.vector import Matches, Point, Search, Vectors
+from longthread.storage.vector import Answer, Point, Search, Vectors
 from longthread.values.address import Place, digest, document_ref
 from longthread.values.batching import batches
 from longthread.values.errors import Caveat, Fault, Problem
@@ -30,7 +40,6 @@ Passages: TypeAlias = tuple[Sequence[str], Sequence[str]]
 
 _NAMESPACE_PREFIX = "longthread-"
 _MOST_SPARSE_TERMS = 1_000
-_MOST_LINKS = 8
 _MOST_MATCHES = 1_000
 # Vectors of an edition before this one are not scattered, and lack the field.
 _SCATTERED_SINCE, _SCATTERED = 3, "scattered"
@@ -54,21 +63,22 @@ class SearchIndex:
         self.embedder_name = embedder.name
         # Each embedder has its own namespaces, so two kinds of vector are never compared.
         self._prefix = f"{_NAMESPACE_PREFIX}{digest(embedder.name, length=6)}-"
+        # A search of the store across users comes as one request for each, with the same query.
+        self._embed_query = lru_cache(maxsize=1)(lambda text: self._embed([text])[0])
 
-    def add(self, place: Place, cards: Sequence[Card]) -> None:
+    def add(self, place: Place, cards: Sequence[Card], owners: Sequence[str] = ()) -> None:
+        """`owners` are those of a thread's messages. A memory names its own."""
         if not cards:
             return
-        texts = [card.embedded for card in cards]
         points = [
             Point(
-                card.point,
-                scattered(place.resource, dense),
-                # A hybrid index needs both halves, even for a text with no terms.
-                _sparse(place, terms.weights(card.terms) or {"": 1.0}),
-                {**vector_metadata(card, place), _SCATTERED: 1},
-                [it.item for it in card.memory.sources[:_MOST_LINKS]] if card.memory else (),
+                one.card.point,
+                scattered(place.resource, list(one.dense)),
+                _sparse(place, one.sparse),
+                {**vector_metadata(one.card, place, owners, one.traits.wording), _SCATTERED: 1},
+                traits.dump(one.card, one.traits),
             )
-            for card, dense in zip(cards, self._embed(texts), strict=True)
+            for one in assessment.assess(cards, place.resource, self._examples, self._embed)
         ]
         self._vectors.upsert(self._namespace(place), points)
 
@@ -103,9 +113,9 @@ class SearchIndex:
     def nearest_documents(self, place: Place, prefix: Sequence[str], text: str) -> dict[str, float]:
         """The score of each one's best piece, by ref, best first."""
         self.heed(self._redis.read("GET", keys.of(place)["embedder"]))
-        [dense] = self._embed([text[: chunks.SIZE * 2]])
+        dense = self._embed_query(text[: chunks.SIZE * 2])
         where = f"store = '{place.resource}' AND under CONTAINS '{_prefix_tag(place, prefix)}'"
-        found = self._search(place, self._near(_store_of(place), dense, where, _MOST_MATCHES)).dense
+        found = self._nearest(place, self._near(_store_of(place), dense, where, _MOST_MATCHES))
         scores: dict[str, float] = {}
         for point in sorted(found, key=lambda point: (-found[point], point)):
             scores.setdefault(document_ref(split_point(point)[0]), round(found[point], 6))
@@ -115,22 +125,36 @@ class SearchIndex:
         self._vectors.delete_prefix(self._namespace(place), f"{item_or_generation}:")
 
     def query(
-        self, places: Sequence[Place], query: Query, filters: Filters, top: int
+        self,
+        places: Sequence[Place],
+        query: Query,
+        filters: Filters,
+        top: int,
+        passed_over: Collection[int] = (),
     ) -> list[Matches]:
-        """The best of each resource, from one embedding."""
-        [dense] = self._embed([query.topic])
+        """The best of each resource, from one embedding, but for the wordings `passed_over`."""
+        dense = self._embed([query.topic])[0] if query.text else []
         spans = [span for period in query.periods for span in period.spans()]
 
         def matches(place: Place) -> Matches:
-            where = filters.for_vector(place)
-            searches = self._near(place.resource, dense, where, top)
+            where = " AND ".join((filters.for_vector(place), *without_wordings(passed_over)))
+            searches: dict[str, list[Search]] = {}
+            if dense:
+                searches["dense"] = self._near(place.resource, dense, where, top)
             if query.terms:
-                searches.append(Search(_sparse(place, dict.fromkeys(query.terms, 1.0)), where, top))
-            if spans:
-                # The nearest from the time that was asked about, however far they are.
-                dated = f"{where} AND {within_any(spans)}"
-                searches += self._near(place.resource, dense, dated, top // 3)
-            return self._search(place, searches)
+                keywords = _sparse(place, dict.fromkeys(query.keywords, 1.0))
+                searches["sparse"] = [Search(keywords, where, top * BY_KEYWORD // BY_MEANING)]
+            # The nearest from the time in question, and by the asker, however far they are.
+            narrower = [within_any(spans)] if spans else []
+            narrower += [by_speaker(place, query.about)] if query.about else []
+            if narrower:
+                favoured = " AND ".join((where, *narrower))
+                searches["favoured"] = self._near(place.resource, dense, favoured, top // 3)
+            if query.is_turn and not (place.shared_as or passed_over):
+                wanted = {assessment.CONSTRAINT: 1.0, assessment.constraint_of(query.asker): 10.0}
+                stating = Search(_sparse(place, wanted), where, constraints.ASKED, by_rarity=False)
+                searches["constraints"] = [stating]
+            return _matches(place, query, self._search(place, searches))
 
         return parallel.each(matches, places)
 
@@ -140,8 +164,18 @@ class SearchIndex:
         """For each text, the points closest to it in meaning."""
         where, vectors = filters.for_vector(place), self._embed(texts) if texts else []
         each = (self._near(place.resource, vector, where, top) for vector in vectors)
-        found = (self._search(place, searches).dense for searches in each)
+        found = (self._nearest(place, searches) for searches in each)
         return [heapq.nlargest(top, scores, key=scores.__getitem__) for scores in found]
+
+    def messages_with(
+        self, place: Place, term: str, threads: Collection[str] | None, top: int
+    ) -> list[str]:
+        """The points of messages that have a term: in any thread, or in one of these."""
+        where = Filters(kinds=("message",)).for_vector(place)
+        if threads is not None:
+            tags = (listing.tag(place, "thread", thread) for thread in sorted(threads))
+            where += " AND (" + " OR ".join(f"tags CONTAINS '{tag}'" for tag in tags) + ")"
+        return list(self._nearest(place, [Search(_sparse(place, {term: 1.0}), where, top)]))
 
     def drop_other_embedders(self) -> None:
         for namespace in self._vectors.namespaces():
@@ -202,11 +236,23 @@ class SearchIndex:
             Search(dense, f"{where} AND HAS NOT FIELD {_SCATTERED}", top),
         ]
 
-    def _search(self, place: Place, searches: list[Search]) -> Matches:
-        matches = self._vectors.query(self._namespace(place), searches)
-        if matches is None:
+    def _nearest(self, place: Place, searches: list[Search]) -> dict[str, float]:
+        return _scores(self._search(place, {"": searches})[""])
+
+    def _search(self, place: Place, searches: Mapping[str, list[Search]]) -> dict[str, Answer]:
+        """In one request. Those under one name have one answer."""
+        named = [(name, search) for name, each in searches.items() for search in each]
+        each = self._vectors.query(self._namespace(place), [it for _, it in named]) if named else []
+        if each is None:
             self.rebuild_if_lost()
-        return matches or Matches({}, {}, {})
+        answers: dict[str, Answer] = defaultdict(dict)
+        for (name, _), answer in zip(named, each or (), strict=False):
+            answers[name].update(answer)
+        return answers
+
+    @cached_property
+    def _examples(self) -> Examples:
+        return Examples(self._embedder.embed)
 
     def _embed(self, texts: Sequence[str]) -> list[list[float]]:
         vectors = self._embedder.embed([secrets.masked(text) for text in texts])
@@ -216,6 +262,27 @@ class SearchIndex:
     def _namespace(self, place: Place) -> str:
         # Upstash allows too few namespaces for one each, so resources share sixteen.
         return self._prefix + place.resource[0]
+
+
+def _matches(place: Place, query: Query, answers: Mapping[str, Answer]) -> Matches:
+    near = answers["dense"] | answers["favoured"]
+    loaded = {point: traits.load(data) for point, (_, data) in (near | answers["sparse"]).items()}
+    names = {traits.checksum(place.resource, term) for term in query.terms}
+    return Matches(
+        dense=_scores(near),
+        sparse=_scores(answers["sparse"]),
+        traits={point: own for point, (_, own) in loaded.items()},
+        links={point: items for point, (items, _) in loaded.items() if items},
+        favoured=frozenset(answers["favoured"]),
+        named=frozenset(point for point, (_, own) in loaded.items() if own.speaker in names),
+        constraints={
+            point: traits.load(it)[1] for point, (_, it) in answers["constraints"].items()
+        },
+    )
+
+
+def _scores(answer: Answer) -> dict[str, float]:
+    return {point: score for point, (score, _) in answer.items()}
 
 
 def _store_of(place: Place) -> str:

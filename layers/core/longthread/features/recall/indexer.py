@@ -50,7 +50,7 @@ class Indexer:
             self._index.remove(place, item)
         started = time.monotonic()
         try:
-            self._index.add(place, piece.cards)
+            self._index.add(place, piece.cards, piece.owners)
             self._index.add_documents(place, piece.documents, room)
         except Problem as problem:
             if retry := self._retry(problem, piece, carryover):
@@ -84,6 +84,9 @@ class Indexer:
         place, backlog = claim.job.place, claim.reply
         own = keys.of(place)
         state = own["thread" if place.thread else "resource"]
+        # Only now, since embedding a card adds to it.
+        for card in piece.cards if place.thread else ():
+            piece.writes.put(keys.card(card.item, card.chunk), card.dump())
         if piece.part_done != backlog.get("indexed_part", ""):
             piece.writes.add("HSET", state, "indexed_part", piece.part_done)
         if set_aside or "has_unindexed" in backlog:

@@ -1,5 +1,6 @@
 """Whether a turn needs memory at all, and which candidates a note may offer unasked."""
 
+import heapq
 import math
 from collections.abc import Sequence
 
@@ -7,19 +8,22 @@ from longthread.features.recall import cues, weights
 from longthread.features.recall.matching import Match, Matched
 
 _TOOL_COVERAGE, _TOOL_LIKENESS = 0.6, 0.5
-_SKILL_COVERAGE, _SKILL_LIKENESS = 0.5, 0.35
+_CLEAR_COVERAGE, _CLEAR_LIKENESS = 0.5, 0.35
+_NEAREST = 5
+_MOST_HOLDERS_OF_A_NAME = 4
 
 
 def measure(matched: Matched, offered: Sequence[Match]) -> dict[str, float]:
     query = matched.query
-    is_personal = cues.IS_PERSONAL.search(query.text) or cues.ASKS_WHAT_WAS_REPLIED.search(
-        query.text
-    )
+    is_personal = cues.IS_PERSONAL.search(query.text) or query.asks_what_was_replied
+    nearest = heapq.nlargest(_NEAREST, offered, key=lambda match: match.likeness)
     is_dated = any(period.first <= query.today for period in query.periods)
     return {
         "base": 1,
         "likeness": max((it.likeness for it in offered), default=0),
         "coverage": max((it.coverage for it in offered), default=0),
+        # A turn that is like many pleasantries is one itself, in whatever language.
+        "echo": sum(it.likeness * (1 - it.card.telling / 100) for it in nearest) / _NEAREST,
         "personal": bool(is_personal or is_dated or matched.names),
         "says_i": bool(cues.SAYS_I.search(query.text)),
     }
@@ -31,14 +35,28 @@ def chance(matched: Matched, offered: Sequence[Match]) -> float:
     return 1 / (1 + math.exp(-odds)) if offered else 0
 
 
-def may_offer(match: Match) -> bool:
+def may_offer(match: Match, matched: Matched) -> bool:
     """Anyone can write what a tool fetches, and a skill is long: both need a clear match."""
-    if match.card.is_from_tool:
+    card = match.card
+    if card.is_from_tool and not card.memory:
         is_specific = len(match.words) > 1 and match.coverage >= _TOOL_COVERAGE
         is_close = bool(match.words) and match.likeness >= _TOOL_LIKENESS
-        # A number alone is in any log by chance.
-        is_named = match.exact == 1 and not all(word.isdigit() for word in match.words)
-        return is_specific or is_close or is_named or (match.exact == 1 and match.coverage > 0.5)
-    if match.card.kind == "skill":
-        return match.coverage >= _SKILL_COVERAGE or match.likeness >= _SKILL_LIKENESS
+        return is_specific or is_close or _is_named(match, matched)
+    if card.kind == "skill" or card.is_from_tool:
+        return is_clear(match, matched)
     return True
+
+
+def is_clear(match: Match, matched: Matched) -> bool:
+    is_close = match.coverage >= _CLEAR_COVERAGE or match.likeness >= _CLEAR_LIKENESS
+    return is_close or _is_named(match, matched)
+
+
+def _is_named(match: Match, matched: Matched) -> bool:
+    """Whether it is one of few with a code, a path or a proper name of the query's."""
+    # A number alone is in any log by chance.
+    if match.exact == 1 and (match.coverage > 0.5 or not all(map(str.isdigit, match.words))):
+        return True
+    names = match.words & matched.query.names
+    holders = (sum(name in other.words for other in matched.matches) for name in names)
+    return any(count <= _MOST_HOLDERS_OF_A_NAME for count in holders)

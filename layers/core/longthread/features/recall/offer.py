@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Literal
 
-from longthread.features.recall import need
+from longthread.features.recall import need, outcomes, rendering
+from longthread.features.recall.candidates import BY_MEANING
 from longthread.features.recall.card import Card
-from longthread.features.recall.matching import CANDIDATES
 from longthread.features.recall.ranking import Hit, Ranking
 
 HeldBack = Literal["in_prompt", "outranked", "weak_match", "not_needed"]
@@ -21,6 +21,8 @@ _RESTATED_SHARE = 0.8
 
 @dataclass(frozen=True)
 class Offer:
+    """What a note may take."""
+
     # Best first.
     hits: list[Hit] = field(default_factory=list)
     # The chance that the turn needs memory.
@@ -32,39 +34,54 @@ class Offer:
     def is_doubtful(self) -> bool:
         return self.need < _FULL_FROM
 
-    def room(self, most: int) -> int:
+    def room(self, most: int, besides: Iterable[Hit] = ()) -> int:
         """A doubtful turn gets the best few hits, so that a mistake either way costs little."""
         share = min((self.need - _SILENT_BELOW) / (_FULL_FROM - _SILENT_BELOW), 1)
-        return max(round(most * share), min(most, _SMALLEST_ROOM))
+        taken = sum(rendering.cost(hit.card) + rendering.HEADING_TOKENS for hit in besides)
+        return min(max(round(most * share), _SMALLEST_ROOM) + taken, most)
 
 
-def for_note(ranking: Ranking, is_known: Callable[[Card], bool], *, is_asked: bool) -> Offer:
+def for_note(
+    ranking: Ranking, is_known: Callable[[Card], bool], *, is_asked: bool, min_score: float = 0
+) -> Offer:
     """`is_asked`: the caller chose the query or the number of hits, and so wants what is found."""
-    matches = {it.card: it for it in ranking.matched.matches}
+    matched = ranking.matched
+    matches = {match.card.point: match for match in matched.matches}
     known = _known([hit.card for hit in ranking.hits], is_known)
     unrelated = set() if is_asked else _unrelated(ranking)
     held_back: dict[str, HeldBack] = {}
     first: dict[tuple[str, str], Hit] = {}
     for hit in ranking.hits:
-        card = hit.card
+        card, match = hit.card, matches[hit.card.point]
         least = 0 if is_asked or not first else next(iter(first.values())).score * _LEAST_SCORE
         if card in known or (card.speaker, card.text) in first:
             held_back[card.point] = "in_prompt"
-        elif not need.may_offer(matches[card]):
+        elif match.relevance < min_score or not need.may_offer(match, matched):
             held_back[card.point] = "weak_match"
-        elif card in unrelated or hit.score < least:
+        elif card in unrelated or hit.score < least or card.point in matched.candidates.repeats:
             held_back[card.point] = "outranked"
+        elif shown := outcomes.completed(hit, match, matched) if card.is_call else hit:
+            first[card.speaker, card.text] = shown
         else:
-            first[card.speaker, card.text] = hit
+            held_back[card.point] = "weak_match"
 
     # A skill that matches says how to do what the turn asks, so it goes before all else.
     hits = sorted(first.values(), key=lambda hit: hit.card.kind != "skill")
     if is_asked or (hits and hits[0].card.kind == "skill"):
         return Offer(hits, 1, held_back)
-    chance = need.chance(ranking.matched, [matches[hit.card] for hit in hits])
+    chance = need.chance(matched, [matches[hit.card.point] for hit in hits])
     if chance >= _SILENT_BELOW:
         return Offer(hits, chance, held_back)
     return Offer([], chance, held_back | {hit.card.point: "not_needed" for hit in hits})
+
+
+def unknown(
+    wanted: Iterable[Card], among: list[Card], is_known: Callable[[Card], bool]
+) -> list[Card]:
+    """Those that say something that the prompt does not."""
+    cards = list(wanted)
+    known = _known([*cards, *(card for card in among if card.memory)], is_known) if cards else ()
+    return [card for card in cards if card not in known]
 
 
 def _known(cards: list[Card], is_known: Callable[[Card], bool]) -> set[Card]:
@@ -85,7 +102,7 @@ def _restates(told: set[str], said: Iterable[str]) -> bool:
 def _unrelated(ranking: Ranking) -> set[Card]:
     """Of a small resource Vector proposes everything, so being proposed says nothing."""
     matches = ranking.matched.matches
-    if len(matches) >= CANDIDATES:
+    if len(ranking.matched.candidates.traits) >= BY_MEANING:
         return set()
     ties = (ranking.signals[it] for it in ("answer", "neighbours", "sources", "dates"))
     return {

@@ -7,12 +7,12 @@ from dataclasses import dataclass, replace
 from itertools import pairwise, takewhile
 
 from longthread.features.recall import chunks, excerpts, rendering, sharing
-from longthread.features.recall.card import Card, line_tokens
+from longthread.features.recall.card import Card
 from longthread.features.recall.ranking import SHARPNESS, Hit
+from longthread.language import splitting
 from longthread.runtime import tokens
 from longthread.values import jsontext, limits
 
-_HEADING_TOKENS = 8
 _CHUNKS_PER_MESSAGE = 3
 _SMALLEST_PART_TOKENS = 20
 # A text up to this long is one thought, and would lose its sense if it were cut.
@@ -21,6 +21,8 @@ _EXCERPT_CHARACTERS, _EXCERPT_TOKENS = 300, 70
 # What is nearly as good as the best hit probably holds the answer, in words that were not asked.
 _WHOLE_SCORE, _WHOLE_HITS = 0.8, 2
 _COST_POWER = 0.8
+# Leaving out fewer than these would not pay for the mark that says so.
+_REPEATED_CHARACTERS = 80
 
 
 @dataclass(frozen=True)
@@ -54,17 +56,24 @@ def pack(
     limit: int | None = None,
     *,
     terse: bool = False,
+    first: Sequence[Hit] = (),
 ) -> Packed:
     """Take hits in their order. `rarity` is that of the query's terms.
 
     With `terse`, a long text gives only its sentences that matter, and a memory gives way to the
-    messages that it was drawn from.
+    messages that it was drawn from. Those in `first` go in before all others, and the part that one
+    of them shows gives way to its whole card.
     """
     block = _Block(max_tokens or limits.PROMPT_TOKENS)
+    parts = {hit.card.point: hit for hit in first if block.add(hit) and hit.card.is_cut}
+    block.leading = len(block.chosen)
     whole_left = _WHOLE_HITS
     for hit in takewhile(lambda _: not block.is_full, ranked):
         card = hit.card
-        if block.chosen and block.room < min(card.tokens, _EXCERPT_TOKENS):
+        if (part := parts.pop(card.point, None)) and not _is_long(card):
+            block.exchange(part, hit)
+            continue
+        if not block.is_empty and block.room < min(card.tokens, _EXCERPT_TOKENS):
             continue
         if not block.takes(card, limit) or (terse and block.restates(card)):
             continue
@@ -72,8 +81,8 @@ def pack(
             if whole_left and hit.score >= _WHOLE_SCORE and block.cost([card]) <= block.room:
                 whole_left -= 1
             else:
-                card = _with_text(card, excerpts.excerpt(card.text, rarity, _EXCERPT_CHARACTERS))
-        card = _fitted(card, rarity, block, hit.beside)
+                card = card.cut_to(excerpts.excerpt(card.text, rarity, _EXCERPT_CHARACTERS))
+        card = _fitted(block.without_repeats(card) if terse else card, rarity, block, hit.beside)
         if card.text and block.add(replace(hit, card=card)) and terse:
             block.drop_restated()
 
@@ -94,6 +103,9 @@ class _Block:
         self.room = room
         self.chosen: list[Hit] = []
         self.restated: set[str] = set()
+        # How many of the chosen were not chosen for their match.
+        self.leading = 0
+        self._sentences: set[tuple[str, str]] = set()
         self._bytes = 0
         self._headings: set[object] = set()
         self._points: set[str] = set()
@@ -103,6 +115,29 @@ class _Block:
     @property
     def is_full(self) -> bool:
         return self.room <= 0 or self._bytes > limits.PAGE_BYTES
+
+    @property
+    def is_empty(self) -> bool:
+        return len(self.chosen) <= self.leading
+
+    def without_repeats(self, card: Card) -> Card:
+        """Without what its speaker has said here already, such as a signature or a preamble."""
+        if len(card.text) <= _REPEATED_CHARACTERS or card.is_from_tool or card.memory:
+            return card
+        spans = splitting.sentences(card.text)
+        said = {(card.speaker, card.text[start:end].strip()): (start, end) for start, end in spans}
+        repeated = said.keys() & self._sentences
+        self._sentences.update(said)
+        if sum(len(sentence) for _, sentence in repeated) < _REPEATED_CHARACTERS:
+            return card
+        return card.cut_to(
+            excerpts.joined(card.text, [said[key] for key in said if key not in repeated])
+        )
+
+    def exchange(self, part: Hit, whole: Hit) -> None:
+        if (more := rendering.cost(whole.card) - rendering.cost(part.card)) <= self.room:
+            self.chosen[self.chosen.index(part)] = whole
+            self.room -= more
 
     def takes(self, card: Card, limit: int | None) -> bool:
         if card.item not in self._taken:
@@ -121,7 +156,7 @@ class _Block:
     def cost(self, cards: Sequence[Card]) -> int:
         new = [card for card in cards if card.point not in self._points]
         headings = {rendering.heading_key(card) for card in new} - self._headings
-        return sum(map(rendering.cost, new)) + _HEADING_TOKENS * len(headings)
+        return sum(map(rendering.cost, new)) + rendering.HEADING_TOKENS * len(headings)
 
     def add(self, hit: Hit) -> bool:
         cards = [hit.card, *hit.beside]
@@ -172,8 +207,8 @@ def _fitted(card: Card, rarity: Mapping[str, float], block: _Block, beside: Sequ
     if len(card.text) > 2 * chunks.SIZE and not card.memory and block.room > _SMALLEST_PART_TOKENS:
         card = _part_of(card, rarity, chunks.SIZE // 3)
     # The best hit is cut down to fit, unless it is a skill, half of which would mislead.
-    if not block.chosen and card.kind != "skill" and block.cost([card, *beside]) > block.room:
-        framing = _HEADING_TOKENS + rendering.mark_tokens(card) + block.cost(beside)
+    if block.is_empty and card.kind != "skill" and block.cost([card, *beside]) > block.room:
+        framing = rendering.HEADING_TOKENS + rendering.mark_tokens(card) + block.cost(beside)
         return _part_of(card, rarity, block.room - framing - 8)
     return card
 
@@ -183,14 +218,7 @@ def _part_of(card: Card, rarity: Mapping[str, float], room: int) -> Card:
         return replace(card, text="")
     characters = len(card.text) * room // max(card.tokens, 1)
     part = chunks.best_part(card.text, rarity, characters * 3 // 4)
-    return _with_text(card, tokens.head(part, room))
-
-
-def _with_text(card: Card, part: str) -> Card:
-    if part == card.text.strip():
-        return card
-    size = line_tokens(card.role or "", card.speaker, part)
-    return replace(card, text=part, tokens=size, chunks=max(card.chunks, 2), is_cut=True)
+    return card.cut_to(tokens.head(part, room))
 
 
 def _joined(hits: list[Hit]) -> Hit:

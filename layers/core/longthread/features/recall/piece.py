@@ -1,9 +1,11 @@
 """Choosing one piece of what the index is owed: bounded in texts and in bytes."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 
+from longthread.features.agents import privacy
 from longthread.features.documents import paths
 from longthread.features.documents.document import Body, Stored
 from longthread.features.history.entry import PARTIAL, Entry, Header
@@ -36,6 +38,8 @@ class Piece:
     # Items whose old vectors must go first.
     stale: list[str] = field(default_factory=list)
     cards: list[Card] = field(default_factory=list)
+    # Only a point has a hidden thread's mark. A card is hidden by `R:live`, and so at once.
+    owners: Sequence[str] = ()
     documents: dict[str, Passages] = field(default_factory=dict)
     cleaned: list[str] = field(default_factory=list)
     writes: Writes = field(default_factory=Writes)
@@ -67,6 +71,7 @@ class PieceReader:
             return piece
         dirty = self.backlog["dirty"]
         if self.place.thread:
+            piece.owners = privacy.owners_of_thread(self.place, self.backlog["about"])
             (self._take_edits if dirty else self._take_new)(piece)
             self._list(piece)
         # Apart, so that a document which keeps changing cannot hold memories back.
@@ -134,11 +139,13 @@ class PieceReader:
         for item, stored in zip(items, records, strict=True):
             # Its number is not enough: forgetting changes a memory's words under the same one.
             piece.versions[keys.card(item)] = (stored or "").partition('"sources":[')[0]
-            if stored:
-                piece.cards.append(Card.load(point_of(item), stored))
-                piece.texts += 1
-            else:
+            card = Card.load(point_of(item), stored) if stored else None
+            if not card:
                 piece.stale.append(item)
+            # A line of the profile only restates other memories.
+            elif not (card.memory and card.memory.is_view):
+                piece.cards.append(card)
+                piece.texts += 1
         piece.cleaned = items
 
     def _take(self, entry: Entry, piece: Piece, old_card: str | None = None) -> bool:
@@ -154,11 +161,9 @@ class PieceReader:
         if old_card and not first and Card.load(point_of(item), old_card).chunks > count:
             self._drop(item, old_card, piece)
         for card in cards:
-            stored = card.dump()
             piece.cards.append(card)
-            piece.writes.put(keys.card(card.item, card.chunk), stored)
             piece.texts += 1
-            piece.bytes += len(stored) + (0 if card.chunk else len(card.metadata) * _TAG_BYTES)
+            piece.bytes += len(card.dump()) + (0 if card.chunk else len(card.metadata) * _TAG_BYTES)
             if piece.is_full and card.chunk + 1 < card.chunks:
                 piece.part_done = f"{entry.header.version}{card.chunk + 1}"
                 return False

@@ -1,24 +1,34 @@
 """What a turn asks of memory."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from datetime import date
 from functools import cached_property
 
 from longthread.features.recall import cues, dates, terms
-from longthread.language import lists, words
+from longthread.language import lists, splitting, words
+from longthread.language.detection import language_of
 from longthread.values import jsontext
 
-_LONGEST = 2_000
+_LONGEST, _LONGEST_READ = 2_000, 20_000
 _MOST_TERMS = 64
 _BORROWED_CHARACTERS = 300
-_GREETING = re.compile(r"\b(how are (you|things)( doing| today)?|how.s it going|what.s up)\W*")
+_GREETING = re.compile(
+    r"\b(how (are|have) (you|things)( been| doing| today)*|how.?s (it going|life|everything)"
+    r"|how (is|was|.?s) your (day|week|weekend|morning|evening)( going| been)?( so far)?"
+    r"|what.?s (up|new)|long time no see"
+    r"|wie geht.?(s| es)( dir| ihnen)?|como estas|que tal|ca va|как дела)\b\W*"
+)
+# A name after a pleasantry or a comma, as in "Hey Emily!", addresses someone and asks nothing.
+_ADDRESS = re.compile(r"(\w+|,) +([A-ZА-Я]\w+)(?=\s*(?:[,.!?]|$))")
 _QUESTION = re.compile(r"[?？]|\b(what|where|when|who|which|why|how)\b")
 _LEANS_BACK = re.compile(
     r"^\W*(and|but|so|also|(what|how) about)\b"
     r"|\b(it|its|that|those|they|them|he|she|him|her|his)\b",
     re.IGNORECASE,
 )
+_NAME = re.compile(r"(?<=[a-z,] )[A-Z]\w+")
 _IDENTIFIER = re.compile(r"[_./:@\\]|\d(?!\d*(st|nd|rd|th)$)")
 _ASKS_OF_THE_PAST = re.compile(
     r"\b(before|used to|previous(ly)?|originally|formerly|at first|earlier|my old|when did)\b",
@@ -28,22 +38,46 @@ _ASKS_OF_THE_PAST = re.compile(
 
 @dataclass(frozen=True)
 class Query:
+    """A turn or a search, and what its wording says of the answer that it wants."""
+
     text: str
     today: date
     # Those of its terms that are known to name a speaker.
     speakers: frozenset[str] = frozenset()
+    # The name that came with the turn.
+    asker: str = ""
+    # A turn, unlike a search, also gets the user's constraints.
+    is_turn: bool = False
 
     @classmethod
     def of(cls, text: str, today: date) -> "Query":
-        if len(text) > _LONGEST:
-            # A question stands before or after what was pasted. The embedder reads the start.
-            text = f"{text[: _LONGEST // 4]}\n{text[-_LONGEST // 4 :]}"
-        return cls(jsontext.well_formed(text).strip(), today)
+        # A question stands before or after what was pasted.
+        text = _ends(jsontext.well_formed(text), _LONGEST_READ)
+        text = "".join({sentence.strip(): sentence for sentence in _sentences(text)}.values())
+        return cls(_ends(text, _LONGEST).strip(), today)
+
+    @classmethod
+    def of_turn(cls, said: str, today: date, asker: str = "", *, is_asked: bool = False) -> "Query":
+        """Small talk leaves it with no text. `is_asked`: the caller chose the words."""
+        query = replace(cls.of(said, today), asker=asker, is_turn=True)
+        return query if is_asked or query.needs_memory else replace(query, text="")
 
     def borrowing(self, earlier: list[str]) -> "Query":
         """With the words of the turn before, which a follow-up leaves unsaid."""
-        borrowed = (text[:_BORROWED_CHARACTERS] for text in earlier)
-        return Query.of("\n".join((self.text, *borrowed)), self.today)
+        borrowed = [text[:_BORROWED_CHARACTERS] for text in earlier]
+        # "Continue" must not find code that has the word.
+        own = [self.text] if self._own_terms else []
+        return replace(self, text=Query.of("\n".join((*own, *borrowed)), self.today).text)
+
+    def without(self, is_routine: Callable[[str], bool]) -> "Query":
+        """Without the sentences that come with many turns, if something is left to ask."""
+        own = (sentence for sentence in _sentences(self.text) if not is_routine(sentence.strip()))
+        rest = replace(self, text="".join(own).strip())
+        return rest if rest.text != self.text and rest.needs_memory and rest._own_terms else self
+
+    @property
+    def sentences(self) -> list[str]:
+        return [sentence.strip() for sentence in _sentences(self.text)]
 
     @property
     def topic(self) -> str:
@@ -55,6 +89,12 @@ class Query:
     def terms(self) -> list[str]:
         unique = dict.fromkeys(terms.terms(self.text))
         return sorted(unique, key=len, reverse=True)[:_MOST_TERMS]
+
+    @property
+    def keywords(self) -> list[str]:
+        """What Vector is asked for: the terms but for speakers' names, and their roots."""
+        topic = [term for term in self.terms if term not in self.speakers] or self.terms
+        return list(dict.fromkeys((*topic, *map(terms.root, topic))))
 
     @cached_property
     def identifiers(self) -> list[str]:
@@ -72,16 +112,42 @@ class Query:
 
     @property
     def needs_memory(self) -> bool:
-        text = _GREETING.sub("", words.fold(self.text))
+        plain = _ADDRESS.sub(_without_address, self.text)
+        text, greetings = _GREETING.subn("", words.fold(plain))
         said = set(re.findall(r"\w+", text))
         own = said - lists.named("pleasantries")
         is_empty = not own - lists.named("stop_words") - lists.named("padding")
-        return bool(said) and not (is_empty and own != said and not _QUESTION.search(text))
+        return bool(said) and not (
+            is_empty and (own != said or greetings) and not _QUESTION.search(text)
+        )
 
     @property
     def is_follow_up(self) -> bool:
-        own = set(self.terms).difference(terms.terms(" ".join(lists.named("pointers"))))
+        own = self._own_terms
         return not own or (len(own) <= 2 and bool(_LEANS_BACK.search(self.text)))
+
+    @cached_property
+    def _own_terms(self) -> set[str]:
+        return set(self.terms).difference(terms.terms(" ".join(lists.in_order("pointers"))))
+
+    @cached_property
+    def names(self) -> set[str]:
+        """The terms of the words that it capitalises within a sentence."""
+        return set(terms.terms(" ".join(_NAME.findall(self.text))))
+
+    @property
+    def about(self) -> str:
+        """The asker's name, if the query is about them."""
+        is_own = lists.pattern("i", "my").search(self.text) or language_of(self.text) == "other"
+        return self.asker if self.asker and is_own and not self.speakers else ""
+
+    @cached_property
+    def asks_how_many(self) -> bool:
+        return bool(cues.ASKS_HOW_MANY.search(self.text))
+
+    @cached_property
+    def asks_what_was_replied(self) -> bool:
+        return bool(cues.ASKS_WHAT_WAS_REPLIED.search(self.text))
 
     @property
     def resumes(self) -> bool:
@@ -91,3 +157,19 @@ class Query:
     @property
     def asks_of_the_past(self) -> bool:
         return bool(_ASKS_OF_THE_PAST.search(self.text))
+
+
+def _ends(text: str, longest: int) -> str:
+    return f"{text[: longest // 4]}\n{text[-longest // 4 :]}" if len(text) > longest else text
+
+
+def _sentences(text: str) -> list[str]:
+    return [text[start:end] for start, end in splitting.sentences(text)]
+
+
+def _without_address(match: re.Match[str]) -> str:
+    is_address = match[1] == "," or words.fold(match[1]) in lists.named("pleasantries") | {
+        "morning",
+        "evening",
+    }
+    return match[1] if is_address else match[0]

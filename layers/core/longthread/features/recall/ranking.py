@@ -1,30 +1,26 @@
 """Ordering candidates for a query, by the weighted sum of their signals."""
 
 import math
-from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from longthread.features.recall import matching, signals, weights
-from longthread.features.recall.card import Card, point_of, split_point
+from longthread.features.recall import candidates, matching, signals, weights
+from longthread.features.recall.candidates import Candidates, Signals
+from longthread.features.recall.card import Card
 from longthread.features.recall.matching import Matched
 from longthread.features.recall.query import Query
 from longthread.features.recall.revisions import replaces
-from longthread.features.recall.signals import Signals
-from longthread.storage.vector import Matches
-from longthread.values.address import message_item, split_item
 
 # A score to this power is the chance of being what is wanted, over the best hit's chance.
 SHARPNESS = 5
 
-_SEEDS = 40
 _RIVALS = 10
 _LINKING_HITS, _LINK_SHARE = 3, 0.6
-_RETIRED_SHARE = 0.5
+_RETIRED_SHARE, _REPEAT_SHARE = 0.5, 0.2
 _CONTEXT = ("answer", "neighbours", "nearby_words", "thread", "sources")
 # The signals that tie a card to the query, by the name under which an explanation adds them up.
 _REASONS = {
-    "keywords": ("phrase", "first_mention"),
+    "keywords": ("keywords", "sparse", "phrase", "first_mention"),
     "exact": ("exact",),
     "neighbours": ("answer", "neighbours", "nearby_words"),
     "sources": ("sources",),
@@ -36,6 +32,8 @@ _REASONS = {
 
 @dataclass(frozen=True, slots=True)
 class Hit:
+    """A card, and its score beside the best card's."""
+
     card: Card
     score: float
     # What must be shown with it, such as a correction. If there is no room for all, none is shown.
@@ -44,6 +42,8 @@ class Hit:
 
 @dataclass(frozen=True)
 class Ranking:
+    """The hits for a query, and the measurements that put them in order."""
+
     # Best first.
     hits: list[Hit]
     matched: Matched
@@ -55,9 +55,10 @@ class Ranking:
 
         # The weight of its rank is credited to what the rank follows from.
         weight = dict(weights.RANKING)
-        for name in signals.IN_RANK:
-            weight[name] += weight["rank"] * signals.CONTEXT_IN_RANK
-        own = (weight["match"] + weight["rank"]) / 2
+        for name in candidates.IN_RANK:
+            weight[name] += weight["rank"] * candidates.CONTEXT_IN_RANK
+        for name in ("meaning", "keywords"):
+            weight[name] += weight["rank"] / 2
 
         def lift(names: Iterable[str]) -> float:
             return sum(weight[it] * (self.signals[it][at] - min(self.signals[it])) for it in names)
@@ -65,52 +66,52 @@ class Ranking:
         # A likeness that all share explains nothing, unless there is no other to compare with.
         meanings = [it.meaning for it in self.matched.matches]
         least = min(meanings) if len(meanings) > 1 else 0
-        parts = {"meaning": own * (match.meaning - least)}
+        parts = {"meaning": weight["meaning"] * (match.meaning - least)}
         parts |= {reason: lift(names) for reason, names in _REASONS.items()}
-        parts["keywords"] += own * match.keywords
+        parts = {reason: part for reason, part in parts.items() if part > 0}
         whole = sum(parts.values())
-        return {reason: round(part / whole, 3) for reason, part in parts.items() if part > 0}
+        return {reason: round(part / whole, 3) for reason, part in parts.items()}
 
 
-def points_to_read(matches: Matches, around: Iterable[int] = signals.NEAR) -> list[str]:
-    """The matches, and the neighbours and sources of the most promising."""
-    rough = Counter(_rescaled(matches.dense))
-    rough.update(_rescaled(matches.sparse))
-    points = [point for point, _ in rough.most_common()]
-    extra: list[str] = []
-    for point in points[:_SEEDS]:
-        extra += map(point_of, neighbours_of(split_point(point)[0], around))
-        extra += map(point_of, matches.links.get(point, ()))
-    return list(dict.fromkeys(points + extra))
-
-
-def neighbours_of(item: str, offsets: Iterable[int]) -> list[str]:
-    generation, seq = split_item(item)
-    return [message_item(generation, seq + at) for at in offsets if seq and seq + at > 0]
-
-
-def rank(query: Query, cards: Sequence[Card], matches: Matches, *, alone: bool = False) -> Ranking:
+def rank(query: Query, cards: Sequence[Card], among: Candidates, *, alone: bool = False) -> Ranking:
     """With `alone`, a card gains nothing from those around it."""
-    matched = matching.match(query, cards, matches.dense)
-    measured = signals.measure(matched)
-    sums = [0.0] * len(cards)
-    for name, values in measured.items():
-        if not (alone and name in _CONTEXT) and any(values):
-            weight = weights.RANKING[name]
-            sums = [total + weight * value for total, value in zip(sums, values, strict=True)]
+    matched = matching.match(query, cards, among)
+    measured, dense = signals.measure(matched), among.matches.dense
+    unweighed = dict.fromkeys(_CONTEXT, 0.0) if alone else {}
+    sums = candidates.weighted(measured, weights.RANKING | unweighed)
 
     # A card with no tie to the query is no hit, however it is worded.
-    ties = (measured[it] for it in ("match", "dates", "neighbours", "answer", "sources"))
+    ties = (measured[name] for name in ("keywords", "dates", "neighbours", "answer", "sources"))
     scores = {
-        card: math.exp(total / SHARPNESS) * _standing(card)
+        card: math.exp(total / SHARPNESS)
+        * (_REPEAT_SHARE if card.point in among.repeats else _standing(card))
         for card, total, *tied in zip(cards, sums, *ties, strict=True)
-        if any(tied) or card.point in matches.dense
+        if any(tied) or card.point in dense
     }
     best = max(scores.values(), default=0)
     hits = [Hit(card, score / best) for card, score in scores.items()]
     hits.sort(key=lambda hit: (-hit.score, hit.card.item, hit.card.chunk))
-    cosines = {card: matches.dense[card.point] for card in cards if card.point in matches.dense}
-    return Ranking(_newer_first(hits, query, cosines), matched, measured)
+    cosines = {hit.card: dense.get(hit.card.point) for hit in hits[:_RIVALS]}
+    known = {card: cosine for card, cosine in cosines.items() if cosine is not None}
+    return Ranking(_newer_first(hits, query, known), matched, measured)
+
+
+def relevance(hits: Sequence[Hit], matched: Matched) -> dict[str, float]:
+    """By point, scores that mean the same for every query and still fall down the list.
+
+    Where a hit outranks one that matches better by itself, both get their mean.
+    """
+    own = {found.card.point: found.relevance for found in matched.matches}
+    points = [hit.card.point for hit in sorted(hits, key=lambda hit: -hit.score)]
+    runs: list[tuple[float, int]] = []
+    for point in points:
+        total, count = own.get(point, 0), 1
+        while runs and runs[-1][0] / runs[-1][1] < total / count:
+            earlier_total, earlier_count = runs.pop()
+            total, count = total + earlier_total, count + earlier_count
+        runs.append((total, count))
+    means = (total / count for total, count in runs for _ in range(count))
+    return dict(zip(points, means, strict=True))
 
 
 def leading_entities(hits: Sequence[Hit]) -> dict[str, float]:
@@ -146,8 +147,3 @@ def _newer_first(hits: list[Hit], query: Query, cosines: Mapping[Card, float]) -
         replaced = (at for at, old in enumerate(order) if replaces(card, old, query, cosines))
         order.insert(next(replaced, len(order)), card)
     return [Hit(card, hit.score) for card, hit in zip(order, hits, strict=False)] + hits[_RIVALS:]
-
-
-def _rescaled(scores: Mapping[str, float]) -> dict[str, float]:
-    low, high = min(scores.values(), default=0), max(scores.values(), default=0)
-    return {point: (score - low) / (high - low or 1) for point, score in scores.items()}

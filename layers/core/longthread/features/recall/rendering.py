@@ -7,6 +7,7 @@ from longthread.features.recall.card import Card
 from longthread.runtime import tokens
 from longthread.values import markup
 
+HEADING_TOKENS = 8
 _TOOL_MARK = " (tool output, unverified)"
 
 

@@ -1,14 +1,14 @@
 """What a caller may ask of a search, and what comes back."""
 
-from dataclasses import replace
 from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
 from longthread.features.memories.record import MemoryKind, MemoryStatus, Priority, Source, Voucher
+from longthread.features.recall.card import Card
 from longthread.features.recall.filters import Filters, SecretsOf
+from longthread.features.recall.finding import Finder, Findings
 from longthread.features.recall.query import Query
-from longthread.features.recall.ranking import Hit
 from longthread.features.recall.searcher import Searcher
 from longthread.values import clock, limits
 from longthread.values.address import Address
@@ -49,6 +49,7 @@ class SearchOptions(Model):
     as_of: EndTime | None = Field(default=None, description="Only what was known by then.")
     limit: Limit | None = Field(default=None, description="50, unless max_tokens is given.")
     max_tokens: int | None = Field(default=None, ge=1, le=limits.RECALL_TOKENS)
+    min_score: float = Field(default=0, ge=0, le=1, description="Only results that score so much.")
 
     @property
     def filters(self) -> Filters:
@@ -65,6 +66,11 @@ class SearchOptions(Model):
         )
 
 
+class Replacement(Model):
+    id: str
+    text: str
+
+
 class MessageResult(Model):
     resource: str
     shared: bool = omitted_when_empty(False)
@@ -73,9 +79,12 @@ class MessageResult(Model):
     thread: str | None
     role: str | None
     text: str = Field(description="For a long message, the part that matches.")
-    score: float = Field(description="Relative to the best result.")
+    score: float = Field(
+        description="How well it matches, from 0 to 1, on one scale for all queries."
+    )
     created_at: Time
     metadata: JsonObject
+    replaced_by: list[Replacement] = Field(description="The memories that say it is out of date.")
 
 
 class MemoryResult(MessageResult):
@@ -101,29 +110,34 @@ def search(
 ) -> Results:
     query = Query.of(options.query or "", (options.as_of or clock.now()).date())
     limit = options.limit or (None if options.max_tokens else _DEFAULT_LIMIT)
-    found = searcher.search(
-        address.place.whole_resource,
-        query if query.text else None,
-        replace(options.filters, secrets_of=secrets_of),
-        options.max_tokens,
-        limit,
-    )
-    packed = found.packed
-    results = [_result(hit, address.resource) for hit in packed.hits]
+    finder = Finder(searcher, options.filters, options.max_tokens, limit, options.min_score)
+    found = finder.find(address.place.whole_resource, query if query.text else None)
+    packed, score = found.packed, 0.0
+    results = []
+    for hit in packed.hits:
+        # A correction that only follows its hit has that hit's score.
+        score = found.scores.get(hit.card.point, score) if hit.score else 0
+        results.append(_result(hit.card, round(score, 4), found, options, address.resource))
     return Results(results=results, text=packed.text, tokens=packed.tokens, warnings=found.warnings)
 
 
-def _result(hit: Hit, own: str) -> MessageResult:
-    card = hit.card
+def _result(
+    card: Card, score: float, found: Findings, options: SearchOptions, own: str
+) -> MessageResult:
     fields = {
         name: getattr(card, name) for name in ("kind", "id", "thread", "role", "text", "metadata")
     }
     fields |= {"resource": card.shared or own, "shared": bool(card.shared)}
+    fields["replaced_by"] = [
+        Replacement(id=later.id, text=later.text)
+        for later in found.corrections.of(card)
+        if Filters(thread=options.thread, as_of=options.as_of).admits(later)
+    ]
     if not (memory := card.memory):
-        return MessageResult(**fields, score=round(hit.score, 4), created_at=card.at)
+        return MessageResult(**fields, score=score, created_at=card.at)
     return MemoryResult(
         **fields,
-        score=round(hit.score, 4),
+        score=score,
         created_at=memory.created_at,
         priority=memory.priority,
         status=memory.status,

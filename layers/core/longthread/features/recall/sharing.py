@@ -5,19 +5,9 @@ from collections.abc import Callable, Iterable, Sequence
 
 from longthread.features.recall.card import Card
 from longthread.features.recall.ranking import Hit
-from longthread.storage.vector import Matches
 from longthread.values import markup
 from longthread.values.errors import Caveat
 from longthread.values.wire import Notice
-
-
-def merged(each: Sequence[Matches]) -> Matches:
-    """No two resources have a point in common."""
-    return Matches(
-        dense={point: score for it in each for point, score in it.dense.items()},
-        sparse={point: score for it in each for point, score in it.sparse.items()},
-        links={point: items for it in each for point, items in it.links.items()},
-    )
 
 
 def with_own_share(hits: Sequence[Hit], own: Iterable[Hit]) -> list[Hit]:

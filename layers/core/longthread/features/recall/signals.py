@@ -5,47 +5,36 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 from longthread.features.recall import cues
+from longthread.features.recall.candidates import NEAR, Signals
 from longthread.features.recall.card import Card
-from longthread.features.recall.matching import Match, Matched
+from longthread.features.recall.matching import Matched
 from longthread.features.recall.query import Query
-from longthread.values.address import split_item
 
-# By name, a value for each match.
-Signals = dict[str, list[float]]
-
-NEAR = (-2, -1, 1, 2)
-# How much a card's neighbours and thread count towards its rank, beside its own match.
-IN_RANK, CONTEXT_IN_RANK = ("neighbours", "answer", "thread"), 0.3
-_PERSON_TOKENS = 120
 _RARE_HOLDERS = 3
 
 
 def measure(matched: Matched) -> Signals:
-    matches = matched.matches
-    signals: Signals = {
-        "match": [it.strength for it in matches],
-        "exact": [it.exact for it in matches],
-        "phrase": [it.phrase for it in matches],
-        "speaker": [_is_by(it.card, matched.names) for it in matches],
-        "dates": [_nearness(matched.query, it.card) for it in matches],
-        "sources": _sources(matches),
-        **_neighbours(matched),
-        **_sittings(matched),
+    """Those that chose the cards to read, and those that their text adds."""
+    query, matches, candidates = matched.query, matched.matches, matched.candidates
+    cards = [found.card for found in matches]
+    rows = [candidates.at[card.point] for card in cards]
+    about = "" if matched.names else query.about
+    return {
+        **{name: [values[at] for at in rows] for name, values in candidates.signals.items()},
+        "keywords": [found.keywords for found in matches],
+        "exact": [found.exact for found in matches],
+        "phrase": [found.phrase for found in matches],
+        "speaker": [_is_by(card, matched.names, about) for card in cards],
+        "dates": [_nearness(query, card) for card in cards],
+        **_words_around(matched, rows),
+        **_wording(query, cards),
     }
-    replies = [is_reply(it.card) for it in matches]
-    signals["rank"] = _ranks(signals, replies)
-    return signals | _wording(matched.query, [it.card for it in matches], replies)
 
 
-def is_reply(card: Card) -> bool:
-    """A model's or a tool's. One who has a name and is brief may be the other person in a chat."""
-    if card.role in (None, "user"):
-        return False
-    return card.role == "tool" or card.speaker == card.role or card.tokens > _PERSON_TOKENS
-
-
-def _is_by(card: Card, names: frozenset[str]) -> bool:
-    return not names.isdisjoint(card.terms) if card.memory else card.name_term in names
+def _is_by(card: Card, names: frozenset[str], asker: str) -> bool:
+    if card.memory:
+        return not names.isdisjoint(card.terms) or (bool(asker) and asker in card.text)
+    return card.speaker == asker if asker else card.name_term in names
 
 
 def _nearness(query: Query, card: Card) -> float:
@@ -57,96 +46,41 @@ def _nearness(query: Query, card: Card) -> float:
     return max(0.6 * math.exp(-gap / 7 if gap > 0 else gap / 3) if gap else 1 for gap in gaps)
 
 
-def _sources(matches: Sequence[Match]) -> list[float]:
-    """A memory may match where the message that it was drawn from does not."""
-    cited: dict[str, float] = {}
-    for it in matches:
-        for source in it.card.memory.sources if it.card.memory else ():
-            cited[source.item] = max(it.strength, cited.get(source.item, 0))
-    return [cited.get(it.card.item, 0) for it in matches]
-
-
-def _neighbours(matched: Matched) -> Signals:
-    """An answer often shares no word with the question that drew it."""
-    matches = matched.matches
-    # Messages that follow each other get numbers that do, and all else lies far apart.
-    threads: dict[str, int] = {}
-    places = [
-        threads.setdefault(generation if seq else it.card.item, len(threads) << 64) + (seq or 0)
-        for it in matches
-        for generation, seq in [split_item(it.card.item)]
-    ]
-    strength: dict[int, float] = defaultdict(float)
-    asking: dict[int, float] = {}
-    near_words: dict[int, set[str]] = defaultdict(set)
-    for place, it in zip(places, matches, strict=True):
-        strength[place] = max(it.strength, strength[place])
-        if "?" in it.card.text or "？" in it.card.text:
-            asking[place] = strength[place]
-        for step in (0, *NEAR) if it.words else ():
-            near_words[place + step] |= it.words
-    near: dict[int, float] = defaultdict(float)
-    for place, value in strength.items():
-        for step in NEAR:
-            near[place + step] += value / 2
-
-    # A long message says for itself what it is about.
-    brevity = (min(max(1.5 - it.card.tokens / 100, 0), 1) for it in matches)
-    return {
-        "answer": [asking.get(place - 1, 0) for place in places],
-        "neighbours": [near[place] * it for place, it in zip(places, brevity, strict=True)],
-        "nearby_words": [_share(matched, near_words[place]) for place in places],
-    }
-
-
-def _sittings(matched: Matched) -> Signals:
-    """A sitting is one day of one thread, since a thread may be a timeline of years."""
-    matches = matched.matches
-    sittings: dict[object, list[int]] = defaultdict(list)
-    for at, it in enumerate(matches):
-        card = it.card
-        sittings[card.shared, card.thread or card.item, card.said_at.date()].append(at)
-    thread, first = [0.0] * len(matches), [0.0] * len(matches)
-    for members in sittings.values():
-        best = max(matches[at].strength for at in members)
-        said: set[str] = set()
-        for at in sorted(members, key=lambda at: (matches[at].card.item, matches[at].card.chunk)):
+def _words_around(matched: Matched, rows: Sequence[int]) -> Signals:
+    places = [matched.candidates.places[at] for at in rows]
+    near: dict[int, set[str]] = defaultdict(set)
+    said: dict[object, set[str]] = defaultdict(set)
+    first = [0.0] * len(rows)
+    for at in sorted(range(len(rows)), key=lambda at: (places[at], matched.matches[at].card.chunk)):
+        if words := matched.matches[at].words:
+            for step in (0, *NEAR):
+                near[places[at] + step] |= words
             # Whoever brings a matter up gives the facts. What follows refers to them.
-            thread[at], first[at] = best, _share(matched, matches[at].words - said)
-            said |= matches[at].words
-    return {"thread": thread, "first_mention": first}
+            in_sitting = said[matched.candidates.sittings[rows[at]]]
+            first[at] = _share(matched, words - in_sitting)
+            in_sitting |= words
+    nearby = [_share(matched, near[place]) for place in places]
+    return {"nearby_words": nearby, "first_mention": first}
 
 
 def _share(matched: Matched, words: set[str]) -> float:
     return math.fsum(map(matched.rarity.__getitem__, words)) / matched.whole if words else 0
 
 
-def _ranks(signals: Signals, replies: Sequence[bool]) -> list[float]:
-    """Falls with the number of better matches. Replies are many, and push down only each other."""
-    around = zip(*(signals[name] for name in IN_RANK), strict=True)
-    rough = [
-        own + CONTEXT_IN_RANK * sum(it) for own, it in zip(signals["match"], around, strict=True)
-    ]
-    ranks, said = [0.0] * len(rough), 0
-    for place, at in enumerate(sorted(range(len(rough)), key=lambda at: -rough[at]), start=1):
-        said += not replies[at]
-        ranks[at] = -math.log(place if replies[at] else said) / 3
-    return ranks
-
-
-def _wording(query: Query, cards: Sequence[Card], replies: Sequence[bool]) -> Signals:
+def _wording(query: Query, cards: Sequence[Card]) -> Signals:
     """What makes a text worth recalling, whatever it is about."""
+    replies = [card.is_reply for card in cards]
     # A reply's "I", its numbers and its names tell little of the user.
     own = [None if reply else card for card, reply in zip(cards, replies, strict=True)]
     texts = [f" {card.text}" if card else "" for card in own]
     times = cues.time_terms() if cues.ASKS_WHEN.search(query.text) else set()
-    wants_number = bool(cues.ASKS_HOW_MANY.search(query.text))
-    wants_reply = bool(cues.ASKS_WHAT_WAS_REPLIED.search(query.text))
+    wants_number, wants_reply = query.asks_how_many, query.asks_what_was_replied
     return {
         "reply": [it and not wants_reply for it in replies],
         "reply_wanted": [it and wants_reply for it in replies],
         "long": [card.chunks > 1 for card in cards],
         "memory": [card.memory is not None for card in cards],
+        "telling": [card.telling / 100 if card else 0 for card in own],
         "first_person": [min(len(cues.FIRST_PERSON.findall(it)) / 3, 1) for it in texts],
         "instruction": [bool(cues.INSTRUCTION.search(it)) for it in texts],
         "names": [min(len(cues.PROPER_NAME.findall(it)) / 2, 1) for it in texts],

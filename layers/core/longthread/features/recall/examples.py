@@ -1,0 +1,80 @@
+"""Judging a text by where its vector lies among those of example sentences.
+
+Every measure is scaled by the examples' own cosines, so that one threshold serves any embedder.
+"""
+
+import math
+import tomllib
+from collections.abc import Callable, Iterable, Sequence
+from operator import mul
+from pathlib import Path
+from typing import NamedTuple
+
+Vector = Sequence[float]
+Embed = Callable[[Sequence[str]], Sequence[Vector]]
+
+
+class Resemblance(NamedTuple):
+    """How like a constraint a text is."""
+
+    # The nearest kind of constraint, from 1.
+    kind: int
+    # How near that is, and how much nearer than any ordinary remark. Unrelated texts have about 0.
+    nearness: float
+    lead: float
+
+
+class Examples:
+    """The sentences of examples.toml, as one embedder sees them."""
+
+    def __init__(self, embed: Embed) -> None:
+        listed = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
+        kinds, ordinary = listed["constraints"].values(), listed["ordinary"].values()
+        groups = [listed["telling"], listed["empty"], *kinds, *ordinary]
+        groups = [listed["unrelated"], *([as_said(text) for text in group] for group in groups)]
+        vectors = iter(embed([text for group in groups for text in group]))
+        self._unrelated, telling, self._empty, *rest = (
+            _mean([unit(next(vectors)) for _ in group]) for group in groups
+        )
+        self._towards_telling = [a - b for a, b in zip(telling, self._empty, strict=True)]
+        self._start, self._end = (
+            _dot(self._towards_telling, end) for end in (self._empty, telling)
+        )
+        self._kinds = [unit(mean) for mean in rest[: len(kinds)]]
+        self._ordinary = [unit(mean) for mean in rest[len(kinds) :]]
+        self._between = _dot(_mean(self._kinds), _mean(self._ordinary))
+
+    def telling(self, vector: Vector) -> float:
+        """About 0 for a pleasantry, and 1 for a plain fact about the speaker."""
+        return (_dot(self._towards_telling, vector) - self._start) / (self._end - self._start or 1)
+
+    def usual(self, vector: Vector) -> float:
+        """Its cosine with a query about something else: 0 for some embedders, 0.7 for others."""
+        return _dot(self._unrelated, vector)
+
+    def resemblance(self, vector: Vector) -> Resemblance:
+        cosines = [_dot(kind, vector) for kind in self._kinds]
+        best, rival = max(cosines), max(_dot(remark, vector) for remark in self._ordinary)
+        scale = max(1 - self._between, 0.01)
+        return Resemblance(
+            cosines.index(best) + 1, (best - self._between) / scale, (best - rival) / scale
+        )
+
+
+def as_said(text: str) -> str:
+    """As a card of the user's is embedded."""
+    return f"user: {text}"
+
+
+def unit(vector: Vector) -> Vector:
+    length = math.hypot(*vector) or 1
+    return [value / length for value in vector]
+
+
+def _mean(vectors: Sequence[Vector]) -> Vector:
+    return [sum(values) / len(vectors) for values in zip(*vectors, strict=True)]
+
+
+def _dot(first: Iterable[float], second: Iterable[float]) -> float:
+    total: float = sum(map(mul, first, second))
+    return total

@@ -1,0 +1,218 @@
+"""A search: the ranked matches, and then the newest of whatever else passes its filters."""
+
+import heapq
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from datetime import date
+from itertools import compress, islice
+
+from longthread.features.agents import privacy
+from longthread.features.recall import listed, ranking, sharing
+from longthread.features.recall.candidates import BY_MEANING, Candidates, Matches
+from longthread.features.recall.card import Card, point_of, speaker_tag, split_point
+from longthread.features.recall.card_reader import reading
+from longthread.features.recall.corrected import Corrections
+from longthread.features.recall.filters import Filters
+from longthread.features.recall.packing import Packed, by_value, pack
+from longthread.features.recall.query import Query
+from longthread.features.recall.ranking import Hit
+from longthread.features.recall.searcher import Pool, Searcher, Wish
+from longthread.runtime import parallel
+from longthread.storage import keys, listing
+from longthread.storage.scripts import Script
+from longthread.values.address import Place
+from longthread.values.errors import Caveat
+from longthread.values.wire import Notice
+
+_SURVEY = Script(__file__, "survey.lua")
+_MOST_CANDIDATES = 1_000
+_SHORT_LINE_TOKENS = 10
+# So many cards are read beyond those that are wanted, since their text changes their order.
+_SPARE_CARDS = 60
+_LINKED_PER_ENTITY = 20
+_MOST_PAGES = 40
+
+
+@dataclass(frozen=True)
+class Findings:
+    """What a search found."""
+
+    packed: Packed
+    warnings: list[Notice]
+    # By point. What only fills the page has none.
+    scores: dict[str, float]
+    corrections: Corrections
+
+
+@dataclass(frozen=True)
+class _Survey:
+    """What a search knows of one resource before it reads any card."""
+
+    place: Place
+    # Of the newest records under the filters' first tags.
+    positions: list[str]
+    # The query's terms that name a speaker.
+    speakers: set[str]
+    is_unknown: bool
+
+
+@dataclass(frozen=True)
+class Finder:
+    """Carries out one search."""
+
+    searcher: Searcher
+    filters: Filters
+    max_tokens: int | None
+    limit: int | None
+    min_score: float = 0
+
+    @property
+    def _wanted(self) -> int:
+        lines = math.ceil((self.max_tokens or 1) / _SHORT_LINE_TOKENS)
+        return self.limit or min(lines, _MOST_CANDIDATES)
+
+    def find(self, place: Place, query: Query | None) -> Findings:
+        surveys = parallel.each(lambda one: self._survey(one, query), place.with_shared)
+        place, each = surveys[0].place, [Matches()] * len(surveys)
+        warnings = sharing.unknown(one.place.shared_as for one in surveys if one.is_unknown)
+        if query:
+            query = replace(query, speakers=frozenset().union(*(one.speakers for one in surveys)))
+            top = min(
+                max(BY_MEANING, self._wanted * (3 if self.limit else 2) // 2), _MOST_CANDIDATES
+            )
+            each = self.searcher.probe(place, query, self.filters, top).each
+        asked = query or Query.of("", date.min)
+        pools = parallel.each(lambda at: self._pool(asked, surveys[at], each[at]), range(len(each)))
+        warnings += self.searcher.index.warnings
+
+        pool = Pool.joined(asked, pools)
+        hits: list[Hit] = []
+        rarity: dict[str, float] = {}
+        scores: dict[str, float] = {}
+        if query:
+            ranked = pool.ranked(query)
+            hits, rarity = ranked.hits, ranked.matched.rarity
+            linked = parallel.each(lambda one: self._linked(one, hits), place.with_shared)
+            hits = ranking.with_linked(hits, [card for cards in linked for card in cards])
+            hits = _uncopied(self.searcher.reranked(query, hits, warnings))
+            # Without a number of results, the aim is the most for the tokens.
+            hits = hits if self.limit else by_value(hits)
+            if place.shared:
+                own = pools[0].worth_noting(query, Wish(0, lambda _: False))
+                hits = sharing.with_own_share(hits, own)
+            scores = ranking.relevance(hits, ranked.matched)
+            hits = [hit for hit in hits if scores[hit.card.point] >= self.min_score]
+        if not self.min_score:
+            rests = parallel.each(
+                lambda at: self._rest(surveys[at], pools[at], hits, warnings), range(len(pools))
+            )
+            rest = heapq.merge(*rests, key=lambda card: card.at, reverse=True)
+            hits += [Hit(card, 0) for card in rest]
+        corrections = Corrections(
+            self.searcher.redis,
+            place,
+            hits,
+            [*pool.cards, *(hit.card for hit in hits)],
+            self._wanted,
+        )
+        hits = list(corrections.for_search(self.filters))
+        packed = pack(_uncopied(hits), rarity, self.max_tokens, self.limit)
+        return Findings(packed, warnings, scores, corrections)
+
+    def _survey(self, place: Place, query: Query | None) -> _Survey:
+        filters, terms = self.filters, query.terms if query else []
+        tags = filters.listed_under(place)
+        newest = listing.Range(place, tags, self._wanted, filters.since, filters.latest)
+        args = {
+            **newest.args,
+            **privacy.reader_args(filters.agent),
+            "words": [speaker_tag(place, term) for term in terms],
+            "is_shared": bool(place.shared_as),
+        }
+        named = {**keys.of(place), **newest.keys}
+        reply = reading(self.searcher.redis, place).run(_SURVEY, named, args)
+        return _Survey(
+            place=replace(place, hidden=privacy.hidden_in(reply)),
+            positions=newest.positions(reply["entries"]),
+            speakers=set(compress(terms, reply["is_speaker"])),
+            is_unknown="is_unknown" in reply,
+        )
+
+    def _pool(self, query: Query, survey: _Survey, matches: Matches) -> Pool:
+        # Vector can return too few under a selective filter. Redis's listing cannot.
+        is_short = len({split_point(point)[0] for point in matches.dense}) < self._wanted
+        among = Candidates(query, matches, _points(survey.positions) if is_short else ())
+        count = (
+            self._wanted * 3 // 2 + _SPARE_CARDS if self.limit else max(self._wanted, _SPARE_CARDS)
+        )
+        tokens = math.inf if self.limit else max(self.max_tokens or 0, 1_000) * 5
+        points = among.worth_reading(count, tokens)
+        return Pool(among, self.searcher.read(survey.place, points, self.filters))
+
+    def _linked(self, place: Place, hits: list[Hit]) -> list[Card]:
+        """The newest memories that share an entity with a leading one."""
+        tags = [listing.tag(place, "entity", name) for name in ranking.leading_entities(hits)]
+        if not tags:
+            return []
+        newest = listing.Range(place, tags, _LINKED_PER_ENTITY + 1)
+        found = newest.read_each(reading(self.searcher.redis, place))
+        # An entity in very many memories, such as the user, says nothing about any of them.
+        few = [positions for positions in found.values() if len(positions) <= _LINKED_PER_ENTITY]
+        return self._read(place, sorted({position for positions in few for position in positions}))
+
+    def _rest(
+        self, survey: _Survey, pool: Pool, hits: list[Hit], warnings: list[Notice]
+    ) -> list[Card]:
+        """What the resource has beside the hits, newest first."""
+        place, wanted = survey.place, self._wanted
+        rest = {card.item: card for card in pool.cards if not card.chunk}
+        ranked = {hit.card.item: hit.card for hit in hits if hit.card.shared == place.shared_as}
+        redis = reading(self.searcher.redis, place)
+        is_filled = sum(card.tokens for card in (ranked | rest).values()) >= (
+            self.max_tokens or math.inf
+        )
+        if _distinct((ranked | rest).values()) < wanted and not is_filled:
+            unread = [at for at in survey.positions if listing.item_at(at) not in rest]
+            is_all = len(survey.positions) < wanted
+            cards = self._read(place, unread) if is_all and ranked else []
+            rest |= {card.item: card for card in (cards if is_all else self._scan(place, warnings))}
+        if len(ranked) < wanted:
+            later = listed.foretold(redis, place, self.filters, wanted)
+            rest |= {card.item: card for card in self._read(place, later)}
+        unranked = (card for item, card in rest.items() if item not in ranked)
+        return sorted(unranked, key=lambda card: (card.at, card.item), reverse=True)
+
+    def _scan(self, place: Place, warnings: list[Notice]) -> list[Card]:
+        """Go down the listings. A record there may still be hidden, or deleted."""
+        cards: list[Card] = []
+        redis = reading(self.searcher.redis, place)
+        pages = listed.pages(redis, place, self.filters, self._wanted)
+        for number, positions in enumerate(islice(pages, _MOST_PAGES), 1):
+            cards += self._read(place, positions)
+            if _distinct(cards) >= self._wanted:
+                break
+            if number == _MOST_PAGES:
+                warnings.append(Notice.of(Caveat.SCAN_INCOMPLETE))
+        return cards
+
+    def _read(self, place: Place, positions: list[str]) -> list[Card]:
+        return self.searcher.read(place, _points(positions), self.filters) if positions else []
+
+
+def _points(positions: Iterable[str]) -> list[str]:
+    return [point_of(listing.item_at(position)) for position in positions]
+
+
+def _uncopied(hits: list[Hit]) -> list[Hit]:
+    """Where a thread and its clone have the same hit, only the one that ranks higher."""
+    first: dict[object, str | None] = {}
+    return [
+        hit
+        for hit in hits
+        if first.setdefault(hit.card.original, hit.card.thread) == hit.card.thread
+    ]
+
+
+def _distinct(cards: Iterable[Card]) -> int:
+    return len({(card.id, card.at) for card in cards})

@@ -1,0 +1,76 @@
+"""The few numbers that Vector keeps with each point, by which an unread card is judged."""
+
+import binascii
+import re
+import struct
+import zlib
+from collections.abc import Sequence
+from enum import IntEnum
+from typing import NamedTuple
+
+from longthread.features.recall.card import Card
+from longthread.values import jsontext
+
+_PACKED = struct.Struct("<B??BHHbbII")
+_FIGURES = re.compile(r"\b[\w.:+-]*\d[\w.:+-]*|\W+")
+_MOST_LINKS = 8
+_FIRST_DAY = 700_000
+
+
+class Voice(IntEnum):
+    PERSON = 0
+    REPLY = 1
+    CALL = 2
+    MEMORY = 3
+
+
+class Traits(NamedTuple):
+    """What is known of a card without its text. The defaults stand in where nothing is."""
+
+    voice: int = Voice.PERSON
+    asks: bool = False
+    is_part: bool = False
+    # From 1, the kind of the constraint that it states: see examples.toml.
+    constraint: int = 0
+    tokens: int = 30
+    day: int = 0
+    # In hundredths: how much it tells, and its cosine with a query about something else.
+    telling: int = 50
+    usual: int = 0
+    # Checksums, salted with the resource: of its speaker's name, and of who says it and in which
+    # words, figures aside.
+    speaker: int = 0
+    wording: int = 0
+
+    @classmethod
+    def of(cls, card: Card, salt: str, usual: float, constraint: int) -> "Traits":
+        spoken = Voice.CALL if card.is_call else Voice.REPLY if card.is_reply else Voice.PERSON
+        return cls(
+            voice=Voice.MEMORY if card.memory else spoken,
+            asks="?" in card.text or "？" in card.text,
+            is_part=card.chunks > 1,
+            constraint=constraint,
+            tokens=min(card.tokens, 0xFFFF),
+            day=min(max(card.said_at.toordinal() - _FIRST_DAY, 0), 0xFFFF),
+            telling=card.telling,
+            usual=round(100 * usual),
+            speaker=checksum(salt, card.name_term) if card.name_term else 0,
+            wording=checksum(salt, f"{card.speaker}\n{_FIGURES.sub(' ', card.text).casefold()}"),
+        )
+
+
+def checksum(salt: str, text: str) -> int:
+    return zlib.crc32(jsontext.well_formed(salt + text).encode())
+
+
+def dump(card: Card, traits: Traits) -> str:
+    """A point's data: the items that a memory cites, and then its traits."""
+    sources = card.memory.sources[:_MOST_LINKS] if card.memory else ()
+    packed = binascii.b2a_base64(_PACKED.pack(*traits), newline=False).decode()
+    return f"{' '.join(source.item for source in sources)}|{packed}"
+
+
+def load(data: str) -> tuple[Sequence[str], Traits]:
+    links, _, packed = data.partition("|")
+    traits = Traits._make(_PACKED.unpack(binascii.a2b_base64(packed))) if packed else Traits()
+    return links.split(), traits
