@@ -120,7 +120,7 @@ def test_lineage_leads_from_a_reflection_down_to_the_messages(sh, rig, bob):
     ]
     assert "It went into" in sh(f"memories lineage {digest['parents'][0]} @").out
     assert "Digest of 2." in sh(f"memories forget {digest['id']} @", typed="yes\n").err
-    assert sorted(row[4] for row in sh("memories @").rows) == ["jam", "tea"]
+    assert sh("memories @ --json").json == []
 
 
 def test_a_fact_is_stored_with_its_entities(sh):

@@ -17,3 +17,12 @@ def test_forget_takes_memories_by_id(sh, bob):
     assert sh("forget @ --memory home --yes --json").json["found"]["memories"] == 1
     sh("forget @ --memory home --yes", code=3)
     sh("forget @", code=2)
+
+
+def test_forget_lists_what_it_only_withheld_and_can_release_that(sh, bob):
+    bob.append(user("I live in Oslo."))
+    bob.post("memories", memories=[{"id": "home", "text": "Lives in Oslo."}])
+    out = sh("forget @ --memory home --yes").out
+    id = bob.get("forget")["items"][0]["id"]
+    assert "'I live in Oslo'" in out and f"forget --undo {id}" in out
+    assert sh(f"forget @ --undo {id}").out == "Released it in 1 message.\n"

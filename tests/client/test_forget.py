@@ -7,3 +7,11 @@ def test_a_phrase_and_a_memory_are_forgotten(client, memory):
     memory.settle()
     assert [(it.of, it.done) for it in memory.forgettings()] == [("memories", True), ("text", True)]
     assert memory.messages.list()[0].message["content"] == "Mail [forgotten], card [redacted card]"
+
+
+def test_a_withheld_passage_is_listed_and_released(memory):
+    memory.append("I live in Oslo.")
+    forgotten = memory.forget(memories=memory.memories.add("Lives in Oslo.").id)
+    assert [passage.text for passage in forgotten.withheld] == ["I live in Oslo"]
+    assert next(iter(memory.messages.list())).withheld[0].forgetting == forgotten.id
+    assert memory.undo_withholding(forgotten.id).found.messages == 1

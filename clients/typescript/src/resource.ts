@@ -56,9 +56,17 @@ export class ResourceClient {
     return this.#asAgent("POST /v1/search", { ...fields, query }, options);
   }
 
-  /** Take a phrase, or memories and the words behind them, out of all that the resource holds. */
+  /** Erase a phrase, or memories and their own words. What is only found is withheld. */
   forget(what: Rest<"POST /v1/forget">, options?: RequestOptions): Promise<Schemas["Forgotten"]> {
     return this.#inResource("POST /v1/forget", what, options);
+  }
+
+  /** Show models again what a forgetting withheld: everywhere, or in one place. */
+  undoWithholding(
+    what: Rest<"POST /v1/forget/undo">,
+    options?: RequestOptions,
+  ): Promise<Schemas["Forgotten"]> {
+    return this.#inResource("POST /v1/forget/undo", what, options);
   }
 
   readonly messages = {
@@ -152,7 +160,7 @@ export class ResourceClient {
       changes: Omit<Rest<"PATCH /v1/memories">, "id">,
       options?: RequestOptions,
     ) => this.#asAgent("PATCH /v1/memories", { ...changes, id }, options),
-    /** Delete memories, and all descended from them. Their messages stay. */
+    /** Delete memories and their descendants. What tells the same is withheld from models. */
     forget: (ids: string[], options?: RequestOptions) =>
       this.#inResource("DELETE /v1/memories", { id: ids }, options),
   };

@@ -58,6 +58,9 @@ def test_a_stored_memory_keeps_it_only_for_an_agent_that_may_recall_secrets(watc
     assert KEY not in json.dumps([carol.memories(), carol.search(QUESTION)])
     found = tool(carol, "search_memory", agent=agent, query="shop")
     assert KEY in found and "Kestrel!208" in found
+    asked = {"thread": "other", "input": "What is the shop's database password?"}
+    assert "Kestrel!208" in text_of(carol.context(agent=agent, **asked))
+    assert "Kestrel!208" not in text_of(carol.context(**asked))
     assert KEY in json.dumps(carol.get("export"))
 
 

@@ -104,7 +104,7 @@ class Memories(Routes[Mode]):
 
     @call
     async def forget(self, ids: str | Iterable[str]) -> None:
-        """Forget memories, and all descended from them."""
+        """Delete memories and their descendants. What tells the same is withheld from models."""
         for group in in_queries(ids):
             await self._json("DELETE", "memories", **self._resource, id=group)
 

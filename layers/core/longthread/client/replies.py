@@ -49,6 +49,11 @@ class Branch(Reply):
     in_view: bool = True
 
 
+class Passage(Reply):
+    text: str
+    forgetting: str
+
+
 class Thread(Redacted):
     id: str
     thread: str
@@ -61,6 +66,7 @@ class Thread(Redacted):
     remember: bool = True
     ttl_seconds: float | None = None
     branch: Branch | None = None
+    withheld: list[Passage] = Field(default=[])
     current_task: str | None = None
 
 
@@ -85,11 +91,6 @@ class Track(Thread):
     cuts: list[Cut]
 
 
-class Passage(Reply):
-    text: str
-    forgetting: str
-
-
 class StoredMessage(Redacted):
     id: str
     seq: int
@@ -101,6 +102,7 @@ class StoredMessage(Redacted):
     agent: str | None
     surface: str | None
     message: JsonObject
+    attachments: list[dict[str, str]] = Field(default=[])
     withheld: list[Passage] = Field(default=[])
 
 
@@ -282,6 +284,7 @@ class ToolResult(Redacted):
 class Imported(Redacted):
     added: dict[str, int]
     existing: dict[str, int]
+    deleted: dict[str, int] = Field(default={})
     warnings: list[Notice] = Field(default=[])
 
 

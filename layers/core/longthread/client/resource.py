@@ -140,10 +140,18 @@ class ResourceRoutes(Routes[Mode]):
         dry_run: bool | None = None,
         idempotency_key: str | None = None,
     ) -> Forgotten:
-        """Take a phrase, or memories and the words behind them, out of all of the resource."""
+        """Erase a phrase, or memories and their own words. What is only found is withheld."""
         what = {"text": text, "memories": encoding.listed(memories), "dry_run": dry_run}
         fields = self._resource | what | {"idempotency_key": idempotency_key}
         return await self._send(Forgotten, "POST", "forget", **fields)
+
+    @call
+    async def undo_withholding(
+        self, id: str, *, thread: str | None = None, message: str | None = None
+    ) -> Forgotten:
+        """Show models again what that forgetting withheld: everywhere, or in one place."""
+        fields = self._resource | {"id": id, "thread": thread, "message": message}
+        return await self._send(Forgotten, "POST", "forget/undo", **fields)
 
     @call
     async def forgettings(self) -> Sequence[Forgetting]:
@@ -192,10 +200,14 @@ class ResourceRoutes(Routes[Mode]):
 
     @call
     async def import_records(
-        self, records: Iterable[Mapping[str, Any]], *, observe: bool | None = None
+        self,
+        records: Iterable[Mapping[str, Any]],
+        *,
+        observe: bool | None = None,
+        restore: bool | None = None,
     ) -> Imported:
-        """Add up to 1,000 records. What exists already is left as it is."""
-        fields = self._resource | {"records": list(records), "observe": observe}
+        """Add up to 1,000 records. What exists is left, as is what was deleted unless `restore`."""
+        fields = self._resource | {"records": list(records), "observe": observe, "restore": restore}
         return await self._send(Imported, "POST", "import", **fields, agent=self.agent)
 
     def _options(self, options: ContextOptions) -> JsonObject:

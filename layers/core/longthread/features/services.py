@@ -205,9 +205,15 @@ class Services:
         from longthread.features.forgetting.walk import Stores
         from longthread.features.observation.model_work import ModelWork
 
-        has_model = self.environment.longthread_model
-        model_work = ModelWork(self.redis, lambda: self.model) if has_model else None
-        echoes = Echoes(self.redis, lambda: self.searcher, lambda: self.embedder, model_work)
+        model = self.environment.longthread_model or ""
+        model_work = ModelWork(self.redis, lambda: self.model) if model else None
+        echoes = Echoes(
+            self.redis,
+            lambda: self.searcher,
+            lambda: self.embedder,
+            model_work,
+            not model.startswith("bedrock:"),
+        )
         stores = Stores(self.redis, self.history_reader, self.document_reader, self.document_writer)
         return Forgetter(stores, self.schedule, self.lineage, echoes)
 

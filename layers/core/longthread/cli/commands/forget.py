@@ -20,6 +20,7 @@ _KINDS = {
     "extractions": ("extraction", "extractions"),
     "working_memory": ("working memory", "working memories"),
     "documents": ("document", "documents"),
+    "checkpoints": ("checkpoint", "checkpoints"),
 }
 _ITEMS_SHOWN = 20
 
@@ -33,10 +34,17 @@ _ITEMS_SHOWN = 20
 )
 @click.option("--memory", "memories", multiple=True, metavar="ID", help="repeatable")
 @click.option("--dry-run", is_flag=True, help="only say what would go")
+@click.option("--undo", metavar="ID", help="show models again what that forgetting withheld")
 def command(arguments: Arguments) -> None:
-    """Take a phrase, or memories and the words behind them, out of a resource."""
-    if (arguments.text is None) == (arguments.memories is None):
-        raise CommandError("Give either a phrase or --memory.", Exit.USAGE)
+    """Erase a phrase, or memories and their own words. What is only found is withheld."""
+    if sum(map(bool, (arguments.text is not None, arguments.memories, arguments.undo))) != 1:
+        raise CommandError("Give either a phrase, --memory or --undo.", Exit.USAGE)
+    if arguments.undo:
+        if arguments.dry_run:
+            raise CommandError("--undo has no dry run.", Exit.USAGE)
+        reply = calls.send(arguments, "POST", "forget/undo", id=arguments.undo)
+        output.answer(arguments, reply, f"Released it in {_listed(reply['found'])}.")
+        return
     trial = calls.send(arguments, "POST", "forget", "text", "memories", dry_run=True)
     if arguments.dry_run or (trial["complete"] and not any(trial["found"].values())):
         output.answer(arguments, trial, _preview(trial))
@@ -48,8 +56,11 @@ def command(arguments: Arguments) -> None:
     status = hints.command("status", resource=arguments.resource)
     lines = [
         f"Forgot it in {_listed(reply['found'])}{so_far}. `{status}` shows the rest.",
-        *(warning["detail"] for warning in reply.get("warnings", [])),
     ]
+    if reply["withheld"]:
+        undo = hints.command("forget", "--undo", reply["id"], resource=arguments.resource)
+        lines.append(f"These are withheld from models, and still stored. `{undo}` releases them.")
+        lines += (f"  {passage['text'][:100]!r}" for passage in reply["withheld"][:_ITEMS_SHOWN])
     output.answer(arguments, reply, "\n".join(lines))
 
 
@@ -64,5 +75,7 @@ def _preview(trial: JsonObject) -> str:
 
 
 def _listed(found: JsonObject) -> str:
-    counts = (output.counted(found[kind], *names) for kind, names in _KINDS.items() if found[kind])
+    counts = (
+        output.counted(found[kind], *names) for kind, names in _KINDS.items() if found.get(kind)
+    )
     return ", ".join(counts) or "nothing"

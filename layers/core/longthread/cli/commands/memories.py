@@ -95,7 +95,7 @@ def _edit(arguments: Arguments) -> None:
 @command.action("forget", RESOURCE, YES)
 @click.argument("id", nargs=-1, required=True)
 def _forget(arguments: Arguments) -> None:
-    """Forget memories, and all descended from them."""
+    """Delete memories and their descendants. What tells the same is withheld from models."""
     found = calls.send(arguments, "GET", "memories", "id")["items"]
     memories = output.counted(len(set(arguments.id)), "memory", "memories")
     named = repr(_brief(found[0]["text"])) if len(found) == 1 else memories

@@ -68,6 +68,8 @@ class Echoes:
     embedder: Callable[[], Embedder]
     # None without a background model.
     model_work: ModelWork | None
+    # On Bedrock only the function that does jobs may call the model.
+    judges_in_requests: bool
 
     def nearest(self, place: Place, facts: Sequence[str], thread: str | None) -> list[Card]:
         """`thread` is a digest."""

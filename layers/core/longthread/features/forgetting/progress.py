@@ -89,7 +89,8 @@ class Progress:
         done = is_clean or passes >= _MOST_PASSES
         changes = {"passes": passes, "complete": report.complete or is_complete, "done": done}
         self.report = report.model_copy(update=changes)
-        self._save(self._kept() if done else None, wait_ms=0 if is_complete else _RETRY_MS)
+        is_waiting = position.has_skipped or (passes > 1 and not is_complete)
+        self._save(self._kept() if done else None, wait_ms=_RETRY_MS * is_waiting)
 
     def _likeliest(self, walk: Walk) -> Iterator[None]:
         """The turns that lineage, the index and the model point to."""
@@ -102,7 +103,7 @@ class Progress:
             cards = self.echoes.nearest(walk.place, in_clear, self.target.only_thread)
             plain = [card for card in cards if not card.memory and facts.passages(card.text)]
             yield from walk.around([source_of(walk.place, card) for card in plain])
-            if self.target.unjudged:
+            if self.target.unjudged and (self.echoes.judges_in_requests or not self.facts):
                 self._judge(walk, facts, cards)
         except (Problem, BadReply) as trouble:
             log.warning("A forgetting goes on by word rules for now: %s", trouble)
