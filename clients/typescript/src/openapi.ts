@@ -3450,7 +3450,7 @@ export interface components {
             text: string;
             /**
              * Score
-             * @description Relative to the best result.
+             * @description How well it matches, from 0 to 1, on one scale for all queries.
              */
             score: number;
             /**
@@ -3462,6 +3462,11 @@ export interface components {
             metadata: {
                 [key: string]: unknown;
             };
+            /**
+             * Replaced By
+             * @description The memories that say it is out of date.
+             */
+            replaced_by: components["schemas"]["Replacement"][];
             /**
              * Priority
              * @enum {string}
@@ -3626,7 +3631,7 @@ export interface components {
             text: string;
             /**
              * Score
-             * @description Relative to the best result.
+             * @description How well it matches, from 0 to 1, on one scale for all queries.
              */
             score: number;
             /**
@@ -3638,6 +3643,11 @@ export interface components {
             metadata: {
                 [key: string]: unknown;
             };
+            /**
+             * Replaced By
+             * @description The memories that say it is out of date.
+             */
+            replaced_by: components["schemas"]["Replacement"][];
         };
         /** Migrating */
         Migrating: {
@@ -4612,6 +4622,12 @@ export interface components {
                 [key: string]: unknown;
             } | null;
             /**
+             * Min Score
+             * @description Only what a search would score so high; no constraints.
+             * @default 0
+             */
+            min_score?: number;
+            /**
              * Top K
              * @description A fixed number of hits.
              * @default null
@@ -4731,6 +4747,13 @@ export interface components {
             code: components["schemas"]["Repair"];
             /** Detail */
             detail: string;
+        };
+        /** Replacement */
+        Replacement: {
+            /** Id */
+            id: string;
+            /** Text */
+            text: string;
         };
         /** Resource */
         Resource: {
@@ -4950,6 +4973,12 @@ export interface components {
              * @default null
              */
             max_tokens?: number | null;
+            /**
+             * Min Score
+             * @description Only results that score so much.
+             * @default 0
+             */
+            min_score?: number;
             /**
              * Shared
              * @description Also draw on these resources, read-only. By default, the key's.
