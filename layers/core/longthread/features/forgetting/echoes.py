@@ -17,6 +17,7 @@ from longthread.features.observation.model_work import ModelWork, State
 from longthread.features.observation.replies import json_in
 from longthread.features.recall.card import Card
 from longthread.features.recall.filters import Filters
+from longthread.features.recall.finding import Finder
 from longthread.features.recall.query import Query
 from longthread.features.recall.searcher import Searcher
 from longthread.features.redaction import secrets
@@ -76,7 +77,7 @@ class Echoes:
         cards: dict[str, Card] = {}
         for some in batches(facts, math.ceil(len(facts) / _MOST_QUERIES) or 1):
             query, filters = Query.of(" ".join(some), clock.now().date()), Filters(secrets_of=True)
-            found = self.searcher().search(place, query, filters, None, _HITS_PER_QUERY)
+            found = Finder(self.searcher(), filters, None, _HITS_PER_QUERY).find(place, query)
             cards |= {hit.card.point: hit.card for hit in found.packed.hits}
         return [
             c for c in cards.values() if thread in (None, place.in_thread(c.thread or "").thread)

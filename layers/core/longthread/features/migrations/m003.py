@@ -72,6 +72,7 @@ def _rewrite_memories(stores: Stores, place: Place, cursor: str) -> Iterator[Bat
         changeset = Changeset(place, [(old[key], None) for key in old])
         changeset.changes += [(None, record) for record in new.values()]
         changeset.update_prompt_sets(writes)
+        changeset.link_ancestors(writes)
         changed = [key for key in old if old[key] != new[key]]
         for key in changed:
             writes.put(key, new[key].dump())

@@ -1,5 +1,6 @@
 """What a caller may ask of a search, and what comes back."""
 
+from dataclasses import replace
 from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
@@ -110,7 +111,8 @@ def search(
 ) -> Results:
     query = Query.of(options.query or "", (options.as_of or clock.now()).date())
     limit = options.limit or (None if options.max_tokens else _DEFAULT_LIMIT)
-    finder = Finder(searcher, options.filters, options.max_tokens, limit, options.min_score)
+    filters = replace(options.filters, secrets_of=secrets_of)
+    finder = Finder(searcher, filters, options.max_tokens, limit, options.min_score)
     found = finder.find(address.place.whole_resource, query if query.text else None)
     packed, score = found.packed, 0.0
     results = []
