@@ -98,11 +98,11 @@ def test_only_what_is_plainly_about_the_person_reaches_other_projects(
 
 def test_a_team_shares_a_project_with_keys_that_reach_nothing_else(new_chat, ledger, monkeypatch):
     remember(ledger, RULE, standing=True)
-    key = ledger.post("keys", access="write")["key"]
+    key = ledger.post("keys", resource=ledger.resource, access="write")["key"]
     monkeypatch.setenv("LONGTHREAD_API_KEY", key)
     chat = new_chat()
     assert RULE in chat.start()
     chat.prompt("I always use uv.")
     chat.reply("Noted.")
     assert len(stored(ledger, chat)) == 2
-    assert not any("not remembering" in notice for notice in chat.notices)
+    assert len(chat.notices) == 1 and "not kept" in chat.notices[0]

@@ -134,4 +134,7 @@ def test_a_folder_can_be_left_out_with_all_below_it(new_chat, ledger, checkout, 
     ledger.post("memories", memories=[{"text": "Amounts are cents.", "standing": True}])
     chat = new_chat("claude", checkout(name="private/diary"))
     (home / "private/.longthreadignore").touch()
-    assert (chat.start(), chat.prompt("Dear diary"), ledger.get("threads")["items"]) == ("", "", [])
+    assert (chat.start(), chat.prompt("Dear diary")) == ("", "")
+    chat.folder = home
+    chat.reply("I have gone up a folder.")
+    assert resources(ledger) == [LEDGER] and ledger.get("threads")["items"] == []

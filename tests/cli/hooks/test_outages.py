@@ -90,7 +90,7 @@ def test_a_write_that_is_refused_holds_up_no_other(new_chat, ledger, monkeypatch
         chat.step("Bash", {}, "", tool_use_id="x" * 300)
     chat.reply("Second")
     assert [text for _, text in stored(ledger, chat)] == ["First", "Second"]
-    assert "refused a message" in chat.notices[-1]
+    assert "refused a write" in chat.notices[-1]
 
 
 def test_one_projects_turns_never_go_to_anothers_service(new_chat, ledger, checkout, monkeypatch):

@@ -35,6 +35,7 @@ def _status(arguments: Arguments) -> None:
     with journal.state("health") as health:
         # So that the next outage is told of again.
         health["trouble"] = trouble and health.get("trouble")
+        dropped = health.pop("dropped", None)
     names = [arguments.agent] if arguments.agent else list(AGENTS)
     faults = {name: _fault(name) for name in names}
     is_out = is_left_out(Path.cwd())
@@ -44,7 +45,7 @@ def _status(arguments: Arguments) -> None:
         "person": project.person,
         "service": trouble or "answers, and the key may write",
         "waiting": journal.count(),
-        "dropped": health.get("dropped") or None,
+        "dropped": dropped or None,
     }
     works = not trouble and not all(faults.values())
     output.answer(arguments, report | {"works": works}, output.labelled(report))
@@ -111,7 +112,7 @@ def _trouble(journal: Journal, resource: str) -> str | None:
         if not service.send("GET", "tools", resource=resource, name="store_fact").get("items"):
             return "The key may only read."
         for cause in service.send_waiting(journal, resource, service.deadline - 5):
-            output.warn({"warnings": [{"detail": f"A message was refused: {cause}"}]})
+            output.warn({"warnings": [{"detail": f"A write was refused: {cause}"}]})
     except LongthreadError as error:
         return line_for(error).removeprefix("longthread: ")
     return None

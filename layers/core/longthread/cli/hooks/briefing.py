@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from longthread.cli.hooks import capture
-from longthread.cli.hooks.project import Project
+from longthread.cli.hooks.chat import Chat
 from longthread.cli.hooks.service import Service
 from longthread.client import errors
 from longthread.features.redaction.secrets import masked
@@ -32,31 +32,31 @@ class Told(NamedTuple):
     marks: list[str]
 
 
-def brief(service: Service, project: Project, chat: JsonObject) -> Told:
+def brief(service: Service, chat: Chat) -> Told:
     """Nothing for a chat that has been resumed, unless what it was told has changed."""
-    context = _preview(service, project.resource, _BRIEFING_CHARACTERS, thread=chat["thread"])
+    context = _preview(service, chat.resource, _BRIEFING_CHARACTERS, thread=chat.thread)
     personal = ""
     # A key that is fixed to the project does not reach the person.
     with suppress(errors.Forbidden):
-        personal = _preview(service, project.person, _PERSON_CHARACTERS)["system"]
+        personal = _preview(service, chat.person, _PERSON_CHARACTERS)["system"]
     lasting = markup.lines(context["system"], personal)
-    if (whole := capture.digest(lasting)) in chat["given"]:
+    if (whole := capture.digest(lasting)) in chat.given:
         return Told("", [])
     entries = map(capture.digest, _ENTRY.findall(lasting))
     marks = [whole, *entries, *map(_mark_of, context["sources"])]
     return Told(markup.lines(lasting, context["note"]), marks)
 
 
-def recall(service: Service, project: Project, prompt: str, chat: JsonObject, room: int) -> Told:
+def recall(service: Service, chat: Chat, prompt: str, room: int) -> Told:
     """What clearly bears on the prompt, and is new to the chat."""
     query = masked(prompt[: 2 * _QUERY_CHARACTERS])[:_QUERY_CHARACTERS]
-    fields = {"resource": project.resource, "query": query, "limit": _RESULTS}
+    fields = {"resource": chat.resource, "query": query, "limit": _RESULTS}
     results = service.send("POST", "search", **fields)["results"]
     entries, given, room = [], [], min(room, _RECALL_CHARACTERS)
     for result in results:
         marks = [capture.digest(result["text"]), _mark_of(result)]
         entry = _entry(result)
-        is_new = not _is_in_sight(result, chat) and {*chat["given"], *given}.isdisjoint(marks)
+        is_new = not _is_in_sight(result, chat) and {*chat.given, *given}.isdisjoint(marks)
         if is_new and result["score"] >= MIN_SCORE and len(entry) <= room:
             entries.append((result["created_at"], entry))
             given, room = given + marks, room - len(entry)
@@ -79,10 +79,10 @@ def _mark_of(item: JsonObject) -> str:
     return capture.digest(f"{item['thread']}/{item['id']}")
 
 
-def _is_in_sight(result: JsonObject, chat: JsonObject) -> bool:
+def _is_in_sight(result: JsonObject, chat: Chat) -> bool:
     """The agent still has what was said in this chat since it was last compacted."""
     said_at = datetime.fromisoformat(result["created_at"]).timestamp()
-    return bool(result["thread"] == chat["thread"] and said_at >= chat["since"])
+    return bool(result["thread"] == chat.thread and said_at >= chat.compacted_at)
 
 
 def _entry(result: JsonObject) -> str:

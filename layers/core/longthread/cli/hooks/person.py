@@ -6,6 +6,7 @@ One project's words must not reach another by a guess, so only a sentence that s
 import re
 
 from longthread.cli.hooks import capture
+from longthread.features.redaction.secrets import masked
 from longthread.values.jsontext import JsonObject
 
 # A longer prompt is mostly pasted, and those are someone else's words.
@@ -24,9 +25,9 @@ _OF_THIS_PROJECT = re.compile(r"(?i)\b(?:here|this|that|these|it|the|our|we)\b|\
 
 def memories_in(prompt: str) -> list[JsonObject]:
     """Standing instructions for the person's own resource."""
-    if len(prompt) > _PROMPT_CHARACTERS:
+    if not prompt or len(prompt) > _PROMPT_CHARACTERS:
         return []
-    unquoted = _QUOTED.sub("\n", prompt)
+    unquoted = _QUOTED.sub("\n", masked(prompt))
     return [
         {"id": f"rule_{capture.digest(sentence)}", "text": sentence, "standing": True}
         for sentence in _SENTENCE.findall(unquoted)

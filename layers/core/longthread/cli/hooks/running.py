@@ -7,17 +7,18 @@ import threading
 import time
 from collections.abc import Callable
 from datetime import UTC, datetime
-from pathlib import Path
 from typing import TypeVar
 
 from longthread.cli import hints
-from longthread.cli.hooks import briefing, capture, person
-from longthread.cli.hooks.agents import AGENTS, Moment
+from longthread.cli.hooks import briefing, person
+from longthread.cli.hooks.agents import AGENTS
+from longthread.cli.hooks.chat import Chat
+from longthread.cli.hooks.event import Event
 from longthread.cli.hooks.journal import Journal, Write
-from longthread.cli.hooks.project import Project, is_left_out, project_of
+from longthread.cli.hooks.project import is_left_out, project_of
 from longthread.cli.hooks.service import Service, configured
 from longthread.client import errors
-from longthread.values.jsontext import Json, JsonObject
+from longthread.values.jsontext import JsonObject
 
 _SECONDS = 1.8
 _Result = TypeVar("_Result")
@@ -31,144 +32,89 @@ def run(name: str) -> int:
             raise ValueError(f"name one of {', '.join(AGENTS)}")
         # Unbuffered, since Python cannot exit while a thread holds the buffer's lock.
         stdin = getattr(sys.stdin.buffer, "raw", sys.stdin.buffer)
-        event = _Event(name, json.loads(_by(deadline, stdin.read)))
-        if answer := event.answer(deadline):
+        event = Event(name, json.loads(_by(deadline, stdin.read)))
+        told = _Hook(event).run(deadline) if event.is_of_a_chat else ("", "")
+        if answer := event.answer(*told):
             print(json.dumps(answer), flush=True)
     except Exception as error:  # noqa: BLE001
         print(f"longthread: The hook did nothing: {type(error).__name__}: {error}", file=sys.stderr)
     return 0
 
 
-class _Event:
-    """Writes what happened into the journal, sends that on, and gathers what the agent is told."""
+class _Hook:
+    """Writes an event into the journal, sends that on, and gathers what the agent is told."""
 
-    def __init__(self, name: str, payload: JsonObject) -> None:
-        self._name, self._agent, self._payload = name, AGENTS[name], payload
-        self._moment: Moment | None = self._agent.events.get(payload["hook_event_name"])
-        self._thread = str(self._first("conversation_id", "session_id") or "")
-        self._folder = Path(*(payload.get("workspace_roots") or [payload.get("cwd") or "."])[:1])
+    def __init__(self, event: Event) -> None:
+        self._event, self._journal = event, Journal()
         self._context: list[str] = []
         self._notices: list[str] = []
 
-    def answer(self, deadline: float) -> JsonObject:
-        # Only a subagent's events have an `agent_id`. Its prompts are not the user's.
-        is_of_the_user = self._moment and self._thread and not self._payload.get("agent_id")
-        if is_of_the_user and not is_left_out(self._folder.resolve()):
-            self._journal = Journal()
-            self._exchange(self._record(), deadline)
-        context, notice = "\n".join(filter(None, self._context)), " ".join(self._notices)
-        if self._agent.is_flat:
-            if notice:
-                print(notice, file=sys.stderr)
-            goes_on = {"continue": True} if self._moment == "prompt" else {}
-            return goes_on | ({"additional_context": context} if context else {})
-        added = {"hookEventName": self._payload["hook_event_name"], "additionalContext": context}
-        answer: JsonObject = {"hookSpecificOutput": added} if context else {}
-        return answer | ({"systemMessage": notice} if notice else {})
-
-    def _record(self) -> JsonObject:
-        """Answers what is known of the chat."""
-        now = datetime.now(UTC)
-        with self._journal.state(self._thread) as chat:
-            if not chat:
-                # The project stays the chat's, wherever the agent goes from here.
-                chat |= {"project": project_of(self._folder), "thread": self._thread}
-                chat |= {"seen": {}, "given": [], "since": 0, "last": "", "turns": 0}
-            if self._has_lost_its_context(chat):
-                chat |= {"given": [], "is_owed": True}
-                chat["since"] = now.timestamp() if chat["seen"] else 0
-            chat["is_owed"] = chat.get("is_owed") or self._moment == "start"
-            envelopes = self._envelopes(chat)
-        project, url = Project(*chat["project"]), configured()[0]
-        details = {"created_at": now.astimezone().isoformat()}
-        if envelopes:
-            address = {"thread": self._thread, "surface": self._name}
-            write = Write(
-                project.resource, "messages", address, [each | details for each in envelopes]
-            )
-            dropped = self._journal.add(url, write, is_step=self._moment == "step")
-            with self._journal.state("health") as health:
-                health["dropped"] = health.get("dropped", 0) + dropped
-        if self._moment == "prompt" and envelopes:
-            for memory in person.memories_in(envelopes[0]["message"]["content"]):
-                self._journal.add(url, Write(project.person, "memories", {}, [memory]))
-                undo = hints.command("memories", "forget", memory["id"], resource=project.person)
-                self._notices.append(f"Longthread keeps this for all your projects. Undo: {undo}")
-        return chat
-
-    def _has_lost_its_context(self, chat: JsonObject) -> bool:
-        if self._moment == "prompt" and (mark := self._agent.compaction_mark):
-            log = Path(self._payload.get("transcript_path") or "")
-            before, chat["marks"] = (
-                chat.get("marks", 0),
-                log.is_file() and log.read_bytes().count(mark),
-            )
-            return bool(chat["marks"] > before)
-        is_anew = self._moment == "start" and self._payload.get("source") != "resume"
-        return is_anew or self._moment == "compaction"
-
-    def _envelopes(self, chat: JsonObject) -> list[JsonObject]:
-        if self._moment == "step":
-            tool, given = str(self._payload["tool_name"]), self._payload.get("tool_input")
-            failure = {"error": self._first("error", "error_message")}
-            output = self._first("tool_response", "tool_output") or failure
-            made_up = capture.digest(
-                f"{tool}{given}{self._payload.get('timestamp', chat['turns'])}"
-            )
-            return capture.step(
-                self._first("tool_use_id") or f"call_{made_up}", tool, given, output
-            )
-        if self._moment == "prompt":
-            role, text = "user", capture.typed(self._first("prompt") or "")
-        elif self._moment == "reply":
-            role = "assistant"
-            text = self._first("last_assistant_message", "prompt_response", "text") or ""
-        else:
-            return []
-        # With no id for the turn, only the same words twice in a row are one event sent twice.
-        words = capture.digest(role + text)
-        chat["turns"], chat["last"] = chat["turns"] + (words != chat["last"]), words
-        turn = self._first("prompt_id", "turn_id", "generation_id", "timestamp") or chat["turns"]
-        return capture.said(role, text, str(turn), chat["seen"])
-
-    def _exchange(self, chat: JsonObject, deadline: float) -> None:
+    def run(self, deadline: float) -> tuple[str, str]:
+        """Answers the context for the model, and the notice for the user."""
+        with Chat.changing(self._journal, self._event.thread) as chat:
+            is_out = is_left_out(self._event.folder.resolve())
+            if not chat.resource:
+                chat.resource, chat.person = project_of(self._event.folder)
+                chat.is_left_out = is_out
+            if is_out or chat.is_left_out:
+                return "", ""
+            envelopes = self._follow(chat)
+        dropped = self._keep(chat, envelopes)
         with self._journal.state("health") as health:
-            health[self._name] = datetime.now(UTC).isoformat()
+            health[self._event.agent] = datetime.now(UTC).isoformat()
+            health["dropped"] = health.get("dropped", 0) + dropped
         # A service that is down would cost each of a turn's many steps the whole wait.
-        if self._moment == "compaction" or (self._moment == "step" and health.get("trouble")):
-            return
+        if self._event.moment != "step" or not health.get("trouble"):
+            self._reach_service(chat, deadline)
+        return "\n".join(filter(None, self._context)), " ".join(self._notices)
+
+    def _follow(self, chat: Chat) -> list[JsonObject]:
+        if is_emptied := self._event.empties_the_context(chat):
+            chat.given, chat.compacted_at = [], time.time() if chat.seen else 0
+        chat.needs_briefing |= is_emptied or self._event.moment == "start"
+        now = datetime.now(UTC).astimezone().isoformat()
+        return [envelope | {"created_at": now} for envelope in self._event.envelopes(chat)]
+
+    def _keep(self, chat: Chat, envelopes: list[JsonObject]) -> int:
+        """Answers how many older writes had to make room."""
+        address = {"thread": chat.thread, "surface": self._event.agent}
+        writes = [Write(chat.resource, "messages", address, envelopes)] if envelopes else []
+        for memory in person.memories_in(self._event.prompt):
+            writes.append(Write(chat.person, "memories", {}, [memory]))
+            undo = hints.command("memories", "forget", memory["id"], resource=chat.person)
+            self._notices.append(f"Longthread keeps this for all your projects. Undo: {undo}")
+        url, is_step = configured()[0], self._event.moment == "step"
+        return sum(self._journal.add(url, write, is_step=is_step) for write in writes)
+
+    def _reach_service(self, chat: Chat, deadline: float) -> None:
         trouble = None
         try:
-            _by(deadline, lambda: self._call(Service(deadline), chat))
+            _by(deadline, lambda: self._exchange(Service(deadline), chat))
         except (errors.LongthreadError, TimeoutError) as error:
             trouble = hints.runnable(str(error))
         with self._journal.state("health") as health:
             if trouble and not health.get("trouble"):
-                status = hints.command("hook", "status", self._name)
+                status = hints.command("hook", "status", self._event.agent)
                 waits = f"Turns wait on this machine, and are sent later. See `{status}`."
                 self._notices.append(f"Longthread is not remembering. {trouble} {waits}")
             health["trouble"] = trouble
 
-    def _call(self, service: Service, chat: JsonObject) -> None:
-        project = Project(*chat["project"])
+    def _exchange(self, service: Service, chat: Chat) -> None:
         # Up to a third of the time, so that a long backlog leaves the rest to the agent's needs.
         until = time.monotonic() + (service.deadline - time.monotonic()) / 3
-        for cause in service.send_waiting(self._journal, project.resource, until):
-            self._notices.append(f"Longthread refused a message, which is not kept: {cause}")
-        if self._moment in ("start", "prompt") and chat["is_owed"]:
-            self._give(chat, briefing.brief(service, project, chat))
-        if self._moment == "prompt" and (prompt := capture.typed(self._first("prompt") or "")):
+        for cause in service.send_waiting(self._journal, chat.resource, until):
+            self._notices.append(f"Longthread refused a write, which is not kept: {cause}")
+        if self._event.moment in ("start", "prompt") and chat.needs_briefing:
+            self._give(chat, briefing.brief(service, chat))
+        if self._event.prompt:
             room = briefing.CHARACTERS - sum(map(len, self._context))
-            self._give(chat, briefing.recall(service, project, prompt, chat, room))
+            self._give(chat, briefing.recall(service, chat, self._event.prompt, room))
 
-    def _give(self, chat: JsonObject, told: briefing.Told) -> None:
+    def _give(self, chat: Chat, told: briefing.Told) -> None:
         self._context.append(told.text)
-        chat["given"] = list({*chat["given"], *told.marks})
-        with self._journal.state(self._thread) as stored:
-            stored |= {"given": chat["given"], "is_owed": False}
-
-    def _first(self, *names: str) -> Json:
-        return next(filter(None, map(self._payload.get, names)), None)
+        chat.given = list({*chat.given, *told.marks})
+        with Chat.changing(self._journal, chat.thread) as stored:
+            stored.given, stored.needs_briefing = chat.given, False
 
 
 def _by(deadline: float, work: Callable[[], _Result]) -> _Result:

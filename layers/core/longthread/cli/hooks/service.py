@@ -90,8 +90,12 @@ class Service:
         (resource, path, fields, _), given_up = batch[0][1], []
         try:
             self.send("POST", path, resource=resource, **fields, **{path: list(items.values())})
-        except (errors.Invalid, errors.TooLarge) as refusal:
-            # What will never be taken must not hold up what follows it.
+        except errors.Refused as refusal:
+            # What will never be taken must not hold up what follows it. That includes a person's
+            # rule, when the key is fixed to a project.
+            is_beyond_the_key = path == "memories" and isinstance(refusal, errors.Forbidden)
+            if not (is_beyond_the_key or isinstance(refusal, errors.Invalid | errors.TooLarge)):
+                raise
             if len(batch) > 1:
                 return [why for row in batch for why in self._send_batch(journal, [row])]
             given_up = [refusal.detail]

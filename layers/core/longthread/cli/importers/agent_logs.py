@@ -87,6 +87,7 @@ class _Chat:
         self.where = ""
         self._time: Json = None
         self._folder: str | None = None
+        self._cwd = ""
         self._remote: str | None = None
         self.is_subagent = False
         self._seen: dict[str, list[str]] = {}
@@ -98,6 +99,7 @@ class _Chat:
 
     def arrive(self, where: str, time: Json, about: JsonObject) -> None:
         self.where, self._time = where, time or self._time
+        self._cwd = about.get("cwd") or self._cwd
         if not self._folder and about.get("cwd"):
             self._folder, self._remote = (
                 about["cwd"],
@@ -143,7 +145,7 @@ class _Chat:
         self._add(capture.said("assistant", text, self._message, self._seen), self._said_at)
 
     def _add(self, envelopes: list[JsonObject], time: Json) -> None:
-        if envelopes and self._folder and is_left_out(Path(self._folder)):
+        if envelopes and self._folder and any(map(_is_left_out, (self._folder, self._cwd))):
             self._staging.note("Messages in folders that are left out", self.where, len(envelopes))
             return
         for envelope in envelopes:
@@ -153,6 +155,11 @@ class _Chat:
             )
             resource = self._folder and _resource(self._folder, self._remote)
             self._staging.add(self.where, resource, record, may_repeat=True)
+
+
+@cache
+def _is_left_out(folder: str) -> bool:
+    return is_left_out(Path(folder).resolve())
 
 
 @cache
