@@ -26,13 +26,11 @@ class Request(pydantic.BaseModel):
 @APIGatewayHttpResolver(enable_validation=True).post("/")
 def route(request: Request) -> Request: ...
 """
-# What no function that reads a secret and counts tokens can do without.
-LOADED_LATE = (
-    "import boto3; boto3.client('secretsmanager')\n"
-    "from longthread.runtime import tokens; tokens.load()"
-)
-# So that putting an import off until the first request would show as no gain.
-READY, READY_FLOOR = f"import app\n{LOADED_LATE}", f"{FLOOR}\n{LOADED_LATE}"
+_VOCABULARY = "from longthread.runtime import tokens; tokens.load()"
+# All that a first request loads, so that putting an import off until then would show as no gain.
+READY = f"import app\nfrom longthread.runtime import transport; transport.client(1)\n{_VOCABULARY}"
+# The usual way to read a secret and count tokens.
+READY_FLOOR = f"{FLOOR}\nimport boto3; boto3.client('secretsmanager')\n{_VOCABULARY}"
 
 
 @dataclass(frozen=True)

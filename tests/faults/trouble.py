@@ -8,7 +8,7 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -18,6 +18,7 @@ from longthread.local.stack import Stack
 from longthread.local.web import Application, Request, Response
 from tests.faults.history import Violation, marks_in, owner_of
 from tests.faults.safeguards import SAFEGUARDS
+from tests.rig import gopher
 from tests.rig.embedders import HostedSearchModels
 from tests.rig.model import Asked, ScriptedModel, Truncated, faithful
 from tests.rig.redis_server import kill_redis
@@ -43,13 +44,15 @@ class Trouble:
         self._missing_safeguard: bytes | None = None
         self._refused_as_full: set[tuple[object, ...]] = set()
         self._late: list[threading.Timer] = []
+        # On gopher-lua a script reaches Redis command by command, and a blow must not part those.
+        self._between_scripts = threading.Lock() if gopher.is_chosen() else nullcontext()
         stack.gateway_server.application = self._wire("Redis", self._redis)
         stack.vector_server.application = self._wire("Vector", stack.vectors)
         for name, server in (("embedder", embedder.server), ("model", model.server)):
             server.application = self._wire(name, server.application)
         model.script = self._answer
         self.blows: dict[str, Callable[[], None]] = {
-            "script cache flushed": lambda: stack.redis.client.script_flush(),
+            "script cache flushed": stack.gateway.client.script_flush,
             "function killed": partial(self._kill, stack.foreground),
             "worker killed": partial(self._kill, stack.background),
             "Redis killed": self._kill_redis,
@@ -83,12 +86,12 @@ class Trouble:
     def without(self, safeguard: str) -> Iterator[None]:
         self._missing_safeguard = SAFEGUARDS[safeguard].lua
         self._cuts = 0
-        self._stack.redis.client.script_flush()
+        self._stack.gateway.client.script_flush()
         try:
             yield
         finally:
             self._missing_safeguard = None
-            self._stack.redis.client.script_flush()
+            self._stack.gateway.client.script_flush()
         assert self._cuts, f"No script holds the safeguard {safeguard} any more."
 
     def _wire(self, name: str, application: Application) -> Application:
@@ -116,7 +119,8 @@ class Trouble:
         if self._missing_safeguard:
             body, cuts = re.subn(self._missing_safeguard, b"", request.body)
             request, self._cuts = replace(request, body=body), self._cuts + cuts
-        response = self._stack.gateway(request)
+        with self._between_scripts:
+            response = self._stack.gateway(request)
         if b"capacity quota" in response.body:
             self._refused_as_full.add(tuple(request.json()[2:]))
         # What a full database refused is tried once more as read-only, which fails if it writes.
@@ -147,7 +151,8 @@ class Trouble:
         del self._outages[name]
 
     def _fill_redis(self) -> None:
-        self._stack.redis.client.config_set("maxmemory", 1)
+        with self._between_scripts:
+            self._stack.redis.client.config_set("maxmemory", 1)
         time.sleep(_OUTAGE_SECONDS)
         self._stack.redis.client.config_set("maxmemory", 0)
 
@@ -162,4 +167,5 @@ class Trouble:
 
     def _kill_redis(self) -> None:
         """It comes back from its append-only file."""
-        kill_redis(self._stack)
+        with self._between_scripts:
+            kill_redis(self._stack)

@@ -4,6 +4,7 @@ import zlib
 from collections.abc import Callable
 
 from longthread.local.web import Request, Response, Server
+from longthread.providers.embedders import Embedder
 from longthread.runtime import tokens
 
 _DIMENSION = 256
@@ -46,6 +47,16 @@ class HostedSearchModels:
             )
         data = [{"index": at, "embedding": _vector(text)} for at, text in enumerate(texts)]
         return Response.of(200, {"data": data[::-1]})
+
+
+def serving(embedder: Embedder) -> dict[str, str]:
+    """The settings for a stack that is to use this embedder, from another process."""
+
+    def embed(request: Request) -> Response:
+        vectors = embedder.embed(request.json()["input"])
+        return Response.of(200, {"data": [{"embedding": vector} for vector in vectors]})
+
+    return {"LONGTHREAD_EMBEDDER": "openai:served", "LONGTHREAD_EMBEDDER_URL": Server(embed).url}
 
 
 def _vector(text: str) -> list[float]:

@@ -94,6 +94,8 @@ func (i *interpreter) answer(words []any, redis connection) (any, error) {
 		return i.run(words[1].(string), words[2:], redis)
 	case name == "SCRIPT" && words[1] == "LOAD":
 		return i.load(words[2].(string), redis)
+	case name == "SCRIPT" && words[1] == "FLUSH":
+		clear(i.scripts)
 	}
 	return redis.ask(words...)
 }

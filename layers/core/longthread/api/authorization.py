@@ -24,11 +24,6 @@ def admitting(services: Services, headers: dict[str, str]) -> AbstractContextMan
     return services.keyring.admitting(bearer[1])
 
 
-def identify(services: Services, headers: dict[str, str]) -> Caller:
-    with admitting(services, headers) as caller:
-        return caller
-
-
 def challenge(environment: Environment, event: JsonObject, path: str) -> str:
     """The WWW-Authenticate header of a 401 from what is served at `path`."""
     headers = headers_of(event)

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator, Field, StrictBool
 
 from longthread.api.routing import ByAgent, Call, OfResource, Paged, Routes
-from longthread.features.transfer import exporter
+from longthread.features.transfer import exporter, private_agents
 from longthread.features.transfer.importer import Imported
 from longthread.features.transfer.records import AnyRecord
 from longthread.values import limits
@@ -41,6 +41,7 @@ def export_records(call: Call, request: ExportRequest) -> exporter.RecordPage:
 def import_records(call: Call, request: ImportRequest) -> Imported:
     """Store the records that the resource lacks. What exists is left as it is."""
     address = call.address_in(request, None).at(None, request.agent)
+    private_agents.keep_private(call.services.agents, call.caller, request.records)
     return call.services.importer.store(
         address, request.records, call.operation, observe=request.observe, revives=request.restore
     )

@@ -45,6 +45,8 @@ class Gateway:
         self.on_usage: Callable[[Usage], None] = lambda _: None
         # Told each script's digest before it first runs.
         self.on_loaded: Callable[[str], None] = lambda _: None
+        # Scripts are stopped, as by a time limit, after each of these numbers of further writes.
+        self.stops: list[int] = []
         # If set, a script that takes more of Redis's CPU time is answered with an error.
         self.script_limit_seconds: float | None = None
         # Under such a limit, this is told each script's digest and seconds.
@@ -107,8 +109,16 @@ class Gateway:
             raise redis.ResponseError(_FULL)
         evaluate = "EVALSHA_RO" if name.endswith("_RO") and self._knows_flags else "EVALSHA"
         call = [evaluate, self._scripts.get(sha, "0" * 40), *command[2:]]
+        call.append(str(self.stops[0]) if self.stops else "")
         limit = self.script_limit_seconds
-        billed, result = self._execute(*call) if limit is None else self._timed(sha, call, limit)
+        try:
+            reply = self._execute(*call) if limit is None else self._timed(sha, call, limit)
+        except redis.ResponseError as error:
+            if "stopped half way" in str(error):
+                del self.stops[:1]
+            raise
+        billed, result, *writes_left = reply
+        self.stops[: len(writes_left)] = writes_left
         return result, billed + 1
 
     def _load(self, source: str) -> str:

@@ -1,10 +1,8 @@
 """Counting o200k_base tokens, offline, for any text."""
 
-import binascii
 import gzip
-import hashlib
-import io
 import re
+import zlib
 from collections.abc import Iterator, Sequence
 from functools import cache
 from pathlib import Path
@@ -16,8 +14,9 @@ if TYPE_CHECKING:
     import tiktoken
 
 # The vocabulary and its splitting pattern define the encoding, which is OpenAI's (tiktoken, MIT).
-_VOCABULARY = Path(__file__).with_name("o200k_base.tiktoken.gz")
-_VOCABULARY_SHA256 = "446a9538cb6c348e3516120d7c08b09f57c36495e2acfffe59a5bf8b0cfb1a2d"
+_VOCABULARY = Path(__file__).with_name("o200k_base.gz")
+# The file lists the tokens by rank, which loads far sooner than tiktoken's own form does.
+_BETWEEN_TOKENS = b"\xf8\xf9"
 _LEAD = r"[^\r\n\p{L}\p{N}]?"
 _UPPER = r"[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]"
 _LOWER = r"[\p{Ll}\p{Lm}\p{Lo}\p{M}]"
@@ -104,8 +103,9 @@ def _encoding() -> "tiktoken.Encoding":
 
 
 def _ranks() -> dict[bytes, int]:
-    vocabulary = gzip.decompress(_VOCABULARY.read_bytes())
-    if hashlib.sha256(vocabulary).hexdigest() != _VOCABULARY_SHA256:
-        raise Problem(Fault.MISCONFIGURED, "The token vocabulary is damaged. Reinstall Longthread.")
-    lines = enumerate(io.BytesIO(vocabulary))
-    return {binascii.a2b_base64(line.partition(b" ")[0]): rank for rank, line in lines}
+    try:
+        tokens = gzip.decompress(_VOCABULARY.read_bytes()).split(_BETWEEN_TOKENS)
+    except (OSError, EOFError, zlib.error):
+        detail = "The token vocabulary is damaged. Reinstall Longthread."
+        raise Problem(Fault.MISCONFIGURED, detail) from None
+    return dict(zip(tokens, range(len(tokens)), strict=True))

@@ -143,7 +143,9 @@ class Redis:
                 # It had something to write, or the store does not know the flag.
                 raise refusal if problem.fault is Fault.STORE_UNAVAILABLE else problem from None
 
-    def _evaluate(self, script: Script, operands: list[Value], mode: Mode) -> Reply:
+    def _evaluate(
+        self, script: Script, operands: list[Value], mode: Mode, *, is_repeat: bool = False
+    ) -> Reply:
         source, suffix = script.source(mode), "_RO" if mode is Mode.READ_ONLY else ""
 
         def request() -> Any:
@@ -159,4 +161,9 @@ class Redis:
         except UpstashError as error:
             if raised := _RAISED.search(str(error)):
                 raise Problem(Fault[raised[1]], raised[2] or Fault[raised[1]].meaning) from None
-            raise upstash.refusal("Redis", str(error)) from None
+            refusal = upstash.refusal("Redis", str(error))
+        # A script that a time limit stopped keeps its writes. The very same call finishes them,
+        # since a script makes those that can be repeated first, and commits with its last.
+        if is_repeat or isinstance(refusal, full.Full) or refusal.fault is Fault.THROTTLED:
+            raise refusal
+        return self._evaluate(script, operands, mode, is_repeat=True)

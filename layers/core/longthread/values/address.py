@@ -143,6 +143,12 @@ class Operation:
         """Only this invocation can repeat it, so its record need not last the day."""
         return cls(secrets.token_hex(16), "-", 15 * 60)
 
+    def nonce(self, now_ms: int) -> str:
+        """The same for each try of the write, but not for a later write that reuses its key."""
+        return digest(
+            self.id, self.fingerprint, str(now_ms // 1000 // self.keep_seconds), length=16
+        )
+
     def steps(self) -> Iterator["Operation"]:
         """For a write that takes several scripts, each of which must happen once."""
         yield self

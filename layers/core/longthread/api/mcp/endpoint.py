@@ -10,6 +10,7 @@ from longthread.api import authorization, cors, reading
 from longthread.api.resolver import json_response, problem_body, refusal_headers, reported, response
 from longthread.api.routing import Call
 from longthread.api.tools import routes as tools
+from longthread.features.access.caller import Caller
 from longthread.features.services import Services
 from longthread.runtime import tokens
 from longthread.storage import upstash
@@ -46,7 +47,12 @@ def _exchange(services: Services, event: JsonObject) -> JsonObject:
     # MCP demands it, against a page that has had its own name pointed at this machine.
     if refusal := cors.refusal_of(headers, services.environment.longthread_cors_origins):
         raise refusal
-    caller = authorization.identify(services, headers)
+    with authorization.admitting(services, headers) as caller:
+        return _answer(caller, services, event)
+
+
+def _answer(caller: Caller, services: Services, event: JsonObject) -> JsonObject:
+    headers = authorization.headers_of(event)
     if event["requestContext"]["http"]["method"] != "POST":
         raise Problem(
             Fault.METHOD_NOT_ALLOWED, f"{PATH} takes POST. It has no sessions or streams."

@@ -9,8 +9,8 @@ local thread = writable_thread()
 local settings = newer_settings(thread)
 if settings then return reply { settings = settings } end
 require_audience(thread, true)
-local last = arg.if_seq and last_seq()
-if last ~= tonumber(arg.if_seq) then return reply { last_seq = last } end
+local last = unexpected_seq(thread)
+if last then return reply { last_seq = last } end
 
 local drafts, new = read_drafts(thread), {}
 local wanted = without_deleted(thread, drafts)

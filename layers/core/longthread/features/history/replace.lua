@@ -19,8 +19,8 @@ local settings = newer_settings(thread)
 if settings then return reply { settings = settings } end
 -- A removal adds no words, so one without messages need not name the thread's agent.
 if #arg.bodies > 0 or arg.may_be_private == '0' then require_audience(thread, true) end
-local last = arg.if_seq and last_seq()
-if last ~= tonumber(arg.if_seq) then return reply { last_seq = last } end
+local last = unexpected_seq(thread)
+if last then return reply { last_seq = last } end
 
 -- What locate.lua found holds until the next edit. "The last" and "all after" also end with an append.
 if arg.located then
@@ -100,7 +100,7 @@ local function withdraw_derived()
   end
   thread.edits = whole(number(thread.edits) + 1)
   -- What follows the change no longer has the prefix that its reasoning was signed on.
-  if first < last_seq() then thread.disturbed = thread.head end
+  if first < last_seq(thread) then thread.disturbed = thread.head end
 end
 
 -- Note each one's id, and each form that its words have had: see `without_deleted`.

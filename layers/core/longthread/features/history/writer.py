@@ -22,7 +22,7 @@ from longthread.storage.commit import until_committed
 from longthread.storage.creation import creation_args
 from longthread.storage.redis import Redis, Reply
 from longthread.storage.scripts import Named, Script, Value, Writes
-from longthread.values import jsontext, limits
+from longthread.values import clock, jsontext, limits
 from longthread.values.address import Address, Operation, Place
 from longthread.values.errors import Fault, Problem
 from longthread.values.wire import Model
@@ -157,7 +157,7 @@ class HistoryWriter:
         """Also answers how much was masked."""
 
         def attempt() -> tuple[list[Receipt], dict[str, int]] | None:
-            redactor, nonce = self._redactors.last_seen(address), secrets.token_hex(8)
+            redactor, nonce = self._redactors.last_seen(address), operation.nonce(clock.now_ms())
             masked = [redactor.fields(it, "message", "metadata", "attachments") for it in envelopes]
             drafts = drafting.draft_all(masked, nonce, remember=remember, surface=surface)
             guards: Named = {

@@ -10,7 +10,7 @@ from longthread.features.documents.name import PATTERN
 from longthread.features.documents.reader import DocumentReader
 from longthread.features.history.entry import Entry, Header
 from longthread.features.history.reader import HistoryReader
-from longthread.features.transfer import memories
+from longthread.features.transfer import memories, private_agents
 from longthread.features.transfer.late_observations import LateObservations
 from longthread.features.transfer.records import (
     VERSION,
@@ -117,10 +117,9 @@ class Exporter:
         start = _Position(generation, clock.now_ms() + 1, int(made or 0))
         if cursor is None:
             created_at = clock.from_ms(int(made_at))
-            yield (
-                start,
-                ResourceRecord(type="resource", id=id, version=VERSION, created_at=created_at),
-            )
+            record = ResourceRecord(type="resource", id=id, version=VERSION, created_at=created_at)
+            private = private_agents.exported(self._redis, place)
+            yield start, record.model_copy(update={"private_agents": private})
         elif (start := _Position.load(cursor)).generation != generation:
             raise Problem(
                 Fault.NOT_FOUND, "The resource that this export began on has been erased."

@@ -43,6 +43,7 @@ class ResourceRecord(Model):
     id: Id = Field(description="Ignored by an import, which names its own resource.")
     version: _Number
     created_at: Time | None = None
+    private_agents: list[Id] = omitted_when_empty([])
 
 
 class RecordedOrigin(Model):

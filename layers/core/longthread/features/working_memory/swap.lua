@@ -4,6 +4,11 @@
 --include working_memory.lua
 if earlier_outcome then return reply { outcome = earlier_outcome } end
 
+-- A script that was stopped half way may have changed the document, and not recorded that.
+local signature = key.operation .. ' ' .. arg.fingerprint .. '='
+local last_write = call('HGET', key.document, 'last_write') or ''
+if string.sub(last_write, 1, #signature) == signature then return conclude(string.sub(last_write, #signature + 1)) end
+
 -- Background work must not bring back a thread or resource that was deleted under it.
 if arg.within and call('HEXISTS', key.live, arg.within) == 0 then return reply { gone = 1 } end
 
@@ -13,12 +18,13 @@ if number(tonumber(current[2])) ~= tonumber(arg.revision) or current[1] ~= arg.o
   return reply { current = current }
 end
 
-local revision = arg.revision
+local revision = arg.new == arg.old and arg.revision or whole(arg.revision + 1)
+local outcome = revision .. ' ' .. arg.scope .. ' ' .. arg.attempt
 if arg.new ~= arg.old then
-  revision = whole(revision + 1)
   create_missing_only(arg.scope == 'thread')
   if arg.revision == '0' then register_document(arg.scope == 'thread') end
-  call('HSET', key.document, 'value', arg.new, 'revision', revision, 'removals', arg.removals, 'agent', arg.agent_id)
+  call('HSET', key.document, 'value', arg.new, 'revision', revision, 'removals', arg.removals, 'agent', arg.agent_id,
+    'last_write', signature .. outcome)
   if arg.new == '' then
     call('DEL', key.revisions)
   elseif call('LPUSH', key.revisions, revision .. ' ' .. arg.at .. ' ' .. arg.new) > tonumber(arg.kept) then
@@ -27,6 +33,4 @@ if arg.new ~= arg.old then
   -- A model that was up to date knows the result of its own change.
   if arg.shown and call('HGET', key.pins, arg.shown) == arg.seen then call('HSET', key.pins, arg.shown, revision) end
 end
-local outcome = revision .. ' ' .. arg.scope .. ' ' .. arg.attempt
-record_outcome(outcome)
-return reply { outcome = outcome }
+return conclude(outcome)

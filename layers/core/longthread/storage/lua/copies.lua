@@ -135,6 +135,7 @@ end
 -- Store drafts (see drafts.lua) that have their seqs. One with an `old` takes that message's place.
 -- `puts` may hold other strings to store, which then cost no command of their own.
 -- `thread` needs `generation`, `head`, `floor`, `tail_added` and `trimmed_at`; the caller stores it afterwards.
+-- Answers the new messages' entries for `add_to_recap`.
 local function put_copies(sets, thread, drafts, puts)
   local LONG_BODY_BYTES, LARGE_WRITE_BYTES = 1000, 1000000
   local endings, log, dates, turns, tail, recap, bytes = {}, {}, {}, {}, {}, {}, 0
@@ -167,11 +168,14 @@ local function put_copies(sets, thread, drafts, puts)
   end
   each(puts, 'MSET')
   for _, n in ipairs(endings) do call('APPEND', key.messages[n], arg.bodies[n]) end
-  each(log, 'ZADD', sets.log)
+  -- They are in the log already if this write was begun before, and stopped half way.
+  if number(each(log, 'ZADD', sets.log)[1]) < math.min(#log, SLICE) / 2 then
+    call('ZREMRANGEBYSCORE', sets.tail, log[1], '+inf')
+  end
   each(dates, 'ZADD', sets.dates)
   each(turns, 'ZADD', sets.turns)
   each(tail, 'ZADD', sets.tail)
-  add_to_recap(recap)
   thread.tail_added = whole(tail_added)
   trim_tail(sets, thread, #drafts > 100 or bytes > TAIL_SLACK_BYTES)
+  return recap
 end

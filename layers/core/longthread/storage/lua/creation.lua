@@ -56,8 +56,8 @@ local function create_missing(thread, puts)
     push(changes, 'active_at', whole(math.max(at, number(resource.active_at))))
     call('ZADD', key.threads, whole(at), arg.thread)
   end
-  each(changes, 'HSET', key.resource)
   each(live, 'HSET', key.live)
+  each(changes, 'HSET', key.resource)
 end
 
 -- For a write that adds no message.

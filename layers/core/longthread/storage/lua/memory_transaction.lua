@@ -5,7 +5,8 @@
 local function is_reserved_by_another() return (call('GET', key.reserved) or arg.writer) ~= arg.writer end
 
 local function memories_version()
-  return fields(key.resource, 'generation', 'hidings', 'memories_version', 'memories_made', 'memories_numbered')
+  return fields(key.resource, 'generation', 'hidings', 'memories_version', 'memories_made', 'memories_numbered',
+    'memories_by')
 end
 
 -- Set aside the numbers of so many new memories. Answers what `Transaction` would have read just before.
@@ -18,13 +19,18 @@ local function take_numbers(count)
   return { resource.generation, resource.hidings or '', whole(version), whole(last) }
 end
 
-local highest_made = 0
+local highest_made, next_version = 0, 0
+-- Tells this very call from any other plan.
+local function signature() return (arg.transaction or '') .. ' ' .. arg.writer .. ' ' .. arg.now end
+
 local function memories_moved()
   if is_reserved_by_another() then return true end
   local resource = memories_version()
   -- A plan made just after an erasure would file its memories under no generation at all.
   if not resource.generation and #arg.writes > 0 then return true end
-  highest_made = number(resource.memories_made)
+  highest_made, next_version = number(resource.memories_made), number(resource.memories_version) + 1
+  -- It was stopped half way, and is sent again.
+  if arg.writer ~= '' and resource.memories_by == signature() then return false end
   local under = (resource.generation or '') .. ' ' .. (resource.hidings or 0)
   -- A running thread hears of urgent memories by their numbers, so those must come in order.
   if arg.added_under then
@@ -36,8 +42,8 @@ end
 local function apply_transaction()
   if #arg.writes == 0 then return end
   apply_writes()
-  call('HINCRBY', key.resource, 'memories_version', 1)
-  call('HSET', key.resource, 'memories_made', whole(math.max(highest_made, tonumber(arg.memories_made))),
+  call('HSET', key.resource, 'memories_version', whole(next_version), 'memories_by', signature(),
+    'memories_made', whole(math.max(highest_made, tonumber(arg.memories_made))),
     'skills', call('ZCARD', key.skills), 'fading', call('ZCARD', key.fading))
   mark_dirty(arg.memories_dirty)
   if #arg.memories_dirty > 0 then owe { [job_name('index', '')] = now } end

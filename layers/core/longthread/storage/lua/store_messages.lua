@@ -8,7 +8,7 @@
 local function writable_thread()
   local thread = fields(key.thread, 'generation', 'resource_generation', 'agent', 'head', 'floor', 'tail_added',
     'edits', 'observed', 'observe_until', 'unobserved', 'withdrawals', 'titled', 'updated_at', 'idle_ms', 'largest',
-    'trimmed_at', 'disputed', 'hidden', 'opened', 'has_gone')
+    'trimmed_at', 'disputed', 'hidden', 'opened', 'has_gone', 'last_write')
   require_writable(thread)
   return thread
 end
@@ -22,8 +22,14 @@ local function newer_settings(thread)
 end
 
 -- Not the thread's `head`, which stays where it is when the newest message is removed.
-local function last_seq()
-  return number(call('ZREVRANGE', key.log, 0, 0, 'WITHSCORES')[2])
+local function last_seq(thread)
+  return number(call('ZREVRANGEBYSCORE', key.log, thread.head or 0, '-inf', 'WITHSCORES', 'LIMIT', 0, 1)[2])
+end
+
+-- The thread's last seq, if the caller expects another.
+local function unexpected_seq(thread)
+  local last = arg.if_seq and not was_committed(thread) and last_seq(thread)
+  return last and last ~= tonumber(arg.if_seq) and last
 end
 
 -- A message that was deleted by its id stays so when it is sent again with the same words. Such a
@@ -98,7 +104,10 @@ local function store_messages(thread, drafts)
   local quoting = {}
   for _, ref in ipairs(arg.quoting) do push_pair(quoting, '0', arg.thread .. ' ' .. ref) end
   each(quoting, 'ZADD', key.quoting)
-  put_copies(sets_of_this_thread(), thread, drafts, puts)
+  local recap = put_copies(sets_of_this_thread(), thread, drafts, puts)
   put_opening(thread, drafts)
+  -- This commits the write. All before it can be done again.
+  thread.last_write = arg.nonce
   each(flat(thread), 'HSET', key.thread)
+  add_to_recap(recap)
 end
