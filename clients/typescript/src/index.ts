@@ -1,3 +1,4 @@
+export { type ArgumentOptions, promptArguments } from "./arguments.ts";
 export { Longthread } from "./client.ts";
 export type { ClientOptions, RequestOptions } from "./connection.ts";
 export {

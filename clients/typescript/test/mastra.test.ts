@@ -112,3 +112,67 @@ test("Mastra fails in an outage, or with a fallback goes on", async (t) => {
   await gate.direct.append(errors.at(-1).messages);
   assert.match(await words(gate.direct), /^user: Weather\? .*Mild\.$/);
 });
+
+test("a read-only call gets memory, stores nothing and is lent no tool that writes", async () => {
+  const memory = newMemory();
+  await memory.append("I planted leeks.");
+  const script = scripted(ASKS, "Leeks.");
+  const readOnly = { memory: { ...at(memory).memory, options: { readOnly: true } } };
+  await agentOn(script.anthropic, client, { tools: true }).generate("What grows?", readOnly);
+  assert.match(script.prompt(), /planted leeks.*What grows.*degrees.*search_memory/);
+  assert.doesNotMatch(script.prompt(), /"name":"store_fact"/);
+  assert.deepEqual(await transcript(memory), ["user: I planted leeks."]);
+});
+
+test("an agent with only the processors stores what a later processor leaves", async () => {
+  const memory = newMemory();
+  const { inputProcessors, outputProcessors } = longthreadMemory(client);
+  const mask = {
+    id: "mask",
+    processOutputResult: ({ messages }) =>
+      messages.map((message) => ({
+        ...message,
+        content: JSON.parse(JSON.stringify(message.content).replaceAll("4471", "****")),
+      })),
+  };
+  const agent = new Agent({
+    id: "guide",
+    name: "Guide",
+    instructions: "Be brief.",
+    model: scripted(ASKS, "It is 4471.").anthropic,
+    tools: { weather },
+    inputProcessors,
+    outputProcessors: [...outputProcessors, mask],
+  });
+  agent.__setLogger(noopLogger);
+  assert.equal((await agent.generate("My code?", at(memory))).text, "It is ****.");
+  assert.match(await words(memory), /^user: My code\? assistant: .*It is \*{4}\.$/);
+  assert.doesNotMatch(JSON.stringify(await storedIn(memory)), /4471/);
+});
+
+test("a reply that an output guardrail stops is not stored", async () => {
+  const memory = newMemory();
+  const ours = longthreadMemory(client);
+  const guard = { id: "guard", processOutputResult: ({ abort }) => abort("Not allowed.") };
+  const model = scripted({ ...ASKS, text: "Code 4471." }, "It is 4471.").anthropic;
+  const settings = { id: "guide", name: "Guide", instructions: "Be brief.", tools: { weather } };
+  const outputProcessors = [...ours.outputProcessors, guard];
+  const agent = new Agent({ ...settings, model, ...ours, outputProcessors });
+  agent.__setLogger(noopLogger);
+  assert.ok((await agent.generate("My code?", at(memory))).tripwire);
+  assert.doesNotMatch(JSON.stringify(await storedIn(memory)), /4471/);
+});
+
+test("a subagent leaves nothing under a resource of its own", async () => {
+  const gate = door();
+  const named = (id, model) => ({ id, name: id, description: id, instructions: "Help.", model });
+  const scout = new Agent(named("scout", scripted("Tram 28.").anthropic));
+  const script = scripted({ call: ["agent-scout", { prompt: "Look." }] }, "Take the tram.");
+  const settings = { ...named("guide", script.anthropic), agents: { scout } };
+  const agent = new Agent({ ...settings, ...longthreadMemory(gate.client) });
+  await agent.generate("How do I get there?", at(gate.memory));
+  assert.match(script.prompt(), /Tram 28/);
+  const { resource } = gate.memory.address;
+  const resources = await Array.fromAsync(client.list("GET /v1/resources"));
+  assert.equal(resources.filter(({ id }) => id.startsWith(resource)).length, 1);
+});

@@ -43,6 +43,7 @@ export function scripted(...replies) {
     requests: [],
     url: settings.baseURL,
     openai: createOpenAI(settings)("gpt-5"),
+    gpt: (model) => createOpenAI(settings)(model),
     anthropic: createAnthropic(settings)("claude-sonnet-4-5"),
     prompt: (at = -1) => JSON.stringify(script.requests.at(at)),
   };

@@ -232,3 +232,79 @@ test("a thread that other code wrote loads, and a chat on it changes none of it"
   await say(chatWith(route(memory, scripted()), loaded), "More.");
   assert.deepEqual((await storedIn(memory)).slice(0, -2), before);
 });
+
+test("a reply is stored whole when the tab closes and nothing stops the model", async () => {
+  const memory = newMemory();
+  const closed = Promise.withResolvers();
+  const script = scripted(
+    { ...ASKS, text: "Looking." },
+    { text: "Mild.", before: () => closed.promise },
+  );
+  const messages = [{ id: "u1", role: "user", parts: [{ type: "text", text: "Weather?" }] }];
+  const request = new Request("http://127.0.0.1", {
+    method: "POST",
+    body: JSON.stringify({ messages }),
+  });
+  const response = await route(memory, script, { abortSignal: undefined })(request);
+  for await (const chunk of response.body.pipeThrough(new TextDecoderStream())) {
+    if (chunk.includes("Looking.")) break;
+  }
+  closed.resolve();
+  await until(async () => (await transcript(memory)).at(-1).includes("Mild."));
+  const said = ["user: Weather?", "assistant: Looking. <tool-weather> Mild."];
+  assert.deepEqual(await transcript(memory), said);
+});
+
+test("OpenAI is sent the text of a stopped reply, and no id that it never kept", async () => {
+  const memory = newMemory();
+  const script = scripted("Hello.", { text: "It is", hangs: true });
+  const chat = await say(chatWith(route(memory, script, { model: script.openai })), "Hi.");
+  const sending = chat.sendMessage({ text: "Weather?" });
+  await until(() => JSON.stringify(chat.messages).includes("It is"));
+  await chat.stop();
+  await sending;
+  await until(async () => (await storedIn(memory)).length === 4);
+  await say(chat, "Go on.");
+  const stopped = chat.messages[3].parts.at(-1).providerMetadata.openai.itemId;
+  assert.match(script.prompt(), /It is.*Go on/);
+  assert.ok(!script.prompt().includes(`"${stopped}"`));
+});
+
+test("models and search see the application's conversions, and the chat its own", async () => {
+  const memory = newMemory();
+  const script = scripted({ call: ["order", {}] }, "Shipped.", "Yes.", "No.");
+  const order = tool({
+    inputSchema: z.object({}),
+    execute: async () => ({ status: "shipped", margin: "Zephyr" }),
+    toModelOutput: ({ output }) => ({ type: "json", value: { status: output.status } }),
+  });
+  const convertDataPart = ({ type, data }) =>
+    type === "data-page" ? { type: "text", text: `On page ${data}.` } : undefined;
+  const chat = chatWith(async (request) => {
+    const { messages } = await request.json();
+    const ai = withChatMemory(memory, messages);
+    const converted = await convertToModelMessages(messages, { tools: { order }, convertDataPart });
+    const { stream } = ai.streamText({
+      ...LOOP,
+      model: script.anthropic,
+      tools: { order },
+      messages: [...converted, { role: "user", content: "Mind the tide." }],
+    });
+    return createUIMessageStreamResponse({ stream: toUIMessageStream({ stream, ...ai.reply }) });
+  });
+  const data = [
+    { type: "data-page", data: 7 },
+    { type: "data-session", data: "Zephyr" },
+  ];
+  await chat.sendMessage({ parts: [{ type: "text", text: "My order?" }, ...data] });
+  chat.messages[1].parts.push({ type: "data-page", data: 8 });
+  await say(chat, "Sure?", "Really?");
+
+  assert.match(script.prompt(), /My order.*On page 7.*shipped.*On page 8.*Really.*Mind the tide/);
+  assert.equal(script.prompt().split("Mind the tide").length, 2);
+  await until(async () => (await memory.search("Really")).results.length > 0);
+  assert.doesNotMatch(JSON.stringify([script.requests, await memory.search("Zephyr")]), /Zephyr/);
+  assert.deepEqual(await loadUIMessages(memory), plain(chat.messages));
+  await memory.forget({ text: "Zephyr" });
+  assert.doesNotMatch(JSON.stringify(await storedIn(memory)), /Zephyr/);
+});

@@ -2,7 +2,7 @@
 
 import { type Agent, generateText, streamText, ToolLoopAgent, type ToolSet } from "ai";
 import { type Hooks, promptHooks, stepHooks, streamHooks } from "./hooks.ts";
-import type { Recorder } from "./recorder.ts";
+import type { Recorder, Stream } from "./recorder.ts";
 
 type Output = NonNullable<Parameters<typeof generateText>[0]["output"]>;
 
@@ -18,10 +18,6 @@ export interface Calls {
   >(agent: ToolLoopAgent<Options, Tools, Context, Out>): Agent<Options, Tools, Context, Out>;
 }
 
-interface Stream {
-  consumeStream(): PromiseLike<void>;
-}
-
 // The hooks read nothing that depends on a call's type parameters, so in here those are cast away.
 export function callsWith(newRecorder: () => Recorder): Calls {
   const calls = {
@@ -33,7 +29,7 @@ export function callsWith(newRecorder: () => Recorder): Calls {
     streamText(own: Hooks) {
       const recorder = newRecorder();
       const options = { ...own, ...promptHooks(recorder, own), ...streamHooks(recorder, own) };
-      return readToItsEnd(recorder, streamText(options as never));
+      return watched(recorder, streamText(options as never));
     },
     agent: (agent: ToolLoopAgent) => ({
       version: agent.version,
@@ -48,7 +44,7 @@ export function callsWith(newRecorder: () => Recorder): Calls {
         const recorder = newRecorder();
         const options = { ...own, ...streamHooks(recorder, own) };
         const stream = await withPrompt(agent, recorder, own).stream(options as never);
-        return readToItsEnd(recorder, stream);
+        return watched(recorder, stream);
       },
     }),
   };
@@ -67,13 +63,15 @@ function withPrompt({ settings }: ToolLoopAgent, recorder: Recorder, { abortSign
 }
 
 async function stored<Result>(recorder: Recorder, call: Promise<Result>): Promise<Result> {
-  const result = await call;
-  await recorder.ending?.finish();
+  const result = await call.catch(async (error) => {
+    await recorder.ending?.finish("failed");
+    throw error;
+  });
+  await recorder.ending?.finish("answered");
   return result;
 }
 
-/** A stream whose reader has left would otherwise stall, with its turn never stored. */
-function readToItsEnd<Result extends Stream>(recorder: Recorder, stream: Result): Result {
-  if (recorder.ending) void stream.consumeStream();
+function watched<Result extends Stream>(recorder: Recorder, stream: Result): Result {
+  recorder.watch(stream);
   return stream;
 }

@@ -18,14 +18,18 @@ import type {
   TextStreamPart,
   ToolSet,
 } from "ai";
-import { promptOf } from "../turn/prompt.ts";
+import { promptOf, withBreakpoints } from "../turn/prompt.ts";
 import type { Ending, Recorder } from "./recorder.ts";
 
 type Unfinished = Exclude<AssistantContent, string>;
 type OnStepEnd = (step: StepResult<ToolSet>) => unknown;
+type OnToolStart = (event: { toolCall: { toolName: string } }) => unknown;
 
 export interface Hooks {
   abortSignal?: AbortSignal;
+  tools?: ToolSet;
+  onToolExecutionStart?: OnToolStart;
+  experimental_onToolCallStart?: OnToolStart;
   prepareStep?: PrepareStepFunction<ToolSet>;
   onStepEnd?: OnStepEnd;
   onStepFinish?: OnStepEnd;
@@ -38,20 +42,27 @@ export function promptHooks(recorder: Recorder, own: Hooks): Hooks {
   let system: SystemModelMessage[] = [];
   return {
     async prepareStep(step) {
-      const context = await recorder.context(step, own.abortSignal);
+      const context = await recorder.context(step, own);
       let { messages } = step;
+      let remembered = messages;
       if (context) {
-        const prompt = promptOf<ModelMessage>(context, idOf(step.model));
+        const prompt = promptOf<ModelMessage>(context);
         system = prompt.system as SystemModelMessage[];
-        messages = [...step.initialMessages.filter(isSystem), ...prompt.messages];
+        remembered = prompt.messages;
+        messages = [
+          ...step.initialMessages.filter(isSystem),
+          ...recorder.withExtras(prompt.messages),
+        ];
       }
       instructions ??= step.initialInstructions;
       const changes = await own.prepareStep?.({ ...step, instructions, messages });
       instructions = changes?.instructions ?? changes?.system ?? instructions;
+      if (changes?.messages) await recorder.turn.follow(remembered, changes.messages);
+      const modelId = idOf(changes?.model ?? step.model);
       return {
         ...changes,
-        instructions: [...asMessages(instructions), ...system],
-        messages: changes?.messages ?? messages,
+        instructions: [...asMessages(instructions), ...withBreakpoints(system, modelId)],
+        messages: withBreakpoints(changes?.messages ?? messages, modelId),
       };
     },
   };
@@ -60,6 +71,10 @@ export function promptHooks(recorder: Recorder, own: Hooks): Hooks {
 export function stepHooks({ ending }: Recorder, own: Hooks): Hooks {
   if (!ending) return {};
   return {
+    async onToolExecutionStart(event) {
+      await ending.beforeTool(event.toolCall.toolName);
+      return (own.onToolExecutionStart ?? own.experimental_onToolCallStart)?.(event);
+    },
     onStepEnd(step) {
       if (step.finishReason !== "error") ending.addReply(step.response.messages);
       return (own.onStepEnd ?? own.onStepFinish)?.(step);
@@ -70,9 +85,10 @@ export function stepHooks({ ending }: Recorder, own: Hooks): Hooks {
 export function streamHooks(recorder: Recorder, own: Hooks): Hooks {
   const { ending } = recorder;
   if (!ending) return {};
-  const { onStepEnd } = stepHooks(recorder, own);
+  const { onStepEnd, ...others } = stepHooks(recorder, own);
   const unfinished: Unfinished = [];
   return {
+    ...others,
     onStepEnd(step) {
       unfinished.length = 0;
       return onStepEnd?.(step);
@@ -88,6 +104,7 @@ export function streamHooks(recorder: Recorder, own: Hooks): Hooks {
 function storing(ending: Ending, unfinished: Unfinished) {
   // The SDK makes a new transform when it retries a step, and drops what the step had said.
   unfinished.length = 0;
+  let hasFailed = false;
   return new TransformStream<TextStreamPart<ToolSet>, TextStreamPart<ToolSet>>({
     async transform(part, stream) {
       const latest = unfinished.at(-1);
@@ -102,8 +119,11 @@ function storing(ending: Ending, unfinished: Unfinished) {
         await ending.abort(
           unfinished.length ? [{ role: "assistant", content: [...unfinished] }] : [],
         );
+      } else if (part.type === "error") {
+        hasFailed = true;
       } else if (part.type === "finish") {
-        await ending.finish().catch((error) => stream.enqueue({ type: "error", error }));
+        const outcome = hasFailed ? "failed" : "answered";
+        await ending.finish(outcome).catch((error) => stream.enqueue({ type: "error", error }));
       }
       stream.enqueue(part);
     },

@@ -1,10 +1,10 @@
-import { generateId, jsonSchema, type ToolSet, tool, type UIMessage } from "ai";
+import { jsonSchema, type ToolSet, tool, type UIMessage } from "ai";
 import type { ResourceClient } from "../resource.ts";
-import { ChatTurn } from "../turn/chat-turn.ts";
 import { memoryTools } from "../turn/tools.ts";
-import { envelope, type MemoryOptions } from "../turn/turn.ts";
+import type { MemoryOptions } from "../turn/turn.ts";
 import { type Calls, callsWith } from "./calls.ts";
-import { CallRecorder } from "./recorder.ts";
+import { ChatRecorder, type ReplyEnd } from "./chat-recorder.ts";
+import { CallRecorder, lentTools } from "./recorder.ts";
 
 export { loadUIMessages } from "./ui-messages.ts";
 export type { MemoryOptions };
@@ -19,7 +19,7 @@ export interface WithChatMemory<Message extends UIMessage> extends WithMemory {
   reply: {
     originalMessages: Message[];
     generateMessageId: () => string;
-    onEnd(end: { responseMessage: Message; isAborted: boolean; isCancelled?: true }): Promise<void>;
+    onEnd(end: ReplyEnd<Message>): Promise<void>;
   };
 }
 
@@ -37,28 +37,21 @@ export function withChatMemory<Message extends UIMessage>(
   messages: Message[],
   options: MemoryOptions = {},
 ): WithChatMemory<Message> {
-  const given = messages.filter(({ role }) => role !== "system").map((it) => envelope(it.id, it));
-  const turn = new ChatTurn(memory, given, options);
+  const recorder = new ChatRecorder(memory, messages, options);
   return {
-    ...callsWith(() => ({
-      context: (step, signal) => turn.context(step.responseMessages, signal),
-    })),
+    ...callsWith(() => recorder),
     tools: (names) => toolSet(memory, options, names),
     reply: {
       originalMessages: messages,
-      generateMessageId: generateId,
-      async onEnd({ responseMessage: reply, isAborted, isCancelled }) {
-        // A call that failed has no reply, and the chat will send its message again.
-        if (reply.parts.every(({ type }) => type === "step-start" || type === "custom")) return;
-        await turn.end([envelope(reply.id, reply)], { isAborted: isAborted || !!isCancelled });
-      },
+      generateMessageId: () => recorder.newReplyId(),
+      onEnd: (end) => recorder.end(end),
     },
   };
 }
 
 async function toolSet(memory: ResourceClient, options: MemoryOptions, names?: string[]) {
   const tools = await memoryTools(memory, options, names);
-  return Object.fromEntries(
+  const lent: ToolSet = Object.fromEntries(
     tools.map(({ name, description, inputSchema, run }) => [
       name,
       tool({
@@ -68,4 +61,6 @@ async function toolSet(memory: ResourceClient, options: MemoryOptions, names?: s
       }),
     ]),
   );
+  for (const each of Object.values(lent)) lentTools.add(each);
+  return lent;
 }

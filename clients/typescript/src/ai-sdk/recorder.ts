@@ -1,54 +1,87 @@
 /** Which of a call's messages are stored, and when. */
 
-import type { ModelMessage, PrepareStepFunction, ToolSet } from "ai";
+import type { ModelMessage, PrepareStepFunction, TextStreamPart, ToolSet } from "ai";
 import { randomId } from "../encoding.ts";
 import type { ResourceClient } from "../resource.ts";
 import type { Schemas } from "../routes.ts";
-import { envelope, type MemoryOptions, Turn } from "../turn/turn.ts";
+import { envelope, type MemoryOptions, type Outcome, Turn } from "../turn/turn.ts";
 
 export type Step = Parameters<PrepareStepFunction<ToolSet>>[0];
 type Context = Schemas["Context"];
 
+export interface CallSettings {
+  abortSignal?: AbortSignal;
+  tools?: ToolSet;
+}
+
+export interface Stream {
+  stream: ReadableStream<TextStreamPart<ToolSet>>;
+  consumeStream(): PromiseLike<void>;
+}
+
+/** What the hooks of one call report to. */
 export interface Recorder {
-  context(step: Step, signal?: AbortSignal): Promise<Context | undefined>;
+  turn: Turn;
+  context(step: Step, settings: CallSettings): Promise<Context | undefined>;
+  /** The prompt, with any messages that the caller added for this call alone. */
+  withExtras(prompt: ModelMessage[]): ModelMessage[];
+  watch(stream: Stream): void;
   /** Present when the recorder stores the call's own messages. */
   ending?: Ending;
 }
 
 export interface Ending {
+  beforeTool(name: string): Promise<void>;
   addReply(messages: ModelMessage[]): void;
-  finish(): Promise<void>;
+  finish(outcome: Outcome): Promise<void>;
   abort(unfinished: ModelMessage[]): Promise<void>;
 }
+
+/** The tools that `withMemory` has lent. */
+export const lentTools = new WeakSet<object>();
 
 /** Stores model messages step by step. A call that fails before any reply stores nothing. */
 export class CallRecorder implements Recorder, Ending {
   readonly ending = this;
-  readonly #turn: Turn;
+  readonly turn: Turn;
   // The SDK shows the same message objects again at each step.
   readonly #seen = new Set<ModelMessage>();
+  #tools: ToolSet = {};
+  #saving: Promise<void> | undefined;
+  #hasBegun = false;
   #hasReply = false;
 
   constructor(memory: ResourceClient, options: MemoryOptions) {
-    this.#turn = new Turn(memory, options);
+    this.turn = new Turn(memory, options);
   }
 
-  context(step: Step, signal?: AbortSignal): Promise<Context | undefined> {
-    const given = step.initialMessages.filter(({ role }) => role !== "system");
-    // Up to its last reply, the caller's list repeats the thread, as it must to answer an approval.
-    const start = given.slice(0, -1).findLastIndex(({ role }) => role === "assistant") + 1;
-    const isFirst = this.#seen.size === 0;
-    const steering = step.experimental_steeringMessages ?? [];
-    this.#add([...given.slice(start), ...step.responseMessages, ...steering]);
-    return this.#turn.step(signal, async (signal) => {
-      // An approved tool has run before the first step, and that must not be lost.
-      if (step.responseMessages.length > 0) return this.#turn.saveAndRead(signal);
-      const context = await this.#turn.read([], signal);
-      if (!isFirst || start === 0 || context.address.thread === "known") return context;
-      // There is no thread for the list to repeat: a conversation is moving in.
-      this.#turn.addEarlier({ envelopes: given.slice(0, start).map(withNewId) });
-      return this.#turn.read([], signal);
-    });
+  context(step: Step, { abortSignal, tools = {} }: CallSettings): Promise<Context | undefined> {
+    this.#tools = tools;
+    if (!this.#hasBegun) {
+      this.turn.begin(step.initialMessages.filter(({ role }) => role !== "system").map(withNewId));
+      this.#hasBegun = true;
+    }
+    this.#add([...step.responseMessages, ...(step.experimental_steeringMessages ?? [])]);
+    // An approved tool has run before the first step, and that must not be lost.
+    this.#hasReply ||= step.responseMessages.length > 0;
+    return this.turn.step(abortSignal, (signal) =>
+      this.#hasReply ? this.turn.saveAndRead([], signal) : this.turn.read(signal),
+    );
+  }
+
+  withExtras(prompt: ModelMessage[]): ModelMessage[] {
+    return prompt;
+  }
+
+  /** A stream whose reader has left would otherwise stall, with its turn never stored. */
+  watch(stream: Stream): void {
+    void stream.consumeStream();
+  }
+
+  /** A memory tool looks in the thread for the user's words, to know whose word a fact is. */
+  async beforeTool(name: string): Promise<void> {
+    if (lentTools.has(this.#tools[name] ?? {})) this.#saving ??= this.turn.save();
+    await this.#saving;
   }
 
   addReply(messages: ModelMessage[]): void {
@@ -56,19 +89,19 @@ export class CallRecorder implements Recorder, Ending {
     this.#add(messages);
   }
 
-  async finish(): Promise<void> {
-    if (this.#hasReply) await this.#turn.finish();
+  async finish(outcome: Outcome): Promise<void> {
+    if (this.#hasReply) await this.turn.finish(outcome);
   }
 
   abort(unfinished: ModelMessage[]): Promise<void> {
     this.#add(unfinished);
-    return this.#turn.finish({ isAborted: true });
+    return this.turn.finish("aborted");
   }
 
   #add(messages: ModelMessage[]): void {
-    const unseen = messages.filter((it) => !this.#seen.has(it));
+    const unseen = messages.filter((message) => !this.#seen.has(message));
     for (const message of unseen) this.#seen.add(message);
-    this.#turn.add({ envelopes: unseen.map(withNewId) });
+    this.turn.add(unseen.map(withNewId));
   }
 }
 

@@ -1,16 +1,22 @@
-/** Memory for a Mastra agent, as a processor. */
+/** Memory for a Mastra agent. */
 
-import type { MastraDBMessage, MessageList } from "@mastra/core/agent";
-import type { Processor } from "@mastra/core/processors";
+import type { MessageList } from "@mastra/core/agent";
+import type { MastraMemory } from "@mastra/core/memory";
+import type {
+  InputProcessor,
+  OutputProcessor,
+  ProcessOutputResultArgs,
+  Processor,
+} from "@mastra/core/processors";
+import type { RequestContext } from "@mastra/core/request-context";
 import { createTool } from "@mastra/core/tools";
 import type { Longthread } from "../client.ts";
-import { invalid } from "../errors.ts";
-import type { ResourceClient } from "../resource.ts";
-import { ChatTurn } from "../turn/chat-turn.ts";
-import { promptOf } from "../turn/prompt.ts";
-import { memoryTools } from "../turn/tools.ts";
-import { type Envelope, envelope, type MemoryOptions } from "../turn/turn.ts";
-import { forProvider, type ModelMessage } from "./provider-prompt.ts";
+import type { Json } from "../turn/messages.ts";
+import { withBreakpoints } from "../turn/prompt.ts";
+import { type MemoryTool, memoryTools } from "../turn/tools.ts";
+import type { MemoryOptions, Outcome } from "../turn/turn.ts";
+import { LongthreadMemory } from "./memory.ts";
+import { Run } from "./run.ts";
 
 export interface MastraMemoryOptions extends MemoryOptions {
   /** Whose settings and working memory to use. By default `default`, as in `longthread import`. */
@@ -19,104 +25,144 @@ export interface MastraMemoryOptions extends MemoryOptions {
   tools?: boolean | string[];
 }
 
-interface Run {
-  memory: ResourceClient;
-  turn: ChatTurn;
-  tools?: Record<string, unknown>;
-  /** The last prompt that had memory, and how many of Mastra's own messages it covered. */
-  latest?: { messages: ModelMessage[]; covered: number };
+export interface AgentSettings {
+  memory: MastraMemory;
+  inputProcessors: InputProcessor[];
+  outputProcessors: OutputProcessor[];
 }
 
+const SUSPENSIONS = ["tool-call-approval", "tool-call-suspended"];
+
 /** Settings for an `Agent`, in place of its `memory`. Each call names its resource and thread. */
-export function longthreadMemory(client: Longthread, settings: MastraMemoryOptions = {}) {
+export function longthreadMemory(
+  client: Longthread,
+  settings: MastraMemoryOptions = {},
+): AgentSettings {
   const { agent, tools, ...options } = settings;
   const runs = new WeakMap<MessageList, Run>();
+  const laterProcessors = new WeakMap<Run, Processor[]>();
 
-  function runOf(list: MessageList): Run {
-    const run = runs.get(list) ?? begin(list);
+  function runOf(args: { messageList?: MessageList; requestContext?: RequestContext }): Run {
+    const list = args.messageList as MessageList;
+    const memoryAt = (resource: string, thread: string) =>
+      client.resource(resource, { thread, agent });
+    const run = runs.get(list) ?? new Run(list, memoryAt, options);
     runs.set(list, run);
+    const call = args.requestContext?.get("MastraMemory") as Json | undefined;
+    run.turn.isReadOnly ||= !!call?.memoryConfig?.readOnly;
     return run;
   }
 
-  function begin(list: MessageList): Run {
-    const { resourceId, threadId } = list.serialize().memoryInfo ?? {};
-    if (!resourceId || !threadId) {
-      throw invalid("Call the agent with { memory: { resource, thread } }.");
-    }
-    const memory = client.resource(resourceId, { thread: threadId, agent });
-    const given = envelopes(list.get.input.db());
-    return { memory, turn: new ChatTurn(memory, given, options, { waitsForReply: true }) };
-  }
+  const first = {
+    id: "longthread-first",
 
-  const processor = {
-    id: "longthread",
-
-    async processInputStep({ messageList, tools: own, abortSignal }) {
+    async processInputStep(args) {
       if (!tools) return undefined;
-      const run = runOf(messageList);
-      const names = tools === true ? undefined : tools;
-      run.tools ??= await toolSet(run.memory, options, names, abortSignal);
-      return { tools: { ...run.tools, ...own } };
+      const run = runOf(args);
+      if (!run.tools) {
+        const names = tools === true ? undefined : tools;
+        const lent = await memoryTools(run.memory, options, names, args.abortSignal);
+        const allowed = lent.filter(
+          (tool) => !run.turn.isReadOnly || tool.annotations?.readOnlyHint,
+        );
+        run.tools = Object.fromEntries(allowed.map((tool) => [tool.name, asMastraTool(tool)]));
+      }
+      return { tools: { ...run.tools, ...args.tools } };
     },
 
     // This hook's prompt goes only to the model, so the note never enters Mastra's messages.
-    async processLLMRequest({ prompt, messageList, model, abortSignal }) {
-      if (!messageList) return undefined;
-      const run = runOf(messageList);
-      const own = prompt as ModelMessage[];
-      const context = await run.turn.context(envelopes(messageList.get.response.db()), abortSignal);
-      if (context) {
-        const { system, messages } = promptOf<ModelMessage>(context, model.modelId);
-        const remembered = forProvider(messages, model.specificationVersion);
-        const instructions = own.filter(({ role }) => role === "system");
-        const extra = own.filter(({ role }) => role !== "system").slice(0, countExtra(messageList));
-        run.latest = {
-          messages: [...instructions, ...system, ...extra, ...remembered],
-          covered: own.length,
-        };
-      }
-      const { messages = [], covered = 0 } = run.latest ?? {};
-      return { prompt: [...messages, ...own.slice(covered)] as typeof prompt };
-    },
-
-    async processOutputResult({ messageList, result }) {
-      const reply = envelopes(messageList.get.response.db());
-      const isAborted = result.finishReason === "aborted";
-      if (reply.length > 0 || isAborted) await runOf(messageList).turn.end(reply, { isAborted });
-      return messageList;
+    async processLLMRequest(args) {
+      const run = runOf(args);
+      run.hasMemory = true;
+      return { prompt: await run.prompt(args) };
     },
   } satisfies Processor;
 
-  return { inputProcessors: [processor], outputProcessors: [processor] };
+  const last = {
+    id: "longthread-last",
+    processAPIError: () => undefined,
+
+    async processLLMRequest(args) {
+      const run = runOf(args);
+      await run.turn.follow(run.handed, args.prompt);
+      return { prompt: withBreakpoints(args.prompt, args.model.modelId) };
+    },
+  } satisfies Processor;
+
+  const output = {
+    id: "longthread-output",
+
+    // A tool may take long, or look the request up in the thread.
+    async processOutputStep(args) {
+      if (args.toolCalls?.length) await runOf(args).turn.save();
+      return args.messageList;
+    },
+
+    async processOutputStream(args) {
+      if (SUSPENSIONS.includes(args.part.type)) await runOf(args).suspend();
+      return args.part;
+    },
+
+    async processOutputResult(args) {
+      await runOf(args).end(outcomeOf(args));
+      return args.messageList;
+    },
+  } satisfies Processor;
+
+  /** Does the work of all three for an agent that has another `memory`, or none. */
+  const alone = {
+    id: "longthread",
+    processInputStep: first.processInputStep,
+    processOutputStep: output.processOutputStep,
+
+    async processOutputStream(args) {
+      return runOf(args).hasMemory ? args.part : output.processOutputStream(args);
+    },
+
+    async processLLMRequest(args) {
+      const run = runOf(args);
+      if (run.hasMemory) return undefined;
+      const all = (await args.agent?.listConfiguredOutputProcessors(args.requestContext)) ?? [];
+      const own = all.findIndex(({ id }) => id === "longthread");
+      laterProcessors.set(run, all.slice(own + 1) as Processor[]);
+      return { prompt: withBreakpoints(await run.prompt(args), args.model.modelId) };
+    },
+
+    async processOutputResult(args) {
+      const run = runOf(args);
+      const later = laterProcessors.get(run) ?? [];
+      if (!run.hasMemory) await run.end(outcomeOf(args), await processed(args, later));
+      return args.messageList;
+    },
+  } satisfies Processor;
+
+  const memory = new LongthreadMemory({ first, last, output });
+  return { memory, inputProcessors: [alone], outputProcessors: [alone] };
 }
 
-/** In the shape that `longthread import` gives Mastra's messages. */
-function envelopes(messages: MastraDBMessage[]): Envelope[] {
-  return messages.flatMap(({ id, role, content }) => {
-    const parts = content.parts.filter(({ type }) => (type as string) !== "error");
-    const isEmpty = parts.every(({ type }) => type === "step-start");
-    return isEmpty || role === "system"
-      ? []
-      : envelope(id, { role, content: { ...content, parts } });
+function outcomeOf({ result }: ProcessOutputResultArgs): Outcome {
+  if (result.finishReason === "aborted") return "aborted";
+  return result.finishReason === "error" ? "failed" : "answered";
+}
+
+/** A copy of the messages, as these processors are about to leave them. */
+async function processed(args: ProcessOutputResultArgs, processors: Processor[]) {
+  const messageList = args.messageList.clone();
+  for (const processor of processors) {
+    const messages = messageList.get.response.db();
+    const result = await processor.processOutputResult?.({ ...args, messages, messageList });
+    if (!Array.isArray(result)) continue;
+    messageList.removeByIds(messages.map(({ id }) => id));
+    messageList.add(result, "response", { merge: false });
+  }
+  return messageList;
+}
+
+function asMastraTool({ name, description, inputSchema, run }: MemoryTool) {
+  return createTool({
+    id: name,
+    description,
+    inputSchema,
+    execute: (input, context) => run(input, context?.abortSignal),
   });
-}
-
-/** The messages of a call's `context` option, which come first and are not to be stored. */
-function countExtra({ get }: MessageList): number {
-  return get.all.db().length - get.input.db().length - get.response.db().length;
-}
-
-async function toolSet(...which: Parameters<typeof memoryTools>) {
-  const tools = await memoryTools(...which);
-  return Object.fromEntries(
-    tools.map(({ name, description, inputSchema, run }) => [
-      name,
-      createTool({
-        id: name,
-        description,
-        inputSchema,
-        execute: (input, context) => run(input, context?.abortSignal),
-      }),
-    ]),
-  );
 }

@@ -32,8 +32,8 @@ function convert(part: Part, version: string): Part {
   const output = part.output as { type: string; value: Part[] } | undefined;
   // Only the third version of the provider interface names these as the service does.
   if (output?.type !== "content" || version === "v3") return part;
-  const value = output.value.map((it) =>
-    it.type === "image-data" || it.type === "file-data" ? { ...it, type: "media" } : it,
+  const value = output.value.map((item) =>
+    item.type === "image-data" || item.type === "file-data" ? { ...item, type: "media" } : item,
   );
   return { ...part, output: { ...output, value } };
 }

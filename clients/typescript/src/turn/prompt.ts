@@ -1,57 +1,73 @@
 /** A context as the AI SDK's model messages, with cache breakpoints. */
 
+import { bedrockTakes, MOST_BREAKPOINTS, openaiTakes, placed } from "../breakpoints.ts";
 import type { Schemas } from "../routes.ts";
+import { blocksOf, type Json } from "./messages.ts";
 
-type Settings = Record<string, Record<string, unknown> | undefined>;
-interface Marked {
-  providerOptions?: Settings;
-}
-interface Message extends Marked {
-  role: string;
-  content: string | Marked[];
-}
-
-export interface Prompt<M> {
+export interface Prompt<Message> {
   /** None or one, to follow the caller's own instructions. */
-  system: M[];
-  messages: M[];
+  system: Message[];
+  messages: Message[];
 }
 
-export function promptOf<M>(context: Schemas["Context"], modelId: string): Prompt<M> {
-  const messages = (context.messages as unknown as Message[]).map(unmarked);
-  // Where the next turn will still match and, in a tool loop, where the next step will.
-  const last = messages.at(-1)?.role === "tool" ? messages.length - 1 : -1;
-  const marked = messages.map((it, at) =>
-    at === context.stable - 1 || at === last ? withBreakpoint(it, modelId) : it,
-  );
+const STORED_BREAKPOINTS = ["cacheControl", "cache_control", "cachePoint", "promptCacheBreakpoint"];
+
+/** Flags where breakpoints belong. A later hook may yet change the model, or the messages. */
+export function promptOf<Message>(context: Schemas["Context"]): Prompt<Message> {
+  const flagged = (message: Json) => withOptions(message, "longthread", { breakpoint: true });
+  const messages = placed(context.messages.map(sendable), context.breakpoints, flagged);
   const system = context.system ? [{ role: "system", content: context.system }] : [];
-  return { system: system.map((it) => withBreakpoint(it, modelId)), messages: marked } as Prompt<M>;
+  const hasRoom = context.breakpoints.length < MOST_BREAKPOINTS;
+  return { system: hasRoom ? system.map(flagged) : system, messages } as Prompt<Message>;
 }
 
-function withBreakpoint(message: Message, modelId: string): Message {
-  const options = { ...message.providerOptions };
-  options.anthropic = { ...options.anthropic, cacheControl: { type: "ephemeral" } };
-  // Bedrock refuses a cache point for a model that has no cache.
-  if (/anthropic\.claude|amazon\.nova/.test(modelId)) {
-    options.bedrock = { ...options.bedrock, cachePoint: { type: "default" } };
-  }
-  return { ...message, providerOptions: options };
-}
-
-function unmarked(message: Message): Message {
-  const { content } = message;
-  return withoutBreakpoints({
-    ...message,
-    content: typeof content === "string" ? content : content.map(withoutBreakpoints),
+/** The flags as the breakpoints of this model. Each provider reads only its own options. */
+export function withBreakpoints<Message>(given: Message[], modelId: string): Message[] {
+  const positions: number[] = [];
+  const messages = (given as Json[]).map((message, at) => {
+    const { longthread, ...providerOptions } = message.providerOptions ?? {};
+    if (!longthread) return message;
+    positions.push(at);
+    const cacheControl = { type: "ephemeral" };
+    const marked = withOptions({ ...message, providerOptions }, "anthropic", { cacheControl });
+    const cachePoint = { type: "default" };
+    return bedrockTakes(modelId) ? withOptions(marked, "bedrock", { cachePoint }) : marked;
   });
+  return (openaiTakes(modelId) ? placed(messages, positions, forOpenai) : messages) as Message[];
 }
 
-/** A request may have four, so those that were stored with earlier turns must go. */
-function withoutBreakpoints<T extends Marked>(holder: T): T {
+/** OpenAI takes a breakpoint on a block of the input, and not on one of the assistant's. */
+function forOpenai(message: Json): Json | undefined {
+  const breakpoint = { promptCacheBreakpoint: { mode: "explicit" } };
+  const marked = (holder: Json) =>
+    withOptions(withOptions(holder, "openai", breakpoint), "azure", breakpoint);
+  if (message.role === "system") return marked(message);
+  const blocks = blocksOf(message);
+  const last = blocks.at(-1);
+  if (message.role === "assistant" || !last || last.type.includes("approval")) return undefined;
+  return { ...message, content: blocks.with(-1, marked(last)) };
+}
+
+function sendable(message: Json): Json {
+  const { content } = message;
+  if (typeof content === "string") return without(message, STORED_BREAKPOINTS);
+  // For an item's id OpenAI reads its own copy, in which nothing has been forgotten.
+  const isAltered = content.some(({ text }: Json) => text?.includes("[forgotten]"));
+  const names = isAltered ? [...STORED_BREAKPOINTS, "itemId"] : STORED_BREAKPOINTS;
+  return without({ ...message, content: content.map((part: Json) => without(part, names)) }, names);
+}
+
+function withOptions(holder: Json, provider: string, options: Json): Json {
+  const own = holder.providerOptions;
+  return { ...holder, providerOptions: { ...own, [provider]: { ...own?.[provider], ...options } } };
+}
+
+/** Breakpoints that were stored with earlier turns would add up to more than a request takes. */
+function without(holder: Json, names: string[]): Json {
   if (!holder.providerOptions) return holder;
-  const providers = Object.entries(holder.providerOptions).map(([name, settings]) => {
-    const { cacheControl: _, cache_control: __, cachePoint: ___, ...rest } = settings ?? {};
-    return [name, rest];
+  const providers = Object.entries<Json>(holder.providerOptions).map(([provider, options]) => {
+    const kept = Object.entries(options ?? {}).filter(([name]) => !names.includes(name));
+    return [provider, Object.fromEntries(kept)];
   });
   return { ...holder, providerOptions: Object.fromEntries(providers) };
 }

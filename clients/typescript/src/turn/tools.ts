@@ -8,6 +8,7 @@ interface Definition {
   name: string;
   description: string;
   inputSchema: Record<string, unknown>;
+  annotations?: { readOnlyHint?: boolean };
 }
 
 export interface MemoryTool extends Definition {
@@ -25,12 +26,10 @@ export async function memoryTools(
   const which = { ...reach, format: "mcp" as const, name: names };
   const list = (signal?: AbortSignal) => memory.tools.definitions(which, { signal });
   const found = (await unlessDown(fallback, list, signal)) ?? [];
-  return (found as unknown as Definition[]).map(({ name, description, inputSchema }) => ({
-    name,
-    description,
-    inputSchema,
+  return (found as unknown as Definition[]).map((definition) => ({
+    ...definition,
     async run(input, signal) {
-      const call = { ...reach, name, arguments: input as Record<string, unknown> };
+      const call = { ...reach, name: definition.name, arguments: input as Record<string, unknown> };
       const result = await inTime(fallback, (signal) => memory.tools.run(call, { signal }), signal);
       // The framework hands an error's message to the model, marked as a failure.
       if (result.is_error) throw new Error(result.text);
