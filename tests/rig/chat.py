@@ -18,8 +18,15 @@ class Call:
     id: str = field(default_factory=lambda: f"call_{uuid.uuid4().hex[:8]}")
 
 
+# As a reply, it fails the call with an error that no SDK retries.
+REFUSAL = object()
+
+
 class Chat:
-    """Answers with `replies` in turn. After those, it tells whether it was shown the restaurant."""
+    """Answers with `replies` in turn. After those, it tells whether it was shown the restaurant.
+
+    A reply may be a function, which is called when its request comes.
+    """
 
     def __init__(self):
         self.replies, self.requests = [], []
@@ -52,6 +59,9 @@ class Chat:
         self.requests.append(body := request.json())
         known = "Taberna Azul it is." if "Taberna Azul" in self.prompt else "I do not know."
         reply = self.replies.pop(0) if self.replies else known
+        reply = reply() if callable(reply) else reply
+        if reply is REFUSAL:
+            return Response.of(400, {"message": "Busy", "error": {"message": "Busy"}})
         route = request.target.partition("?")[0].rpartition("/")[2]
         if route == "converse-stream":
             return Response(200, _converse_stream(reply), {})

@@ -1,8 +1,9 @@
 """What the adapters share: store each step once, get the prompt, and lend the model its tools."""
 
+import hashlib
 import logging
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, Generic, TypeAlias
 
 from longthread.adapters._pieces import Native, Piece, after, amendment, as_sent, in_prompt
@@ -73,14 +74,14 @@ class Dialect(Generic[Native]):
 
 @dataclass
 class Progress:
-    """How far a run is stored. It is plain data, so that a framework can checkpoint it."""
+    """How far a conversation is stored. It is plain data, so that a framework can keep it."""
 
     # The id of the framework's last message that has been dealt with.
     mark: str | None = None
     # The id of the caller's last message. None until the run's first model call.
     asked: str | None = None
-    # Envelopes that wait for the model's first answer, so that a failed call stores nothing.
-    unstored: list[JsonObject] = field(default_factory=list)
+    # A digest of the marked message, if it is a reply that a later hook may yet mask.
+    reply: str | None = None
 
 
 @dataclass
@@ -109,6 +110,8 @@ class Conversation(Generic[Native]):
     ) -> None:
         self._recipe, self._dialect, self._memory = recipe, dialect, memory
         self.progress = progress or Progress()
+        # A request waits here for the model's first answer, so that a failed call stores nothing.
+        self._unstored: list[JsonObject] = []
 
     async def prompt(self, own: Sequence[Native], sent: Sequence[Native]) -> Prompt[Native]:
         """`own` is the framework's conversation, and `sent` what earlier hooks have made of it."""
@@ -118,15 +121,19 @@ class Conversation(Generic[Native]):
         if self._is_under_way(originals):
             context = await self._after_step(envelopes)
         else:
+            self._follow_last_reply(originals)
             context = await self._after_resending(envelopes, self._recipe.options)
+            # An approved tool has run before the first model call, and that must not be lost.
+            if originals and originals[-1].role == "tool":
+                await self.store()
         if originals:
-            progress.mark, progress.asked = originals[-1].id, progress.asked or originals[-1].id
+            self.progress = Progress(originals[-1].id, progress.asked or originals[-1].id)
 
         hidden = {piece.id for piece in originals} - {piece.id for piece in pieces}
         by_id = {envelope["id"]: envelope for envelope in envelopes}
         if not self._recipe.has_history:
             return self._own_prompt(heeded(context), pieces, by_id)
-        prompt = Prompt[Native](heeded(context).system, [], [], {}, list(progress.unstored))
+        prompt = Prompt[Native](heeded(context).system, [], [], {}, list(self._unstored))
         for at, native in in_prompt(context, pieces, self._dialect.revived, self._dialect.noted):
             id = None if at is None else context.message_ids[at]
             if id not in hidden:
@@ -142,7 +149,7 @@ class Conversation(Generic[Native]):
         handed = self._dialect.pieces(prompt.messages)
         pieces = {piece.id: piece for piece in as_sent(handed, self._dialect.pieces(sent))}
         # A hook may call the model more than once, and the last call counts.
-        self.progress.unstored = list(prompt.unstored)
+        self._unstored = list(prompt.unstored)
         for at, envelope in prompt.new.items():
             if changes := amendment(handed[at], pieces):
                 self._amend(envelope | changes)
@@ -158,11 +165,11 @@ class Conversation(Generic[Native]):
         pieces = self._dialect.pieces(own)
         envelopes = self._new_envelopes(pieces, pieces)
         if self._is_under_way(pieces):
-            self.progress.unstored += envelopes
+            self._unstored += envelopes
         else:
             await self._after_resending(envelopes, COMPARING)
         await self.store(ends_turn=not has_failed)
-        self.progress = Progress(mark=pieces[-1].id if pieces else None)
+        self.progress = Progress(pieces[-1].id, reply=_digest(pieces[-1])) if pieces else Progress()
 
     def amend(self, native: Native) -> None:
         """Have a message that has been dealt with stored as it is now."""
@@ -173,24 +180,24 @@ class Conversation(Generic[Native]):
         self, *, ends_turn: bool = False, context: ContextOptions | None = None
     ) -> Context | None:
         """Store what waits. With `context`, the last write answers one."""
-        progress, answer = self.progress, None
-        for write in writes(progress.unstored):
-            is_last = len(write) == len(progress.unstored)
+        answer = None
+        for write in writes(self._unstored):
+            is_last = len(write) == len(self._unstored)
             appended = await self._memory.append(
                 write,
                 ends_turn=(is_last and ends_turn) or None,
                 context=context if is_last else None,
             )
-            progress.unstored, answer = progress.unstored[len(write) :], appended.context
+            self._unstored, answer = self._unstored[len(write) :], appended.context
         return answer
 
     async def _after_step(self, step: list[JsonObject]) -> Context:
         """A step has ended, or else the model is being asked again."""
         options, answer = self._recipe.options, None
         if step:
-            self.progress.unstored += step
+            self._unstored += step
             answer = await self.store(context=options)
-        return answer or await self._memory.context(self.progress.unstored, **options)
+        return answer or await self._memory.context(self._unstored, **options)
 
     async def _after_resending(self, given: list[JsonObject], options: ContextOptions) -> Context:
         """The service says which of the messages the thread holds already."""
@@ -199,13 +206,20 @@ class Conversation(Generic[Native]):
         context = await self._memory.context(last, **options | _RESENT)
         new, has_met = _news_in(last, context)
         if has_met or not earlier:
-            self.progress.unstored = new
+            self._unstored = new
             return context
         while earlier and not has_met:
             batch = earlier.pop()
             older, has_met = _news_in(batch, await self._memory.context(batch, **COMPARING))
             new = older + new
         return await self._after_step(new)
+
+    def _follow_last_reply(self, own: Sequence[Piece[Native]]) -> None:
+        """The application may have masked the last run's reply after that was stored."""
+        marked = (piece for piece in reversed(own) if piece.id == self.progress.mark)
+        reply = next(marked, None) if self.progress.reply else None
+        if reply and _digest(reply) != self.progress.reply:
+            self.amend(reply.native)
 
     def _is_under_way(self, own: Sequence[Piece[Native]]) -> bool:
         """Whether all that follows the mark is surely new. A hook may have rewritten history."""
@@ -237,10 +251,10 @@ class Conversation(Generic[Native]):
         if requests and context.note:
             messages[requests[-1]] = self._dialect.noted(messages[requests[-1]], context.note)
         by_position = {at: new[piece.id] for at, piece in enumerate(pieces) if piece.id in new}
-        return Prompt(context.system, messages, [], by_position, list(self.progress.unstored))
+        return Prompt(context.system, messages, [], by_position, list(self._unstored))
 
     def _amend(self, envelope: JsonObject) -> None:
-        unstored = self.progress.unstored
+        unstored = self._unstored
         ids = [waiting["id"] for waiting in unstored]
         if envelope["id"] in ids:
             unstored[ids.index(envelope["id"])] = envelope
@@ -265,6 +279,12 @@ def heeded(context: Context) -> Context:
     for warning in context.warnings:
         log.warning("%s: %s", warning.code, warning.detail)
     return context
+
+
+def _digest(piece: Piece[Any]) -> str | None:
+    if piece.role != "assistant":
+        return None
+    return hashlib.sha256(body({"content": piece.stored["content"]})).hexdigest()[:16]
 
 
 def _size(envelope: JsonObject) -> int:

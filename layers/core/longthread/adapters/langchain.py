@@ -1,6 +1,7 @@
 """Memory for LangChain's `create_agent`."""
 
 from collections.abc import Awaitable, Callable
+from dataclasses import astuple
 from typing import Annotated, Any, NotRequired, Unpack
 
 from langchain.agents.middleware.types import (
@@ -33,6 +34,7 @@ from longthread.client.sync_async import run_blocking
 
 __all__ = ["LongthreadMiddleware"]
 
+_PROGRESS = ("longthread_stored", "longthread_asked", "longthread_reply")
 _ToolReply = ToolMessage | Command[Any]
 
 
@@ -41,11 +43,11 @@ class _State(AgentState[Any]):
 
     longthread_stored: NotRequired[Annotated[str | None, PrivateStateAttr]]
     longthread_asked: NotRequired[Annotated[str | None, PrivateStateAttr]]
-    longthread_unstored: NotRequired[Annotated[list[JsonObject], PrivateStateAttr]]
+    longthread_reply: NotRequired[Annotated[str | None, PrivateStateAttr]]
 
 
 class LongthreadMiddleware(AgentMiddleware[_State, Any]):
-    """Stores the conversation, and builds each model call's prompt.
+    """Stores the conversation, and builds each model call's prompt. Put it first in the list.
 
     `memory` is one thread's, or a function from the run's `Runtime` to it.
     """
@@ -113,8 +115,7 @@ class LongthreadMiddleware(AgentMiddleware[_State, Any]):
         return _update(conversation.progress)
 
     def _conversation(self, state: Any, runtime: Any) -> Conversation[AnyMessage]:
-        unstored = list(state.get("longthread_unstored", ()))
-        progress = Progress(state.get("longthread_stored"), state.get("longthread_asked"), unstored)
+        progress = Progress(*map(state.get, _PROGRESS))
         return Conversation(self._recipe, DIALECT, self._memory_of(runtime), progress)
 
     def _memory_of(self, runtime: Any) -> AsyncResourceClient:
@@ -151,9 +152,8 @@ class LongthreadMiddleware(AgentMiddleware[_State, Any]):
 async def _after_answer(
     response: ModelResponse, conversation: Conversation[AnyMessage]
 ) -> ExtendedModelResponse:
-    # A tool may pause the run or end it. Otherwise one write takes the request and the reply.
-    if any(getattr(message, "tool_calls", None) for message in response.result):
-        await conversation.store()
+    # The graph may pause or be left after any node, and not reach `after_agent`.
+    await conversation.store()
     return ExtendedModelResponse(response, Command(update=_update(conversation.progress)))
 
 
@@ -167,11 +167,7 @@ async def _after_failure(
 
 
 def _update(progress: Progress) -> dict[str, Any]:
-    return {
-        "longthread_stored": progress.mark,
-        "longthread_asked": progress.asked,
-        "longthread_unstored": progress.unstored,
-    }
+    return dict(zip(_PROGRESS, astuple(progress), strict=True))
 
 
 def _watched(

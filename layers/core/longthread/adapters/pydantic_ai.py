@@ -8,7 +8,13 @@ from typing import Any, Unpack
 import anyio
 from pydantic_ai import AgentRunResult, FunctionToolset, RunContext, Tool
 from pydantic_ai.capabilities import AbstractCapability, CapabilityOrdering
-from pydantic_ai.messages import CachePoint, InstructionPart, ModelResponse, UserPromptPart
+from pydantic_ai.messages import (
+    CachePoint,
+    InstructionPart,
+    ModelMessage,
+    ModelResponse,
+    UserPromptPart,
+)
 from pydantic_ai.models import Model, ModelRequestContext
 
 from longthread.adapters._conversation import Conversation, Memory, Recipe, ToolChoice, bound
@@ -38,6 +44,8 @@ class LongthreadCapability(AbstractCapability[Any]):
         self._memory: AsyncResourceClient
         self._toolset: FunctionToolset[Any] | None = None
         self._conversation: Conversation[Native]
+        # The run's history, which grows. The list that `wrap_run` is given does not.
+        self._history: list[ModelMessage] = []
 
     @classmethod
     def get_serialization_name(cls) -> None:
@@ -61,6 +69,7 @@ class LongthreadCapability(AbstractCapability[Any]):
     async def prepare_model_request(
         self, ctx: RunContext[Any], request_context: ModelRequestContext
     ) -> ModelRequestContext:
+        self._history = ctx.messages
         own, sent = ungrouped(ctx.messages), ungrouped(request_context.messages)
         prompt = await self._conversation.prompt(own, sent)
         if _takes_cache_points(request_context.model):
@@ -85,16 +94,13 @@ class LongthreadCapability(AbstractCapability[Any]):
     async def wrap_run(
         self, ctx: RunContext[Any], *, handler: Callable[[], Awaitable[AgentRunResult[Any]]]
     ) -> AgentRunResult[Any]:
-        given = len(ctx.messages)
         try:
             result = await handler()
         except BaseException:
-            # A run that fails before any answer stores nothing, as its caller keeps nothing.
-            if any(
-                message.kind == "response" and message.parts for message in ctx.messages[given:]
-            ):
+            # A request that got no answer is not stored, as its caller keeps nothing of it either.
+            if any(last.kind == "response" and last.parts for last in self._history[-1:]):
                 with anyio.CancelScope(shield=True):
-                    await self._conversation.finish(ungrouped(ctx.messages), has_failed=True)
+                    await self._conversation.finish(ungrouped(self._history), has_failed=True)
             raise
         await self._conversation.finish(ungrouped(result.all_messages()))
         return result

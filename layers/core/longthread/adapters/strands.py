@@ -86,8 +86,7 @@ class LongthreadPlugin(Plugin):
         if result and result.stop_reason == "guardrail_intervened":
             # The guardrail has redacted the last message that the model was sent.
             self._conversation.amend([sent for sent in messages if sent["role"] == "user"][-1])
-        has_failed = not result or result.stop_reason == "cancelled"
-        await self._conversation.finish(messages, has_failed=has_failed)
+        await self._conversation.finish(messages, has_failed=not result)
 
     def _tool(self, definition: JsonObject) -> PythonAgentTool:
         name = definition["name"]

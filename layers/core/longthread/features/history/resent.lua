@@ -11,6 +11,8 @@ local count = math.max(tonumber(arg.newest), is_answered and 0 or 1)
 return reply {
   head = thread.head,
   seqs = #arg.refs > 0 and gather(arg.refs, 'ZMSCORE', key.log) or {},
+  -- Deleted messages, by id or by fingerprint.
+  gone = #arg.marks > 0 and gather(arg.marks, 'ZMSCORE', key.thread_gone) or {},
   newest = count > 0 and call('ZREVRANGE', key.log, 0, count - 1) or {},
   requests = not is_answered and call('ZREVRANGE', key.turns, 0, tonumber(arg.requests) - 1) or {},
 }

@@ -20,7 +20,7 @@ from longthread.formats.message import Message
 from longthread.formats.parts import Kind
 from longthread.storage import keys
 from longthread.storage.redis import Redis
-from longthread.storage.scripts import Script
+from longthread.storage.scripts import Named, Script
 from longthread.values.address import Place
 from longthread.values.jsontext import JsonObject
 from longthread.values.wire import Model
@@ -64,6 +64,8 @@ class _Thread:
     head: int
     # The positions of the given messages whose ids it holds.
     known: list[int]
+    # The refs and fingerprints, among those of the given messages, that were deleted from it.
+    gone: set[str]
     newest: list[Entry]
     # Its last messages in the user's role, if its last message is no reply.
     requests: list[Entry]
@@ -77,9 +79,14 @@ def find_news(redis: Redis, place: Place, envelopes: Sequence[Envelope]) -> News
     ]
     # The request at the end is never matched by its words: two turns may both say "ok".
     asked = sum(1 for _ in takewhile(lambda message: message.opens_turn, reversed(messages)))
-    thread = _read(redis, place, envelopes, asked)
-    held = max(thread.known, default=-1) + 1
-    held = max(held, _held_by_content(messages[: len(messages) - asked], envelopes, thread))
+    earlier = messages[: len(messages) - asked]
+    thread = _read(redis, place, envelopes, earlier)
+    deleted = (
+        at for at, sent in enumerate(envelopes) if sent.id and ref_of(sent.id) in thread.gone
+    )
+    held = max((*thread.known, *deleted), default=-1) + 1
+    held = max(held, _held_by_content(earlier, envelopes, thread))
+    held += _deleted_by_content(earlier[held:], thread)
     held += _retried(messages[held:], thread)
 
     last = len(messages) - 1
@@ -105,11 +112,19 @@ def ending_turn(envelopes: Sequence[Envelope]) -> list[Envelope]:
     return [*envelopes[:-1], last.model_copy(update={"metadata": metadata})]
 
 
-def _read(redis: Redis, place: Place, envelopes: Sequence[Envelope], asked: int) -> _Thread:
+def _read(
+    redis: Redis, place: Place, envelopes: Sequence[Envelope], earlier: Sequence[Message]
+) -> _Thread:
     named = {at: ref_of(envelope.id) for at, envelope in enumerate(envelopes) if envelope.id}
-    earlier = min(len(envelopes) - asked, _COMPARED)
-    args = {"newest": earlier and earlier + _MARGIN, "requests": asked + _MARGIN}
-    reply = redis.run(_RESENT, keys.of(place), {**args, "refs": list(named.values())})
+    compared = earlier[-_COMPARED:]
+    marks = [*named.values(), *(likeness.fingerprint(message.raw) for message in compared)]
+    args: Named = {
+        "refs": list(named.values()),
+        "marks": marks,
+        "newest": len(compared) + _MARGIN if compared else 0,
+        "requests": len(envelopes) - len(earlier) + _MARGIN,
+    }
+    reply = redis.run(_RESENT, keys.of(place), args)
     known = [at for at, seq in zip(named, reply.get("seqs", ()), strict=False) if seq]
     newest, requests = reply.get("newest", [])[::-1], reply.get("requests", [])[::-1]
     refs = dict.fromkeys([*newest, *requests, *(named[at] for at in known[-1:])])
@@ -117,6 +132,7 @@ def _read(redis: Redis, place: Place, envelopes: Sequence[Envelope], asked: int)
     return _Thread(
         int(reply.get("head", 0)),
         known,
+        {mark for mark, seq in zip(marks, reply.get("gone", ()), strict=False) if seq},
         [entries[ref] for ref in newest if ref in entries],
         [entries[ref] for ref in requests if ref in entries],
         {entry.id: entry for entry in entries.values()},
@@ -158,6 +174,15 @@ def _held_by_content(
     return held
 
 
+def _deleted_by_content(messages: Sequence[Message], thread: _Thread) -> int:
+    """How many of the first messages were deleted. A reply goes with its request."""
+    for at, message in enumerate(messages):
+        is_gone = likeness.fingerprint(message.raw) in thread.gone
+        if likeness.is_from_chat(message) or not (is_gone or (at and not message.opens_turn)):
+            return at
+    return len(messages)
+
+
 def _retried(messages: Sequence[Message], thread: _Thread) -> int:
     """How many of the messages repeat the request of a turn that was never answered."""
     last = thread.newest[-1] if thread.newest else None
@@ -167,8 +192,14 @@ def _retried(messages: Sequence[Message], thread: _Thread) -> int:
     if not asked or any(map(likeness.is_from_chat, asked)):
         return 0
     own = [entry.sent for entry in thread.requests if "written_by" not in entry.metadata]
-    is_same = list(map(likeness.gist, own[-len(asked) :])) == list(map(likeness.gist, asked))
-    return len(asked) if is_same else 0
+    request, again = list(map(likeness.gist, own)), list(map(likeness.gist, asked))
+    # A request may be several messages, and a framework may keep a copy from each failed attempt.
+    sizes = range(min(len(request), len(again)), 0, -1)
+    size = next((size for size in sizes if request[-size:] == again[:size]), 0)
+    count = 0
+    while size and again[count : count + size] == request[-size:]:
+        count += size
+    return count
 
 
 def _is_answer(message: Message) -> bool:
