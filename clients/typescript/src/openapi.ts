@@ -4789,6 +4789,11 @@ export interface components {
              * @default null
              */
             created_at?: string | null;
+            /**
+             * Private Agents
+             * @default []
+             */
+            private_agents?: string[];
         };
         /** Results */
         Results: {
