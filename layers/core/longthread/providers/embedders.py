@@ -1,23 +1,32 @@
 """Texts to vectors, each service batched as it allows."""
 
-import json
 import random
 import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
 from typing import Protocol
+from urllib.parse import quote
 
 from longthread.providers import hosted
 from longthread.providers.by_language import ByLanguage
 from longthread.providers.local_embedder import ENGLISH, LOCAL_MODELS, LocalEmbedder
-from longthread.runtime import aws, deadline
+from longthread.runtime import deadline, signed
 from longthread.runtime.environment import Environment
 from longthread.values.errors import Fault, Problem
 
 # At four tokens a character, the worst case, this is inside every service's 8,192 tokens.
 LONGEST_CHARACTERS = 2_000
 _TIMEOUT_SECONDS = 30
+_BEDROCK = signed.Service(
+    title="The embedder",
+    fault=Fault.PROVIDER_UNAVAILABLE,
+    host="bedrock-runtime",
+    signed_as="bedrock",
+    setting="BEDROCK_RUNTIME",
+    content_type="application/json",
+    seconds=_TIMEOUT_SECONDS,
+)
 
 
 class Embedder(Protocol):
@@ -72,11 +81,8 @@ class TitanEmbedder:
         return self._embed_one(text)
 
     def _embed_one(self, text: str) -> list[float]:
-        body = json.dumps({"inputText": _acceptable(text)})
-        with aws.calling("The embedder", Fault.PROVIDER_UNAVAILABLE):
-            bedrock = aws.client("bedrock-runtime", _TIMEOUT_SECONDS)
-            reply = bedrock.invoke_model(modelId=self._model, body=body)
-            return list(json.load(reply["body"])["embedding"])
+        path = f"/model/{quote(self._model, safe='')}/invoke"
+        return list(_BEDROCK.post(path, {"inputText": _acceptable(text)})["embedding"])
 
 
 class OpenAIEmbedder:

@@ -45,7 +45,7 @@ class _User:
         route, caller = _ROUTES[method, path], Caller(_VAULT, None, "admin", "")
         request = reading.validated(route.models[0], {"resource": self._address.resource, **fields})
         call = Call(caller, Operation.unkeyed(), self._services)
-        return route.function(call, request).model_dump_json()
+        return str(route.function(call, request).model_dump_json())
 
     def index(self) -> None:
         """Here, unless a worker is at it already: the queues have checks of their own."""
