@@ -321,8 +321,9 @@ def test_a_message_that_grows_in_conversion_still_keeps_to_the_budget(bob, forma
     file = {"type": "file", "mediaType": "text/plain", "data": dense}
     steps = [it for n in range(25) for it in (exchange(f"c{n}", "ok"), text("so"))]
     bob.append({"role": "user", "parts": [text("Sum these."), file]})
-    assert "message_shortened" in codes(converted(bob, format, 1_000))
-    bob.append({"role": "assistant", "parts": steps})
+    bob.append({"role": "assistant", "parts": [text("Summed.")]})
+    assert_valid(converted(bob, format, 1_000), 1_000)
+    bob.append(user("Again."), {"role": "assistant", "parts": steps})
     assert_valid(converted(bob, format, 1_000), 1_000)
 
 

@@ -84,6 +84,13 @@ def test_whatever_is_deleted_is_out_of_the_next_step(bob, running, word, path, n
     assert word not in json.dumps(context)
 
 
+@pytest.mark.parametrize(("thread", "word"), [("old", "quince"), ("shop", "varnish")])
+def test_a_thread_that_is_hidden_in_mid_turn_is_out_of_the_next_step(bob, running, thread, word):
+    assert not step(bob, 0)["cut"]
+    bob.send("PATCH", "threads", thread=thread, remember=False)
+    assert word not in json.dumps(step(bob, 1))
+
+
 def test_a_new_task_waits_for_the_next_cut_and_a_deletion_takes_both(rig, bob, model):
     bob.append(wrapped(user("Varnish the oars"), "first"), assistant("Yes."))
     observe(rig, bob, model, "Sanding the zebrawood oars")

@@ -27,6 +27,7 @@ Tag = Literal[
     "from_shared",
     "recent_elsewhere",
     "recalled",
+    "unfinished",
     "known_memories",
     "skills",
     "standing",

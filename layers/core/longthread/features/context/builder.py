@@ -4,13 +4,12 @@ from collections.abc import Callable
 
 from longthread.features.context import pinning, prompt
 from longthread.features.context.contract import Context, ContextOptions, Tokens
+from longthread.features.context.explanation import Explanation
 from longthread.features.context.guesses import Guesses, HeadStart, LastPrompt
+from longthread.features.context.holdings import explain
 from longthread.features.context.layout import Layout, Planner
-from longthread.features.context.pin import name_of
 from longthread.features.context.reading import Reader, Reading, unlisted
-from longthread.features.context.recollection import Recollection, recollect
-from longthread.features.context.repairs import repairs_of
-from longthread.features.context.shelf import Shelf
+from longthread.features.context.recollection import Recollector
 from longthread.features.context.snapshot import Seen, Snapshots
 from longthread.features.context.warnings import warnings_of
 from longthread.features.history.reader import HistoryReader
@@ -21,6 +20,7 @@ from longthread.runtime import telemetry
 from longthread.storage.redis import Redis
 from longthread.values import jsontext, markup
 from longthread.values.address import Address
+from longthread.values.wire import Notice
 
 
 class ContextBuilder:
@@ -35,8 +35,7 @@ class ContextBuilder:
     ) -> None:
         self._redis = redis
         self._reader = Reader(redis, Snapshots(redis, history), redactors)
-        self._searcher = searcher
-        self._tails: Shelf[Seen] = Shelf(16_000_000)
+        self._recollector = Recollector(redis, searcher)
         self.guesses = Guesses(searcher, redactors)
 
     def build(
@@ -44,37 +43,34 @@ class ContextBuilder:
     ) -> Context:
         """A caller with other work to do first can take the head start before that."""
         start = start or self.guesses.head_start(address, options)
-        reading = self._reader.read(
-            address,
-            options,
-            start,
-            self._tails.get((address.place.thread, name_of(address, options)), Seen()),
-        )
+        reading = self._reader.read(address, options, start)
         layout = Planner(reading).plan()
-        recollection = recollect(reading, layout, start, self._searcher)
+        recollection = self._recollector.recollect(reading, layout, start)
         layout = layout.with_note(recollection.note, reading.conversation.query)
-        context = _render(reading, layout, recollection)
+        explanation = (
+            explain(self._redis, reading, layout, recollection) if options.explain else None
+        )
+        context = _render(reading, layout, recollection.warnings, explanation)
         if not options.preview:
             self._pin(reading, layout)
         return context
 
     def _pin(self, reading: Reading, layout: Layout) -> None:
-        snapshot, pin = reading.snapshot, pinning.pin_of(reading, layout)
-        pinning.store(self._redis, reading, pin)
-        seen = Seen(snapshot.tail.from_cut(pin.cut), snapshot.stock)
-        self._tails.put(
-            (reading.address.place.thread, snapshot.pin_name),
-            seen,
-            seen.tail.size + seen.stock.size,
-        )
+        snapshot, conversation = reading.snapshot, reading.conversation
+        pinning.store(self._redis, reading, pin := pinning.pin_of(reading, layout))
         telemetry.count("Cuts", layout.is_cut)
-        cards = unlisted(snapshot, pin.system, pin.notes)
-        outlast_turn = reading.conversation.keeps_notes or bool(unlisted(snapshot, pin.system, ()))
-        last = LastPrompt(cards, outlast_turn, reading.conversation.is_in_tool_loop)
+        last = LastPrompt(
+            cards=unlisted(snapshot, pin.system, pin.notes),
+            outlast_turn=conversation.keeps_notes or bool(unlisted(snapshot, pin.system, ())),
+            is_in_tool_loop=conversation.is_in_tool_loop,
+            seen=Seen(snapshot.tail.from_cut(pin.cut), snapshot.stock),
+        )
         self.guesses.learn(reading.address, snapshot.pin_name, last)
 
 
-def _render(reading: Reading, layout: Layout, recollection: Recollection) -> Context:
+def _render(
+    reading: Reading, layout: Layout, warnings: list[Notice], explanation: Explanation | None
+) -> Context:
     options, notes = reading.options, layout.latest_notes
     steps = layout.steps if options.history else []
     alternates = prompt.must_alternate(steps, options.format)
@@ -82,10 +78,6 @@ def _render(reading: Reading, layout: Layout, recollection: Recollection) -> Con
     stable = prompt.stable_count(messages, _first_unsettled(reading, layout), alternates)
     system_tokens, note_tokens = layout.pin.system.tokens, sum(note.tokens for note in notes)
     history_tokens = layout.tokens - system_tokens - note_tokens if options.history else 0
-    explanation = None
-    if options.explain:
-        repairs = repairs_of(reading, layout) if options.history else []
-        explanation = recollection.trace.explained().model_copy(update={"repairs": repairs})
     return Context.model_construct(
         system=jsontext.well_formed(layout.system.text),
         messages=[sent.raw for sent in messages],
@@ -105,7 +97,7 @@ def _render(reading: Reading, layout: Layout, recollection: Recollection) -> Con
         ],
         explanation=explanation,
         address=reading.snapshot.standing,
-        warnings=[*warnings_of(reading, layout), *recollection.warnings],
+        warnings=[*warnings_of(reading, layout), *warnings],
         redacted=reading.redacted,
     )
 

@@ -1,5 +1,6 @@
 """The record of where a thread's history was cut, which is written with the pin."""
 
+from collections.abc import Collection
 from urllib.parse import quote, unquote
 
 from pydantic import Field
@@ -10,17 +11,23 @@ from longthread.values import clock
 from longthread.values.address import Hidden
 from longthread.values.wire import Model, Time
 
+# Opens the record of a thread whose older cuts are no longer kept.
+OLDER = "+"
+
 
 class Cut(Model):
+    """A moment at which messages left a thread's prompt."""
+
     seq: int = Field(description="From this cut on, the prompt's history started here.")
     message_at: Time = Field(description="When the message at `seq` was written.")
     at: Time
     max_tokens: int
     last_messages: int | None
     agent: str | None = Field(description="Whose prompt it was, if that is known and not private.")
+    is_gone: bool = Field(description="The message at `seq` was deleted since, or never stored.")
 
     @classmethod
-    def load(cls, word: str, hidden: Hidden) -> "Cut":
+    def load(cls, word: str, hidden: Hidden, gone: Collection[int]) -> "Cut":
         seq, message_at, at, max_tokens, last, named = word.split(",")
         agent = unquote(named) or None
         return cls(
@@ -29,6 +36,7 @@ class Cut(Model):
             at=clock.parse(at),
             max_tokens=int(max_tokens),
             last_messages=int(last) if last else None,
+            is_gone=int(seq) in gone,
             agent=None if agent and hidden.hides(agent) else agent,
         )
 

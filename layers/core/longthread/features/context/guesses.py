@@ -10,11 +10,13 @@ from contextvars import copy_context
 from dataclasses import dataclass, replace
 from datetime import date
 from functools import partial
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from longthread.features.context.contract import ContextOptions, RecallOptions
 from longthread.features.context.conversation import input_entries, unstored_entries
 from longthread.features.context.pin import Reference, name_of
+from longthread.features.context.shelf import Shelf
+from longthread.features.context.snapshot import Seen
 from longthread.features.history.draft import Envelope
 from longthread.features.history.entry import Entry
 from longthread.features.recall.filters import Filters
@@ -28,10 +30,8 @@ from longthread.values.address import Address, Hidden, Place
 
 # A prompt without recall is better than a late one.
 _RECALL_SECONDS = 5
-_REMEMBERED = 1_000
+_READERS_BYTES, _PROMPTS_BYTES = 2_000_000, 16_000_000
 _probing = ThreadPoolExecutor(2)
-
-_Value = TypeVar("_Value")
 
 
 class LastPrompt(NamedTuple):
@@ -42,9 +42,10 @@ class LastPrompt(NamedTuple):
     # Whether a new turn needs them too.
     outlast_turn: bool
     is_in_tool_loop: bool
+    seen: Seen
 
 
-_NONE = LastPrompt((), False, False)
+_NONE = LastPrompt((), False, False, Seen())
 
 
 @dataclass(frozen=True)
@@ -55,6 +56,8 @@ class HeadStart:
     hidden: Hidden
     # The cards that its pin probably refers to.
     cards: Sequence[Reference]
+    # The messages and memories that were read last time, and have probably not changed.
+    seen: Seen
     # What Vector is being asked already, and its answer.
     query: Query | None = None
     probe: Future[Probe] | None = None
@@ -66,8 +69,8 @@ class Guesses:
     def __init__(self, searcher: Callable[[], Searcher], redactors: Redactors) -> None:
         self._searcher = searcher
         self._redactors = redactors
-        self._hidden: dict[tuple[str, str], Hidden] = {}
-        self._prompts: dict[tuple[str, str], LastPrompt] = {}
+        self._hidden: Shelf[Hidden] = Shelf(_READERS_BYTES)
+        self._prompts: Shelf[LastPrompt] = Shelf(_PROMPTS_BYTES)
 
     def head_start(
         self, address: Address, options: ContextOptions, appended: Sequence[Envelope] = ()
@@ -80,8 +83,9 @@ class Guesses:
         before = self._prompts.get((address.place.thread, name_of(address, options)), _NONE)
         is_step = last[0].message.is_tool_traffic if last else before.is_in_tool_loop
         start = HeadStart(
-            self._hidden.get((address.place.vault, address.agent), Hidden()),
+            self._hidden.get((address.place.vault, address.agent), Hidden(threads=True)),
             before.cards if before.outlast_turn or is_step else (),
+            before.seen,
         )
         recall = options.recall_options
         # Nothing goes to the embedder until it is known what the agent redacts.
@@ -97,8 +101,9 @@ class Guesses:
 
     def learn(self, address: Address, pin_name: str, prompt: LastPrompt) -> None:
         """`address` says who was hidden from the reader."""
-        _keep(self._hidden, (address.place.vault, address.agent), address.place.hidden)
-        _keep(self._prompts, (address.place.thread, pin_name), prompt)
+        self._hidden.put((address.place.vault, address.agent), address.place.hidden)
+        size = prompt.seen.tail.size + prompt.seen.stock.size
+        self._prompts.put((address.place.thread, pin_name), prompt, size)
 
 
 def query_of(recall: RecallOptions, words: str, turn: Entry | None, today: date) -> Query:
@@ -124,9 +129,3 @@ def filters_of(address: Address, options: ContextOptions) -> Filters:
         thread=address.thread if options.scope == "thread" else None,
         metadata=options.recall_options.metadata if options.recall_options else None,
     )
-
-
-def _keep(known: dict[tuple[str, str], _Value], name: tuple[str, str], value: _Value) -> None:
-    if len(known) >= _REMEMBERED:
-        known.clear()
-    known[name] = value

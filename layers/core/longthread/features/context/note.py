@@ -5,9 +5,11 @@ from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 from functools import cached_property
 
+from longthread.features.context import handover
 from longthread.features.context.changes import Changes, DocumentChange
 from longthread.features.context.contract import ContextOptions, NoteSource
 from longthread.features.context.conversation import turn_digest
+from longthread.features.context.handover import Handovers, Unfinished
 from longthread.features.context.originals import Gone, Originals, references_to
 from longthread.features.context.pin import NotePin, Reference, digest_of
 from longthread.features.context.quote import quote_of, quoted
@@ -36,6 +38,7 @@ class Contents:
     # As packing left them: some are shortened, and the pieces of a message are joined.
     recalled: Sequence[Card] = ()
     recap: Sequence[Excerpt] = ()
+    handover: Sequence[Unfinished] = ()
 
     @cached_property
     def text(self) -> str:
@@ -43,6 +46,7 @@ class Contents:
             gap_text(self.gap_hours),
             self.changes.text,
             markup.frame("recalled", sharing.by_resource(self.recalled, rendering.render)),
+            handover.text_of(self.handover),
             recap_text(self.recap),
         )
         return markup.frame("memory_note", f"Date: {self.day.isoformat()}\n{body}") if body else ""
@@ -50,11 +54,16 @@ class Contents:
     @property
     def items(self) -> list[str]:
         news = (line.item for line in self.changes.news.lines)
-        return [*news, *(card.item for card in self.recalled), *(said.item for said in self.recap)]
+        handed = (item for each in self.handover for item in each.whole_items)
+        recap = (excerpt.item for excerpt in self.recap)
+        return [*news, *(card.item for card in self.recalled), *handed, *recap]
 
     def sources(self, own: str) -> list[NoteSource]:
         """`own` is the name of the user's resource."""
         quoted = [(card.shared or own, card.kind, card.thread, card.id) for card in self.recalled]
+        quoted += [
+            (own, "message", each.name, last.id) for each in self.handover for last in each.stop
+        ]
         quoted += [(own, "message", excerpt.thread, excerpt.id) for excerpt in self.recap]
         return [
             NoteSource(resource=resource, kind=kind, thread=thread, id=id)
@@ -92,6 +101,7 @@ class Note:
                 )
                 for shown in contents.recalled
             ),
+            handover=tuple(each.pin for each in contents.handover),
             recap=tuple(
                 (Reference(0, point_of(excerpt.item)), len(excerpt.text))
                 for excerpt in contents.recap
@@ -100,7 +110,9 @@ class Note:
         return cls(contents, pin)
 
     @classmethod
-    def restore(cls, pin: NotePin, system: System, originals: Originals) -> "Note":
+    def restore(
+        cls, pin: NotePin, system: System, originals: Originals, handovers: Handovers
+    ) -> "Note":
         """Raises `Gone` unless it comes out as it was."""
         documents = {
             scope: DocumentChange.of(
@@ -114,6 +126,7 @@ class Note:
             Changes(documents, originals.memories(pin.news)),
             [quoted(quote, list(map(originals.card, quote.cards))) for quote in pin.recalled],
             [originals.excerpt(message, length) for message, length in pin.recap],
+            handovers.restore(pin.handover),
         )
         if digest_of(contents.text) != pin.digest:
             raise Gone

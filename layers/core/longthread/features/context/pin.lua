@@ -11,9 +11,11 @@ if is_new or arg.renews == '1' then call('EXPIRE', key.pins, arg.seconds) end
 
 local thread = (arg.cut ~= '' or arg.task ~= '') and fields(key.thread, 'generation', 'cuts', 'task')
 if thread and thread.generation == arg.generation then
+  -- The newest, in whole words, after a plus if older ones have gone: see cuts.py.
+  local cuts = (thread.cuts or '') .. ' ' .. arg.cut
+  if #cuts > CUTS_BYTES then cuts = '+' .. string.match(string.sub(cuts, -CUTS_BYTES), ' .*') end
   each(flat {
-    -- The newest, in whole words: see cuts.py.
-    cuts = arg.cut ~= '' and string.match(string.sub((thread.cuts or '') .. ' ' .. arg.cut, -CUTS_BYTES), ' .*'),
+    cuts = arg.cut ~= '' and cuts,
     -- The observer replaces the task between cuts. A task that was deleted meanwhile is not copied.
     pinned_task = thread.task == arg.task and arg.task,
   }, 'HSET', key.thread)

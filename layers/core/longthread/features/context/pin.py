@@ -47,6 +47,17 @@ class PinnedDocument(NamedTuple):
     removals: int
 
 
+class HandoverPin(NamedTuple):
+    """What a note shows of another thread's unfinished work."""
+
+    # The digests of the thread and of its task, which is empty if there is none.
+    thread: str
+    day: date
+    task: str
+    # The seq of the last message that it stopped at, or zero if none is shown.
+    stop: int
+
+
 class SystemPin(Model):
     """What `system` was rendered from."""
 
@@ -89,6 +100,7 @@ class NotePin(Model):
     documents: dict[Scope, tuple[int, bool]]
     news: tuple[Reference, ...]
     recalled: tuple[Quote, ...]
+    handover: tuple[HandoverPin, ...] = ()
     # The recap's messages, each with the length of its excerpt.
     recap: tuple[tuple[Reference, int], ...]
 

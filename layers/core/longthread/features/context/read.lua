@@ -5,7 +5,7 @@
 --include agent_settings.lua
 --include privacy.lua
 --include working_memory.lua
-local OTHER_THREADS_MEMORIES, SKILLS, RECAP_EXCERPTS = 80, 30, 12
+local OTHER_THREADS_MEMORIES, SKILLS, RECAP_EXCERPTS, THREADS_HANDING_OVER = 80, 30, 12, 4
 local SMALLEST_MESSAGE_TOKENS, SMALLEST_MEMORY_TOKENS, LONGEST_STEP_MESSAGES = 4, 20, 500
 local REQUEST_MESSAGES = 16
 local OWN_BYTES_PER_TOKEN, OTHER_BYTES_PER_TOKEN, LONGEST_LINE_BYTES = 12, 4, 32000
@@ -15,7 +15,7 @@ local RESOURCE_LINES, BYTES_READ = 500, 2000000
 local LINE_BYTES_PER_TOKEN, TILDE = 6, 126
 
 local resource = fields(key.resource, 'generation', 'fading', 'memories_version', 'skills', 'threads_made',
-  'no_documents', 'memories_made', 'has_long_lines', 'agent:' .. arg.agent)
+  'no_documents', 'memories_made', 'input_tokens', 'has_long_lines', 'agent:' .. arg.agent)
 local thread = fields(key.thread, 'generation', 'head', 'floor', 'observed', 'disturbed', 'task', 'pinned_task',
   'tail_changed', 'created_at', 'resource_generation', 'agent', 'no_documents')
 if is_hidden(thread, resource) then thread = {} end
@@ -171,7 +171,7 @@ local function from_elsewhere(entries, most, agent)
   return kept
 end
 
--- Likewise for the caller's filter. An instruction may hold without having its tags.
+-- The caller checks its filter again too. An instruction may hold without having its tags.
 local function narrowed(lines)
   local kept = {}
   for _, line in ipairs(lines) do
@@ -182,6 +182,16 @@ local function narrowed(lines)
     if has_tags or string.find(line, '",%d+,true,') then push(kept, line) end
   end
   return kept
+end
+
+local function last_of_each(entries)
+  local last, has_one = {}, {}
+  for _, entry in ipairs(from_elsewhere(entries, #entries, arg.agent)) do
+    local generation = string.match(entry, '^%x+')
+    if not has_one[generation] and #last < THREADS_HANDING_OVER then push(last, entry) end
+    has_one[generation] = true
+  end
+  return last
 end
 
 local function read_stock()
@@ -206,9 +216,11 @@ if resource.generation and arg.scope == 'resource' then
     for n, entry in ipairs(found.recent) do items[n] = string.match(entry, '^%S+') end
     found.recent_corrections = gather(items, 'HMGET', key.corrections)
 
+    found.last_said = cut == 0 and number(thread.observed) == 0 and last_of_each(entries)
+
     local is_listed = set_of(items)
     found.pinned_excerpts = {}
-    for _, entry in ipairs(found.pin and pinned_recap ~= '-' and entries or {}) do
+    for _, entry in ipairs(found.pin and pinned_recap ~= '-' and from_elsewhere(entries, #entries, arg.agent) or {}) do
       local item = string.match(entry, '^%S+')
       if not is_listed[item] and string.find(pinned_recap, item, 1, true) then push(found.pinned_excerpts, entry) end
     end

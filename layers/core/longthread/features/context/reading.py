@@ -7,10 +7,11 @@ from longthread.features.agents import privacy
 from longthread.features.context.contract import ContextOptions
 from longthread.features.context.conversation import Conversation
 from longthread.features.context.guesses import HeadStart, filters_of
+from longthread.features.context.handover import Handovers
 from longthread.features.context.note import Note
 from longthread.features.context.originals import Gone, Originals
 from longthread.features.context.pin import NotePin, Reference, SystemPin
-from longthread.features.context.snapshot import Seen, Snapshot, Snapshots
+from longthread.features.context.snapshot import Snapshot, Snapshots
 from longthread.features.context.system import System
 from longthread.features.recall.card import Card
 from longthread.features.recall.card_reader import read_cards
@@ -57,11 +58,9 @@ class Reader:
         self._snapshots = snapshots
         self._redactors = redactors
 
-    def read(
-        self, address: Address, options: ContextOptions, start: HeadStart, seen: Seen
-    ) -> Reading:
-        foreseen = self._start_reading(address.place, start.cards)
-        snapshot = self._snapshots.read(address, options, seen)
+    def read(self, address: Address, options: ContextOptions, start: HeadStart) -> Reading:
+        foreseen = self._start_reading(replace(address.place, hidden=start.hidden), start.cards)
+        snapshot = self._snapshots.read(address, options, start.seen)
         if options.expect and getattr(snapshot.standing, options.expect) == "new":
             name = jsontext.dump(getattr(address, options.expect))
             detail = f"There is no {options.expect} {name}."
@@ -78,7 +77,13 @@ class Reader:
             rest = self._start_reading(address.place, missing)
             cards = [*foreseen(address.place), *rest(address.place)]
             cards = [card.revealed() if filters.reveals(card) else card for card in cards]
-            held = _restore(pin.system, notes, Originals(snapshot, cards), conversation.speaker)
+            held = _restore(
+                pin.system,
+                notes,
+                Originals(snapshot, cards),
+                conversation.speaker,
+                Handovers(self._redis, address.place),
+            )
         redacted = dict(redactor.counts)
         return Reading(address, options, redacted, snapshot, conversation, held, filters)
 
@@ -112,10 +117,16 @@ def unlisted(snapshot: Snapshot, system: SystemPin, notes: Iterable[NotePin]) ->
 
 
 def _restore(
-    pin: SystemPin, notes: dict[int, NotePin], originals: Originals, speaker: str | None
+    pin: SystemPin,
+    notes: dict[int, NotePin],
+    originals: Originals,
+    speaker: str | None,
+    handovers: Handovers,
 ) -> Held | None:
     try:
         system = System.restore(pin, originals, speaker)
-        return Held(system, {seq: Note.restore(notes[seq], system, originals) for seq in notes})
+        return Held(
+            system, {seq: Note.restore(notes[seq], system, originals, handovers) for seq in notes}
+        )
     except Gone:
         return None

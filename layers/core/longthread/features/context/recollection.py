@@ -4,24 +4,27 @@ import logging
 from bisect import bisect_left
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from datetime import date
+from datetime import date, datetime
 from itertools import islice
+from typing import NamedTuple
 
-from longthread.features.context import guesses
+from longthread.features.context import guesses, handover
 from longthread.features.context import note as notes
 from longthread.features.context.contract import RecallOptions
-from longthread.features.context.explanation import Trace
+from longthread.features.context.explanation import Search
 from longthread.features.context.layout import Layout
 from longthread.features.context.note import Contents, Note
 from longthread.features.context.reading import Reading
 from longthread.features.context.recap_choice import Recap
+from longthread.features.context.trace import Trace
 from longthread.features.history.entry import Entry
 from longthread.features.recall.card import Card
 from longthread.features.recall.packing import Packed
 from longthread.features.recall.query import Query
-from longthread.features.recall.searcher import Searcher, Wish
+from longthread.features.recall.searcher import Found, Searcher, Wish
 from longthread.features.redaction import secrets
 from longthread.runtime import secret, telemetry, tokens
+from longthread.storage.redis import Redis
 from longthread.values import clock
 from longthread.values.errors import Caveat, Fault, Problem
 from longthread.values.wire import Notice
@@ -29,6 +32,7 @@ from longthread.values.wire import Notice
 _SMALLEST_RECALL_TOKENS, _GAP_TOKENS = 15, 15
 # The recap may have one part in so many of the note's room.
 _RECAP_PARTS, _RECAP_PARTS_BESIDE_A_TOPIC, _OLDER_RECAP_PARTS = 5, 10, 14
+_HANDOVER_TURNS, _HANDOVER_TOKENS = 3, 800
 _NOTHING = Packed([], "", 0)
 
 log = logging.getLogger(__name__)
@@ -43,57 +47,107 @@ class Recollection:
     warnings: list[Notice] = field(default_factory=list)
 
 
-def recollect(
-    reading: Reading, layout: Layout, start: guesses.HeadStart, searcher: Callable[[], Searcher]
-) -> Recollection:
-    snapshot, recall = reading.snapshot, reading.options.recall_options
-    if (changes := layout.changes) is None:
-        return Recollection(Trace("pinned" if recall else "off"))
-    entries, turn = (
-        reading.conversation.entries,
-        layout.turn.shown[0].entry if layout.turn else None,
-    )
-    earlier = entries[
-        : bisect_left(entries, turn.seq, key=lambda entry: entry.seq) if turn else None
-    ]
-    previous = earlier[-1].header.created_at if earlier else None
-    sent_at = turn.header.created_at if turn else clock.now()
-    now = sent_at if turn and turn.seq > snapshot.head else clock.now()
+class _Turn(NamedTuple):
+    """The turn that a note is for. Without a user's message, it is the present moment."""
 
-    left = layout.note_room - notes.FRAMING_TOKENS - tokens.count(changes.text)
-    gap_hours = notes.gap_hours(sent_at, previous) if left >= _GAP_TOKENS else 0
-    left -= tokens.count(notes.gap_text(gap_hours))
-    known = {*layout.items, *(line.item for line in changes.news.lines)}
-    # An excerpt has no metadata, so it cannot be shown to match.
-    recap = Recap([] if recall and recall.metadata else snapshot.recent, entries, now, previous)
-    query = _query(recall, turn, earlier, sent_at.date()) if recall else None
-    # A turn with a topic of its own is better served by recall, but the index may not yet hold
-    # what was just said.
-    has_topic = query is not None and bool(query.text) and not query.resumes
-    parts = _RECAP_PARTS_BESIDE_A_TOPIC if has_topic else _RECAP_PARTS
-    recap.take(left // parts if recall else left, known, only_just_now=has_topic)
-    recap_text = notes.recap_text(recap.excerpts)
-    left -= (recap_tokens := tokens.count(recap_text))
+    entry: Entry | None
+    earlier: list[Entry]
+    sent_at: datetime
+    now: datetime
 
-    has_room = left >= _SMALLEST_RECALL_TOKENS
-    searched = Recollection(Trace("off" if not recall else "not_needed" if has_room else "no_room"))
-    if recall and query and has_room and any(generation for generation, _ in snapshot.progress):
-        whole = {excerpt.item for excerpt in recap.excerpts if not excerpt.text.endswith("…")}
-        held, is_known = _held_by(layout, known | whole, layout.system.text + recap_text)
-        wish = Wish(left, is_known, held, recall.windows, bool(recall.query), recall.min_score)
-        searched = _search(reading, start, searcher(), query, wish)
-    found = searched.trace.found
-    packed = found.packed if found else _NOTHING
-    recalled = [hit.card for hit in packed.hits]
-    if has_topic:
-        spare = min(left - packed.tokens, left // _OLDER_RECAP_PARTS - recap_tokens)
-        recap.take(spare, known | {card.item for card in recalled})
+    @classmethod
+    def of(cls, reading: Reading, layout: Layout) -> "_Turn":
+        entries, now = reading.conversation.entries, clock.now()
+        if not layout.turn:
+            return cls(None, entries, now, now)
+        entry = layout.turn.shown[0].entry
+        earlier = entries[: bisect_left(entries, entry.seq, key=lambda each: each.seq)]
+        sent_at = entry.header.created_at
+        return cls(entry, earlier, sent_at, sent_at if entry.seq > reading.snapshot.head else now)
 
-    points = set(packed.points)
-    stored = {card.point: card for card in (found.cards if found else ()) if card.point in points}
-    contents = Contents(sent_at.date(), gap_hours, changes, recalled, recap.excerpts)
-    note = Note.of(contents, turn, sorted(stored.values(), key=lambda card: card.chunk), snapshot)
-    return Recollection(replace(searched.trace, excerpts=recap.excerpts), note, searched.warnings)
+    @property
+    def previous_at(self) -> datetime | None:
+        return self.earlier[-1].header.created_at if self.earlier else None
+
+
+class Recollector:
+    """Fills a note's room: with changes first, then the handover and the recap, then recall."""
+
+    def __init__(self, redis: Redis, searcher: Callable[[], Searcher]) -> None:
+        self._redis = redis
+        self._searcher = searcher
+
+    def recollect(self, reading: Reading, layout: Layout, start: guesses.HeadStart) -> Recollection:
+        snapshot, recall = reading.snapshot, reading.options.recall_options
+        if (changes := layout.changes) is None:
+            return Recollection(Trace("pinned" if recall else "off"))
+        turn = _Turn.of(reading, layout)
+        query = _query(recall, turn.entry, turn.earlier, turn.sent_at.date()) if recall else None
+        left = layout.note_room - notes.FRAMING_TOKENS - tokens.count(changes.text)
+        is_gap_told = left >= _GAP_TOKENS and not layout.noted_step
+        gap_hours = notes.gap_hours(turn.sent_at, turn.previous_at) if is_gap_told else 0
+        left -= tokens.count(notes.gap_text(gap_hours))
+        unfinished = self._handover(reading, layout, turn, left * 2 // 3 if recall else left)
+        left -= tokens.count(handed := handover.text_of(unfinished))
+
+        known = {*layout.items, *(line.item for line in changes.news.lines)}
+        told = known | {entry.header.item for each in unfinished for entry in each.stop}
+        # An excerpt has no metadata, so it cannot be shown to match.
+        recent = [] if snapshot.audience.metadata or layout.noted_step else snapshot.recent
+        recap = Recap(recent, reading.conversation.entries, turn.now, turn.previous_at)
+        # A turn with a topic of its own is better served by recall, but the index may not yet hold
+        # what was just said.
+        has_topic = query is not None and bool(query.text) and not query.resumes
+        parts = _RECAP_PARTS_BESIDE_A_TOPIC if has_topic else _RECAP_PARTS
+        recap.take(left // parts if recall else left, told, only_just_now=has_topic)
+        left -= (recap_tokens := tokens.count(recap_text := notes.recap_text(recap.excerpts)))
+
+        has_room = left >= _SMALLEST_RECALL_TOKENS
+        silence: Search = "off" if not recall else "not_needed" if has_room else "no_room"
+        searched = Recollection(Trace(silence))
+        if recall and query and has_room and any(generation for generation, _ in snapshot.progress):
+            known |= {excerpt.item for excerpt in recap.excerpts if not excerpt.text.endswith("…")}
+            known |= {item for each in unfinished for item in each.whole_items}
+            held, is_known = _held_by(layout, known, layout.system.text + handed + recap_text)
+            wish = Wish(left, is_known, held, recall.windows, bool(recall.query), recall.min_score)
+            searched = _search(reading, start, self._searcher(), query, wish)
+        found = searched.trace.found
+        packed = found.packed if found else _NOTHING
+        recalled = [hit.card for hit in packed.hits]
+        if has_topic:
+            spare = min(left - packed.tokens, left // _OLDER_RECAP_PARTS - recap_tokens)
+            recap.take(spare, told | {card.item for card in recalled})
+
+        day = turn.sent_at.date()
+        contents = Contents(day, gap_hours, changes, recalled, recap.excerpts, unfinished)
+        return replace(searched, note=Note.of(contents, turn.entry, _as_stored(found), snapshot))
+
+    def _handover(
+        self, reading: Reading, layout: Layout, turn: _Turn, room: int
+    ) -> list[handover.Unfinished]:
+        """A thread's first few turns are told of other threads' tasks. Where the last of those
+        stopped may be a tool's output, so that is told only to a turn that takes the work up."""
+        snapshot = reading.snapshot
+        is_told = layout.noted_step or any(note.pin.handover for note in layout.notes.values())
+        if is_told or not snapshot.last_said:
+            return []
+        turns_before = sum(entry.message.opens_turn for entry in turn.earlier)
+        query = Query.of(turn.entry.words if turn.entry else "", turn.sent_at.date())
+        # After the first turn, a word that leans back leans on this thread.
+        resumes = query.needs_memory and query.resumes and not (turns_before and query.is_follow_up)
+        if turns_before >= _HANDOVER_TURNS or not (resumes or snapshot.has_been_observed):
+            return []
+        handovers = handover.Handovers(self._redis, reading.address.place)
+        found = handovers.find(snapshot.last_said, turn.now, snapshot.audience.metadata, resumes)
+        is_small_talk = turn.entry and not query.needs_memory
+        return handover.within(found[:1] if is_small_talk else found, min(room, _HANDOVER_TOKENS))
+
+
+def _as_stored(found: Found | None) -> list[Card]:
+    """The cards that recall quotes, as they were read."""
+    points = set(found.packed.points) if found else set()
+    cards = {card.point: card for card in (found.cards if found else ()) if card.point in points}
+    return sorted(cards.values(), key=lambda card: card.chunk)
 
 
 def _search(

@@ -88,6 +88,10 @@ class Snapshot:
     # What was last said on other threads, newest first, and what of that the pin names.
     recent: list[Excerpt]
     pinned_excerpts: list[Excerpt]
+    # The last excerpt of each of a few other threads, while this one is young.
+    last_said: list[Excerpt]
+    # Whether any thread of the resource can have a task.
+    has_been_observed: bool
 
     @property
     def hidden(self) -> Hidden:
@@ -196,6 +200,8 @@ class Snapshots:
             skills=audience.among(stock.skills),
             shared=await_shared(audience),
             recent=current_excerpts(reply.get("recent", []), reply.get("recent_corrections", [])),
+            last_said=list(map(Excerpt.load, reply.get("last_said", []))),
+            has_been_observed="input_tokens" in resource or "memories_version" in resource,
             pinned_excerpts=list(map(Excerpt.load, reply.get("pinned_excerpts", []))),
         )
 

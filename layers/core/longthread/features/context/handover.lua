@@ -1,0 +1,30 @@
+-- For each of some threads: its task, and the few messages that tell where it stopped.
+--include message_lines.lua
+--include current.lua
+local LOOKED_AT, REQUESTS = 40, 2
+local resource = fields(key.resource, 'generation')
+
+-- Newest first: the last two requests, the last reply, and the last tool step if no reply followed it.
+local function last_words(tail, high)
+  local taken, counts = {}, { turn = 0, reply = 0, call = 0, result = 0 }
+  for _, line in ipairs(call('ZREVRANGEBYSCORE', tail, high, '-inf', 'LIMIT', 0, LOOKED_AT)) do
+    local kind = header_of(line).kind
+    local is_answered = (kind == 'call' or kind == 'result') and counts.reply + counts.call > 0
+    if counts[kind] and counts[kind] < (kind == 'turn' and REQUESTS or 1) and not is_answered then
+      counts[kind] = counts[kind] + 1
+      push(taken, line)
+    end
+  end
+  return taken
+end
+
+local threads, abouts = {}, get_many(key.abouts)
+for n, name in ipairs(key.others) do
+  local thread = fields(name, 'generation', 'resource_generation', 'hidden', 'task', 'pinned_task')
+  threads[n] = {}
+  if thread.generation and not thread.hidden and not is_hidden(thread, resource) then
+    local lines = arg.highs[n] ~= '0' and last_words(key.tails[n], arg.highs[n])
+    threads[n] = flat { about = abouts[n], task = thread.task, pinned_task = thread.pinned_task, lines = lines }
+  end
+end
+return reply { threads = threads }

@@ -1,0 +1,156 @@
+"""What recent threads left unfinished, and where the last one stopped, for a new thread's note."""
+
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from datetime import date, datetime, timedelta
+from functools import cached_property
+
+from longthread.features.context.originals import Gone
+from longthread.features.context.pin import HandoverPin, digest_of
+from longthread.features.context.recap import Excerpt
+from longthread.features.context.tail import Copy
+from longthread.features.history.briefs import stand_in
+from longthread.features.history.entry import Entry
+from longthread.formats.abridging import abridge
+from longthread.runtime import tokens
+from longthread.storage import keys
+from longthread.storage.redis import Redis, Reply, pairs
+from longthread.storage.scripts import Script
+from longthread.values import jsontext, markup
+from longthread.values.address import Place
+from longthread.values.jsontext import JsonObject
+
+_READ = Script(__file__, "handover.lua")
+_RECENT = timedelta(days=30)
+_TASK_TOKENS, _WORDS_TOKENS, _OUTPUT_TOKENS, _FRAMING_TOKENS = 160, 90, 160, 10
+_TO_THE_END = 2**53
+_SHORTENED = " [… shortened …] "
+
+
+@dataclass(frozen=True)
+class Unfinished:
+    """What one other thread hands over."""
+
+    # Its digest, and its id.
+    thread: str
+    name: str
+    day: date
+    task: str
+    # The messages at which it stopped, oldest first.
+    stop: Sequence[Entry] = ()
+
+    @cached_property
+    def text(self) -> str:
+        task = markup.entry("Task: ", tokens.head(self.task, _TASK_TOKENS)) if self.task else ""
+        stop = ("It stopped at:", *map(_line, self.stop)) if self.stop else ()
+        return markup.lines(f"# {self.day.isoformat()}, in another thread", task, *stop)
+
+    @property
+    def whole_items(self) -> list[str]:
+        return [entry.header.item for entry in self.stop if _SHORTENED not in said_in(entry)]
+
+    @property
+    def pin(self) -> HandoverPin:
+        high = self.stop[-1].seq if self.stop else 0
+        return HandoverPin(self.thread, self.day, digest_of(self.task) if self.task else "", high)
+
+
+class Handovers:
+    """Reads other threads' tasks and last messages, in one request."""
+
+    def __init__(self, redis: Redis, place: Place) -> None:
+        self._redis = redis
+        self._place = place
+
+    def find(
+        self, last_said: Sequence[Excerpt], now: datetime, metadata: JsonObject | None, stop: bool
+    ) -> list[Unfinished]:
+        """Newest first. `last_said` has one excerpt for each thread, and `stop` asks for the last
+        messages of the newest thread that has this metadata."""
+        recent = [said for said in last_said if now - said.created_at <= _RECENT]
+        recent.sort(key=lambda said: said.created_at, reverse=True)
+        threads = [self._place.in_thread(said.thread).thread for said in recent]
+        highs = [_TO_THE_END if metadata or (stop and not at) else 0 for at in range(len(threads))]
+        found: list[Unfinished] = []
+        for thread, said, stored in zip(threads, recent, self._read(threads, highs), strict=True):
+            if stored and _has(stored, entries := _entries(stored), metadata or {}):
+                task = json.loads(stored.get("task", '""'))
+                shown = entries if stop and not found else ()
+                found.append(Unfinished(thread, said.thread, said.created_at.date(), task, shown))
+        return [each for each in found if each.task or each.stop]
+
+    def restore(self, pins: Sequence[HandoverPin]) -> list[Unfinished]:
+        """Raises `Gone` if a thread or its task has."""
+        read = self._read([pin.thread for pin in pins], [pin.stop for pin in pins])
+        return [_restored(pin, stored) for pin, stored in zip(pins, read, strict=True)]
+
+    def _read(self, threads: Sequence[str], highs: Sequence[int]) -> list[Reply]:
+        if not threads:
+            return []
+        each = [keys.of(replace(self._place, thread=thread)) for thread in threads]
+        names = {"others": "thread", "abouts": "about", "tails": "tail"}
+        lists = {plural: [named[name] for named in each] for plural, name in names.items()}
+        reply = self._redis.run(_READ, {**keys.of(self._place), **lists}, {"highs": highs})
+        return list(map(pairs, reply["threads"]))
+
+
+def within(found: Sequence[Unfinished], room: int) -> list[Unfinished]:
+    """As many as fit, oldest first, so that the last word is read last."""
+    taken, room = [], room - _FRAMING_TOKENS
+    for whole in found:
+        for each in _ever_shorter(whole):
+            if (size := tokens.count(each.text) + 1) <= room:
+                taken.append(each)
+                room -= size
+                break
+    return taken[::-1]
+
+
+def text_of(handover: Sequence[Unfinished]) -> str:
+    return markup.frame("unfinished", markup.lines(*(each.text for each in handover)))
+
+
+def _ever_shorter(whole: Unfinished) -> Iterator[Unfinished]:
+    yield whole
+    if whole.task and whole.stop:
+        yield replace(whole, stop=())
+
+
+def _restored(pin: HandoverPin, stored: Reply) -> Unfinished:
+    tasks = (json.loads(stored.get(field, '""')) for field in ("task", "pinned_task"))
+    task = next((task for task in tasks if digest_of(task) == pin.task), None) if pin.task else ""
+    if not stored or task is None:
+        raise Gone
+    return Unfinished(
+        pin.thread, json.loads(stored["about"])["id"], pin.day, task, _entries(stored)
+    )
+
+
+def _entries(stored: Reply) -> list[Entry]:
+    copies = map(Copy.load, reversed(stored.get("lines", [])))
+    entries = (copy.whole or copy.preview for copy in copies)
+    return [entry for entry in entries if entry and entry.is_memorable and said_in(entry)]
+
+
+def _has(stored: Reply, entries: Sequence[Entry], wanted: JsonObject) -> bool:
+    """Whether the thread, or else its last request, has this metadata."""
+    requests = [entry.metadata for entry in entries if entry.message.opens_turn]
+    metadata = json.loads(stored["about"])["metadata"] | (requests[-1] if requests else {})
+    return all(
+        name in metadata and jsontext.canonical(metadata[name]) == jsontext.canonical(value)
+        for name, value in wanted.items()
+    )
+
+
+def said_in(entry: Entry) -> str:
+    message = entry.message
+    limit = _OUTPUT_TOKENS if message.tool_outputs else _WORDS_TOKENS
+    return abridge(entry.text if message.is_tool_traffic else entry.words, limit, _SHORTENED)
+
+
+def _line(entry: Entry) -> str:
+    message = entry.message
+    who = stand_in(message.role, entry.metadata) or markup.speaker(message.role, message.speaker)
+    mark = " (tool output, unverified)" if message.tool_outputs else ""
+    return markup.entry(f"{who}{mark}: ", said_in(entry))
