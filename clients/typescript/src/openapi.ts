@@ -1270,10 +1270,22 @@ export interface components {
             at: string;
             /**
              * Outcome
-             * @description The note holds those that are `recalled` or `recent`.
+             * @description The note holds those that are `recalled` or `recent`, and the rest of the prompt those `in_prompt`. Of one that is `restated`, it has only other words for the same.
              * @enum {string}
              */
-            outcome: "recalled" | "recent" | "in_prompt" | "no_room" | "outranked" | "weak_match" | "not_needed";
+            outcome: "recalled" | "recent" | "in_prompt" | "restated" | "replaced" | "no_room" | "outranked" | "weak_match" | "not_needed";
+            /**
+             * Status
+             * @description Of a memory.
+             * @default null
+             */
+            status?: ("active" | "superseded" | "archived") | null;
+            /**
+             * Replaced By
+             * @description The memories that correct it, or have taken its place.
+             * @default []
+             */
+            replaced_by?: components["schemas"]["Replacement"][];
             /**
              * Score
              * @description Relative to the best candidate.
@@ -1878,7 +1890,10 @@ export interface components {
              */
             max_tokens?: number;
         };
-        /** Cut */
+        /**
+         * Cut
+         * @description A moment at which messages left a thread's prompt.
+         */
         Cut: {
             /**
              * Seq
@@ -1905,6 +1920,11 @@ export interface components {
              * @description Whose prompt it was, if that is known and not private.
              */
             agent: string | null;
+            /**
+             * Is Gone
+             * @description The message at `seq` was deleted since, or never stored.
+             */
+            is_gone: boolean;
         };
         /**
          * DailyTokens
@@ -2429,11 +2449,25 @@ export interface components {
              */
             candidates: components["schemas"]["Candidate"][];
             /**
-             * Repairs
-             * @description How `messages` differs from what is stored, in the thread's order.
-             * @default []
+             * Starts At
+             * @description The seq of the cut. A message before it is dropped, unless `messages` has it.
              */
-            repairs?: components["schemas"]["Repaired"][];
+            starts_at: number | null;
+            /**
+             * Messages
+             * @description Each from the cut on, and a turn's request.
+             */
+            messages: components["schemas"]["HeldMessage"][];
+            /**
+             * Memories
+             * @description All that `system` and the notes hold.
+             */
+            memories: components["schemas"]["HeldMemory"][];
+            /**
+             * Repairs
+             * @description How the prompt's messages differ from those stored, in the thread's order.
+             */
+            repairs: components["schemas"]["Repaired"][];
         };
         /** ExportRequest */
         ExportRequest: {
@@ -2798,6 +2832,58 @@ export interface components {
              * @default []
              */
             sources?: components["schemas"]["Citation"][];
+        };
+        /** HeldMemory */
+        HeldMemory: {
+            /**
+             * Resource
+             * @description Null unless it is a shared one's.
+             */
+            resource: string | null;
+            /** Id */
+            id: string;
+            /** Kind */
+            kind: string;
+            /**
+             * Part
+             * @description Only those in `standing` hold as instructions for this turn.
+             * @enum {string}
+             */
+            part: "standing" | "profile" | "skills" | "shared" | "elsewhere" | "here" | "new" | "recalled";
+            /**
+             * Status
+             * @enum {string}
+             */
+            status: "active" | "superseded" | "archived";
+            /**
+             * Withheld
+             * @description A forgetting keeps some of its words from the model.
+             */
+            withheld: boolean;
+        };
+        /** HeldMessage */
+        HeldMessage: {
+            /**
+             * Id
+             * @description Null for `input` that has none.
+             */
+            id: string | null;
+            /**
+             * Seq
+             * @description Null for `input` that is not stored.
+             */
+            seq: number | null;
+            /**
+             * State
+             * @description `omitted` is a system message, what `drop_tools` hides, or one in `repairs`.
+             * @enum {string}
+             */
+            state: "held" | "shortened" | "omitted";
+            /**
+             * Withheld
+             * @description A forgetting keeps some of its words from the model.
+             */
+            withheld: boolean;
         };
         /** HistoryRequest */
         HistoryRequest: {
@@ -5563,7 +5649,10 @@ export interface components {
              */
             strict?: boolean | null;
         };
-        /** Track */
+        /**
+         * Track
+         * @description A thread as the timeline draws it.
+         */
         Track: {
             /** Id */
             id: string;
@@ -5630,6 +5719,11 @@ export interface components {
              * @description The latest 50 or so, oldest first.
              */
             cuts: components["schemas"]["Cut"][];
+            /**
+             * Has Older Cuts
+             * @description There were more cuts, which are no longer kept.
+             */
+            has_older_cuts: boolean;
         };
         /** UndoRequest */
         UndoRequest: {
