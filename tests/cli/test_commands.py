@@ -37,6 +37,15 @@ def test_a_thread_is_created_described_and_deleted(sh, bob):
     assert [it["text"] for it in bob.memories()] == ["Likes trams"]
 
 
+def test_the_profile_is_shown_and_a_line_edited(sh, bob):
+    sh("profile @", code=3)
+    sh("memories add @ --id job --kind profile --section identity 'A vet'")
+    sh("memories edit @ job 'A nurse' --priority high")
+    assert sh("profile @").out == "# identity\n- A nurse\n"
+    sh("memories edit @ job --section work")
+    assert sh("profile @ --json").json["items"][0]["section"] == "work"
+
+
 def test_the_end_of_a_thread_is_cloned(sh, bob):
     bob.append(user("first"), user("second"))
     assert "'copy'" in sh("threads clone main @ --to copy --last 1").out

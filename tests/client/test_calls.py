@@ -82,6 +82,15 @@ def test_a_subagent_has_a_fresh_thread_and_the_working_memory_of_last_time(memor
     assert memory.working_memory.get().value is None
 
 
+def test_a_line_of_the_profile_is_added_edited_and_read(memory):
+    line = memory.memories.add(
+        "A vet.", kind="profile", section="identity", expires_at="2099-01-01"
+    )
+    assert memory.memories.update(line.id, text="A nurse.", expires_at=None).expires_at is None
+    profile = memory.profile()
+    assert (profile.text, profile.items[0].id) == ("# identity\n- A nurse.", line.id)
+
+
 def test_memories_are_added_traced_and_forgotten(memory):
     said = memory.append("Ana is my sister.").items[0]
     fact = memory.memories.add("Ana is a sister.", entities=["Ana"], sources=[{"id": said.id}])

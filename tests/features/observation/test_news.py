@@ -53,3 +53,19 @@ def test_among_many_memories_the_observer_sees_the_related_even_before_they_are_
     [asked] = model.asked
     assert ("red Volvo" in asked.user, asked.user.count("Ticket") <= 3) == (True, True)
     assert len(asked.lines) == 1
+
+
+def test_a_task_that_another_thread_took_over_is_no_longer_unfinished(rig, bob, model):
+    replies = {
+        "fence": {"current_task": "Paint the fence"},
+        "roof": {"current_task": "Mend the roof"},
+        "done": {"current_task": "", "took_over": ["T2"]},
+    }
+    for thread, reply in replies.items():
+        model.script = lambda _, reply=reply: {"memories": [], **reply}
+        bob.append(user(thread), thread=thread)
+        bob.post("observe", thread=thread)
+        rig.drain(bob.resource)
+    assert "[T2] Paint the fence" in model.asked[-1].user
+    exported = [it for it in bob.get("export")["items"] if it["type"] == "thread"]
+    assert [it["current_task"] for it in exported] == ["", "Mend the roof", ""]

@@ -97,6 +97,21 @@ def test_what_is_deleted_is_in_no_line_past_or_present(rig, mira, model, what):
     assert all(word in system(mira) for word in ("Mira", "vet", "mother"))
 
 
+def test_a_line_that_is_deleted_is_no_longer_known(rig, mira, model):
+    mira.delete("memories", id=find(mira, "Jazz")["id"])
+    revise(rig, mira, model, ("preferences", "Jazz", "jazz"))
+    prompt = mira.context(thread="new", input="What music do I like? Jazz?")
+    assert ("jazz" in (prompt["system"] + prompt["note"]).lower(), profile(mira)) == (
+        False,
+        [WHO[1]],
+    )
+
+
+def test_the_members_of_a_shared_resource_see_its_profile(mira):
+    member = mira.of(f"{mira.resource}-member")
+    assert WHO[1] in system(member, shared=[mira.resource])
+
+
 def test_an_edit_of_a_line_corrects_its_source_and_the_model_leaves_it_alone(rig, mira, model):
     line = find(mira, "Mira, a vet in Oslo")
     edited = mira.send("PATCH", "memories", id=line["id"], text="Mira, a vet in Bergen")
@@ -215,3 +230,16 @@ def test_a_memory_on_which_the_model_fails_holds_up_no_other(rig, bob, model):
         reflect(rig, bob, model, faithful)
     assert sorted(profile(bob)) == ["jam", "rye", "tea"]
     assert bob.get("status")["last_error"]["code"] == "bad_reply"
+
+
+def test_a_new_threads_system_stays_short_and_knows_them_however_much_is_learnt(rig, mira, model):
+    for month in range(6):
+        facts = [f"In week {month}{n} she walked to lighthouse number {n}" for n in range(90)]
+        seen = [{"text": fact, "priority": "high"} for fact in facts]
+        observe(rig, mira, model, [user("So much news")], *seen, thread=f"month{month}")
+        revise(rig, mira, model)
+    told(rig, mira, model, "Has a new puppy", thread="today")
+    prompt = system(mira)
+    assert ("Mira" in prompt, "puppy" in prompt, "lighthouse" in prompt) == (True, True, False)
+    sizes = [tokens.count(asked.user) for asked in model.revisions[1:]]
+    assert max(sizes) < 1.1 * sizes[0]

@@ -38,7 +38,8 @@ def start_reading(redis: Redis, place: Place) -> Callable[[Audience], list[Share
 
 def _load(name: str, reply: Reply, audience: Audience) -> SharedResource:
     lines = audience.among(map(Line.load, reply["members"]))
-    # A group is no person. Its memories speak for themselves, and not through a model's profile.
-    lines = [line for line in lines if line.kind != "profile" or line.vouched_by is None]
+    # A profile that the caller's filter has thinned no longer speaks for other memories.
+    if not audience.metadata and any(line.kind == "profile" for line in lines):
+        lines = [line for line in lines if not line.is_left_to_profile]
     made = int(reply.get("memories_made", 0))
     return SharedResource(name, reply.get("generation", ""), made, lines)

@@ -108,8 +108,8 @@ class Changeset:
     @cached_property
     def _voided_tasks(self) -> set[str]:
         """A thread's current task may say what a deleted observation of it said."""
-        observed = (record for record in self._gone if record.kind != "fact")
-        return {record.thread for record in observed if record.thread}
+        gone = (old for old, new in self.changes if old and (not new or new.words != old.words))
+        return {record.thread for record in gone if record.thread and record.kind != "fact"}
 
     def _register(self, writes: Writes) -> None:
         key = keys.of(self.place)["memories"]

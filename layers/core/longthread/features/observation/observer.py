@@ -9,7 +9,7 @@ from longthread.features.history.entry import Entry
 from longthread.features.history.reader import HistoryReader
 from longthread.features.memories.record import Record
 from longthread.features.memories.transaction import Transaction
-from longthread.features.observation import batch_size, disputes, missed, prompting
+from longthread.features.observation import batch_size, disputes, missed, prompting, tasks
 from longthread.features.observation.again import NOTHING_EARLIER, Earlier
 from longthread.features.observation.audience import Audience
 from longthread.features.observation.model_work import ModelWork, State, failure_of
@@ -80,13 +80,15 @@ class _Known:
     related: list[Record]
     # Not shown: the facts that wait for the user's word.
     disputing: list[Record]
+    # By label.
+    other_tasks: dict[str, tasks.Task]
 
     @property
     def shown(self) -> list[Record]:
         return [*self.own, *self.related]
 
 
-_NOTHING_KNOWN = _Known([], [], [])
+_NOTHING_KNOWN = _Known([], [], [], {})
 
 
 class Observer:
@@ -170,14 +172,17 @@ class Observer:
             state, audience, texts, besides, room, with_outsiders=has_outsiders
         )
         own = audience.admit(transaction.load(latest))
-        return _Known(in_order_said(own), in_order_said(related), disputing)
+        left_open = tasks.left_before(redis, state) if batch.tells_the_task else []
+        labelled = {f"T{at}": task for at, task in enumerate(left_open, start=1)}
+        return _Known(in_order_said(own), in_order_said(related), disputing, labelled)
 
     def _ask(self, batch: _Batch, known: _Known) -> Answer:
         state, shown = batch.state, batch.shown
         task = json.loads(state.fields.get("task", '""')) if batch.tells_the_task else ""
         transcript = prompting.transcript(shown, self._model_work.room(state) * 2 // 3)
         additions = state.settings.observation.instructions
-        prompt = prompting.observe(transcript, known.own, known.related, task, additions)
+        others = {label: other.text for label, other in known.other_tasks.items()}
+        prompt = prompting.observe(transcript, known.own, known.related, task, others, additions)
         completion = self._model_work.ask(state, prompt)
         answer = read_answer(completion, prompt, len(shown), known=len(known.shown))
         drafts = [
@@ -244,7 +249,9 @@ class Observer:
             "extracts": bool(settings.extractors or state.settings.working_memory.extract),
         }
         read = {keys.message(state.place, it.header.ref): it.header.version for it in batch.entries}
-        self._model_work.commit(_COMMIT, state, args, plan, read)
+        if "stale" not in self._model_work.commit(_COMMIT, state, args, plan, read):
+            taken = [task for label, task in known.other_tasks.items() if label in said.took_over]
+            tasks.close(self._model_work.redis, state, taken)
 
 
 def _pass_for(state: State) -> _Pass:

@@ -4,7 +4,7 @@ The system text of a job is the same for every call under the same settings, so 
 can cache it. All that varies, today's date included, goes in the user's message.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime, timedelta
 from functools import cache
 from pathlib import Path
@@ -27,6 +27,10 @@ _SHORTENED = " [… shortened …] "
 _PAUSE = timedelta(hours=1)
 # Less than the true figure, since a model cannot count and a profile that is too long is cut.
 _WORDS_PER_TOKEN = 0.5
+# Said only where it applies, since every call pays for it.
+_OF_OTHER_TASKS = (
+    "List in took_over the labels of those that the messages continue, finish or give up."
+)
 STRENGTHS = (
     "Aim for about two thirds of the present length.",
     "A first try was too long. Aim for under half of the present length.",
@@ -64,7 +68,12 @@ def transcript(entries: Sequence[Entry], room: int, *, with_results: bool = True
 
 
 def observe(
-    transcript: str, own: Sequence[Record], related: Sequence[Record], task: str, additions: str
+    transcript: str,
+    own: Sequence[Record],
+    related: Sequence[Record],
+    task: str,
+    other_tasks: Mapping[str, str],
+    additions: str,
 ) -> Prompt:
     # Labels, so that a number always means a message.
     def known(records: Sequence[Record], first: int) -> str:
@@ -74,9 +83,12 @@ def observe(
             *(markup.entry(f"[K{at}] {head}", record.line.text) for (at, head), record in entries)
         )
 
+    left = markup.lines(*(markup.entry(f"[{label}] ", it) for label, it in other_tasks.items()))
     user = markup.lines(
         markup.frame("known_memories", known(own, 1)),
         markup.frame("from_other_threads", known(related, len(own) + 1)),
+        markup.frame("current_task", left, 'of="other threads"'),
+        left and _OF_OTHER_TASKS,
         markup.frame("current_task", markup.entry("", task)),
         transcript,
     )

@@ -62,6 +62,8 @@ class Answer:
     lapsed: dict[int, str] = field(default_factory=dict)
     skills: list[Skill] = field(default_factory=list)
     current_task: str | None = None
+    # The labels of other threads' tasks that this one has gone on with.
+    took_over: frozenset[str] = frozenset()
     title: str | None = None
 
 
@@ -95,6 +97,7 @@ def read_answer(completion: Completion, prompt: Prompt, shown: int, known: int =
         lapsed=dict(_lapse(entry, shown) for entry in _listed(reply.get("retire"))),
         skills=[_skill(entry, shown) for entry in _listed(reply.get("skills"))],
         current_task=_line(reply.get("current_task"), _TASK_CHARACTERS),
+        took_over=frozenset(str(label).strip("[] ") for label in _listed(reply.get("took_over"))),
         title=_line(reply.get("title")),
     )
 

@@ -59,6 +59,7 @@ OBSERVE = _both(
     _object(
         title=_text(100),
         current_task=_text(800),
+        took_over=_list_of(_text(6), 3),
         memories=_memories(
             **_DETAILS,
             vouched_by={"type": "string", "enum": list(VOUCHERS)},
