@@ -16,7 +16,7 @@ def describe(client, thread, **changes):
     return client.send("PATCH", "threads", thread=thread, **changes)
 
 
-def tool(client, name, thread, **arguments):
+def tool(client, name, thread, /, **arguments):
     return client.post("tools/call", name=name, thread=thread, arguments=arguments)
 
 

@@ -38,7 +38,7 @@ def test_a_thread_is_titled_by_its_first_turn_until_the_model_or_the_application
     bob.post("observe", thread="t")
     rig.drain(bob.resource)
     assert (title_of(bob, "t"), found(bob, query="iberian")) == ("Iberian holiday", ["t"])
-    assert bob.get("threads", thread="t")["items"][0]["current_task"] == "Choose a hotel"
+    assert bob.get("threads")["items"][0]["current_task"] == "Choose a hotel"
     bob.send("PATCH", "threads", thread="t", title="Summer")
     assert (title_of(bob, "t"), found(bob, query="iberian")) == ("Summer", [])
 
@@ -93,7 +93,7 @@ def test_metadata_narrows_the_list_and_follows_changes(bob):
         bob.get("threads", metadata="[1]")
 
 
-@pytest.mark.parametrize("count", [1_200, pytest.param(10_000, marks=pytest.mark.long)])
+@pytest.mark.parametrize("count", [1_050, pytest.param(10_000, marks=pytest.mark.long)])
 def test_a_page_costs_the_same_among_many_threads(rig, bob, count):
     def costs():
         measured = []

@@ -5,6 +5,7 @@ from datetime import datetime
 from longthread.storage.scripts import Value
 from longthread.values import clock, jsontext
 from longthread.values.address import Address, Place, agent_digest, digest, new_generation
+from longthread.values.jsontext import JsonObject
 from longthread.values.wire import Id, Model
 
 
@@ -25,7 +26,7 @@ def place_args(place: Place) -> dict[str, Value]:
 
 def creation_args(address: Address, *, created_at: datetime | None = None) -> dict[str, Value]:
     """A thread that is made in passing has the least description: see threads/description.py."""
-    about = {
+    about: JsonObject = {
         "id": address.thread,
         "agent": address.agent,
         "title": None,

@@ -32,7 +32,6 @@ end
 -- A thread whose resource was erased before it is in none of the resource's keys any more.
 if is_thread and call('HDEL', key.live, arg.generation) == 1 then
   call('HDEL', key.live, '~' .. arg.generation)
-  call('HDEL', key.openings, arg.thread)
   each(tag_members((subject.own_tags or '') .. (subject.title_tags or '')), 'ZREM', key.thread_tags)
   call('ZREM', key.threads, arg.thread)
   call('ZREM', key.roster, arg.thread)

@@ -198,7 +198,7 @@ def opening_args(drafts: Sequence[Draft], address: Address) -> dict[str, str | i
     for at, draft in enumerate(drafts, 1):
         if draft.message.opens_turn and _is_recapped(draft):
             return {"opening": _excerpt(draft, address, clock.now()), "opening_at": at}
-    return {"opening_at": 0}
+    return {}
 
 
 def _head(draft: Draft, size: int, now: datetime) -> str:

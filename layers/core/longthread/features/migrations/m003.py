@@ -115,6 +115,8 @@ def _mask_titles_and_tasks(stores: Stores, place: Place, cursor: str) -> Iterato
         writes, read = Writes(), {}
         for thread in threads:
             named, task = keys.of(thread.place), json.loads(thread.fields.get("task", '""'))
+            if task:
+                writes.put(named["tasked"], "1")
             if (masked := secrets.masked(task)) != task:
                 writes.add("HSET", named["thread"], "task", jsontext.dump(masked))
             if (masked := secrets.masked(thread.title)) != thread.title:
@@ -166,9 +168,7 @@ def _find_openings(stores: Stores, place: Place, cursor: str) -> Iterator[Batch]
                 address = Address(thread.place, "", thread.about["id"], thread.about["agent"])
                 if opening := opening_args([Draft.of(entry)], address).get("opening"):
                     writes = Writes()
-                    writes.add(
-                        "HSET", named["openings"], thread.place.thread, f"{entry.seq} {opening}"
-                    )
+                    writes.put(named["opening"], f"{entry.seq} {opening}")
                     writes.add("HSET", named["thread"], "opened", entry.seq)
                     yield Batch(thread.cursor, writes, {key: line})
         yield Batch(reached)

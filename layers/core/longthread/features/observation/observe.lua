@@ -57,6 +57,7 @@ elseif arg.pass == 'again' then
   call('HDEL', key.thread, 'again_observed', 'again_until', 'again_before')
   changes.observe_until = whole(head)
 end
+if arg.task == '""' then call('DEL', key.tasked) elseif arg.task then call('SET', key.tasked, 1) end
 if arg.title and call('SET', key.title, arg.title, 'NX') then
   changes.titled = arg.cursor
   set_tags('title_tags', arg.title_tags)

@@ -4,7 +4,7 @@
 --include owe.lua
 local active_at = call('ZSCORE', key.threads, arg.thread)
 if not active_at then return reply {} end
-local about, title = unpack(call('MGET', key.about, key.title))
+local about, title, opening = unpack(call('MGET', key.about, key.title, key.opening))
 local done = earlier_outcome
 if not done and about == arg.old then
   about, done = arg.about, true
@@ -16,7 +16,4 @@ if not done and about == arg.old then
   if key.operation then record_outcome('') end
 end
 local thread = fields(key.thread, 'task', 'hiding')
-return reply(thread, {
-  about = about, title = title, opening = call('HGET', key.openings, arg.thread), active_at = active_at,
-  done = done and 1,
-})
+return reply(thread, { about = about, title = title, opening = opening, active_at = active_at, done = done and 1 })

@@ -1,7 +1,7 @@
 """A resource's threads as a sidebar lists them: by activity, narrowed by metadata or by words."""
 
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from longthread.features.agents import privacy
@@ -9,13 +9,14 @@ from longthread.features.threads import description
 from longthread.features.threads.store import Thread
 from longthread.storage import keys
 from longthread.storage.creation import Origin
-from longthread.storage.redis import Redis, Reply
+from longthread.storage.redis import Redis, pairs
 from longthread.storage.scripts import Named, Script
-from longthread.values import clock, jsontext, limits
+from longthread.values import clock, limits
 from longthread.values.address import Place
 from longthread.values.jsontext import JsonObject
 from longthread.values.wire import Page
 
+_LIST = Script(__file__, "list.lua")
 _SELECT = Script(__file__, "select.lua")
 # Where a word is in too many threads to name them all, so many are looked at for one page.
 _WINDOW, _WINDOWS = 50, 4
@@ -101,10 +102,12 @@ class ThreadList:
         numbers = {entry.split(":")[2]: entry.split(":")[1] for entry in entries[:limit]}
         args = {**Wanted().script_args(place), "among": list(numbers)}
         reply = self._redis.run(_SELECT, named, {**args, "count": limit, "before": ""})
-        rows = zip(reply["threads"], reply["times"], reply["openings"], strict=True)
-        found = sorted((_Row(*row, numbers[row[0]]) for row in rows), key=lambda row: row.cursor)
+        times = dict(zip(reply["threads"], reply["times"], strict=True))
+        rows = [
+            _Row(thread, times[thread], at) for thread, at in numbers.items() if thread in times
+        ]
         more = [*numbers.values()][-1] if len(entries) > limit else None
-        return self._described(place, found[::-1], more)
+        return self._described(place, rows, more)
 
     def _among(self, place: Place, said: dict[str, Mentions | None]) -> Named:
         """The only threads that can match, if some word is rare enough to tell."""
@@ -142,25 +145,32 @@ class ThreadList:
     def _select(self, place: Place, limit: int, before: int | None, args: Named) -> Page[Thread]:
         paging: Named = {"count": limit, "before": "" if before is None else before}
         reply = self._redis.run(_SELECT, keys.of(place), {**args, **paging})
-        rows = zip(reply["threads"], reply["times"], reply["openings"], reply["times"], strict=True)
+        rows = zip(reply["threads"], reply["times"], reply["times"], strict=True)
         return self._described(place, [_Row(*row) for row in rows], reply.get("cursor"))
 
     def _described(self, place: Place, rows: Sequence["_Row"], cursor: str | None) -> Page[Thread]:
-        names = [key(row.thread) for row in rows for key in (keys.about, keys.title)]
-        stored, size = self._redis.get_many(names), 0
-        items: list[Thread] = []
-        for n, (row, about, title) in enumerate(zip(rows, stored[::2], stored[1::2], strict=True)):
-            size += jsontext.wire_size(f"{about}{title}{row.opening}")
-            if size > limits.PAGE_BYTES:
-                return Page[Thread](items=items, next_cursor=rows[n - 1].cursor)
-            if about and not place.hidden_among(privacy.owners_of_thread(place, about)):
-                fields: Reply = {"about": about, "title": title, **row._asdict()}
-                items.append(Thread.load(fields))
-        return Page[Thread](items=items, next_cursor=cursor)
+        each = [keys.of(replace(place, thread=row.thread)) for row in rows]
+        named = {
+            "hashes": [own["thread"] for own in each],
+            "strings": [
+                own[name] for own in each for name in ("about", "title", "opening", "tasked")
+            ],
+        }
+        # Escaping on the way to the client can double their size.
+        found = self._redis.run(_LIST, named, {"bytes": limits.PAGE_BYTES // 2})["threads"]
+        items = [
+            Thread.load({**stored, "active_at": row.active_at})
+            for row, stored in zip(rows, map(pairs, found), strict=False)
+            if "about" in stored
+            if not place.hidden_among(privacy.owners_of_thread(place, stored["about"]))
+        ]
+        is_cut = len(found) < len(rows)
+        return Page[Thread](
+            items=items, next_cursor=rows[len(found) - 1].cursor if is_cut else cursor
+        )
 
 
 class _Row(NamedTuple):
     thread: str
     active_at: str
-    opening: str
     cursor: str

@@ -48,5 +48,4 @@ for _, tag in ipairs(arg.without) do threads = keep(threads, tag, false) end
 if #threads > count then go_on_from = threads[count][2] end
 local digests, times = {}, {}
 for n = 1, math.min(#threads, count) do digests[n], times[n] = threads[n][1], threads[n][2] end
-local openings = gather(digests, 'HMGET', key.openings)
-return reply { threads = digests, times = times, openings = openings, cursor = go_on_from }
+return reply { threads = digests, times = times, cursor = go_on_from }

@@ -116,6 +116,7 @@ def restore_thread(
         writes.put(named["title"], title.text)
         writes.add("HSET", named["thread"], "titled", title.seq)
     if record.current_task:
+        writes.put(named["tasked"], "1")
         writes.add("HSET", named["thread"], "task", jsontext.dump(record.current_task))
     for extraction in record.extractions:
         writes.add(

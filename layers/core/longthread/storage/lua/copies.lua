@@ -5,7 +5,9 @@
 --include message_lines.lua
 --include runs.lua
 
-local function sets_of_this_thread() return { log = key.log, dates = key.dates, turns = key.turns, tail = key.tail } end
+local function sets_of_this_thread()
+  return { log = key.log, dates = key.dates, turns = key.turns, tail = key.tail, opening = key.opening }
+end
 
 -- The tail is a copy of the newest messages, from seq `floor` on, so that a context is one read.
 local TAIL_BYTES, TAIL_SLACK_BYTES = 1000000, 400000
@@ -80,23 +82,22 @@ end
 
 local function change_excerpts(sets, thread, excerpts)
   change_in_recap(excerpts)
-  local digest = string.match(sets.log, '^lt:t:(%x+)')
-  local seq = next(excerpts) and string.match(call('HGET', key.openings, digest) or '', '^%d+')
+  local seq = next(excerpts) and string.match(call('GET', sets.opening) or '', '^%d+')
   local excerpt = seq and excerpts[item_of(thread.generation, tonumber(seq))]
   if excerpt == '' then
-    call('HDEL', key.openings, digest)
+    call('DEL', sets.opening)
     thread.opened = ''
   elseif excerpt then
-    call('HSET', key.openings, digest, seq .. ' ' .. excerpt)
+    call('SET', sets.opening, seq .. ' ' .. excerpt)
   end
 end
 
 -- `arg.opening` is the excerpt of the first turn among the drafts, and `arg.opening_at` its position.
-local function put_opening(thread, drafts)
-  for _, draft in ipairs((thread.opened or '') == '' and drafts or {}) do
+local function put_opening(sets, thread, drafts, puts)
+  for _, draft in ipairs((thread.opened or '') == '' and arg.opening and drafts or {}) do
     if draft.n == tonumber(arg.opening_at) then
       thread.opened = whole(draft.seq)
-      call('HSET', key.openings, arg.thread, thread.opened .. ' ' .. arg.opening)
+      push_pair(puts, sets.opening, thread.opened .. ' ' .. arg.opening)
     end
   end
 end
@@ -140,6 +141,7 @@ local function put_copies(sets, thread, drafts, puts)
   local LONG_BODY_BYTES, LARGE_WRITE_BYTES = 1000, 1000000
   local endings, log, dates, turns, tail, recap, bytes = {}, {}, {}, {}, {}, {}, 0
   withdraw_old_words(sets, thread, drafts)
+  put_opening(sets, thread, drafts, puts)
   for _, draft in ipairs(drafts) do bytes = bytes + #arg.bodies[draft.n] end
   if bytes > TAIL_SLACK_BYTES then skip_tail(sets, thread, drafts) end
 

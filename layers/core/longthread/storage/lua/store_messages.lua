@@ -105,7 +105,6 @@ local function store_messages(thread, drafts)
   for _, ref in ipairs(arg.quoting) do push_pair(quoting, '0', arg.thread .. ' ' .. ref) end
   each(quoting, 'ZADD', key.quoting)
   local recap = put_copies(sets_of_this_thread(), thread, drafts, puts)
-  put_opening(thread, drafts)
   -- This commits the write. All before it can be done again.
   thread.last_write = arg.nonce
   each(flat(thread), 'HSET', key.thread)

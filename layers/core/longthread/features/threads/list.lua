@@ -1,0 +1,14 @@
+-- What a list shows of some threads, as far as one reply holds. `key.strings` has four for each thread.
+local AT_ONCE, found, bytes = 100, {}, 0
+for first = 1, #key.hashes, AT_ONCE do
+  local last = math.min(first + AT_ONCE - 1, #key.hashes)
+  local strings = call('MGET', unpack(key.strings, 4 * first - 3, 4 * last))
+  for n = first, last do
+    local about, title, opening, is_tasked = unpack(strings, 4 * (n - first) + 1, 4 * (n - first) + 4)
+    local task = is_tasked and call('HGET', key.hashes[n], 'task')
+    found[n] = flat { about = about, title = title, opening = opening, task = task }
+    bytes = bytes + #table.concat(found[n])
+    if bytes > tonumber(arg.bytes) then return reply { threads = found } end
+  end
+end
+return reply { threads = found }
