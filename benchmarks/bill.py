@@ -1,6 +1,6 @@
 """What 1,000 turns use of each service, what that costs, and how many turns a second would fit.
 
-Uses are counted on the wire, background work included. docs/cost.md has the sources.
+Uses are counted on the wire, background work included. docs/operating.md has the sources.
 """
 
 import random

@@ -49,6 +49,8 @@ def _served():
 @pytest.fixture(scope="session")
 def _by_hand(_model):
     with running(_model.variables(), by_hand=True) as rig:
+        # As on Upstash, a filter sees only the nearest of a whole namespace.
+        rig.stack.vectors.filter_budget = 300
         yield rig
 
 

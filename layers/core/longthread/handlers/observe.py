@@ -13,6 +13,7 @@ from aws_lambda_powertools.utilities.typing import LambdaContext
 from longthread.api import background
 from longthread.api.doctor import routes as doctor
 from longthread.api.resolver import Resolver, reported
+from longthread.features.recall.edition import Stamp
 from longthread.features.schedule.job import Hint
 from longthread.handlers import jobs
 from longthread.handlers.invocation import instrumented
@@ -55,10 +56,10 @@ def handler(event: JsonObject, context: LambdaContext) -> JsonObject:
     if "requestContext" in event:
         return _serve(event, context)
     with full.freeing():
-        due = services().schedule.sweep()
+        due, stamp = services().schedule.sweep()
         telemetry.count("JobsSwept", due)
         services().keyring.remove_expired()
     # `reported` logs it. An outage of Vector must not make Lambda run the sweep again.
     with suppress(Problem), reported():
-        services().reindexer.look_after()
+        services().reindexer.look_after(Stamp.load(stamp))
     return {"swept": due}

@@ -27,12 +27,13 @@ class Stamp:
     oldest: int = 0
     is_incomplete: bool = False
     is_marked: bool = False
+    is_rebuilding: bool = False
 
     @classmethod
     def load(cls, text: str | None) -> Self:
         embedder, _, rest = (text or "").partition("\n")
         oldest, *flags = rest.split() or ["0"]
-        return cls(embedder, int(oldest), "incomplete" in flags, "marked" in flags)
+        return cls(embedder, int(oldest), "incomplete" in flags, "marked" in flags, "walk" in flags)
 
     @property
     def is_outdated(self) -> bool:
@@ -61,7 +62,7 @@ class IndexState:
 
     @property
     def stamp(self) -> str:
-        flags = [name for name in ("incomplete", "marked") if getattr(self, name)]
+        flags = [name for name in ("incomplete", "marked", "walk") if getattr(self, name)]
         return f"{self.embedder}\n{self.oldest or 0} {' '.join(flags)}"
 
     @property

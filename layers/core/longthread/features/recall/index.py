@@ -203,10 +203,10 @@ class SearchIndex:
         if not self._dimension:
             return
         point = Point("mark", [1.0] + [0.0] * (self._dimension - 1), {0: 1.0}, {})
-        missing = self._unmarked()
+        missing = self.unmarked()
         for namespace in missing:
             self._vectors.upsert(namespace, [point])
-        if not (missing and self._unmarked()):
+        if not (missing and self.unmarked()):
             ours = self.embedder_name
             edition.update(
                 self._redis, lambda now: replace(now, marked="1") if now.embedder == ours else now
@@ -214,13 +214,14 @@ class SearchIndex:
 
     def rebuild_if_lost(self) -> None:
         seen, ours = IndexState.read(self._redis), self.embedder_name
-        if seen.marked and seen.embedder == ours and self._unmarked():
+        if seen.marked and seen.embedder == ours and self.unmarked():
             log.warning("Vector has lost its data, which is being rebuilt from Redis.")
             edition.update(
                 self._redis, lambda now: now.rebuilding(ours, is_lost=True) if now.marked else now
             )
 
-    def _unmarked(self) -> list[str]:
+    def unmarked(self) -> list[str]:
+        """The namespaces that hold nothing, not even their mark."""
         info = self._vectors.info()
         counts = info.namespaces.items() if info else ()
         held = {name for name, count in counts if count.vector_count or count.pending_vector_count}

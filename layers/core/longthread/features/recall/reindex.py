@@ -10,7 +10,7 @@ from pydantic import Field
 from longthread.features.documents.name import ref_of
 from longthread.features.documents.reader import DocumentReader
 from longthread.features.recall import edition
-from longthread.features.recall.edition import EDITION, WALKED, IndexState
+from longthread.features.recall.edition import EDITION, WALKED, IndexState, Stamp
 from longthread.features.recall.index import SearchIndex
 from longthread.features.schedule import walks
 from longthread.features.schedule.job import Job
@@ -73,19 +73,24 @@ class Reindexer:
             pending=pending,
         )
 
-    def look_after(self) -> None:
+    def look_after(self, stamp: Stamp) -> None:
         """The sweep's part: begin a rebuild that is needed, and end one that is done."""
-        seen, ours = IndexState.read(self._redis), self._index.embedder_name
+        ours = self._index.embedder_name
         # Two deployments with different embedders would undo each other's work for ever.
-        if seen.embedder != ours:
+        if stamp.embedder != ours:
             return
-        if int(seen.edition or 1) < EDITION:
-            edition.update(self._redis, lambda now: now.rebuilding(ours) if now == seen else now)
-        elif seen.walk == WALKED:
-            self.progress()
-        if seen.marked and time.monotonic() > self._marks_seen_at + _MARKS_TRUSTED_SECONDS:
+        if stamp.is_outdated or stamp.is_rebuilding:
+            seen = IndexState.read(self._redis)
+            if int(seen.edition or 1) < EDITION:
+                edition.update(
+                    self._redis, lambda now: now.rebuilding(ours) if now == seen else now
+                )
+            elif seen.walk == WALKED:
+                self.progress()
+        if stamp.is_marked and time.monotonic() > self._marks_seen_at + _MARKS_TRUSTED_SECONDS:
             self._marks_seen_at = time.monotonic()
-            self._index.rebuild_if_lost()
+            if self._index.unmarked():
+                self._index.rebuild_if_lost()
 
     def walk(self, _: Place, position: str) -> Iterator[str]:
         """A position is `rebuild|vault|resource|`, and then the position within that resource."""

@@ -124,16 +124,17 @@ class Schedule:
         """Owe the job no more."""
         self._redis.run(_SETTLE, keys.of(job.place), {"job": job.name})
 
-    def sweep(self) -> int:
-        """Hint all that is due, and say how many jobs that was."""
-        named = {
+    def sweep(self) -> tuple[int, str]:
+        """Hint all that is due. Answers how many jobs, and the stamp of the index."""
+        named: Named = {
+            "stamp": keys.in_each_shard(keys.EMBEDDER)[0],
             "due": [key for it in self._served for key in keys.in_each_shard(keys.due(it))],
             "sweep_at": [
                 key for it in self._served for key in keys.in_each_shard(keys.sweep_at(it))
             ],
         }
         limits = {"count": _SWEEP_BATCH, "tolerance_ms": clock_step.TOLERANCE_MS}
-        sent, now = 0, clock.now_ms()
+        sent, stamp, now = 0, "", clock.now_ms()
         while deadline.remaining() > 5:
             reply = self._redis.run(_SWEEP, named, {**limits, "resend_ms": _RESEND_MS, "now": now})
             for due, sweep_at, old_time in reply["stepped"]:
@@ -142,10 +143,10 @@ class Schedule:
             jobs = list(map(Job.parse, reply["jobs"]))
             for queue in self._served:
                 self._send(queue, (job for job in jobs if job.queue == queue))
-            sent += len(jobs)
+            sent, stamp = sent + len(jobs), reply["stamp"]
             if "has_more" not in reply:
                 break
-        return sent
+        return sent, stamp
 
     def _run(self, script: LeaseScript, job: Job, args: Named) -> Reply:
         named = {**_keys_of(job), **script.keys}

@@ -1,7 +1,8 @@
 -- Take the due jobs of every shard. `key.due` and `key.sweep_at` hold one queue's shards after another's.
 local LONGEST_PAUSE_MS = 3600000
 local count, resend_at = tonumber(arg.count), now + tonumber(arg.resend_ms)
-local sweep_at, jobs, puts, has_more = get_many(key.sweep_at), {}, {}, false
+local sweep_at, jobs, puts, has_more = get_many { key.stamp, unpack(key.sweep_at) }, {}, {}, false
+local stamp = table.remove(sweep_at, 1)
 
 -- Answers when to look again. What is taken moves to the back, so that jobs which stay due cannot
 -- starve the rest.
@@ -30,4 +31,4 @@ for n, due in ipairs(key.due) do
   end
 end
 each(puts, 'MSET')
-return reply { jobs = jobs, stepped = stepped, has_more = (has_more or #stepped > 0) and 1 }
+return reply { jobs = jobs, stamp = stamp, stepped = stepped, has_more = (has_more or #stepped > 0) and 1 }
