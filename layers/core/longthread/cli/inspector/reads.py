@@ -8,6 +8,7 @@ from functools import partial
 from longthread.cli.inspector import revisions
 from longthread.cli.inspector.transcript import transcribed
 from longthread.client import Forbidden, Longthread
+from longthread.features.redaction import secrets
 from longthread.values import limits
 from longthread.values.jsontext import JsonObject
 
@@ -56,8 +57,12 @@ def _context(service: Longthread, fields: JsonObject) -> JsonObject:
     """Adds where in the thread this prompt's history starts, and whether anything lies before."""
     context = service.request("POST", "context", **fields | {"preview": True, "explain": True})
     address = {name: fields.get(name) for name in ("resource", "thread", "agent")}
-    first = None
-    if first_id := next(filter(None, context["message_ids"]), None):
+    first, explanation = None, context["explanation"]
+    held = (message for message in explanation["messages"] if message["state"] != "omitted")
+    from_cut = (
+        message for message in held if (message["seq"] or -1) >= (explanation["starts_at"] or 0)
+    )
+    if first_id := next((message["id"] for message in from_cut), None):
         [stored] = _get("messages", service, address | {"id": first_id})["items"]
         first = {name: stored[name] for name in ("seq", "created_at")}
     before = {"limit": 1, "cursor": first and str(first["seq"])}
@@ -113,12 +118,14 @@ def _search(service: Longthread, fields: JsonObject) -> JsonObject:
 
 
 def _readable(stored: JsonObject) -> JsonObject:
-    said, is_withheld = transcribed(stored.pop("message")), bool(stored.pop("withheld", None))
-    return stored | {"said": said, "is_withheld": is_withheld}
+    """Adds `elsewhere`, the text that other threads get, if it has a secret to mask."""
+    said = transcribed(stored.pop("message"))
+    elsewhere = secrets.masked(said["text"])
+    return stored | {"said": said, "elsewhere": None if elsewhere == said["text"] else elsewhere}
 
 
 READS: dict[str, Callable[[Longthread, JsonObject], JsonObject]] = {
-    **{route: partial(_get, route) for route in ("status", "agents", "forget")},
+    **{route: partial(_get, route) for route in ("status", "agents", "forget", "profile")},
     **{route: partial(_listed, route) for route in ("resources", "timeline", "memories")},
     **{f"{route}/named": partial(_named, route) for route in ("resources", "threads")},
     "agents/list": _agent_names,

@@ -13,16 +13,20 @@ export function described({ at, agent, max_tokens: tokens, last_messages: last }
   ];
 }
 
-export function EarlierCuts({ cuts }) {
+export function EarlierCuts({ cuts, hasOlder }) {
+  const summary = hasOlder
+    ? `The last ${counted(cuts.length, "cut")}. Older ones are not kept`
+    : counted(cuts.length, "earlier cut");
   return html`<details class="cuts">
-    <summary>${counted(cuts.length, "earlier cut")}</summary>
+    <summary>${summary}</summary>
     <ul>
       ${cuts.toReversed().map((cut) => {
         const { seq, max_tokens, last_messages } = cut;
         const settings = { max_tokens, last_messages, ...(cut.agent && { agent: cut.agent }) };
+        const href = link({ view: "messages", message: null, seq });
         return html`<li key=${`${cut.at} ${seq} ${cut.agent}`}>
           ${described(cut)}.${" "}
-          <a href=${link({ view: "messages", message: null, seq })}>Go to message ${seq}</a>
+          ${cut.is_gone ? `Message ${seq} is gone` : html`<a href=${href}>Go to message ${seq}</a>`}
           ${" · "}
           <a href=${link(settings)}>Use its agent and limits</a>
         </li>`;

@@ -9,6 +9,7 @@ const HOLDERS = {
   extractions: "extraction",
   working_memory: "working-memory document",
   documents: "document",
+  checkpoints: "checkpoint",
 };
 
 export function Forgettings({ resource }) {
@@ -21,15 +22,30 @@ export function Forgettings({ resource }) {
   });
 }
 
+/** A message's passages that no model is shown, each with the request that caused it. */
+export function Withheld({ resource, passages }) {
+  const asked = useAnswer("forget", { resource }, { when: passages.length }).data?.items ?? [];
+  return passages.map(({ text, forgetting }) => {
+    const cause = asked.find(({ id }) => id === forgetting);
+    const why = cause ? `what was forgotten on ${minute(cause.at)}` : "something forgotten";
+    return html`<p class="withheld" key=${text}>
+      <q dir="auto">${text}</q> is withheld from every model, since it repeats ${why}.
+      To release it, undo <code>${forgetting}</code>.
+    </p>`;
+  });
+}
+
 function card({ id, at, of, memories, found, done }) {
-  const what = of === "text" ? "a phrase" : memories.map(({ kind }) => kind).join(", ");
+  const named = of === "text" ? "a phrase" : memories.map(({ kind }) => kind).join(", ");
+  const what = of === "undoing" ? "Released again" : `Forgotten: ${named || "memories"}`;
   const holders = Object.entries(HOLDERS).filter(([kind]) => found[kind] > 0);
   return html`<article class="card" key=${id}>
-    <div class="about"><b>Forgotten: ${what || "memories"}</b>${minute(at)}</div>
+    <div class="about"><b>${what}</b>${minute(at)}</div>
     <div class="tags">
       ${!done && tag("still under way", "strong")}
       ${found.memories > 0 && tag(`${found.memories} ${found.memories > 1 ? "memories" : "memory"}`)}
       ${holders.map(([kind, noun]) => tag(counted(found[kind], noun)))}
+      ${of !== "undoing" && found.withheld_messages > 0 && tag(`${found.withheld_messages} only withheld`)}
     </div>
   </article>`;
 }

@@ -1,7 +1,7 @@
 // The choice of resource, the search field, and the state of the background work.
 
 import { useContext, useEffect, useState } from "preact/hooks";
-import { choice, counted, exactly, html, second, useDraft } from "./pieces.js";
+import { choice, counted, exactly, html, number, second, useDraft } from "./pieces.js";
 import { go, IN_RESOURCE } from "./place.js";
 import { Clock, linkWithToken } from "./service.js";
 
@@ -47,12 +47,21 @@ function CopyLink() {
 function work(status) {
   if (!status.data || status.error) return "";
   const { pending, model, last_error: error, set_aside_count: aside } = status.data;
+  const today = status.data.daily_tokens;
   const jobs = Object.values(pending).reduce((sum, count) => sum + count);
   const facts = [
     error && `The ${error.job} job failed: ${error.detail}`,
     !model && "No model is set, so nothing is observed",
+    status.data.index_incomplete && "The index is being rebuilt, so recall misses things",
     aside > 0 && `${counted(aside, "passage")} set aside`,
     jobs > 0 && `${counted(jobs, "job")} pending`,
   ];
-  return facts.filter(Boolean).join(" · ") || "Background work is done";
+  const state =
+    facts.filter(Boolean).join(" · ") || (today.reached ? "Waiting" : "Background work is done");
+  return model && today.used > 0 ? `${state} · ${spent(today)}` : state;
+}
+
+function spent({ used, limit, reached }) {
+  const tokens = `${number(used)}${limit ? ` of ${number(limit)}` : ""} background tokens today`;
+  return reached ? `${tokens}: the model's work waits until tomorrow` : tokens;
 }

@@ -6,6 +6,7 @@ import { origin } from "./origin.js";
 import {
   answered,
   choice,
+  counted,
   current,
   day,
   html,
@@ -26,6 +27,7 @@ const KINDS = [
   ["reflection", "Reflections"],
   ["fact", "Facts"],
   ["skill", "Skills"],
+  ["profile", "Profile lines"],
 ];
 const STATUSES = [
   ["", "Active"],
@@ -61,21 +63,25 @@ export function Memories({ address: { resource }, place }) {
   </div>`;
 }
 
-function card(memory, chosen) {
+export function card(memory, chosen) {
   const change = memory.changes.at(-1);
   const retired = RETIRED[memory.status];
+  const restsOn = memory.parents.length || memory.sources.length;
   return html`<article key=${memory.id} class="card memory ${retired ? "faded" : ""}"
     aria-current=${current(memory.id === chosen)}>
     <div class="about">
-      <a class="whole" href=${link({ view: "memories", memory: memory.id })}>
+      <a class="whole" href=${link({ memory: memory.id })}>
         ${memory.kind}${memory.thread && [" in ", name(memory.thread)]}, ${day(memory.occurred_at)}
       </a>
     </div>
     <${Text} text=${memory.text} />
     <div class="tags">
-      ${memory.standing && !retired && tag("standing: holds on every turn", "strong")}
+      ${memory.standing && !retired && !memory.withheld_by?.length && tag("standing: holds on every turn", "strong")}
       ${retired && tag([retired, change && ` on ${day(change.at)}`], "strong")}
       ${retired && change && tag(html`<bdi>${change.reason}</bdi>`)}
+      ${memory.withheld_by?.length > 0 && tag("withheld: it repeats something forgotten", "strong")}
+      ${!retired && memory.expires_at && tag(`expires on ${day(memory.expires_at)}`)}
+      ${memory.kind === "profile" && tag(`rests on ${counted(restsOn, "source")}`)}
       ${memory.supersedes?.length > 0 && tag(`replaces ${memory.supersedes.length}`)}
       ${memory.vouched_by && memory.vouched_by !== "user" && tag(`the ${memory.vouched_by}'s word`)}
       ${memory.agent && memory.agent !== "default" && tag(["agent ", name(memory.agent)])}
@@ -84,7 +90,7 @@ function card(memory, chosen) {
   </article>`;
 }
 
-function Lineage({ resource, id, isListed }) {
+export function Lineage({ resource, id, isListed }) {
   const lineage = useAnswer("memories/lineage", id ? { resource, id } : null);
   const section = useRef();
   // In a narrow window it lies below the list, and so moves when the list arrives.

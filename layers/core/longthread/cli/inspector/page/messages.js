@@ -2,6 +2,7 @@
 
 import { useEffect, useRef, useState } from "preact/hooks";
 import { described } from "./cuts.js";
+import { Withheld } from "./forgettings.js";
 import { Jump } from "./jump.js";
 import {
   answered,
@@ -21,9 +22,11 @@ import { useAnswer } from "./service.js";
 
 const PAGE = 50;
 const NEIGHBOURS = 10;
+const REQUEST = "only the turn's request";
+const STATES = { shortened: "shortened in this prompt", omitted: "left out of this prompt" };
 const SET_ASIDE = {
   bad_reply: "set aside by the observer: the model's replies could not be used",
-  edited: "set aside by the observer: edited after it was read",
+  edited: "edited after the observer read it, and waiting to be read again",
   not_indexed: "set aside by the index: the embedder refused it",
 };
 
@@ -71,20 +74,27 @@ function Window({ address, track, status, context, target }) {
 
   const aside = status.set_aside.filter((it) => it.thread === track.id);
   const start = context.data && (context.data.first?.seq ?? Infinity);
+  const held = context.data?.explanation.messages ?? [];
+  const states = new Map(held.map(({ id, state }) => [id, state]));
+  // A message that arrived after the prompt was built is not yet known to be in it or out of it.
+  const stateOf = ({ id, seq }) =>
+    states.get(id) ?? (seq < start || context.error ? "dropped" : null);
+  const keepsRequest = held.some(({ seq }) => seq && seq < start);
+  const severed = `This prompt's history holds ${keepsRequest ? REQUEST : "nothing"} below this`;
   return answered(page, ({ items, has_more }) => {
     const hasNewer = newest?.seq > top;
     const nearest = target && (items.findLast((it) => it.seq >= target) ?? items[0]);
     const rows = items.map((it, at) => {
       const above = items[at - 1]?.seq ?? (target && (hasNewer || !newest) ? top + 1 : Infinity);
       const isAbove = (seq) => it.seq < seq && seq <= above;
-      const cuts = track.cuts.filter((cut) => isAbove(cut.seq));
+      const cuts = track.cuts.filter((cut) => !cut.is_gone && isAbove(cut.seq));
       return html`<div key=${it.id}>
         ${cuts.toReversed().map((cut) => divider("earlier", described(cut)))}
-        ${isAbove(start) && divider("severed", "This prompt's history holds nothing below this")}
+        ${isAbove(start) && divider("severed", severed)}
         ${isAbove(track.observed_seq + 1) && divider("observed", observed(status, aside))}
-        <article class="said ${it.seq < start || context.error ? "faded" : ""}" tabindex="-1"
+        <article class="said ${["dropped", "omitted"].includes(stateOf(it)) ? "faded" : ""}" tabindex="-1"
           aria-current=${current(it === nearest)} ref=${it === nearest ? marked : null}>
-          ${message(it, aside)}
+          ${message(it, stateOf(it), aside, address.resource)}
         </article>
       </div>`;
     });
@@ -117,7 +127,7 @@ function observed(status, aside) {
   return hasGaps ? `${come}, but did not read the messages marked as set aside` : come;
 }
 
-function message(it, aside) {
+function message(it, state, aside, resource) {
   const ranges = aside.filter((range) => range.first_seq <= it.seq && it.seq <= range.last_seq);
   const reasons = [...new Set(ranges.map(({ reason }) => SET_ASIDE[reason] ?? reason))];
   return html`
@@ -128,16 +138,25 @@ function message(it, aside) {
     </div>
     <div>
       <${Text} text=${it.said.text} />
+      ${it.withheld && html`<${Withheld} resource=${resource} passages=${it.withheld} />`}
+      ${it.elsewhere && masked(it.elsewhere)}
       <div class="tags">
         ${reasons.map((reason) => tag(reason, "strong"))}
-        ${it.said.role === "system" && tag("never in a prompt")}
+        ${it.said.role === "system" ? tag("never in a prompt") : STATES[state] && tag(STATES[state])}
         ${!it.remember && tag("not remembered", "strong")}
-        ${it.is_withheld && tag("withheld, since it repeats something forgotten", "strong")}
+        ${it.attachments?.map((file) => tag(["attached: ", name(file.name)]))}
         ${redactions(it.redacted)}
       </div>
     </div>
     <div class="about">${counted(it.tokens, "token")}</div>
   `;
+}
+
+function masked(text) {
+  return html`<details class="secret">
+    <summary>It holds a secret, which is masked outside this thread</summary>
+    <${Text} text=${text} />
+  </details>`;
 }
 
 export function redactions(counts = {}) {

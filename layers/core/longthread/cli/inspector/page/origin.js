@@ -14,3 +14,12 @@ export function origin({ kind, id, thread, resource }, speaker, ownResource) {
   return html`<a href=${href}>${name(speaker ?? kind)}${thread && [" in ", name(thread)]}</a>
     ${isShared && tag(["shared by ", name(resource)], "shared")}`;
 }
+
+/** What now stands in place of an item that was corrected. */
+export function replacements(memories = []) {
+  return memories.map(
+    ({ id, text }) => html`<p class="replaced" key=${id}>
+      <a href=${link({ view: "memories", memory: id })}>Replaced by</a> <q dir="auto">${text}</q>
+    </p>`,
+  );
+}

@@ -1,6 +1,6 @@
 // Why each item is in the note, and why the nearest others are not.
 
-import { origin } from "./origin.js";
+import { origin, replacements } from "./origin.js";
 import { day, html, name, quiet, Text, tag } from "./pieces.js";
 import { link } from "./place.js";
 
@@ -21,10 +21,13 @@ const SIGNALS = {
   thread: "its thread matches",
   dates: "near the date asked about",
   speaker: "said by the person named",
+  constraint: "a constraint, which every turn gets",
 };
 const OUTCOMES = {
   recent: "said lately in another thread",
   in_prompt: "in the prompt already",
+  restated: "the prompt says the same in other words",
+  replaced: "replaced",
   no_room: "no room in the note",
   outranked: "outranked",
   weak_match: "a tool's output or a skill needs a closer match",
@@ -88,6 +91,7 @@ function card(it, address) {
       }
     </div>
     <${Text} text=${it.text} />
+    ${replacements(it.replaced_by)}
     <div class="tags">
       ${it.outcome !== "recalled" && tag(OUTCOMES[it.outcome] ?? it.outcome, "strong")} ${signals}
     </div>

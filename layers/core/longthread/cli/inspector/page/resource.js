@@ -5,6 +5,7 @@ import { Memories } from "./memories.js";
 import { Messages } from "./messages.js";
 import { answered, choice, exactly, html, name, reveal } from "./pieces.js";
 import { go, link, NEW_THREAD, settle } from "./place.js";
+import { Profile } from "./profile.js";
 import { Prompt } from "./prompt.js";
 import { Search } from "./search.js";
 import { Clock, useAnswer } from "./service.js";
@@ -15,6 +16,7 @@ const VIEWS = {
   prompt: ["Prompt", Prompt],
   messages: ["Messages", Messages],
   "working-memory": ["Working memory", WorkingMemory],
+  profile: ["Profile", Profile],
   memories: ["Memories", Memories],
   search: ["Search", Search],
 };

@@ -1,6 +1,6 @@
 // Resources and threads by name; messages and memories by meaning and by keyword.
 
-import { origin } from "./origin.js";
+import { origin, replacements } from "./origin.js";
 import { answered, day, html, name, number, quiet, second, Text, warning } from "./pieces.js";
 import { IN_RESOURCE, IN_THREAD, link } from "./place.js";
 import { useAnswer } from "./service.js";
@@ -69,6 +69,7 @@ function results({ results, warnings }, resource) {
       (it) => html`<article class="card">
       <div class="about">${origin(it, it.role, resource)} ${day(it.occurred_at ?? it.created_at)}</div>
       <${Text} text=${it.text} />
+      ${replacements(it.replaced_by)}
     </article>`,
     )}
   `;

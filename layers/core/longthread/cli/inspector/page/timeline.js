@@ -13,6 +13,7 @@ import {
   minute,
   name,
   quiet,
+  tag,
 } from "./pieces.js";
 import { IN_THREAD, link, NEW_THREAD } from "./place.js";
 
@@ -40,7 +41,7 @@ export function Timeline({ tracks, thread, context, hasMore, onMore }) {
       ${tracks.map((it) => row(it, scale, it === chosen, it === chosen && context))}
       <${More} key="more" what="Older threads" hasMore=${hasMore} onMore=${onMore} />
     </div>
-    ${chosen?.cuts.length > 0 && html`<${EarlierCuts} cuts=${chosen.cuts} />`}
+    ${chosen?.cuts.length > 0 && html`<${EarlierCuts} cuts=${chosen.cuts} hasOlder=${chosen.has_older_cuts} />`}
   </section>`;
 }
 
@@ -89,18 +90,25 @@ function row(track, scale, isChosen, context) {
         first && span("kept", context.leaves_some_out ? from : start, end),
       ]
     : span("other", start, end);
-  // A rewind may have dropped the message at which a cut was made.
   const marks = track.cuts
+    .filter((cut) => !cut.is_gone)
     .map((it) => scale.share(it.message_at))
     .filter((at) => start <= at && at <= end)
     .map((at) => html`<i class="cut" style=${{ left: percent(at) }} />`);
   const href = link({ ...IN_THREAD, thread: track.id });
   return html`<a key=${track.id} class="row" href=${href} aria-current=${current(isChosen)}>
     <span class="name" title=${exactly(track.id)}>
+      ${whyLeftOut(track) && tag(whyLeftOut(track), "strong")}
       ${track.title && html`<b dir="auto">${track.title}</b>`}
       <span class=${track.title ? "id" : "id alone"}>${name(track.id)}</span>
     </span>
     <div class="lane"><div>${bars}${marks}</div></div>
     <span class="facts">${counted(track.messages, "message")}</span>
   </a>`;
+}
+
+/** Why nothing of a thread reaches other threads or the background model, if that is so. */
+function whyLeftOut({ remember, branch }) {
+  if (remember === false) return "not remembered";
+  return branch?.in_view === false ? "branch out of view" : null;
 }
