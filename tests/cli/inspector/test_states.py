@@ -23,7 +23,7 @@ def test_a_replaced_fact_is_shown_with_what_replaced_it(rig, bob, page, link):
 
 
 def test_the_dropped_steps_of_a_long_turn_are_faded_below_their_cut(bob, page, link):
-    steps = [step for n in range(20) for step in (calls(f"c{n}"), result(f"c{n}", words(900)))]
+    steps = [step for n in range(20) for step in (*calls(f"c{n}"), result(f"c{n}", words(900)))]
     bob.append(user("Check every log."), *steps)
     held = [id for id in bob.context(max_tokens=6_000, preview=True)["message_ids"] if id]
     assert 1 < len(held) < 41
