@@ -64,9 +64,13 @@ def _read_memory(node: Node, owner: str | None, times: Times, staging: Staging) 
     updated_at = times.read_local(fields.take("updatedat"))
     expires_at = times.read(fields.take("expirationdate", "expiresat"))
     moment = created_at and created_at.astimezone(UTC)
+    name = fields.take_label("id")
+    # A row's number is no id, since the next file has it too.
+    if not name or name.isdecimal():
+        name = "mem_" + digest(text, str(moment), length=20)
     record: JsonObject = {
         "type": "memory",
-        "id": fields.take_label("id") or "mem_" + digest(text, str(moment), length=20),
+        "id": name,
         "kind": "fact",
         "text": text,
         "created_at": created_at,

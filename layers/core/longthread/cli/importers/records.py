@@ -87,6 +87,12 @@ def identity(record: JsonObject) -> str | None:
     return digest(record["type"], *names, length=24)
 
 
+def wording(record: JsonObject) -> str:
+    """What a message is known by if its id may be another's too. See `id_may_be_reused`."""
+    given_id = str(record.get("id")).partition("~")[0]
+    return digest(jsontext.canonical([record.get("thread"), given_id, record.get("message")]))
+
+
 def _check_message(message: Json) -> None:
     if not isinstance(message, dict):
         raise ValueError(f"a message must be an object, not {quoted(message)}")

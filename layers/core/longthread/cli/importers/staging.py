@@ -182,6 +182,9 @@ class Staging:
         self, where: str, place: tuple[Json, ...], record: JsonObject, may_repeat: bool = False
     ) -> None:
         body, identity = records.checked(record), records.identity(record)
+        if record.get("id_may_be_reused"):
+            # It must be unique only in its own file. The service tells the rest apart.
+            identity = f"{identity}:{self._transcript}"
         try:
             row = (*place, identity, self._transcript, jsontext.dump(where), body)
             self._database.execute("insert into records values (?, ?, ?, ?, ?, ?, ?, ?, ?)", row)

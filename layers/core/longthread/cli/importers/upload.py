@@ -54,10 +54,12 @@ class Upload:
             for resource in dict.fromkeys(self.destinations.values()):
                 with suppress(NotFound):
                     for record in archive.records_of(service, resource) if service else ():
-                        known.execute(remember, [resource or UNNAMED, records.identity(record)])
+                        for name in (records.identity(record), records.wording(record)):
+                            known.execute(remember, [resource or UNNAMED, name])
             for staged, resource in self.destinations.items():
                 for _, record, _ in self._staging.of(staged):
-                    row = [resource or UNNAMED, records.identity(record)]
+                    named = records.wording if "id_may_be_reused" in record else records.identity
+                    row = [resource or UNNAMED, named(record)]
                     is_new = known.execute(remember, row).rowcount
                     self._count(self.added if is_new else self.existing, {record["type"]: 1})
                     advance(1)

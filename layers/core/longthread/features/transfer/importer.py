@@ -34,6 +34,7 @@ from longthread.features.transfer.records import (
     ThreadRecord,
     WorkingMemoryRecord,
 )
+from longthread.features.transfer.reused_ids import told_apart
 from longthread.features.transfer.threads import restore_resource, restore_thread
 from longthread.features.transfer.working_memory import restore_working_memory
 from longthread.storage.redis import Redis
@@ -65,8 +66,9 @@ class Imported(Redacted):
 class _Checked:
     resource: ResourceRecord | None = None
     threads: list[ThreadRecord] = field(default_factory=list)
-    # By thread and then id, of which the first counts.
-    drafts: dict[str, dict[str, Draft]] = field(default_factory=lambda: defaultdict(dict))
+    # By thread.
+    drafts: dict[str, list[Draft]] = field(default_factory=lambda: defaultdict(list))
+    with_reused_ids: set[str] = field(default_factory=set)
     working_memories: list[WorkingMemoryRecord] = field(default_factory=list)
     memories: list[MemoryRecord] = field(default_factory=list)
     documents: dict[str, Stored] = field(default_factory=dict)
@@ -100,7 +102,8 @@ class _Checked:
             case MessageRecord():
                 draft = record.draft(where, self.veil)
                 draft = replace(draft, observed=record.observed or not observe, is_history=True)
-                self.drafts[record.thread].setdefault(record.id, draft)
+                self.drafts[record.thread].append(draft)
+                self.with_reused_ids.update([record.thread] * record.id_may_be_reused)
             case WorkingMemoryRecord():
                 for value in (record.value, *(it.value for it in record.history)):
                     jsontext.require_document(where, value)
@@ -165,7 +168,9 @@ class Importer:
             restore_thread(redis, address, it, next(steps)) for it in page.threads
         )
         for thread, drafts in page.drafts.items():
-            for batch in batches([*drafts.values()], MESSAGES_AT_ONCE):
+            if thread in page.with_reused_ids:
+                drafts = told_apart(redis, address.place.in_thread(thread), drafts)
+            for batch in batches(_first_of_each_id(drafts), MESSAGES_AT_ONCE):
                 here = address.at(thread, batch[0].agent)
                 restored = self._append(here, batch, next(steps), revives=revives)
                 added["message"] += restored.added
@@ -225,6 +230,11 @@ class Importer:
             if caveat:
                 noted[caveat].add(id)
         return added, noted
+
+
+def _first_of_each_id(drafts: list[Draft]) -> list[Draft]:
+    firsts: dict[str, Draft] = {}
+    return [draft for draft in drafts if firsts.setdefault(draft.id, draft) is draft]
 
 
 def _owned(record: AnyRecord, agent: str) -> AnyRecord:

@@ -89,6 +89,11 @@ class MessageRecord(Model):
     message: ProviderMessage
     attachments: Attachments = omitted_when_empty([])
     withheld: list[Passage] = omitted_when_empty([])
+    id_may_be_reused: StrictBool = Field(
+        default=False,
+        exclude_if=lambda given: not given,
+        description="As a row's number may. If another message has the id, this gets a longer one.",
+    )
 
     @model_validator(mode="before")
     @classmethod
