@@ -10,7 +10,7 @@ from dataclasses import replace
 from itertools import pairwise
 
 from tests.faults import linearizability
-from tests.faults.history import Call, Outcome, Violation, marks_in, owner_of
+from tests.faults.history import TOKEN, Call, Outcome, Violation, marks_in, owner_of
 from tests.faults.lives import Clone, Life, clones_in, lives_in
 
 _APPENDS = ("append", "import_messages", "import_again", "merge")
@@ -33,6 +33,10 @@ def check(history: Sequence[Call]) -> Iterator[Violation]:
                 yield from _clone_read(call, clones[call.thread], lives, blind)
             continue
         yield from _only_what_may_be_seen(call, lives)
+        if call.kind.startswith((*_MODELS_READS, "list_memories")) and TOKEN in str(call.reply):
+            yield Violation("secrets", f"{call} saw a token that was given in another thread")
+        if call.kind == "resend" and call.is_done:
+            yield from _stays_deleted(call, history)
         if call.kind in _MESSAGE_LISTS and call.is_done:
             yield from _message_list(call, lives, blind)
         elif call.kind == "list_memories" and call.is_done:
@@ -41,6 +45,14 @@ def check(history: Sequence[Call]) -> Iterator[Violation]:
             yield from _all_counted(call, lives, blind)
     yield from _once("the pops", [mark for pop in pops for mark in pop.removes])
     yield from linearizability.check(history)
+
+
+def _stays_deleted(resend: Call, history: Sequence[Call]) -> Iterator[Violation]:
+    """It counts as having started when its message was first sent. An erasure forgets all."""
+    erasures = (call for call in history if call.kind == "erase" and call.may_have_happened)
+    is_erased = any(resend.started < one.ended and one.started < resend.ended for one in erasures)
+    if not (is_erased or resend.reply["items"][0].get("deleted")):
+        yield Violation("deletion", f"{resend} brought a deleted message back")
 
 
 def _message_list(read: Call, lives: dict[str, Life], blind: Sequence[Call]) -> Iterator[Violation]:

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from longthread.values import limits
-from tests.faults.history import Call, Outcome, Resource, secret_beside
+from tests.faults.history import TOKEN, Call, Outcome, Resource, secret_beside
 from tests.faults.sending import Sender
 from tests.rig.talk import user, wrapped
 
@@ -19,7 +19,8 @@ MIX = {
     **{"read_document": 220, "list_messages": 90, "context": 99, "search": 30, "list_memories": 25},
     **{"shared_context": 60, "shared_search": 15, "shared_tool_search": 10, "append_private": 25},
     **{"forget_phrase": 12, "forget_source": 12, "append_expired": 10},
-    **{"hide_thread": 15, "merge": 15, "take_back": 10, "append_twice": 5},
+    **{"hide_thread": 15, "merge": 15, "take_back": 10, "confide": 8, "append_twice": 5},
+    **{"resend": 6},
     **{"search_store": 15, "export": 10},
     **{"clone": 16, "import_messages": 25, "import_again": 8, "import_document": 15},
     **{"tool_patch": 40, "tool_store_fact": 15, "tool_forget_fact": 10, "tool_trace": 8},
@@ -80,6 +81,21 @@ class Client(Sender):
         if self._write("append", resource, "POST messages", thread=thread, messages=sent).is_done:
             self._write("delete_message", resource, "DELETE messages", mark, thread=thread, id=id)
             self.context(resource, f"after-{id}")
+
+    def resend(self, resource: Resource, _: str) -> None:
+        """Delete a message, and then send it again as a client with the whole history would."""
+        id = _id(self._mark(resource))
+        said = {"thread": f"again-{id}", "messages": [wrapped(user("Said once."), id)]}
+        began = self._insist("to_resend", resource, "POST messages", **said).started
+        self._insist("to_resend", resource, "DELETE messages", thread=said["thread"], id=id)
+        self._insist("resend", resource, "POST messages", **said).started = began
+        self._insist("to_resend", resource, "DELETE threads", thread=said["thread"])
+
+    def confide(self, resource: Resource, thread: str) -> None:
+        """Give a token in a thread that no model is ever asked about."""
+        sent = [user(f"remember {self._mark(resource)} and {TOKEN}")]
+        self._write("append", resource, "POST messages", thread="confided", messages=sent)
+        self.context(resource, thread)
 
     def hide_thread(self, resource: Resource, _: str) -> None:
         """Hide a thread while it is being indexed and observed. Half are shown again."""
@@ -328,7 +344,7 @@ class Client(Sender):
         return self._read(kind, resource, "POST tools/call", **_tool(name, **arguments))
 
     def _drop_secret(self, resource: Resource, thread: str, id: str) -> None:
-        """The message gets other words. Forgetting its old secret would withhold it whole."""
+        """The message gets other words. Forgetting its old secret would withhold those."""
         self._secrets[resource] = [it for it in self._secrets[resource] if it[:2] != (thread, id)]
 
     def _mark(self, resource: Resource) -> str:

@@ -11,7 +11,7 @@ from longthread.storage import keys
 from longthread.values import clock
 from longthread.values.address import Address
 from tests.faults.clients import PRIVATE, THREADS
-from tests.faults.history import Call, Resource, Violation, marks_in
+from tests.faults.history import TOKEN, Call, Resource, Violation, marks_in
 from tests.faults.workers import Workers
 from tests.rig.client import Client
 from tests.rig.stack import Rig
@@ -43,7 +43,7 @@ class Rest:
         for client in self._clients.values():
             # What a thread and its clone both hold is found once.
             hidden = {it["id"] for it in client.get("threads", remember=False, limit=1000)["items"]}
-            stored = {it["message"]["content"] for at, it in _messages(client) if at not in hidden}
+            stored = {_as_shown(it) for at, it in _messages(client) if at not in hidden}
             results = client.search(kinds=["message"], limit=1000, agent=PRIVATE["agent"])
             found = [it["text"] for it in results["results"]]
             if sorted(found) != sorted(stored):
@@ -85,7 +85,10 @@ class Rest:
                 yield Violation("deletion", f"observations of {list(times)} outlive their messages")
 
     def nothing_outlives_its_end(self, history: Sequence[Call]) -> Iterator[Violation]:
-        """A forgotten secret, but for its copies in another resource; and an expired message."""
+        """A forgotten secret, but for its copies in another resource; and an expired message.
+
+        A phrase is erased everywhere. A memory's words are erased only where it cites them.
+        """
         self._bring_waits_forward()
         yield from self.drains()
         annexes = (client for it, client in self._clients.items() if it.is_annex)
@@ -93,9 +96,13 @@ class Rest:
             [[it for _, it in _messages(c)] + c.memories(status="all") for c in annexes]
         )
         stored = self._rig.dump()
+        shown = str([_shown_by(client) for it, client in self._clients.items() if not it.is_annex])
         for call in (it for it in history if it.is_done):
-            if call.forgets and call.forgets in stored and call.forgets not in cloned_out:
+            is_erased = call.kind == "forget_phrase" and call.forgets not in cloned_out
+            if is_erased and call.forgets in stored:
                 yield Violation("forgetting", f"Redis still holds what {call} forgot")
+            if call.forgets and call.forgets in shown:
+                yield Violation("forgetting", f"a model can still be shown what {call} forgot")
             if call.kind == "append_expired" and call.wrote[0] in marks_in(stored):
                 yield Violation("expiry", f"Redis still holds {call}")
 
@@ -124,6 +131,18 @@ class Rest:
     def _vector_ids(self) -> set[str]:
         with closing(sqlite3.connect(self._rig.stack.data / "vectors.sqlite")) as database:
             return {id for (id,) in database.execute("select id from vectors")}
+
+
+def _shown_by(client: Client) -> list[str]:
+    memories = [memory["text"] for memory in client.memories(status="all")]
+    return memories + [_as_shown(listed) for _, listed in _messages(client)]
+
+
+def _as_shown(listed: dict) -> str:
+    text = listed["message"]["content"].replace(TOKEN, "[redacted secret]")
+    for passage in listed.get("withheld", ()):
+        text = text.replace(passage["text"], "[forgotten]")
+    return text
 
 
 def _messages(client: Client) -> list[tuple[str, dict]]:

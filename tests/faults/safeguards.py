@@ -21,5 +21,8 @@ SAFEGUARDS = {
     ),
     "operation-record": Safeguard(rb"earlier_outcome = outcome", {"append_twice": 1}, "once"),
     "withdrawal": Safeguard(rb"(?<=  )change_in_recap\(excerpts\)", {"take_back": 1}, "deletion"),
+    "tombstone": Safeguard(
+        rb"(?<=  )each\(entries, 'ZADD', key.thread_gone\)", {"resend": 1}, "deletion"
+    ),
     "hiding": Safeguard(rb"(?<=  )mark_in_recap\(thread[^)]*\)", {"hide_thread": 1}, "isolation"),
 }

@@ -37,7 +37,7 @@ def test_a_deleted_thread_and_memory_stay_so_when_an_export_is_imported(carol):
     reply = carol.post("import", records=backup)
     assert reply["deleted"] == {"thread": 1, "message": 1, "memory": 1}
     assert carol.get("threads")["items"] == carol.memories() == []
-    carol.post("import", records=[row("new", "Said since.", created_at=day(1))])
+    carol.post("import", records=[row("new", "Said since.")])
     assert said(carol, thread="log") == ["Said since."]
 
 

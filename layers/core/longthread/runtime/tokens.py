@@ -37,6 +37,12 @@ def count(text: str) -> int:
     return sum(len(_encoding().encode_ordinary(piece)) for piece in _slices(text))
 
 
+def rarity(word: str) -> int:
+    """Its rank in the vocabulary, which is by frequency. A word of several tokens outranks all."""
+    first, *more = _encoding().encode_ordinary(f" {word}")
+    return _encoding().n_vocab if more else first
+
+
 def load() -> None:
     """Now, rather than at the first count."""
     _encoding()

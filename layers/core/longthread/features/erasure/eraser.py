@@ -27,6 +27,7 @@ class Eraser:
             detail = "keep_memories: the thread is not remembered. Set its `remember` first."
             raise Problem(Fault.INVALID, detail)
         tag = "-" if keep_memories else listing.tag(address.place, "memory_thread", address.thread)
+        self._purger.note_as_gone(address.place)
         if not retire(self._redis, address.place, operation, memories_tag=tag):
             raise Problem(Fault.NOT_FOUND, "There is no such thread.")
         self._follow_up(address.place.whole_resource)

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from longthread.features.documents.name import ref_of
 from longthread.features.erasure.retirement import retire
-from longthread.features.erasure.trash import Trash
+from longthread.features.erasure.trash import Trash, gone_member
 from longthread.features.memories.transaction import Transaction
 from longthread.features.recall.card import Card, point_of
 from longthread.features.recall.index import SearchIndex
@@ -28,6 +28,8 @@ _SECOND_PASS_MS = 16 * 60 * 1000
 _SETS_AT_ONCE = 20
 _CARDS_AT_ONCE = 2_000
 _SCANNED_AT_ONCE = 2_000
+# So that the key stays small. The oldest deletions give way.
+_GONE_KEPT = 200_000
 
 
 class Purger:
@@ -41,6 +43,17 @@ class Purger:
         """The part of the purge that a reader would notice, for as long as there is time."""
         steps = (step for trash in self._due(place) for step in self._hide(place, trash))
         walks.for_a_while(steps, math.inf)
+
+    def note_as_gone(self, thread: Place) -> None:
+        """Before a thread is deleted, so that no import brings its messages back."""
+        named, after = keys.of(thread), "0"
+        page = ("+inf", "WITHSCORES", "LIMIT", 0, _SCANNED_AT_ONCE)
+        while found := self._redis.read("ZRANGEBYSCORE", named["log"], f"({after}", *page):
+            writes, after, now = Writes(), found[-1], clock.now_ms()
+            scored = (word for ref in found[::2] for word in (now, gone_member(thread, ref)))
+            writes.add_each("ZADD", named["gone"], scored)
+            writes.add("ZREMRANGEBYRANK", named["gone"], 0, -_GONE_KEPT - 1)
+            self._apply(thread, writes)
 
     def walk(self, place: Place, _: str) -> Iterator[None]:
         """Each step removes what it is done with, so the trash itself shows what is left."""

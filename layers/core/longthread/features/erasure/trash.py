@@ -2,6 +2,8 @@
 
 from dataclasses import astuple, dataclass, replace
 
+from longthread.values.address import Place
+
 
 @dataclass(frozen=True)
 class Trash:
@@ -27,3 +29,8 @@ class Trash:
     @property
     def again(self) -> "Trash":
         return replace(self, is_second_pass=1)
+
+
+def gone_member(thread: Place, ref: str) -> str:
+    """What `R:gone` keeps of a deleted thread's message: see transfer/deleted.py."""
+    return thread.thread[:12] + ref[:12]

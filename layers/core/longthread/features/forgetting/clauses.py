@@ -18,7 +18,7 @@ Terms = frozenset[str]
 # How a memory reports a fact, and a user asks for one to be kept. These are no part of the fact.
 _REPORTING = (
     "user customer client said says mentioned stated told reported noted shared asked wants "
-    "currently now please remember forget severe severely really recently actually still 用户"
+    "currently now please remember forget severe severely really recently actually still"
 )
 # The stemmer leaves "allergy" and "allergic" apart, and "pregnant" and "pregnancy".
 _ENDING = re.compile(r"(?<=\w{5})i$|(?<=\w{5}n)[ct]$|(?<=hn)t$")
@@ -27,6 +27,8 @@ _FOREIGN_STEM_LETTERS = 5
 _UNSPACED = re.compile(f"[{scripts.UNSPACED}]")
 _PAIR = re.compile(f"(?=[{scripts.UNSPACED}]{{2}})")
 _WORD = re.compile(rf"[{scripts.LETTER}]+(?:[-./:@][{scripts.LETTER}]+)*")
+# The second is "the user", which would make a pair with the character after it.
+_NO_TERM = re.compile(f"{re.escape(MARK)}|用户")
 _INFLECTION = re.compile(r"(?<=\w{3})(?<!s)s$")
 
 
@@ -92,7 +94,7 @@ def text_of(sentence: list[Clause], text: str) -> str:
 
 
 def _terms(text: str) -> Terms:
-    return frozenset(filter(None, map(_term, stems(text.replace(MARK, " ")))))
+    return frozenset(filter(None, map(_term, stems(_NO_TERM.sub(" ", text)))))
 
 
 @lru_cache(maxsize=20_000)

@@ -57,7 +57,7 @@ class Facts(Model):
         if not is_near and self._clues.isdisjoint(self.hidden(terms_of(text))):
             return []
         said = sentences(text)
-        if not (is_near or any(self._tells(one, field, is_note) for one in said)):
+        if not (is_near or any(self._tells(one, text, field, is_note) for one in said)):
             return []
         return [
             self._trimmed(clause)
@@ -88,51 +88,61 @@ class Facts(Model):
     def hidden(self, terms: Terms) -> Terms:
         return frozenset(_digest(self.salt, term) for term in terms)
 
-    def _tells(self, sentence: list[Clause], field: str, is_note: bool) -> bool:
+    def _tells(self, sentence: list[Clause], text: str, field: str, is_note: bool) -> bool:
         said = self.hidden(frozenset().union(*(clause.terms for clause in sentence)))
         for statement in self._cued_by(said):
             if statement.identifier and statement.identifier <= said:
                 return True
             telling = [part for part in sentence if self.hidden(part.terms) & statement.cues]
+            whole = text[sentence[0].start : sentence[-1].end + 1]
+            is_said_of_the_user = subjects.mentions_the_user(whole) and not whole.endswith("?")
             # In a note, a line's label may name someone else: "Wife's employer: Acme".
             context = " ".join((field, *(part.text for part in (sentence if is_note else telling))))
             if self._is_about_its_subject(context, statement) and (
                 self._states(telling, statement, said | self.hidden(terms_of(field)))
                 or any(self._takes_for_granted(part, statement, is_note) for part in telling)
+                or (is_said_of_the_user and any(self._gives_away(p, statement) for p in telling))
             ):
                 return True
         return any(self._is_known(clause, nearby=False) for clause in sentence)
 
     def _states(self, telling: Sequence[Clause], statement: Statement, said: Terms) -> bool:
-        """A short fact needs all its terms and little else, and a long one most of its cues."""
         shared = len(statement.cues & said)
         if shared >= max(_SHARE_OF_A_LONG_FACT * len(statement.cues), _LEAST_OF_A_LONG_FACT):
             return all(key <= said for key in statement.keys[-1:])
+        is_personal = subjects.mentions_the_user(" ".join(part.text for part in telling))
+        # All its terms and little else will do, and so will its keys where it is said of the user.
         more = self.hidden(frozenset().union(*(part.terms for part in telling))) - statement.terms
-        is_short = len(more) <= min(_MOST_OTHER_TERMS, 2 * (len(statement.terms) - 1))
-        return (
-            statement.terms <= said
-            and is_short
-            and not any(self._has_another_subject(part, statement) for part in telling)
+        is_bare = len(more) <= min(_MOST_OTHER_TERMS, 2 * (len(statement.terms) - 1))
+        has_keys = bool(statement.keys) and all(key <= said for key in statement.keys)
+        has_most = len(statement.terms & said) >= max(
+            2, _SHARE_OF_A_LONG_FACT * len(statement.terms)
         )
+        return (
+            (statement.terms <= said and is_bare)
+            or (has_keys and has_most and (is_personal or statement.is_anothers))
+        ) and not any(self._has_another_subject(part, statement) for part in telling)
 
     def _takes_for_granted(self, clause: Clause, statement: Statement, is_note: bool) -> bool:
         """As "Since you are HIV positive" does, where the fact is a diagnosis."""
         terms = self.hidden(clause.terms)
         keys = [key for key in statement.keys[-1:] if key <= terms]
-        if not (keys and statement.is_short) or statement.others:
+        if not (keys and statement.is_short) or statement.is_anothers:
             return False
         if is_note and len(terms - statement.terms) <= 1:
             return True
         starts = (word.start for word in clause.words() if self.hidden(word.terms) & keys[0])
         return any(subjects.gives_to_the_user(clause.text[: at - clause.start]) for at in starts)
 
+    def _gives_away(self, clause: Clause, statement: Statement) -> bool:
+        holds_one = not statement.giveaways.isdisjoint(self.hidden(clause.terms))
+        return holds_one and not self._has_another_subject(clause, statement)
+
     def _is_about_its_subject(self, text: str, statement: Statement) -> bool:
-        return bool(statement.others) or not subjects.others_in(text)
+        return statement.is_anothers or not subjects.mentions_another(text)
 
     def _has_another_subject(self, clause: Clause, statement: Statement) -> bool:
-        named = subjects.SUBJECT.match(clause.text)
-        if named and not self.hidden(terms_of(named[1])) <= statement.terms:
+        if not self.hidden(subjects.named_subject(clause.text)) <= statement.terms:
             return True
         starts = (
             word.start for word in clause.words() if self.hidden(word.terms) & statement.terms

@@ -1,23 +1,28 @@
 """One sentence of a memory, as the terms by which its fact can be recognised."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Self
 
 from longthread.features.forgetting import subjects
-from longthread.features.forgetting.clauses import Terms, clauses, terms_of
+from longthread.features.forgetting.clauses import Terms, Word, clauses, terms_of
 from longthread.language import lists, scripts
+from longthread.runtime import tokens
 from longthread.values.wire import Model
 
 # A fact with no more cues than this can be told by one word.
-_SHORT = 3
+_SHORT = 4
+# Ranks in the vocabulary of tokens: "gambling" is past the first, and "lithium" the second.
+_UNCOMMON, _RARE = 15_000, 70_000
 _NAME_WORD = r"(?:[A-Z\d][\w'’]*|[\w.+-]+@\w+)(?:[-./]\w+)*"
 _NAME = re.compile(rf"(?<![\w'’]){_NAME_WORD}(?: {_NAME_WORD})*")
 # An address, a long number or code, or an email address. No two facts share one by chance.
-_IDENTIFIER = re.compile(r"^\d\S* [A-Z]\S* [A-Z]|(\d[ .-]?){5}|@")
-_MONTH = f"(?:{'|'.join(name[:3].title() for name in lists.in_order('months'))})[a-z]*"
+_IDENTIFIER = re.compile(r"^\d\S* [A-Z]\S* [A-Z]|^[A-Z]\w{8,} \d+$|(\d[ .-]?){5}|@")
+_MONTHS = [name.title() for name in lists.in_order("months")]
+_MONTH = f"(?:{'|'.join(name[:3] for name in _MONTHS)})[a-z]*"
 _DATE = re.compile(
     rf"\b(?:(?:\d\d? )?{_MONTH}(?: \d\d?,?)? (?:19|20)\d\d|\d\d? {_MONTH}|{_MONTH} \d\d?|"
+    rf"(?<=in )(?:{'|'.join(_MONTHS)})|"
     r"\d{4}-\d\d-\d\d|\d\d?[./]\d\d?[./]\d{4}|(?<=in )(?:19|20)\d\d)\b"
 )
 
@@ -31,8 +36,10 @@ class Statement(Model):
     # Each brings the fact to mind: a name, or a word of a short fact. The last says most.
     keys: tuple[Terms, ...] = ()
     identifier: Terms
-    # The people other than the user whom it is about.
-    others: Terms = frozenset()
+    # Whether it is about someone other than the user.
+    is_anothers: bool = False
+    # Each tells it when it is said of the user: a rare word of a short fact, or a large number.
+    giveaways: Terms = frozenset()
 
     @classmethod
     def of(cls, text: str, spared: Terms, hide: Callable[[Terms], Terms]) -> Self:
@@ -41,33 +48,49 @@ class Statement(Model):
         terms, subject = terms_of(plain) or terms_of(text), subjects.SUBJECT.match(plain)
         rest = plain[subject.end() :] if subject else plain[:1].lower() + plain[1:]
         cues = terms_of(rest) - spared or terms_of(rest) or terms
-        names = {name: terms_of(name) for name in _NAME.findall(rest) if terms_of(name) & cues}
+        names = {
+            name: terms_of(name)
+            for name in _NAME.findall(rest)
+            if terms_of(name) & cues and not (name.isdigit() and len(name) < 4)
+        }
         telling = [word for part in clauses(rest) for word in part.words() if word.terms & cues]
         is_short = len(telling) <= _SHORT and not scripts.has_unspaced(rest)
-        # Its verb, as in "likes jazz" or "was diagnosed with diabetes", is said of much else.
-        things = [w.terms for w in telling[:-1] if rest[: w.start].strip() and w.text[-2:] != "ed"]
-        things += (word.terms for word in telling[-1:])
+        # Its verb and its names, such as a town's, come up in too many other matters.
+        nouns = [w for w in telling if w.start and w.text.isalpha() and not w.text.istitle()]
+        rare = _rare(nouns) if is_short and not any(map(_IDENTIFIER.search, names)) else []
+        things = rare or [word.terms for word in telling[-1:] if is_short]
         identifiers = (
             found
             for name, found in names.items()
             if _IDENTIFIER.search(name) and 3 * len(found) >= len(terms)
         )
+        numbers = (cue for cue in cues if cue.isdigit() and len(cue) > 4)
         return cls(
             terms=hide(terms),
             cues=hide(cues),
-            keys=tuple(map(hide, names.values() or (things if is_short else []))),
+            keys=tuple(map(hide, dict.fromkeys((*rare, *(names.values() or things))))),
             identifier=hide(next(identifiers, frozenset())),
-            others=hide(subjects.others_in(text)),
+            is_anothers=subjects.is_about_another(text),
+            giveaways=hide(frozenset(numbers).union(*([] if rest.startswith("the ") else rare))),
         )
 
     @property
     def is_short(self) -> bool:
-        return len(self.cues.difference(*self.keys)) < _SHORT
+        return len(self.cues.difference(*self.keys)) < _SHORT - 1
 
     def is_touched_by(self, terms: Terms) -> bool:
         shared = len(self.cues & terms)
         is_much = shared >= 2 and (2 * shared >= len(self.cues) or 2 * shared > len(terms))
-        return is_much or self.cues <= terms or any(key <= terms for key in self.keys)
+        is_named = any(key <= terms for key in self.keys) or not self.giveaways.isdisjoint(terms)
+        return is_much or is_named or self.cues <= terms
+
+
+def _rare(words: Sequence[Word]) -> list[Terms]:
+    """The rarest comes last. A participle, as in "was diagnosed with", is said of much else."""
+    ranked = sorted((w for w in words if w.text[-2:] != "ed"), key=lambda w: tokens.rarity(w.text))
+    rarest = [word for word in ranked[-1:] if tokens.rarity(word.text) > _UNCOMMON]
+    others = (word for word in ranked[:-1] if word.text.isascii() and word.text[-3:] != "ing")
+    return [word.terms for word in (*(w for w in others if tokens.rarity(w.text) > _RARE), *rarest)]
 
 
 def undated(text: str) -> str:

@@ -9,34 +9,53 @@ from longthread.language import lists
 SUBJECT = re.compile(
     r"(?:[Tt]he )?((?:[A-Z][\w-]* ?){1,4}?)(?:['’]s\b| (?=(?:\w+s|\w+ed|can\w*|had|will)\b))"
 )
-_SOMEONE_ELSE = re.compile(
-    r"\b(he|she|his|her|wife|husband|partner|sons?|daughters?|kids?|child(ren)?|mother|father|"
-    r"mum|mom|dad|parents|sister|brother|grand\w+|aunt|uncle|cousin|friends?|boss|colleague|"
-    r"neighbou?r|dog|cat)\b",
-    re.IGNORECASE,
+_RELATIVE = (
+    r"wife|husband|partner|sons?|daughters?|kids?|child(ren)?|mother|father|mum|mom|dad|parents|"
+    r"sister|brother|grand\w+|aunt|uncle|cousin|friends?|boss|colleague|neighbou?r|dog|cat"
 )
-_THE_USER = re.compile(rf"\byou\b|{lists.pattern('i', 'the_user').pattern}", re.IGNORECASE)
-_NO_SUBJECT = re.compile(r"\b(\w{3,}ly(?<!family)|still|already|yes|new|current|fact)\b", re.I)
+_A_RELATIVE = re.compile(rf"\b({_RELATIVE})\b", re.IGNORECASE)
+_SOMEONE_ELSE = re.compile(rf"\b(he|she|his|her|{_RELATIVE})\b", re.IGNORECASE)
+_YOU = r"\b(?:you|du|tu|tú|vous|você|ты|вы)\b|[你您]"
+_THE_USER = re.compile(f"{_YOU}|{lists.pattern('i', 'the_user').pattern}", re.IGNORECASE)
+_THE_USERS = rf"\b(?:your|user['’]s)|{lists.pattern('my').pattern}"
+_NO_SUBJECT = re.compile(
+    r"\b(\w{3,}ly(?<!family)|still|since|when|because|given|living|already|yes|new|current|fact)\b",
+    re.I,
+)
 _SMALL_WORDS = r"(?: (?:an?|the|in|at|from|with|been|got|still|also|now|\w+ly))*"
 # What stands just before a thing that the user is or has. A memory may leave its subject out.
 _IS_OR_HAS = re.compile(
     rf"(?:(?:\b(?:i|we|you|user) |^)(?:am|are|is|was|were|have|has|had)|"
     r"\b(?:i|we|you)['’](?:m|re|ve)|"
-    rf"\b(?:my|our|your|user['’]s|being|having)|(?:someone|living|diagnosed) with|^as an?)"
+    rf"(?:{_THE_USERS})(?: \w+ (?:of|at))?|\b(?:being|having)|"
+    r"(?:someone|living|diagnosed) with|^as an?)"
     rf"{_SMALL_WORDS} $",
     re.IGNORECASE,
 )
 
 
-def others_in(text: str) -> Terms:
-    """The people other than the user that a text speaks of. Pronouns have no terms."""
-    return frozenset(match[0].lower().removesuffix("s") for match in _SOMEONE_ELSE.finditer(text))
+def mentions_another(text: str) -> bool:
+    return bool(_SOMEONE_ELSE.search(text))
+
+
+def is_about_another(fact: str) -> bool:
+    """In a memory, "she" and "his" may be the user."""
+    return bool(_A_RELATIVE.search(fact))
+
+
+def mentions_the_user(text: str) -> bool:
+    return bool(_THE_USER.search(text) or re.search(_THE_USERS, text, re.IGNORECASE))
 
 
 def names_a_subject(before: str) -> bool:
     """In most languages, words that run straight into a fact say whom it is about."""
     run = re.split(r"[^\w '’]|\d", before)[-1]
     return not _THE_USER.search(run) and bool(terms_of(_NO_SUBJECT.sub("", run)))
+
+
+def named_subject(clause: str) -> Terms:
+    named = SUBJECT.match(clause)
+    return terms_of(_NO_SUBJECT.sub("", named[1] if named else ""))
 
 
 def gives_to_the_user(before: str) -> bool:

@@ -183,9 +183,11 @@ class Tracer:
 def _tells(facts: Facts, telling: Telling, clause: Clause) -> bool:
     """In a message that a memory cites, two of its terms are enough."""
     cues = len(facts.cues_in(clause.terms))
-    is_another_s = subjects.others_in(clause.text) and not subjects.others_in(telling.text)
+    is_anothers = subjects.mentions_another(clause.text) and not subjects.is_about_another(
+        telling.text
+    )
     return facts.touches(clause) or (
-        not is_another_s and (cues >= 2 or 2 * cues > len(clause.terms))
+        not is_anothers and (cues >= 2 or 2 * cues > len(clause.terms))
     )
 
 

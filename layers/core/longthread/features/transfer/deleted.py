@@ -1,13 +1,17 @@
-"""Leaving out of an import the threads and memories that were deleted before.
+"""Leaving out of an import what was deleted before.
 
-`R:gone` has each with the time of its deletion. A single message is left out by restore.lua.
+`R:gone` has each deleted memory, thread, and message of such a thread, with the time of its
+deletion. A message that was deleted by itself is left out by restore.lua.
 """
 
 from collections.abc import Sequence
 
+from longthread.features.erasure.trash import gone_member
+from longthread.features.history.entry import ref_of
 from longthread.features.transfer.records import (
     AnyRecord,
     MemoryRecord,
+    MessageRecord,
     ThreadRecord,
 )
 from longthread.storage import keys
@@ -17,23 +21,36 @@ from longthread.values.address import Place, memory_item
 
 
 def deleted_before(redis: Redis, place: Place, records: Sequence[AnyRecord]) -> set[int]:
-    """Their positions. A thread that went on elsewhere since still gets its newer messages."""
+    """Their positions. A deleted thread's name may be used again, and its log may have grown."""
     members = [_members(place, record) for record in records]
-    asked = list({member for own in members for member in own})
+    threads = [_thread_of(place, record) for record in records]
+    asked = list({*filter(None, threads)}.union(*members))
     times = redis.read("ZMSCORE", keys.of(place)["gone"], *asked) if asked else []
     deleted_at = {member: float(at) for member, at in zip(asked, times, strict=True) if at}
+    left_out = {at for at, own in enumerate(members) if not deleted_at.keys().isdisjoint(own)}
 
-    def is_newer(record: AnyRecord, member: str) -> bool:
-        made = getattr(record, "updated_at", None) or getattr(record, "created_at", None)
-        return member not in deleted_at or bool(made and clock.to_ms(made) > deleted_at[member])
-
-    pairs = enumerate(zip(records, members, strict=True))
-    return {at for at, (record, own) in pairs if not all(is_newer(record, one) for one in own)}
+    said = {at for at, record in enumerate(records) if isinstance(record, MessageRecord)}
+    going_on, recognised = ({threads[at] for at in some} for some in (said - left_out, left_out))
+    for at, (record, thread) in enumerate(zip(records, threads, strict=True)):
+        # The rest of a deleted thread comes back only beside messages that are new.
+        if thread in deleted_at and thread not in going_on:
+            made = getattr(record, "created_at", None)
+            if thread in recognised or (made and clock.to_ms(made) <= deleted_at[thread]):
+                left_out.add(at)
+    return left_out
 
 
 def _members(place: Place, record: AnyRecord) -> list[str]:
-    if isinstance(record, MemoryRecord):
-        threads = {record.thread, *(source.thread for source in record.sources if not source.gone)}
-        return [memory_item("", record.id), *(place.in_thread(t).thread for t in threads if t)]
+    """If any of these has been deleted, so has the record."""
+    if isinstance(record, MessageRecord):
+        return [gone_member(place.in_thread(record.thread), ref_of(record.id))]
+    if not isinstance(record, MemoryRecord):
+        return []
+    cited = (source for source in record.sources if not source.gone)
+    messages = (gone_member(place.in_thread(one.thread), ref_of(one.id)) for one in cited)
+    return [memory_item("", record.id), *messages]
+
+
+def _thread_of(place: Place, record: AnyRecord) -> str:
     thread = record.id if isinstance(record, ThreadRecord) else getattr(record, "thread", None)
-    return [place.in_thread(thread).thread] if thread else []
+    return place.in_thread(thread).thread if thread else ""
