@@ -3689,6 +3689,12 @@ export interface components {
              * @default []
              */
             withheld?: components["schemas"]["Passage"][];
+            /**
+             * Id May Be Reused
+             * @description As a row's number may. If another message has the id, this gets a longer one.
+             * @default false
+             */
+            id_may_be_reused?: boolean;
         };
         /** MessageResult */
         MessageResult: {
