@@ -1,104 +1,81 @@
 """How much of its prompt a turn reads from the provider's cache.
 
-A LoCoMo conversation goes turn by turn through the README's lines and the provider's own SDK, to a
-scripted model. Each provider's published rule is applied to the requests that arrive there.
+A LoCoMo conversation's first sessions are stored as earlier threads, so that turns have notes. The
+rest goes turn by turn into one thread, as in the README. Each provider's published rule is applied
+to what `arguments()` gives its SDK.
 """
 
 import argparse
-import os
-from collections.abc import Callable, Iterator
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-from anthropic import Anthropic
-from openai import OpenAI
-
 from benchmarks import locomo
-from longthread import Longthread, ResourceClient
-from tests.rig.chat import Chat
+from longthread import Context, Longthread
 from tests.rig.prompt_caches import AnthropicCache, OpenAICache, Usage
 from tests.rig.stack import running
 from tests.rig.talk import assistant, calls, result
 
 GPT, CLAUDE = "gpt-6.1-terra", "claude-haiku-5-5"
-TOOL_STEPS, TOOLS_EVERY = 12, 20
-Turn = tuple[str, str]
+EARLIER_SESSIONS = 4
+TOOL_STEPS, TOOLS_EVERY = 12, 30
 
 
-def turns_in(path: Path) -> list[Turn]:
+def replay(path: Path) -> dict[str, list[tuple[Usage, Usage]]]:
+    """For each row, the usage of a turn's first request, after that of the turn before it."""
     [conversation] = locomo.read(path)
-    said = [sent["message"] for thread in conversation.threads.values() for sent in thread]
-    return [
-        (asked["content"], answer["content"])
-        for asked, answer in pairwise(said)
-        if (asked["role"], answer["role"]) == ("user", "assistant")
+    sessions = list(conversation.threads.values())
+    said = [sent["message"] for session in sessions[EARLIER_SESSIONS:] for sent in session]
+    turns = [
+        pair
+        for pair in pairwise(said)
+        if (pair[0]["role"], pair[1]["role"]) == ("user", "assistant")
     ]
+    caches = OpenAICache(), OpenAICache(), AnthropicCache()
+    firsts, noted = [], 0
+    with running(by_hand=True) as rig:
+        memory = Longthread(rig.stack.url, rig.stack.root_key).resource("alice")
 
+        def ask(new: Any) -> tuple[Context, list[Usage]]:
+            prompt = memory.context(new, format="responses")
+            for_claude = memory.context(new, format="anthropic")
+            requests = (
+                prompt.arguments("Be brief.", model=GPT),
+                prompt.arguments("Be brief."),
+                for_claude.arguments("Be brief.", model=CLAUDE),
+            )
+            memory.append(new)
+            return prompt, [cache.send(sent) for cache, sent in zip(caches, requests, strict=True)]
 
-def on_openai(
-    memory: ResourceClient, chat: Chat, turns: list[Turn], index: Callable[[], Any]
-) -> Iterator[tuple[Usage, Usage]]:
-    """For each turn: with the model named, and without."""
-    openai, marked, unmarked = OpenAI(), OpenAICache(), OpenAICache()
-    for text, answer in turns:
-        chat.replies = [answer, answer]
-        prompt = memory.context(text, format="responses")
-        openai.responses.create(model=GPT, **prompt.arguments("Be brief."))
-        reply = openai.responses.create(model=GPT, **prompt.arguments("Be brief.", model=GPT))
-        memory.append([text, reply])
-        index()
-        yield marked.send(chat.requests.pop()), unmarked.send(chat.requests.pop())
-
-
-def on_anthropic(
-    memory: ResourceClient, chat: Chat, turns: list[Turn], index: Callable[[], Any]
-) -> Iterator[tuple[Usage, bool]]:
-    """For each turn's first request, with whether the turn before it had tool steps."""
-    claude, cache = Anthropic(), AnthropicCache()
-
-    def ask(new: Any) -> Usage:
-        prompt = memory.append(new, context={"format": "anthropic"}).context
-        assert prompt
-        claude.messages.create(
-            model=CLAUDE, max_tokens=9, **prompt.arguments("Be brief.", model=CLAUDE)
-        )
-        return cache.send(chat.requests.pop())
-
-    for number, (text, answer) in enumerate(turns, 1):
-        yield ask(text), number > 1 and number % TOOLS_EVERY == 1
-        for step in range(0 if number % TOOLS_EVERY else TOOL_STEPS):
-            ask([*calls(id := f"c{number}_{step}"), result(id, "Nothing new.")])
-        memory.append(assistant(answer))
-        index()
-
-
-def report(name: str, usages: list[Usage], chosen: list[bool] | None = None) -> None:
-    pairs = [pair for at, pair in enumerate(pairwise(usages), 1) if not chosen or chosen[at]]
-    read = sum(usage.read for _, usage in pairs) / sum(earlier.total for earlier, _ in pairs)
-    cost = sum(usage.cost for _, usage in pairs) / sum(usage.total for _, usage in pairs)
-    print(f"{name:38} {len(pairs):4} turns  {read:6.1%} of the earlier prompt  cost {cost:.2f}")
+        for number, session in enumerate(sessions[:EARLIER_SESSIONS]):
+            memory.append(session, thread=f"session {number}")
+        rig.drain("alice", "index")
+        for number, (request, answer) in enumerate(turns, 1):
+            prompt, usages = ask(request["content"])
+            firsts.append(usages)
+            noted += bool(prompt.note)
+            for step in range(0 if number % TOOLS_EVERY else TOOL_STEPS):
+                ask([*calls(id := f"c{number}_{step}"), result(id, "Nothing new.")])
+            memory.append(assistant(answer["content"]))
+            if number % 10 == 0:
+                rig.drain("alice", "index")
+    print(f"{len(turns)} turns, {noted} with a note; the last has {firsts[-1][0].total} tokens")
+    marked, unmarked, claude = (list(pairwise(usages)) for usages in zip(*firsts, strict=True))
+    return {
+        "OpenAI, with the model named": marked,
+        "OpenAI, without": unmarked,
+        "Anthropic": claude,
+        f"Anthropic, after {TOOL_STEPS} tool steps": claude[TOOLS_EVERY - 1 :: TOOLS_EVERY],
+    }
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("conversation", type=Path)
-    turns, chat = turns_in(parser.parse_args().conversation), Chat()
-    os.environ.update(chat.variables)
-    with running(by_hand=True) as rig:
-        client = Longthread(rig.stack.url, rig.stack.root_key)
-        index = lambda: [rig.drain(name, "index") for name in ("openai", "anthropic")]  # noqa: E731
-        marked, unmarked = zip(
-            *on_openai(client.resource("openai"), chat, turns, index), strict=True
-        )
-        report("OpenAI, with the model named", list(marked))
-        report("OpenAI, without", list(unmarked))
-        first, follows = zip(
-            *on_anthropic(client.resource("anthropic"), chat, turns, index), strict=True
-        )
-        report("Anthropic", list(first))
-        report(f"Anthropic, after {TOOL_STEPS} tool steps", list(first), list(follows))
-    chat.server.stop()
+    for name, pairs in replay(parser.parse_args().conversation).items():
+        read = sum(usage.read for _, usage in pairs) / sum(earlier.total for earlier, _ in pairs)
+        cost = sum(usage.cost for _, usage in pairs) / sum(usage.total for _, usage in pairs)
+        print(f"{name:32} {len(pairs):4} turns  {read:6.1%} of the earlier prompt  cost {cost:.2f}")
 
 
 if __name__ == "__main__":

@@ -121,6 +121,6 @@ def test_importing_it_loads_nothing_of_the_servers():
     code = "import sys; from longthread import Longthread; print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     ours = {name.split(".")[1] for name in modules if name.startswith("longthread.")}
-    assert ours == {"client"}
+    assert ours == {"client", "values"}
     servers = ("boto", "aws_", "upstash", "tiktoken", "numpy", "onnx", "mcp", "redis", "jsonschema")
     assert [name for name in modules if name.startswith(servers)] == []

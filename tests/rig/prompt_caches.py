@@ -3,6 +3,7 @@
 import hashlib
 import json
 from dataclasses import dataclass, field
+from functools import cache
 
 from longthread.runtime import tokens
 
@@ -10,6 +11,7 @@ MARKS = ("prompt_cache_breakpoint", "cache_control")
 LEAST_TOKENS = 1_024
 LOOK_BACK = 20
 MOST_MARKS = 4
+_count = cache(tokens.count)
 
 
 @dataclass(frozen=True)
@@ -46,7 +48,7 @@ class Cache:
         for block in blocks:
             text = block.content if isinstance(block.content, str) else json.dumps(block.content)
             digest.update(f"{block.role}:{text}\n".encode())
-            total += tokens.count(text)
+            total += _count(text)
             prefixes.append((digest.hexdigest(), total))
         tried, writes = self.positions(blocks)
         read = max((prefixes[at][1] for at in tried if prefixes[at][0] in self.written), default=0)

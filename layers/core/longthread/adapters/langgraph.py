@@ -73,7 +73,9 @@ class LongthreadStore(BaseStore):
 
     async def _read(self, op: GetOp | SearchOp | ListNamespacesOp) -> Result:
         if isinstance(op, SearchOp):
-            return [SearchItem(**_fields(it), score=it.score) for it in await self._search(op)]
+            return [
+                SearchItem(**_fields(found), score=found.score) for found in await self._search(op)
+            ]
         if isinstance(op, ListNamespacesOp):
             return await self._namespaces(op)
         store = self._store(self._owner(op.namespace))
@@ -95,7 +97,7 @@ class LongthreadStore(BaseStore):
         if owner := self._sole_owner(prefix, has_wildcards=False):
             page: dict[str, Any] = {"offset": op.offset, "limit": op.limit}
             listing = self._store(owner).search(prefix, **which, **page, refresh_ttl=op.refresh_ttl)
-            return [it async for it in listing]
+            return [found async for found in listing]
 
         found = []
         for owner in await self._all_resources():
@@ -106,7 +108,7 @@ class LongthreadStore(BaseStore):
                     found.append(document)
                     if (own := own + 1) >= op.offset + op.limit:
                         break
-        found.sort(key=lambda it: (it.score is None, -(it.score or 0), it.namespace, it.key))
+        found.sort(key=lambda hit: (hit.score is None, -(hit.score or 0), hit.namespace, hit.key))
         found = found[op.offset : op.offset + op.limit]
         for document in found:
             if op.refresh_ttl and document.expires_at:
@@ -115,15 +117,19 @@ class LongthreadStore(BaseStore):
 
     async def _namespaces(self, op: ListNamespacesOp) -> list[tuple[str, ...]]:
         conditions = op.match_conditions or ()
-        prefix = _common([it.path for it in conditions if it.match_type == "prefix"])
-        ending = _common([it.path[::-1] for it in conditions if it.match_type == "suffix"])
+        prefix = _common(
+            [condition.path for condition in conditions if condition.match_type == "prefix"]
+        )
+        ending = _common(
+            [condition.path[::-1] for condition in conditions if condition.match_type == "suffix"]
+        )
         if prefix is None or ending is None:
             return []
         which: dict[str, Any] = {"prefix": prefix, "suffix": ending[::-1]}
         if owner := self._sole_owner(prefix, has_wildcards=True):
             page: dict[str, Any] = {"offset": op.offset, "limit": op.limit}
             listing = self._store(owner).namespaces(**which, **page, max_depth=op.max_depth)
-            return [tuple(it) async for it in listing]
+            return [tuple(labels) async for labels in listing]
         found = {
             tuple(namespace[: op.max_depth])
             for owner in await self._all_resources()
@@ -136,7 +142,9 @@ class LongthreadStore(BaseStore):
         return Store(self._connection, Awaited, Address(resource))
 
     async def _all_resources(self) -> list[str]:
-        return [it.id async for it in Resources(self._connection, Awaited, Address()).list()]
+        return [
+            resource.id async for resource in Resources(self._connection, Awaited, Address()).list()
+        ]
 
     def _owner(self, namespace: Sequence[str]) -> str:
         for pattern in self._patterns:
@@ -169,4 +177,6 @@ def _common(paths: Sequence[Sequence[str]]) -> list[str] | None:
 
 def _fields(document: Document) -> dict[str, Any]:
     names = ("key", "value", "created_at", "updated_at")
-    return {"namespace": tuple(document.namespace)} | {it: getattr(document, it) for it in names}
+    return {"namespace": tuple(document.namespace)} | {
+        name: getattr(document, name) for name in names
+    }

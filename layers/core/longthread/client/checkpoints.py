@@ -10,6 +10,8 @@ from longthread.client.sync_async import Mode, call
 
 
 class Checkpoints(Routes[Mode]):
+    """A thread's LangGraph checkpoints, as `LongthreadSaver` reads and writes them."""
+
     @call
     async def put(
         self, entries: Sequence[Mapping[str, Any]], *, thread: str | None = None

@@ -38,6 +38,8 @@ _Lease = AsyncGenerator[httpx.AsyncClient, None]
 
 
 class Connection:
+    """The sockets to one service, shared by all of a client's calls."""
+
     def __init__(self, url: str | None, key: str | None, timeout: float, retries: int) -> None:
         if timeout <= 0 or retries < 0:
             raise errors.NotConfigured("timeout must be above zero, and retries not below it.")

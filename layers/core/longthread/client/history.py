@@ -23,6 +23,8 @@ class ThreadChanges(TypedDict, total=False):
 
 
 class Messages(Routes[Mode]):
+    """`memory.messages`: read and remove a thread's messages."""
+
     @call
     async def list(self, *, thread: str | None = None, last: int | None = None) -> _Stored:
         """A thread's messages, or the last few, oldest first."""
@@ -55,6 +57,8 @@ class Messages(Routes[Mode]):
 
 
 class Threads(Routes[Mode]):
+    """`memory.threads`: a resource's conversations."""
+
     def list(
         self,
         *,

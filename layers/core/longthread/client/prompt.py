@@ -26,6 +26,7 @@ _OPAQUE = ("input", "json")
 class RecallOptions(TypedDict, total=False):
     query: str
     max_tokens: int
+    min_score: float
     top_k: int
     neighbors: int | dict[str, int]
     metadata: dict[str, Any]
@@ -156,6 +157,8 @@ class Receipt(Reply):
 
 
 class Appended(Reply):
+    """The receipts of an append and, if it was asked for, the next context."""
+
     thread: str
     items: list[Receipt]
     context: Context | None = None

@@ -14,6 +14,8 @@ Schema = TypeVar("Schema", bound=BaseModel)
 
 
 class Reply(BaseModel):
+    """What the service answered. A field that a later service adds is kept."""
+
     model_config = ConfigDict(extra="allow", defer_build=True, serialize_by_alias=True)
 
 
@@ -294,6 +296,7 @@ class Agent(Reply):
     context: JsonObject
     recall: JsonObject
     observation: JsonObject
+    profile: JsonObject
     private: bool = False
     redact: list[str | dict[str, str]] = Field(default=[])
     retention_days: float | None = None

@@ -34,6 +34,8 @@ _LONGEST_POLL_SECONDS = 1
 
 
 class ResourceRoutes(Routes[Mode]):
+    """What `client.resource(...)` answers: a turn's calls, and a group for each other feature."""
+
     def __init__(self, connection: Connection, mode: type[Mode], address: Address) -> None:
         super().__init__(connection, mode, address)
         self.resource, self.thread, self.agent = address.resource, address.thread, address.agent
@@ -119,6 +121,7 @@ class ResourceRoutes(Routes[Mode]):
         since: When | None = None,
         until: When | None = None,
         as_of: When | None = None,
+        min_score: float | None = None,
         limit: int | None = None,
         max_tokens: int | None = None,
         shared: str | Iterable[str] | None = None,
@@ -128,7 +131,7 @@ class ResourceRoutes(Routes[Mode]):
         where = {"query": query, "thread": thread, "entity": entity, "metadata": metadata}
         when = {"since": since, "until": until, "as_of": as_of}
         fields = self._resource | what | where | when | {"limit": limit, "max_tokens": max_tokens}
-        fields |= self._shared(shared)
+        fields |= self._shared(shared) | {"min_score": min_score}
         return await self._send(Results, "POST", "search", **fields, agent=self._address.agent)
 
     @call

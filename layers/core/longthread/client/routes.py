@@ -70,6 +70,8 @@ class Listing(Generic[Mode, Item]):
 
 
 class Routes(Twin[Mode]):
+    """A group of calls at one address."""
+
     def __init__(self, connection: Connection, mode: type[Mode], address: Address) -> None:
         self._connection, self._address = connection, address
         self._mode: type[Mode] = mode
@@ -88,7 +90,11 @@ class Routes(Twin[Mode]):
         return {"resource": self._address.resource}
 
     async def _json(self, method: str, path: str, /, **fields: Any) -> JsonObject:
-        given = {name: None if it is NULL else it for name, it in fields.items() if it is not None}
+        given = {
+            name: None if value is NULL else value
+            for name, value in fields.items()
+            if value is not None
+        }
         return await self._connection.send(method, path, given, given.pop("idempotency_key", None))
 
     async def _send(self, reply: type[Reply], method: str, path: str, /, **fields: Any) -> Reply:

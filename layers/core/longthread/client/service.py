@@ -13,6 +13,8 @@ from longthread.client.vault import Agents, Index, Keys, Migration, Resources
 
 
 class Service(Routes[Mode]):
+    """The calls of both clients: the blocking one and the asynchronous one."""
+
     def __init__(
         self,
         url: str | None = None,

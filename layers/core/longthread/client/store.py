@@ -30,6 +30,8 @@ class PatchOptions(Keeping, Change):
 
 
 class Store(Routes[Mode]):
+    """`memory.store`: JSON documents by namespace and key, which agents share."""
+
     @call
     async def get(
         self, namespace: Namespace, key: str, *, refresh_ttl: bool | None = None

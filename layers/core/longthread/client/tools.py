@@ -14,6 +14,8 @@ _Definitions: TypeAlias = list[Any]
 
 
 class Tools(Routes[Mode]):
+    """`memory.tools`: the definitions to give a model, and the running of its calls."""
+
     @call
     async def definitions(
         self,

@@ -25,6 +25,7 @@ class AgentSettings(TypedDict, total=False):
     context: Mapping[str, Any]
     recall: Mapping[str, Any]
     observation: Mapping[str, Any]
+    profile: Mapping[str, Any]
     redact: Sequence[str | Mapping[str, str]]
     private: bool
     retention_days: float | None
@@ -32,6 +33,8 @@ class AgentSettings(TypedDict, total=False):
 
 
 class Resources(Routes[Mode]):
+    """`client.resources`: the vault's users, teams and projects."""
+
     def list(self, *, limit: int | None = None) -> Listing[Mode, Resource]:
         """The resources that the key reaches."""
         return self._list(Page[Resource], "GET", "resources", limit=limit)
@@ -51,6 +54,8 @@ class Resources(Routes[Mode]):
 
 
 class Agents(Routes[Mode]):
+    """`client.agents`: each agent's settings, which hold for the whole vault."""
+
     def list(self, *, limit: int | None = None) -> Listing[Mode, Agent]:
         """The agents that have settings of their own."""
         return self._list(Page[Agent], "GET", "agents/list", limit=limit)
@@ -78,6 +83,8 @@ class Agents(Routes[Mode]):
 
 
 class Keys(Routes[Mode]):
+    """`client.keys`: the vault's API keys."""
+
     @call
     async def create(
         self,
@@ -106,6 +113,8 @@ class Keys(Routes[Mode]):
 
 
 class Index(Routes[Mode]):
+    """`client.index`: the rebuilding of the search index."""
+
     @call
     async def rebuild(self) -> Reindexing:
         """Start or resume a rebuild with the configured embedder. Call again while `walking`."""
@@ -118,6 +127,8 @@ class Index(Routes[Mode]):
 
 
 class Migration(Routes[Mode]):
+    """`client.migration`: bringing stored data to the current format."""
+
     @call
     async def advance(self) -> Migrating:
         """Convert data of an earlier format for a few seconds. Call again while `running`."""

@@ -45,6 +45,8 @@ def merge_patch(patch: Mapping[str, Any] | BaseModel | None) -> Mapping[str, Any
 
 
 class WorkingMemories(Routes[Mode]):
+    """`memory.working_memory`: the document that an agent keeps, and that each prompt shows."""
+
     @call
     async def get(self, **where: Unpack[Where]) -> WorkingMemory:
         """The agent's document. Its value is None until something is written."""
