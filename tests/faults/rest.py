@@ -130,7 +130,8 @@ class Rest:
 
     def _vector_ids(self) -> set[str]:
         with closing(sqlite3.connect(self._rig.stack.data / "vectors.sqlite")) as database:
-            return {id for (id,) in database.execute("select id from vectors")}
+            # The marks by which a loss is noticed belong to no resource.
+            return {id for (id,) in database.execute("select id from vectors where id != 'mark'")}
 
 
 def _shown_by(client: Client) -> list[str]:

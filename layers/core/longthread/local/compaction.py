@@ -10,8 +10,8 @@ from longthread.values.jsontext import JsonObject
 
 # An erasure's last traces go in a job that follows it, so the files are rewritten a little later.
 _SETTLING_SECONDS = 20
-_ERASING_PATHS = ("/v1/forget", "/v1/resources/merge")
-_ERASING_JOBS = ("purge:", "forget:", "expire:", "merge:", "migrate:")
+_ERASING_PATHS = ("/v1/forget", "/v1/messages/pop", "/v1/resources/merge")
+_ERASING_JOBS = ("purge:", "forget:", "unquote:", "expire:", "discard:", "merge:", "migrate:")
 
 log = logging.getLogger(__name__)
 

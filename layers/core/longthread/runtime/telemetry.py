@@ -3,6 +3,7 @@
 import logging
 import os
 import re
+import threading
 import traceback
 
 from aws_lambda_powertools import Logger, Metrics
@@ -20,6 +21,8 @@ logger = Logger(service="longthread")
 metrics = Metrics(
     namespace="Longthread", service=os.environ.get("POWERTOOLS_SERVICE_NAME", "longthread")
 )
+# A hint that fails is counted on its own thread, perhaps while a request's metrics are written.
+_counting = threading.Lock()
 
 
 def correlate(*candidates: str | None, traceparent: str | None = None) -> None:
@@ -45,7 +48,8 @@ def correlation_id() -> str | None:
 
 
 def count(name: str, amount: float = 1, unit: MetricUnit = MetricUnit.Count) -> None:
-    metrics.add_metric(name, unit, amount)
+    with _counting:
+        metrics.add_metric(name, unit, amount)
 
 
 def duration(name: str, seconds: float) -> None:
@@ -62,7 +66,8 @@ def flush(**context: object) -> None:
         )
         for name, value in {**origin(), **trace, **context}.items():
             metrics.add_metadata(name, value)
-        metrics.flush_metrics()
+        with _counting:
+            metrics.flush_metrics()
 
 
 def log_fault(error: BaseException) -> None:

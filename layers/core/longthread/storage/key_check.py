@@ -4,6 +4,7 @@ A function keeps keys for a while, so as not to look one up before each request.
 refuses the request's first script, and each of its writes, if the key has been revoked since.
 """
 
+import random
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -27,8 +28,11 @@ class KeyCheck:
         if self.is_fixed_to_a_resource:
             return {"callers_record": keys.api_key(self.key_id)}
         # All users' requests would queue for the lock on the record of a whole vault's key.
-        shard = str(named.get("resources", "0"))[-1]
-        return {"callers_revocation": f"{keys.revocation(self.key_id)}:{shard}"}
+        # So each shard has a copy of its revocation, and a script that is in no shard takes any.
+        copies = keys.in_each_shard(keys.revocation(self.key_id))
+        shard = str(named.get("resources"))[-2:]
+        own = [copy for copy in copies if copy.endswith(shard)]
+        return {"callers_revocation": random.choice(own or copies)}
 
 
 current: ContextVar[KeyCheck | None] = ContextVar("key_check", default=None)
