@@ -14,10 +14,17 @@ from typing import Any
 
 from benchmarks import chatter
 from tests.rig.stack import running
-from tests.rig.talk import assistant, calls, result, user
 
 # Stores what one more turn or step adds, and answers the options of its context.
 Step = Callable[[int], dict[str, Any]]
+
+
+def user(text: str) -> dict[str, Any]:
+    return {"role": "user", "content": text}
+
+
+def assistant(text: str) -> dict[str, Any]:
+    return {"role": "assistant", "content": text}
 
 
 def chat(client: Any, rng: random.Random) -> Step:
@@ -50,7 +57,7 @@ def screenshots(client: Any, rng: random.Random) -> Step:
     header = b"\x89PNG\r\n\x1a\n" + struct.pack(
         ">I4sIIBBBBB", 13, b"IHDR", 1280, 800, 8, 2, 0, 0, 0
     )
-    client.append(user("Fill in the form.", "anthropic"))
+    client.append(user("Fill in the form."))
 
     def step(n: int) -> dict[str, Any]:
         data = base64.b64encode(header + rng.randbytes(500_000)).decode()
@@ -58,7 +65,11 @@ def screenshots(client: Any, rng: random.Random) -> Step:
             "type": "image",
             "source": {"type": "base64", "media_type": "image/png", "data": data},
         }
-        client.append(*calls(f"c{n}", shape="anthropic"), result(f"c{n}", [shot], "anthropic"))
+        call = {"type": "tool_use", "id": f"c{n}", "name": "look", "input": {}}
+        result = {"type": "tool_result", "tool_use_id": f"c{n}", "content": [shot]}
+        client.append(
+            {"role": "assistant", "content": [call]}, {"role": "user", "content": [result]}
+        )
         return {"recall": False}
 
     return step
@@ -68,7 +79,9 @@ def tool_loop(client: Any, rng: random.Random) -> Step:
     client.append(user("Tidy the repository."))
 
     def step(n: int) -> dict[str, Any]:
-        client.append(*calls(f"c{n}"), result(f"c{n}", chatter.sentence(rng) * 5))
+        call = {"id": f"c{n}", "type": "function", "function": {"name": "look", "arguments": "{}"}}
+        result = {"role": "tool", "tool_call_id": f"c{n}", "content": chatter.sentence(rng) * 5}
+        client.append({"role": "assistant", "content": None, "tool_calls": [call]}, result)
         return {"recall": False, "format": "anthropic"}
 
     for n in range(60):

@@ -48,7 +48,10 @@ def test_a_message_that_a_memory_restates_is_not_called_present(rig, bob):
 
 def test_a_pinned_note_is_explained_and_so_are_withheld_words(rig, bob):
     bob.append(wrapped(user("My boat is the Kittiwake"), "boat", "2026-01-01"), thread="old")
-    bob.append(wrapped(user("I live at 12 Elm Street. I row."), "home"), assistant("Noted."))
+    bob.append(
+        wrapped(user("I live at 12 Elm Street. I row."), "home"),
+        wrapped(assistant("So 12 Elm Street is your home."), "echo"),
+    )
     source = {"thread": "main", "id": "home"}
     bob.post(
         "memories", memories=[{"text": "Lives at 12 Elm Street.", "id": "m", "sources": [source]}]
@@ -63,7 +66,7 @@ def test_a_pinned_note_is_explained_and_so_are_withheld_words(rig, bob):
     assert ("boat", "recalled") in [
         (each["id"], each["outcome"]) for each in explanation["candidates"]
     ]
-    assert [message["id"] for message in explanation["messages"] if message["withheld"]] == ["home"]
+    assert [message["id"] for message in explanation["messages"] if message["withheld"]] == ["echo"]
 
 
 def test_the_timeline_says_when_older_cuts_and_a_cuts_message_are_gone(bob):

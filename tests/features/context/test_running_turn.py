@@ -100,6 +100,14 @@ def test_a_budget_that_the_caller_set_is_never_exceeded(bob, agent):
     assert bob.context(input=CONTRACT, max_tokens=2000, history=False)["messages"] == []
 
 
+def test_the_default_budget_refuses_no_step_however_wide(bob):
+    ids = [f"c{n}" for n in range(900)]
+    bob.append(user("go"), *calls(*ids, tool=words(14)), *map(result, ids))
+    context = bob.context(recall=False)
+    assert len(context["messages"]) == 902
+    assert "over_budget" in codes(context)
+
+
 def test_a_new_result_that_fits_is_whole_and_history_makes_way(bob):
     output = "\n".join(f"{n}: {words(20)}" for n in range(500))
     bob.append(*turns(100, size=40), user("Read it."))
@@ -160,6 +168,7 @@ def test_a_query_on_a_tool_step_is_recalled_after_it(rig, bob, shape):
     assert "heron" in json.dumps(second["messages"][-1])
     assert "heron" in second["note"]
     assert extends(first, second)
+    assert second["breakpoints"][-1] == len(second["messages"]) - 1
     third = step(bob, 2, shape=shape, recall=asked)
     assert extends(second, third)
     assert json.dumps(third["messages"]).count("heron") == 1

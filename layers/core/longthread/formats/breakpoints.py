@@ -12,10 +12,9 @@ from longthread.formats.message import Message
 _LOOK_BACK_BLOCKS = 16
 
 
-def of(messages: Sequence[Message], stable: int) -> list[int]:
+def of(messages: Sequence[Message], stable: int, is_in_tool_loop: bool) -> list[int]:
     """The positions of the messages, three at most, that a breakpoint should follow."""
     last = len(messages) - 1
-    is_in_tool_loop = last >= 0 and messages[last].role == "tool"
     # The next turn will repeat the stable messages, and a tool loop's next step will repeat all.
     newest = last if is_in_tool_loop else stable - 1
     written = _previous_step(messages) if is_in_tool_loop else _previous_turn(messages[:stable])

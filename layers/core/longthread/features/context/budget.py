@@ -28,6 +28,7 @@ class Budget:
         self._options = options = reading.options
         self.tokens = reading.snapshot.budget
         self._yields = reading.snapshot.is_budget_default
+        self.cap = None if self._yields else self.tokens
         self._note_cap = notes.cap(reading.snapshot, options)
         # The note's share is set aside before the note is written, so that a long note can
         # never be what forces a cut.

@@ -76,6 +76,11 @@ def _render(
     alternates = prompt.must_alternate(steps, options.format)
     messages = prompt.sent_messages(steps, layout.notes, options.format, alternates)
     stable = prompt.stable_count(messages, _first_unsettled(reading, layout), alternates)
+    # A step's own note follows its results.
+    last_note = layout.notes.get(reading.conversation.last_seq)
+    is_step = bool(messages) and (
+        messages[-1].message.role == "tool" or bool(last_note and last_note.follows_step)
+    )
     system_tokens, note_tokens = layout.pin.system.tokens, sum(note.tokens for note in notes)
     history_tokens = layout.tokens - system_tokens - note_tokens if options.history else 0
     return Context.model_construct(
@@ -83,7 +88,7 @@ def _render(
         messages=[sent.raw for sent in messages],
         message_ids=[sent.id for sent in messages],
         stable=stable,
-        breakpoints=breakpoints.of([sent.message for sent in messages], stable),
+        breakpoints=breakpoints.of([sent.message for sent in messages], stable, is_step),
         cut=layout.is_cut,
         note=jsontext.well_formed(markup.lines(*(note.text for note in notes))),
         tokens=Tokens(

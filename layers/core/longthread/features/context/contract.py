@@ -80,7 +80,7 @@ class ContextOptions(Model):
         changes = {
             "input": redactor.data(given)
             if isinstance(given, str)
-            else [redactor.fields(it, "message") for it in given],
+            else [redactor.fields(envelope, "message") for envelope in given],
             "recall": recall if isinstance(recall, bool) else redactor.fields(recall, "query"),
         }
         return self.model_copy(update=changes) if redactor.redact else self

@@ -20,8 +20,9 @@ from longthread.features.context.snapshot import Seen
 from longthread.features.history.draft import Envelope
 from longthread.features.history.entry import Entry
 from longthread.features.recall.filters import Filters
+from longthread.features.recall.prober import Probe
 from longthread.features.recall.query import Query
-from longthread.features.recall.searcher import Probe, Searcher
+from longthread.features.recall.searcher import Searcher
 from longthread.features.redaction import secrets
 from longthread.features.redaction.redactors import Redactors
 from longthread.runtime import deadline

@@ -221,7 +221,7 @@ class Planner:
         kept = window(steps, cut)
         sizes: list[tuple[int, int]] = []
         if room := budget.least_room(kept, system.pin.tokens):
-            kept = squeezed(kept, room, conversation.request, budget.tokens)
+            kept = squeezed(kept, room, conversation.request, budget.cap)
             sizes = [(shown.entry.seq, shown.tokens) for step in kept for shown in step.shown]
         seqs = {shown.entry.seq for step in kept for shown in step.shown}
         pin = Pin(

@@ -137,6 +137,11 @@ class Note:
         return self.contents.text
 
     @property
+    def follows_step(self) -> bool:
+        """Whether it is a message of its own, after the tool step that asked for it."""
+        return bool(self.text and self.pin.after and not self.pin.turn)
+
+    @property
     def tokens(self) -> int:
         return self.pin.tokens
 

@@ -34,9 +34,7 @@ def sent_messages(
     steps: list[Step], notes: Mapping[int, Note], format: Format | None, alternates: bool
 ) -> list[Sent]:
     sent: list[Sent] = []
-    after_steps = sorted(
-        seq for seq, note in notes.items() if note.text and not note.pin.turn and seq
-    )
+    after_steps = sorted(seq for seq, note in notes.items() if note.follows_step)
     for seq, shown, message, _ in _in_sequence(steps, format):
         while after_steps and sent and after_steps[0] <= sent[-1].seq < seq:
             sent += _after_step(notes[after_steps.pop(0)], sent[-1])
@@ -45,17 +43,20 @@ def sent_messages(
         sent.append(Sent(message, None if shown.is_added else shown.entry.id or None, seq))
     for seq in after_steps if sent else ():
         sent += _after_step(notes[seq], sent[-1])
-    may_join = alternates or "tool" in {it.message.role for it in sent}
+    may_join = alternates or "tool" in {outgoing.message.role for outgoing in sent}
     return _joined(sent, alternates) if may_join else sent
 
 
 def repairs_in_sequence(steps: list[Step], format: Format | None) -> Iterator[tuple[Shown, Repair]]:
     """Those that a message gets for what comes before it."""
-    return ((shown, it) for _, shown, _, made in _in_sequence(steps, format) for it in made)
+    return ((shown, repair) for _, shown, _, made in _in_sequence(steps, format) for repair in made)
 
 
 def stable_count(messages: list[Sent], unsettled_from: int, alternates: bool) -> int:
-    count = next((at for at, it in enumerate(messages) if it.seq >= unsettled_from), len(messages))
+    count = next(
+        (at for at, outgoing in enumerate(messages) if outgoing.seq >= unsettled_from),
+        len(messages),
+    )
     # The next message may have to be joined to the last.
     return count - 1 if alternates and 0 < count == len(messages) else count
 
@@ -90,7 +91,7 @@ def _in_sequence(
         sequence, last_seq = sequence or Sequence(asked), step.last_seq
         messages = [(message, shown) for shown in step.shown for message in shown.converted]
         # With no format asked for, a step that mixes shapes has no rules to go by.
-        formats = {it.format for it in step.shown if not it.message.is_simple or asked}
+        formats = {shown.format for shown in step.shown if not shown.message.is_simple or asked}
         format = formats.pop() if len(formats) == 1 else None
         for message, shown in in_order(messages, format) if format and messages[1:] else messages:
             if format:
@@ -101,10 +102,10 @@ def _in_sequence(
 
 def _joined(sent: list[Sent], alternates: bool) -> list[Sent]:
     runs: list[list[Sent]] = []
-    for it in sent:
-        if not (runs and _must_join(runs[-1][-1].message, it.message, alternates)):
+    for outgoing in sent:
+        if not (runs and _must_join(runs[-1][-1].message, outgoing.message, alternates)):
             runs.append([])
-        runs[-1].append(it)
+        runs[-1].append(outgoing)
     return [_as_one(run) for run in runs]
 
 
@@ -116,9 +117,9 @@ def _must_join(previous: Message, message: Message, alternates: bool) -> bool:
 
 def _has_blocks(*messages: Message) -> bool:
     return all(
-        it.shape in ("plain", "converse")
-        and all(part.path[:1] == ("content",) for part in it.parts)
-        for it in messages
+        message.shape in ("plain", "converse")
+        and all(part.path[:1] == ("content",) for part in message.parts)
+        for message in messages
     )
 
 

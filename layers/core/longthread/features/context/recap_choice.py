@@ -24,19 +24,20 @@ class Recap:
         self._now = now
         window = min(max(now - last_here, _JUST_NOW), _AT_MOST) if last_here else _AT_MOST
         # A thread and its clone have the same messages, under the same ids and times.
-        unique = {(it.id, it.created_at, it.text): it for it in reversed(list(excerpts))}
+        unique = {(said.id, said.created_at, said.text): said for said in reversed(list(excerpts))}
         own = {(entry.id, entry.header.created_at): entry for entry in here} if unique else {}
         self._waiting = [
-            it
-            for it in reversed(unique.values())
-            if now - it.created_at <= window and not _quotes(it, own.get((it.id, it.created_at)))
+            said
+            for said in reversed(unique.values())
+            if now - said.created_at <= window
+            and not _quotes(said, own.get((said.id, said.created_at)))
         ]
         # Oldest first.
         self.excerpts: list[Excerpt] = []
 
     def take(self, room: int, known: Collection[str], *, only_just_now: bool = False) -> None:
         """Go further back, for `room` more tokens."""
-        for excerpt in (it for it in self._waiting if it.item not in known):
+        for excerpt in (said for said in self._waiting if said.item not in known):
             if excerpt in self.excerpts:
                 continue
             room -= tokens.count(excerpt.render()) + 1

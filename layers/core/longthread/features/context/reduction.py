@@ -95,22 +95,23 @@ def _has(step: Step, seqs: Collection[int]) -> bool:
 
 
 def squeezed(
-    steps: Sequence[Step], room: Load, request: Collection[int], budget: int
+    steps: Sequence[Step], room: Load, request: Collection[int], cap: int | None
 ) -> list[Step]:
-    """The same messages, with all but the request shortened until they fit, longest first."""
+    """The same messages, with all but the request shortened until they fit, longest first.
+
+    `cap` is the budget, if the caller set it. Without one they need not fit in the end.
+    """
     each = [shown for step in steps for shown in step.shown]
     for at in sorted(range(len(each)), key=lambda at: each[at].entry.seq in request):
         if sum(shown.size for shown in each) > room.size:
             each[at] = each[at].without_media()
     limits.require_within("The latest turn", sum(shown.size for shown in each), int(room.size))
-    remaining = iter(
-        _within(each, int(room.tokens), lambda shown: shown.entry.seq in request, budget)
-    )
+    remaining = iter(_within(each, int(room.tokens), lambda shown: shown.entry.seq in request, cap))
     return [Step([next(remaining) for _ in step.shown]) for step in steps]
 
 
 def _within(
-    each: list[Shown], room: int, is_request: Callable[[Shown], bool], budget: int
+    each: list[Shown], room: int, is_request: Callable[[Shown], bool], cap: int | None
 ) -> list[Shown]:
     request = sum(shown.tokens for shown in each if is_request(shown))
     # Some messages cannot shrink to an equal share, so the others give up the difference.
@@ -118,12 +119,12 @@ def _within(
     while True:
         short = [shown if is_request(shown) else shown.shortened(share) for shown in each]
         needed = sum(shown.tokens for shown in short)
-        if needed <= room:
+        if needed <= room or (share == 0 and cap is None):
             return short
         if share == 0:
             detail = (
                 f"The running turn needs {needed} tokens, {request} of them for the user's "
-                f"request. `max_tokens` is {budget}, and leaves it {room}."
+                f"request. `max_tokens` is {cap}, and leaves it {room}."
             )
-            raise Problem(Fault.BUDGET_TOO_SMALL, detail, size=needed, limit=budget)
+            raise Problem(Fault.BUDGET_TOO_SMALL, detail, size=needed, limit=cap)
         share = max(min(share - (needed - room), share * 3 // 4), 0)

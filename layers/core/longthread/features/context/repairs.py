@@ -14,23 +14,25 @@ from longthread.formats.repair import Repair
 
 def repairs_of(reading: Reading, layout: Layout) -> list[Repaired]:
     entries, format = reading.conversation.entries, reading.options.format
-    shown = [it for step in layout.steps for it in step.shown]
-    made = [(it.entry, repair) for it in shown for repair in _made_to(it)]
-    made += [(it.entry, repair) for it, repair in prompt.repairs_in_sequence(layout.steps, format)]
-    sent = {it.entry.seq for it in shown}
+    shown = [each for step in layout.steps for each in step.shown]
+    made = [(each.entry, repair) for each in shown for repair in _made_to(each)]
+    made += [
+        (each.entry, repair) for each, repair in prompt.repairs_in_sequence(layout.steps, format)
+    ]
+    sent = {each.entry.seq for each in shown}
     for entry in entries:
         if entry.seq >= layout.pin.cut and entry.seq not in sent:
             made += [(entry, repair) for repair in _why_left_out(entry, layout)]
     distinct = {(entry.seq, repair): entry.id or None for entry, repair in made}
     return [
         Repaired(message=id, code=repair, detail=repair.detail)
-        for (_, repair), id in sorted(distinct.items(), key=lambda it: it[0][0])
+        for (_, repair), id in sorted(distinct.items(), key=lambda pair: pair[0][0])
     ]
 
 
 def _made_to(shown: Shown) -> Iterator[Repair]:
     yield from shown.repairs
-    for kind in sorted(shown.lost, key=lambda it: it.value):
+    for kind in sorted(shown.lost, key=lambda lost: lost.value):
         yield Repair.REASONING if kind is Kind.REASONING else Repair.NOT_CONVERTED
     if shown.is_shortened:
         yield Repair.SHORTENED

@@ -39,7 +39,7 @@ class Step:
 
     @property
     def last_seq(self) -> int:
-        return max(it.entry.header.seq for it in self.shown)
+        return max(shown.entry.header.seq for shown in self.shown)
 
 
 @dataclass
@@ -68,10 +68,10 @@ def is_in_tool_loop(entries: Sequence[Entry]) -> bool:
     last = next(messages, None)
     if last is None or last.role != "assistant":
         return last is not None and last.role == "tool"
-    answered = {it.call_id for it in last.of_kind(Kind.RESULT)}
+    answered = {part.call_id for part in last.of_kind(Kind.RESULT)}
     ending = last.of_kind(Kind.TEXT, Kind.RESULT, Kind.EXCHANGE)[-1:]
-    is_waiting = any(it.call_id not in answered for it in last.of_kind(Kind.CALL))
-    return is_waiting or any(it.kind is not Kind.TEXT for it in ending)
+    is_waiting = any(part.call_id not in answered for part in last.of_kind(Kind.CALL))
+    return is_waiting or any(part.kind is not Kind.TEXT for part in ending)
 
 
 class _Arranger:
@@ -99,7 +99,7 @@ class _Arranger:
                 shown = self._separated(self._show(group))
             if shown:
                 steps.append(step := Step(shown))
-                if shown[0].converted or any(it.converted for it in shown):
+                if shown[0].converted or any(each.converted for each in shown):
                     self._following = step
                 self._is_latest_turn &= not step.opens_turn
         if steps and self._format not in (None, "responses") and _may_have_more_items(steps[0]):
@@ -131,7 +131,7 @@ class _Arranger:
         """What is left of one message. It adds to the parts dropped, and to the results owed."""
         message, pairing = entry.message, self._pairing
         edits, repairs = {part.path: editing.REMOVED for part in elsewhere}, []
-        for part in (it for it in message.parts if it not in elsewhere):
+        for part in (each for each in message.parts if each not in elsewhere):
             if pairing.needs.get(part) in dropped or self._hides(entry, part):
                 dropped.add(part)
                 repairs += [Repair.REASONING] if part.signed else []
@@ -181,7 +181,7 @@ class _Arranger:
 
     def _separated(self, shown: list[Shown]) -> list[Shown]:
         """Converse joins a user's turn to the results before it, which some models refuse."""
-        sent = [(it, message) for it in shown for message in it.converted]
+        sent = [(each, message) for each in shown for message in each.converted]
         if not (sent and self._following and self._following.shown[0].message.role == "user"):
             return shown
         last, message = sent[-1]
@@ -218,14 +218,14 @@ def _is_empty_block(message: Message, part: Part) -> bool:
 def _without_stranded_reasoning(shown: list[Shown]) -> list[Shown]:
     """Reasoning is refused without what it led to."""
     kept: list[Shown] = []
-    for it in reversed(shown):
+    for each in reversed(shown):
         sent_next = kept[-1].converted[:1] if kept else ()
         leads_on = any(message.role == "assistant" for message in sent_next)
-        stranded = [] if leads_on else list(_closing_reasoning(it.message))
-        if not stranded or not it.converted:
-            kept.append(it)
-        elif rest := editing.without(it.message, stranded):
-            again = Shown.of(it.entry, rest, it.asked, [*it.repairs, Repair.REASONING])
+        stranded = [] if leads_on else list(_closing_reasoning(each.message))
+        if not stranded or not each.converted:
+            kept.append(each)
+        elif rest := editing.without(each.message, stranded):
+            again = Shown.of(each.entry, rest, each.asked, [*each.repairs, Repair.REASONING])
             kept.append(again)
     return kept[::-1]
 

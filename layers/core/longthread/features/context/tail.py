@@ -96,6 +96,17 @@ class Tail:
         whole = {id(copy.preview): copy.whole for copy in copies if copy.whole}
         return [whole.get(id(entry), entry) for entry in entries] if whole else entries
 
+    def reused_for(self, copies: list[Copy]) -> list[Copy]:
+        """The copies, with what was fetched before for each message that is still the same."""
+        # A forgetting can change a message and leave it the same header.
+        kept = {
+            copy.header.seq: copy for copy in self.copies if not copy.header.earlier_fingerprints
+        }
+        return [
+            old if (old := kept.get(copy.header.seq)) and old.header == copy.header else copy
+            for copy in copies
+        ]
+
     def from_cut(self, cut: int) -> "Tail":
         """What the next context will need, if history is to start there."""
         kept = [copy for copy in self.copies if copy.header.seq >= cut]
@@ -117,6 +128,7 @@ class TailReader:
         thread, cut = pairs(reply["thread"]), reply.get("cut", 0)
         budget = max(reply["budget"], pin.budget if pin else 0)
         copies = [Copy.load(line) for line in reversed(reply.get("lines", []))]
+        copies = seen.reused_for(copies) if "follows_seen" not in reply else copies
         complete_from = copies[0].header.seq if "has_more" in reply else cut
         if "follows_seen" in reply:
             copies = [*seen.copies, *copies]

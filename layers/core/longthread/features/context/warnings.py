@@ -35,11 +35,11 @@ def warnings_of(reading: Reading, layout: Layout) -> Iterator[Notice]:
             f"The running turn is whole, so the prompt has {total} tokens, not {snapshot.budget}."
         )
         yield Notice.of(Caveat.OVER_BUDGET, detail)
-    shown = [it for step in layout.steps for it in step.shown]
-    if shortened := [it.entry for it in shown if it.is_shortened]:
+    shown = [each for step in layout.steps for each in step.shown]
+    if shortened := [each.entry for each in shown if each.is_shortened]:
         yield Notice.of(Caveat.MESSAGE_SHORTENED, f"Shortened to fit: {_named(shortened)}.")
     yield from _omissions(layout, reading.conversation.entries, options)
-    if lossy := [it for it in shown if it.lost]:
+    if lossy := [each for each in shown if each.lost]:
         yield from _losses_in_conversion(lossy)
 
 
@@ -47,21 +47,25 @@ def _omissions(layout: Layout, entries: list[Entry], options: ContextOptions) ->
     pin = layout.pin
 
     def spoken() -> Iterator[Entry]:
-        return (it for it in entries if it.seq >= pin.cut and it.message.role != "system")
+        return (
+            entry for entry in entries if entry.seq >= pin.cut and entry.message.role != "system"
+        )
 
     if layout.unpaired:
-        shown = [it for step in layout.steps for it in step.shown]
-        whole = {it.entry.seq for it in shown} - {
-            it.entry.seq for it in shown if Repair.UNPAIRED in it.repairs
+        shown = [each for step in layout.steps for each in step.shown]
+        whole = {each.entry.seq for each in shown} - {
+            each.entry.seq for each in shown if Repair.UNPAIRED in each.repairs
         }
-        if unpaired := [it for it in spoken() if it.seq in layout.unpaired and it.seq not in whole]:
+        if unpaired := [
+            entry for entry in spoken() if entry.seq in layout.unpaired and entry.seq not in whole
+        ]:
             detail = f"A tool call or result lacks its other half in: {_named(unpaired)}."
             yield Notice.of(Caveat.MESSAGE_OMITTED, detail)
     given = [] if isinstance(options.input, str) else options.input
-    if any(Message.read(it.message).role == "system" for it in given):
+    if any(Message.read(envelope.message).role == "system" for envelope in given):
         yield Notice.of(Caveat.MESSAGE_OMITTED, "System messages in `input` are left out.")
-    lost = (it for it in spoken() if it.seq <= pin.reasoning_lost)
-    if pin.reasoning_lost and any(part.signed for it in lost for part in it.message.parts):
+    lost = (entry for entry in spoken() if entry.seq <= pin.reasoning_lost)
+    if pin.reasoning_lost and any(part.signed for entry in lost for part in entry.message.parts):
         detail = "Signed reasoning is left out, because what came before it has changed."
         yield Notice.of(Caveat.REASONING_DROPPED, detail)
 
@@ -71,9 +75,9 @@ def _losses_in_conversion(shown: list[Shown]) -> Iterator[Notice]:
         (Caveat.REASONING_DROPPED, "another provider's reasoning", {Kind.REASONING}),
         (Caveat.NOT_CONVERTED, "an attachment or block", set(Kind) - {Kind.REASONING}),
     ):
-        if losing := [it.entry for it in shown if not kinds.isdisjoint(it.lost)]:
+        if losing := [each.entry for each in shown if not kinds.isdisjoint(each.lost)]:
             yield Notice.of(caveat, f"The format has no place for {what} in: {_named(losing)}.")
 
 
 def _named(entries: list[Entry]) -> str:
-    return jsontext.dump([it.id or "input" for it in entries[:_MESSAGES_NAMED]])
+    return jsontext.dump([entry.id or "input" for entry in entries[:_MESSAGES_NAMED]])
