@@ -96,6 +96,10 @@ export class ResourceClient {
         metadata ? { ...fields, metadata: JSON.stringify(metadata) } : fields,
         options,
       ),
+    /** One thread, with its `current_task`. */
+    get: async (thread: string, options?: RequestOptions) =>
+      (await this.#inResource("GET /v1/threads", { thread }, options))
+        .items[0] as Schemas["Thread"],
     /** Create a thread ahead of its first message, such as one with `remember: false`. */
     create: (
       thread: string,
@@ -107,6 +111,12 @@ export class ResourceClient {
       changes: Rest<"PATCH /v1/threads", "thread">,
       options?: RequestOptions,
     ) => this.#inResource("PATCH /v1/threads", { ...changes, thread }, options),
+    /** Copy a thread, or part of it. */
+    clone: (
+      thread: string,
+      fields: Rest<"POST /v1/threads/clone", "thread"> = {},
+      options?: RequestOptions,
+    ) => this.#inResource("POST /v1/threads/clone", { ...fields, thread }, options),
     /** Begin a new branch with the messages before `at`. The old one is kept, out of view. */
     fork: (
       thread: string,

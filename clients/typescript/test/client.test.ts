@@ -139,3 +139,10 @@ test("a wrong setting is named, and no secret is repeated", () => {
     });
   }
 });
+
+test("a thread is cloned, and read by its id", async () => {
+  const memory = newMemory();
+  await memory.append("Hi.");
+  await memory.threads.clone("main", { new_thread: "copy", title: "A copy" });
+  assert.equal((await memory.threads.get("copy")).title, "A copy");
+});
