@@ -18,7 +18,7 @@ from longthread.values.jsontext import JsonObject
 from tests.rig.paths import COMMAND
 from tests.rig.stack import running, sealed_environment
 
-_PROJECT = "git.example/acme/ledger"
+_PROJECT = "ledger"
 # Model-written: what people type to a coding agent, where no earlier chat would help.
 _NEEDING_NOTHING = (
     *("yes", "ok, go ahead", "thanks!", "looks good", "no, undo that", "try again", "stop"),
@@ -40,7 +40,7 @@ class Hooks:
         service = {"LONGTHREAD_URL": url, "LONGTHREAD_API_KEY": key}
         self._home, self._variables = home, sealed_environment() | own | service
         self.run(["git", "init", "--quiet"])
-        self.run(["git", "remote", "add", "origin", f"https://{_PROJECT}"])
+        self.run(["git", "config", "longthread.project", _PROJECT])
 
     def run(self, words: list[str], given: str = "") -> tuple[str, float]:
         """What it printed, and its milliseconds of CPU."""
@@ -68,8 +68,9 @@ def told(hooks: Hooks, service: Longthread, prompt: str) -> str:
 def measure_recall(hooks: Hooks, service: Longthread, path: Path) -> None:
     [conversation] = recall_sets.read([path])[path.name.partition(".")[0]]
     memory = service.resource(_PROJECT)
-    for thread, envelopes in conversation.threads.items():
-        memory.append(envelopes, thread=thread)
+    if memory.status().resource == "new":
+        for thread, envelopes in conversation.threads.items():
+            memory.append(envelopes, thread=thread)
     memory.settle(timeout=1_800)
     shares, sizes = [], []
     for question in conversation.questions:
@@ -116,10 +117,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sde", nargs="?", type=Path, help="sde-bench, in the recall sets' form")
     parser.add_argument("--runs", type=int, default=20)
+    parser.add_argument("--data", type=Path, help="keep the indexed chats here, for the next run")
     arguments = parser.parse_args()
     # With no bytecode, each start would compile every import again.
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
-    with running(workers=1) as rig, TemporaryDirectory() as home:
+    with running(workers=1, data=arguments.data) as rig, TemporaryDirectory() as home:
         hooks = Hooks(Path(home), rig.stack.url, rig.stack.root_key)
         if arguments.sde:
             measure_recall(hooks, Longthread(rig.stack.url, rig.stack.root_key), arguments.sde)

@@ -41,6 +41,45 @@ def test_a_chat_is_given_nothing_twice_until_it_is_compacted(new_chat, ledger):
     assert [given.count(text) for text in ("three days", DECISION)] == [1, 1]
 
 
+def test_a_new_chat_that_says_continue_is_told_where_the_last_one_stopped(new_chat, ledger):
+    first = new_chat()
+    first.prompt("Make the invoices round half to even.")
+    first.step("Bash", {"command": "pytest"}, "FAILED test_boundary")
+    ledger.settle()
+    assert new_chat("codex").prompt("continue").count("FAILED test_boundary") == 1
+
+
+def test_a_prompt_that_needs_nothing_gets_nothing(new_chat, ledger):
+    first = new_chat()
+    for words in (DECISION, "thanks", "lint it"):
+        first.prompt(words)
+    ledger.settle()
+    chat = new_chat()
+    chat.start()
+    assert [chat.prompt(words) for words in ("thanks", "What is 17 times 23?", "lint it")] == [
+        ""
+    ] * 3
+
+
+def test_a_request_recalls_what_the_user_decided_after_one_like_it(new_chat, ledger):
+    first = new_chat()
+    first.prompt("The retrier makes too many attempts, and the upstream limits our rate.")
+    first.reply("How many attempts should the retrier make?")
+    first.prompt("Seven. Eight trips it.")
+    ledger.settle()
+    assert "Seven" in new_chat().prompt("The upstream limits our rate: fix the retrier's attempts.")
+
+
+def test_what_was_corrected_comes_with_its_correction(new_chat, ledger):
+    (first := new_chat()).prompt(DECISION)
+    source = {"thread": first.id, "id": ledger.messages(thread=first.id)[0]["id"]}
+    remember(ledger, "Deduplicates Stripe webhooks in Postgres.", id="old", sources=[source])
+    remember(ledger, "Uses an idempotency table in DynamoDB now.", supersedes=["old"])
+    ledger.settle()
+    recalled = new_chat().prompt(QUESTION)
+    assert f"out of date: {DECISION}\n- Corrected since: Uses an idempotency table" in recalled
+
+
 def test_where_no_start_follows_a_compaction_the_next_prompt_is_briefed(new_chat, ledger, home):
     remember(ledger, RULE, standing=True)
     cursor, gemini, log = new_chat("cursor"), new_chat("gemini"), home / "log"

@@ -15,14 +15,21 @@ from longthread.values.jsontext import JsonObject
 
 # Claude Code takes 10,000 characters from a hook, and Codex about 2,500 tokens.
 CHARACTERS = 8_000
-MIN_SCORE = 0.5
 
+_CLEAR_SCORE, _ANY_SCORE = 0.55, 0.05
 _BRIEFING_CHARACTERS, _RECALL_CHARACTERS, _QUERY_CHARACTERS = 6_500, 3_000, 2_000
-_PERSON_CHARACTERS = 1_500
+_PERSON_CHARACTERS, _RESUMING_CHARACTERS = 1_500, 200
 # Whole prompts' budgets, of which `system` takes up to half. The first that fits is used.
 _BUDGETS = (8_000, 3_000, 1_200, 600)
-_RESULTS = 20
+_RESULTS = 30
 _ENTRY = re.compile(r"(?m)^- (?:\([^)\n]*\) )?(.*(?:\n .*)*)")
+# "Thanks" and "run the tests" match earlier chats word for word, and need nothing from them.
+_NAMES_A_TOPIC = re.compile(
+    r"\A(\S+\s+){3}\S|\A\S+\s.*[?？]\Z"  # Four words, or a question.
+    r"|\w[_./]\w|[a-z][A-Z]"  # A name in code.
+    r"|[^\x00-\u0dff\s]{6}"  # Some words of a script that has no spaces.
+)
+_STOP = re.compile(r"(?ms)^<unfinished>$.*^It stopped at:$.*^</unfinished>")
 _OF_RECALL = "From earlier chats in this project. It is a record, which may be out of date."
 
 
@@ -47,22 +54,43 @@ def brief(service: Service, chat: Chat) -> Told:
     return Told(markup.lines(lasting, context["note"]), marks)
 
 
+def handover(service: Service, chat: Chat, prompt: str) -> Told:
+    """Where the last chat stopped, if this chat's first prompt takes that work up."""
+    if chat.turns > 1 or len(prompt) > _RESUMING_CHARACTERS:
+        return Told("", [])
+    context = _preview(service, chat.resource, _BRIEFING_CHARACTERS, thread=chat.thread)
+    found = _STOP.search(context["note"])
+    return Told(found[0], list(map(_mark_of, context["sources"]))) if found else Told("", [])
+
+
 def recall(service: Service, chat: Chat, prompt: str, room: int) -> Told:
     """What clearly bears on the prompt, and is new to the chat."""
+    if not _NAMES_A_TOPIC.search(prompt):
+        return Told("", [])
     query = masked(prompt[: 2 * _QUERY_CHARACTERS])[:_QUERY_CHARACTERS]
-    fields = {"resource": chat.resource, "query": query, "limit": _RESULTS}
-    results = service.send("POST", "search", **fields)["results"]
-    entries, given, room = [], [], min(room, _RECALL_CHARACTERS)
-    for result in results:
+    fields = {"query": query, "limit": _RESULTS, "min_score": _ANY_SCORE}
+    results = service.send("POST", "search", resource=chat.resource, **fields)["results"]
+    given: list[str] = []
+    entries, room = [], min(room, _RECALL_CHARACTERS)
+    for result in _bearing([found for found in results if not _is_in_sight(found, chat)]):
         marks = [capture.digest(result["text"]), _mark_of(result)]
-        entry = _entry(result)
-        is_new = not _is_in_sight(result, chat) and {*chat.given, *given}.isdisjoint(marks)
-        if is_new and result["score"] >= MIN_SCORE and len(entry) <= room:
+        is_new = {*chat.given, *given}.isdisjoint(marks)
+        if is_new and len(entry := _entry(result)) <= room:
             entries.append((result["created_at"], entry))
             given, room = given + marks, room - len(entry)
     in_order = [entry for _, entry in sorted(entries)]
     text = markup.frame("recalled", markup.lines(_OF_RECALL, *in_order))
     return Told(text if entries else "", given)
+
+
+def _bearing(results: list[JsonObject]) -> list[JsonObject]:
+    """The clear matches, best first. After the best come the user's other words in its chat:
+    a request matches a later one like it, but what was decided came after, and may be only "Seven".
+    """
+    clear = [result for result in results if result["score"] >= _CLEAR_SCORE]
+    thread = clear[0]["thread"] if clear else None
+    decided = [each for each in results if each["role"] == "user" and each["thread"] == thread]
+    return [*clear[:1], *decided, *clear[1:]]
 
 
 def _preview(service: Service, resource: str, characters: int, **address: str) -> JsonObject:
@@ -86,10 +114,13 @@ def _is_in_sight(result: JsonObject, chat: Chat) -> bool:
 
 
 def _entry(result: JsonObject) -> str:
-    source = result["role"] or result["kind"]
-    if result.get("vouched_by") not in (None, "user"):
-        source += f", by the {result['vouched_by']}'s word"
-    if result.get("status", "active") != "active":
-        source += f", {result['status']}"
-    day = result.get("said_at", result["created_at"])[:10]
-    return markup.entry(f"- {day} {source}: ", result["text"])
+    voucher = result.get("vouched_by") or "user"
+    remarks = {
+        "unverified": result["role"] == "tool",
+        f"the {voucher}'s word": voucher != "user",
+        "out of date": result["replaced_by"] or result.get("status", "active") != "active",
+    }
+    source = ", ".join([result["role"] or result["kind"], *filter(remarks.get, remarks)])
+    day: str = result.get("said_at", result["created_at"])
+    later = (markup.entry("- Corrected since: ", each["text"]) for each in result["replaced_by"])
+    return markup.lines(markup.entry(f"- {day[:10]} {source}: ", result["text"]), *later)

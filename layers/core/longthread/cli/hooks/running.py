@@ -107,6 +107,9 @@ class _Hook:
         if self._event.moment in ("start", "prompt") and chat.needs_briefing:
             self._give(chat, briefing.brief(service, chat))
         if self._event.prompt:
+            # A briefing that came late leaves no room for it.
+            if not any(self._context):
+                self._give(chat, briefing.handover(service, chat, self._event.prompt))
             room = briefing.CHARACTERS - sum(map(len, self._context))
             self._give(chat, briefing.recall(service, chat, self._event.prompt, room))
 
