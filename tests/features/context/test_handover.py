@@ -73,3 +73,16 @@ def test_a_tool_loop_keeps_its_handover_until_that_is_deleted(rig, bob, model, s
     bob.delete("threads", thread="monday")
     third = bob.context()
     assert (third["cut"], third["note"]) == (True, "")
+
+
+def test_a_thread_is_not_handed_over_once_its_agent_is_private(bob, agent):
+    bob.append(user("Plan the surprise."), thread="theirs", agent=agent)
+    bob.append(user("Noted."), thread="theirs")
+    assert "surprise" in bob.append(user("continue"), context={})["context"]["note"]
+    bob.append(*calls("c"), result("c"))
+    bob.put("agents", agent=agent, private=True)
+    try:
+        assert "surprise" not in text_of(bob.context())
+        assert "surprise" not in text_of(bob.context(thread="next", input="continue"))
+    finally:
+        bob.put("agents", agent=agent, private=False)

@@ -54,7 +54,21 @@ def test_the_profile_stands_for_other_threads_and_facts_and_what_is_newer_follow
     assert "Ines" not in bob.context(input="Hello", scope="thread")["system"]
 
 
-def test_a_revised_profile_costs_a_running_thread_no_cut(rig, bob, model, known):
+def forget_source(client):
+    source = next(each for each in client.memories() if each["text"] == "Treats horses in Faro")
+    client.post("forget", memories=[source["id"]])
+
+
+@pytest.mark.parametrize(
+    "withdraw",
+    [
+        lambda client: client.delete("threads", thread="first"),
+        lambda client: client.send("PATCH", "threads", thread="first", remember=False),
+        forget_source,
+    ],
+    ids=["deleted", "hidden", "forgotten"],
+)
+def test_a_revised_profile_costs_no_cut_until_its_source_goes(rig, bob, model, known, withdraw):
     before = bob.append(*turns(1), context={"recall": False})["context"]
     profile = [("identity", "Ines, a vet in Faro, with a van.")]
     sitting(rig, bob, model, "second", "Drives a van", profile=profile, priority="high")
@@ -62,7 +76,7 @@ def test_a_revised_profile_costs_a_running_thread_no_cut(rig, bob, model, known)
     assert (after["cut"], after["system"]) == (False, before["system"])
     assert "- Drives a van" in after["note"]
     assert "with a van" in bob.context(thread="new", input="Hello")["system"]
-    bob.delete("threads", thread="first")
+    withdraw(bob)
     assert "Faro" not in bob.context(input="Go on", recall=False)["system"]
 
 

@@ -1,7 +1,11 @@
 """A warm function reads only what is new, and yet shows every change."""
 
+import random
+
 import pytest
 
+from longthread.features.context.contract import ContextOptions
+from longthread.values.address import Address
 from tests.features.context.test_running_turn import picture
 from tests.rig.stack import running
 from tests.rig.talk import assistant, calls, result, text_of, turns, user, words, wrapped
@@ -42,6 +46,48 @@ def test_every_change_to_what_was_seen_shows_at_once(quiet):
         assert gone in text_of(client.context(recall=False))
         change()
         assert gone not in text_of(client.context(recall=False))
+
+
+@pytest.mark.parametrize("seed", [1, 2])
+def test_a_warm_function_and_a_cold_one_give_the_same_prompt_after_any_change(quiet, seed):
+    rng, client, said = random.Random(seed), quiet.client(f"same {seed}"), []
+
+    def say(n):
+        said.append((rng.choice(["main", "main", "other"]), f"m{n}", f"word{n}x"))
+        text = words(rng.choice([5, 5, 7000]), said[-1][2])
+        client.append(wrapped(user(text), f"m{n}"), assistant("Yes."), thread=said[-1][0])
+
+    def learn(n):
+        thread, id, word = rng.choice(said)
+        sources = [{"thread": thread, "id": id}]
+        client.post("memories", memories=[{"text": f"Fact {n} of {word}", "sources": sources}])
+
+    def edit(n):
+        thread, id, word = rng.choice(said)
+        client.append(wrapped(user(f"{word} again {n}"), id), thread=thread)
+
+    def delete(_):
+        thread, id, _ = said.pop(rng.randrange(len(said)))
+        client.delete("messages", thread=thread, id=id)
+
+    def forget(_):
+        client.post("forget", text=rng.choice(said)[2])
+
+    def forget_memory(_):
+        if memories := client.memories():
+            client.post("forget", memories=[rng.choice(memories)["id"]])
+
+    def hide(_):
+        client.send("PATCH", "threads", thread="other", remember=rng.random() < 0.5)
+
+    client.append(user("Hello"), thread="other")
+    changes = [say, say, learn, learn, edit, delete, forget, forget_memory, hide]
+    options, address = {"recall": False, "max_tokens": 9000}, Address.of("default", client.resource)
+    for n in range(30):
+        (rng.choice(changes) if len(said) > 2 else say)(n)
+        cold = quiet.services().context.build(address, ContextOptions(**options, preview=True))
+        warm = client.context(**options)
+        assert (warm["system"], warm["messages"]) == (cold.system, cold.messages), n
 
 
 def test_an_old_paste_is_not_fetched_even_by_a_cold_function(quiet):

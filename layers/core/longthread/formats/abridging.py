@@ -7,6 +7,7 @@ from itertools import groupby
 
 from longthread.runtime import tokens
 
+MARK = " [… shortened …] "
 _GAP = "\n[…]\n"
 # Output that is JSON has its line breaks escaped, or has records in place of lines.
 _LINE_END = re.compile(r"\n|\\n|(?<=\}),\s*(?=\{)")
@@ -22,7 +23,7 @@ _LINE_CHARACTERS = 300
 _FEWEST_LINES, _MOST_OF_THEM = 20, 0.9
 
 
-def abridge(text: str, limit: int, mark: str) -> str:
+def abridge(text: str, limit: int, mark: str = MARK) -> str:
     """In at most `limit` tokens, if `mark` fits. The mark stands where the head breaks off."""
     if tokens.fits(text, limit):
         return text

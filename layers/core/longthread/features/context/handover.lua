@@ -18,11 +18,12 @@ local function last_words(tail, high)
   return taken
 end
 
-local threads, abouts = {}, get_many(key.abouts)
+local threads, abouts, is_private = {}, get_many(key.abouts), set_of(arg.hidden_agents)
 for n, name in ipairs(key.others) do
-  local thread = fields(name, 'generation', 'resource_generation', 'hidden', 'task', 'pinned_task')
+  local thread = fields(name, 'generation', 'resource_generation', 'hidden', 'agent', 'task', 'pinned_task')
   threads[n] = {}
-  if thread.generation and not thread.hidden and not is_hidden(thread, resource) then
+  local is_out_of_reach = thread.hidden or is_hidden(thread, resource) or is_private[thread.agent or '']
+  if thread.generation and not is_out_of_reach then
     local lines = arg.highs[n] ~= '0' and last_words(key.tails[n], arg.highs[n])
     threads[n] = flat { about = abouts[n], task = thread.task, pinned_task = thread.pinned_task, lines = lines }
   end

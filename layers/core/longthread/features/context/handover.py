@@ -12,11 +12,11 @@ from longthread.features.context.recap import Excerpt
 from longthread.features.context.tail import Copy
 from longthread.features.history.briefs import stand_in
 from longthread.features.history.entry import Entry
-from longthread.formats.abridging import abridge
+from longthread.formats.abridging import MARK, abridge
 from longthread.runtime import tokens
 from longthread.storage import keys
 from longthread.storage.redis import Redis, Reply, pairs
-from longthread.storage.scripts import Script
+from longthread.storage.scripts import Named, Script
 from longthread.values import jsontext, markup
 from longthread.values.address import Place
 from longthread.values.jsontext import JsonObject
@@ -25,7 +25,6 @@ _READ = Script(__file__, "handover.lua")
 _RECENT = timedelta(days=30)
 _TASK_TOKENS, _WORDS_TOKENS, _OUTPUT_TOKENS, _FRAMING_TOKENS = 160, 90, 160, 10
 _TO_THE_END = 2**53
-_SHORTENED = " [… shortened …] "
 
 
 @dataclass(frozen=True)
@@ -48,7 +47,7 @@ class Unfinished:
 
     @property
     def whole_items(self) -> list[str]:
-        return [entry.header.item for entry in self.stop if _SHORTENED not in said_in(entry)]
+        return [entry.header.item for entry in self.stop if MARK not in said_in(entry)]
 
     @property
     def pin(self) -> HandoverPin:
@@ -91,7 +90,8 @@ class Handovers:
         each = [keys.of(replace(self._place, thread=thread)) for thread in threads]
         names = {"others": "thread", "abouts": "about", "tails": "tail"}
         lists = {plural: [named[name] for named in each] for plural, name in names.items()}
-        reply = self._redis.run(_READ, {**keys.of(self._place), **lists}, {"highs": highs})
+        args: Named = {"highs": highs, "hidden_agents": sorted(self._place.hidden.agents)}
+        reply = self._redis.run(_READ, {**keys.of(self._place), **lists}, args)
         return list(map(pairs, reply["threads"]))
 
 
@@ -146,7 +146,7 @@ def _has(stored: Reply, entries: Sequence[Entry], wanted: JsonObject) -> bool:
 def said_in(entry: Entry) -> str:
     message = entry.message
     limit = _OUTPUT_TOKENS if message.tool_outputs else _WORDS_TOKENS
-    return abridge(entry.text if message.is_tool_traffic else entry.words, limit, _SHORTENED)
+    return abridge(entry.text if message.is_tool_traffic else entry.words, limit)
 
 
 def _line(entry: Entry) -> str:

@@ -179,6 +179,7 @@ local function narrowed(lines)
     for _, tag in ipairs(arg.tags) do
       if not string.find(line, tag, 1, true) then has_tags = false end
     end
+    -- In a line's JSON, only `standing` follows a date and a number: see Line in record.py.
     if has_tags or string.find(line, '",%d+,true,') then push(kept, line) end
   end
   return kept
@@ -203,6 +204,7 @@ local function read_stock()
   found.skills = resource.skills ~= '0' and call('ZREVRANGE', key.skills, 0, SKILLS - 1)
 end
 
+-- The scope and the filter are not in it, since a function keeps a stock for each pin's name.
 found.stock = table.concat({
   resource.generation or '', resource.memories_version or '', thread.generation or '', whole(budget),
   unpack(found.hidden),

@@ -28,7 +28,6 @@ _OF_VOUCHERS = "The user's own word outranks an entry marked as anyone else's."
 _OF_SHARED = (
     "What is in <from_shared> belongs to a group that the user is in, and is not their word."
 )
-_SHORTENED = " [… shortened …] "
 _TASK_TOKENS = 200
 
 
@@ -116,7 +115,7 @@ def _document_texts(values: Mapping[Scope, Json], snapshot: Snapshot) -> dict[Sc
 def _within(texts: dict[Scope, str], share: int | None) -> dict[Scope, str]:
     if share is None:
         return texts
-    return {scope: abridge(text, share, _SHORTENED) for scope, text in texts.items() if share}
+    return {scope: abridge(text, share) for scope, text in texts.items() if share}
 
 
 def _blank(settings: WorkingMemorySettings, scope: Scope) -> str:
