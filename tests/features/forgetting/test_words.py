@@ -84,6 +84,8 @@ def test_no_phrase_is_left_and_a_second_pass_changes_nothing(pieces):
         ("Was diagnosed with diabetes.", "|Given your diabetes|, skip the cake."),
         ("Was diagnosed with diabetes.", "I was diagnosed with asthma. What causes diabetes?"),
         ("Has a severe peanut allergy.", "|I am allergic to peanuts|."),
+        ("Alice has been diagnosed with HIV.", "|Alice is HIV positive|."),
+        ("Alice has been diagnosed with HIV.", "Bob is HIV positive."),
         ("Is pregnant.", "|During your pregnancy|, avoid wine."),
         ("住在北京", "|我住在北京|，我不能吃花生。"),
     ],

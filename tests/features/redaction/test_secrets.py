@@ -64,6 +64,18 @@ def test_a_stored_memory_keeps_it_only_for_an_agent_that_may_recall_secrets(watc
     assert KEY in json.dumps(carol.get("export"))
 
 
+def test_a_model_that_rewrites_working_memory_neither_sees_nor_loses_one(watched, carol, agent):
+    carol.put("agents", agent=agent, working_memory={"extract": True})
+    carol.put("working-memory", agent=agent, value=f"- Token: {KEY}\n- City: Oslo")
+    rewritten = {"text": "- City: Porto\n- Token: [redacted secret]"}
+    watched.model.script = lambda asked: {"memories": []} if asked.name == "observe" else rewritten
+    carol.append(user("I moved to Porto."), agent=agent)
+    carol.post("observe")
+    watched.drain(carol.resource)
+    assert carol.get("working-memory", agent=agent)["value"] == f"- City: Porto\n- Token: {KEY}"
+    assert KEY.lower() not in watched.sent()
+
+
 def test_a_key_that_spans_several_cards_is_masked_in_each(watched, carol):
     lines = [f"{n:02}" + "QUJDREVGR0hJSktMTU5PUFFSU1RVVldYWVo" * 2 for n in range(40)]
     pem = "\n".join(
@@ -79,6 +91,7 @@ def test_a_key_that_spans_several_cards_is_masked_in_each(watched, carol):
     [
         "<think>perhaps the user has diabetes</think>\nTry the lentil soup.",
         "perhaps the user has diabetes\n</think>\n\nTry the lentil soup.",
+        "Try the<think>perhaps the user has diabetes</think> red lentil soup.",
         "Try the lentil soup.\n<thinking>perhaps the user has diabetes",
     ],
 )

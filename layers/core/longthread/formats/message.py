@@ -16,13 +16,14 @@ ROLES = ("user", "assistant", "system", "developer", "tool", "function", "signal
 FRAMING_TOKENS = 4
 _SIMPLE_FIELDS = {"role", "content", "name"}
 # Open models write their reasoning into the reply. It may be cut off, and some chat templates put
-# the opening tag in the prompt. A tag within a line is one that the reply speaks about.
+# the opening tag in the prompt. A tag after a space or a backtick is only spoken about.
 _THINK = "(?:think|thinking|thought|reasoning|scratchpad)"
 _THOUGHTS = re.compile(
-    rf"^[ \t]*<({_THINK})>.*?(?:</\1>\s*|\Z)|^\[THINK\].*?(?:\[/THINK\]\s*|\Z)|"
-    r"\A(?:(?!<think>).)*?(?<![` ])</think>\s*",
+    rf"(?:^[ \t]*|(?<![` ]))<({_THINK})>.*?(?:</\1>\s*|\Z)|"
+    r"^\[THINK\].*?(?:\[/THINK\]\s*|\Z)",
     re.DOTALL | re.MULTILINE,
 )
+_END_OF_THOUGHTS = re.compile(r"(?<![` ])</think>\s*")
 
 Role = Literal["user", "assistant", "system", "tool"]
 Format = Literal["chat", "responses", "anthropic", "converse", "ai-sdk"]
@@ -129,7 +130,9 @@ def why_unreadable(raw: JsonObject) -> str | None:
 
 
 def _without_thoughts(text: str) -> str:
-    return _THOUGHTS.sub("", text) if "<" in text or "[THINK]" in text else text
+    if "<" not in text and "[THINK]" not in text:
+        return text
+    return _END_OF_THOUGHTS.split(_THOUGHTS.sub("", text), maxsplit=1)[-1]
 
 
 def _content(raw: JsonObject) -> tuple[Shape, Path, Json]:

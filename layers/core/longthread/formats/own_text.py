@@ -20,6 +20,7 @@ _RECORD = (
     r'"relation":"(?:itself|child|parent|source|ancestor)","|'
     r'"kind":"(?:message|observation|reflection|fact|skill|profile)","id":"|'
     rf'"id":{_STRING},"seq":\d+,"at":"|"name":{_STRING},"id":"mem_|'
+    r'"revision":\d+,"(?:to_mend|value|text)":|'
     rf'"thread":{_STRING},(?:"current":true,)?(?:"title":{_STRING},)?"active_at":"))'
 )
 _ANY_RECORD, _RECORD_LINE = re.compile(_RECORD), re.compile(rf"^(?:{_RECORD}).*\n?", re.MULTILINE)

@@ -35,10 +35,16 @@ class Facts(Model):
     known_nearby: frozenset[str] = frozenset()
 
     @classmethod
-    def of(cls, salt: str, texts: Iterable[str], spared: Terms = frozenset()) -> Self:
+    def of(
+        cls,
+        salt: str,
+        texts: Iterable[str],
+        spared: Terms = frozenset(),
+        speakers: Terms = frozenset(),
+    ) -> Self:
         """Each sentence of the texts is a fact."""
         said = (text_of(sentence, text) for text in texts for sentence in sentences(text))
-        statements = (Statement.of(text, spared, cls(salt=salt).hidden) for text in said)
+        statements = (Statement.of(text, spared, speakers, cls(salt=salt).hidden) for text in said)
         return cls(salt=salt, statements=tuple(dict.fromkeys(statements)))
 
     def knowing(self, anywhere: Iterable[Clause], nearby: Iterable[Clause] = ()) -> Self:
@@ -95,22 +101,27 @@ class Facts(Model):
                 return True
             telling = [part for part in sentence if self.hidden(part.terms) & statement.cues]
             whole = text[sentence[0].start : sentence[-1].end + 1]
-            is_said_of_the_user = subjects.mentions_the_user(whole) and not whole.endswith("?")
+            is_personal = subjects.mentions_the_user(whole) or bool(statement.subject & said)
             # In a note, a line's label may name someone else: "Wife's employer: Acme".
             context = " ".join((field, *(part.text for part in (sentence if is_note else telling))))
             if self._is_about_its_subject(context, statement) and (
-                self._states(telling, statement, said | self.hidden(terms_of(field)))
+                self._states(telling, statement, said | self.hidden(terms_of(field)), is_personal)
                 or any(self._takes_for_granted(part, statement, is_note) for part in telling)
-                or (is_said_of_the_user and any(self._gives_away(p, statement) for p in telling))
+                or (
+                    is_personal
+                    and not whole.endswith("?")
+                    and any(self._gives_away(p, statement) for p in telling)
+                )
             ):
                 return True
         return any(self._is_known(clause, nearby=False) for clause in sentence)
 
-    def _states(self, telling: Sequence[Clause], statement: Statement, said: Terms) -> bool:
+    def _states(
+        self, telling: Sequence[Clause], statement: Statement, said: Terms, is_personal: bool
+    ) -> bool:
         shared = len(statement.cues & said)
         if shared >= max(_SHARE_OF_A_LONG_FACT * len(statement.cues), _LEAST_OF_A_LONG_FACT):
             return all(key <= said for key in statement.keys[-1:])
-        is_personal = subjects.mentions_the_user(" ".join(part.text for part in telling))
         # All its terms and little else will do, and so will its keys where it is said of the user.
         more = self.hidden(frozenset().union(*(part.terms for part in telling))) - statement.terms
         is_bare = len(more) <= min(_MOST_OTHER_TERMS, 2 * (len(statement.terms) - 1))
@@ -142,11 +153,10 @@ class Facts(Model):
         return statement.is_anothers or not subjects.mentions_another(text)
 
     def _has_another_subject(self, clause: Clause, statement: Statement) -> bool:
-        if not self.hidden(subjects.named_subject(clause.text)) <= statement.terms:
+        own = statement.terms | statement.subject
+        if not self.hidden(subjects.named_subject(clause.text)) <= own:
             return True
-        starts = (
-            word.start for word in clause.words() if self.hidden(word.terms) & statement.terms
-        )
+        starts = (word.start for word in clause.words() if self.hidden(word.terms) & own)
         before = clause.text[: next(starts, clause.start) - clause.start]
         return subjects.names_a_subject(undated(before))
 

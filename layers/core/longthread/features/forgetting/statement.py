@@ -36,18 +36,20 @@ class Statement(Model):
     # Each brings the fact to mind: a name, or a word of a short fact. The last says most.
     keys: tuple[Terms, ...] = ()
     identifier: Terms
+    # The names of whom it is about: its subject, and who told it.
+    subject: Terms = frozenset()
     # Whether it is about someone other than the user.
     is_anothers: bool = False
     # Each tells it when it is said of the user: a rare word of a short fact, or a large number.
     giveaways: Terms = frozenset()
 
     @classmethod
-    def of(cls, text: str, spared: Terms, hide: Callable[[Terms], Terms]) -> Self:
-        """`spared` are the terms of other memories, and the names of speakers."""
+    def of(cls, text: str, spared: Terms, speakers: Terms, hide: Callable[[Terms], Terms]) -> Self:
+        """`spared` are the terms of other memories."""
         plain = undated(text)
         terms, subject = terms_of(plain) or terms_of(text), subjects.SUBJECT.match(plain)
         rest = plain[subject.end() :] if subject else plain[:1].lower() + plain[1:]
-        cues = terms_of(rest) - spared or terms_of(rest) or terms
+        cues = terms_of(rest) - spared - speakers or terms_of(rest) or terms
         names = {
             name: terms_of(name)
             for name in _NAME.findall(rest)
@@ -70,6 +72,7 @@ class Statement(Model):
             cues=hide(cues),
             keys=tuple(map(hide, dict.fromkeys((*rare, *(names.values() or things))))),
             identifier=hide(next(identifiers, frozenset())),
+            subject=hide(terms_of(subject[1]) if subject and terms_of(subject[1]) else speakers),
             is_anothers=subjects.is_about_another(text),
             giveaways=hide(frozenset(numbers).union(*([] if rest.startswith("the ") else rare))),
         )

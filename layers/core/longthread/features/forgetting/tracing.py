@@ -66,11 +66,14 @@ class Tracer:
         tellings = list(ancestry.tellings.values())
         cited = self._cited(tellings, only_thread)
         # A memory names who told it, as does many a greeting.
-        speakers = {entry.message.speaker for own in cited.values() for _, entry in own}
+        said_by = (entry.message for own in cited.values() for _, entry in own)
+        speakers = {message.speaker for message in said_by if message.speaker != message.role}
         names = terms_of(" ".join(speakers))
         told = (one.text for one in tellings if one.record.kind != "skill")
         own_words = (word for record in named for c in clauses(record.text) for word in c.words())
-        trace = Trace(Facts.of(self.salt, told, names), {spelling(word.text) for word in own_words})
+        trace = Trace(
+            Facts.of(self.salt, told, speakers=names), {spelling(word.text) for word in own_words}
+        )
         anywhere: list[Clause] = []
         nearby = [clause for one in tellings for clause in clauses(one.text)]
         for telling in tellings:

@@ -1,5 +1,7 @@
 """Running an agent's extractors over what has been observed, one extractor at a time."""
 
+import json
+
 from longthread.features.agents.settings import Extractor, WorkingMemorySettings
 from longthread.features.history.entry import Entry
 from longthread.features.history.reader import HistoryReader
@@ -7,6 +9,7 @@ from longthread.features.observation import batch_size, prompting
 from longthread.features.observation.extractions import Extraction, read_extractions
 from longthread.features.observation.model_work import ModelWork, State, failure_of
 from longthread.features.observation.replies import json_in
+from longthread.features.redaction import secrets
 from longthread.features.schedule.job import Carryover, Claim, Outcome
 from longthread.features.working_memory.change import merge_undisturbed
 from longthread.features.working_memory.store import WorkingMemory
@@ -113,6 +116,8 @@ class Extractors:
         reply = json_in(
             self._model_work.ask(state, _working_memory_prompt(settings, read, is_text, transcript))
         )
+        # The model was shown the document with its secrets masked.
+        reply = json.loads(secrets.restored(jsontext.dump(reply), jsontext.dump(read)))
         if not isinstance(reply, dict) or (
             is_text and not isinstance(reply.get("text"), str | None)
         ):

@@ -27,7 +27,8 @@ NUMBER_LABEL = (
 )
 
 _IS = (
-    r"is|was|are|will be|to|as|'s|ist|lautet|war|est|es|era|é|è|este|är|er|on|je|jest|adalah|là|"
+    r"is|was|are|will be|to(?! (?:my|the|our|your) )|as|'s|"
+    r"ist|lautet|war|est|es|era|é|è|este|är|er|on|je|jest|adalah|là|"
     r"это|είναι|هي|هو|היא|הוא|है"
 )
 _IS_UNSPACED = "是|为|為|改成|は|が|는|은|คือ"
@@ -41,7 +42,7 @@ _VALUE = rf"""(?:\*\*)?(?:{_QUOTED}|["'`]?{_BARE})"""
 _ITS_OWNER = r"""(?: (?:[^\s.,;:!?=()]+ ){0,5}?[^\s.,;:!?=()]+?)"""
 # These three are slow to compile, and most texts have no label, so `re` does it at first use.
 _ASSIGNED = _GIVEN + _VALUE
-_STATED = rf"(?P<owner>{_ITS_OWNER})??(?:(?:(?= )|(?<![a-z])){_SAID}|[:：]\s*){_VALUE}"
+_STATED = rf"(?P<owner>{_ITS_OWNER})??(?:(?:(?= )|(?<![a-z])){_SAID}|[:：](?!//)\s*){_VALUE}"
 _BESIDE = rf"(?: saya)? (?![:=]){_VALUE}"
 _ENDS_A_CLAUSE = re.compile(r"[ \t]*(?:[.!,;)]?(?:[\r\n]|\Z)|[.!,] |and |but |if )|[。，]")
 

@@ -3,17 +3,30 @@
 Unlike an agent's `redact`, this needs no setting, changes nothing that is stored, and never fails.
 """
 
+import re
 from collections.abc import Sequence
 from typing import Final
 
 from longthread.features.redaction.finding import Span, find
-from longthread.features.redaction.masks import with_masks
+from longthread.features.redaction.masks import mask_of, with_masks
 
 _KINDS: Final = ("secrets", "cards")
+_LABEL_CHARACTERS = 20
 
 
 def masked(text: str) -> str:
     return with_masks(text, find(text, _KINDS))
+
+
+def restored(rewritten: str, original: str) -> str:
+    """Put secrets back in what a model made of a masked text, where their labels are unchanged."""
+    spans = find(original, _KINDS)
+    for at, (start, end, kind) in enumerate(spans):
+        before = original[max(start - _LABEL_CHARACTERS, spans[at - 1].end if at else 0) : start]
+        # In JSON, only its own field or line.
+        label = re.split(r"[{\[,]|\\n", before)[-1].removeprefix('"')
+        rewritten = rewritten.replace(label + mask_of(kind), label + original[start:end], 1)
+    return rewritten
 
 
 def masked_pieces(text: str, pieces: Sequence[str]) -> list[str]:
