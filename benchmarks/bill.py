@@ -57,7 +57,7 @@ class Meter:
             instances.on_cpu_seconds = self.cpu_seconds.append
         for server in (stack.vector_server, embedder.server):
             server.application = self._counting(server.application)
-        model.script = self._answer
+        model.script = model.profile = self._answer
 
     def drain(self) -> None:
         while self._queue:
