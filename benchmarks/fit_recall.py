@@ -41,7 +41,10 @@ Sets = dict[str, list[Case]]
 Measure = Callable[[Case], tuple[Signals, Floats]]
 
 _ROOM, _HALF_ROOM = 1_500 - FRAMING_TOKENS, 750 - FRAMING_TOKENS
-_SHRINKAGE = 0.002
+_SHRINKAGE, _NEED_SHRINKAGE = 0.01, 0.0001
+# Few questions name a code, a day or a speaker, but whoever does expects it to decide. So these
+# weights are drawn towards these values, and the others towards 0.
+_EXPECTED = {"exact": 3.0, "dates": 4.0, "favoured": 2.0, "speaker": 2.5, "reply_wanted": 1.5}
 _MOST_STEPS = 50
 _GENERAL, _PERSONAL, _IMPLIED = "needs no memory", "personal", "implied"
 # A set counts as the root of its size, up to this: a small one may be the only one of its sort.
@@ -76,14 +79,15 @@ def fit(
     names: Sequence[str], parts: list[tuple[float, Choices]], shrinkage: float
 ) -> dict[str, float]:
     """Newton's method, in steps of bounded length, since a long one overshoots."""
-    fitted, total = np.zeros(len(names)), sum(share for share, _ in parts)
+    expected = np.array([_EXPECTED.get(name, 0) for name in names], float)
+    fitted, total = expected, sum(share for share, _ in parts)
     for _ in range(_MOST_STEPS):
-        slope, curve = shrinkage * fitted, shrinkage * np.eye(len(names))
+        slope, curve = shrinkage * (fitted - expected), shrinkage * np.eye(len(names))
         for share, choices in parts:
             more_slope, more_curve = choices.slope_and_curve(fitted)
             slope, curve = slope + share / total * more_slope, curve + share / total * more_curve
         step = np.linalg.solve(curve, slope)
-        if (length := float(np.linalg.norm(step))) < 0.005:
+        if (length := float(np.linalg.norm(step))) < 0.02:
             return dict(zip(names, fitted.round(2).tolist(), strict=True))
         fitted = fitted - step / max(length, 1)
     raise ArithmeticError("The weights did not settle.")
@@ -129,7 +133,8 @@ class Stage:
             self._every = list(measured[0][0])
             self._names = [signal for signal in self._every if signal not in without]
             rows = ((np.array([it[n] for n in self._names], float).T, y) for it, y in measured)
-            self._parts[name] = math.sqrt(min(len(cases), _MOST_WEIGHT)), Choices.of(rows)
+            questions = len({case.question.text for case in cases})
+            self._parts[name] = math.sqrt(min(questions, _MOST_WEIGHT)), Choices.of(rows)
 
     def weights(self, left_out: str = "") -> dict[str, float]:
         others = [part for name, part in self._parts.items() if name.partition(",")[0] != left_out]
@@ -145,7 +150,7 @@ def fit_need(sets: Sets) -> dict[str, float]:
         right = np.array([name != _GENERAL, name == _GENERAL], float)
         share = {_GENERAL: 1, _PERSONAL: 0.2, _IMPLIED: 0.2}.get(name, 0.6 / (len(sets) - 3))
         parts.append((share, Choices.of((row, right) for row in rows)))
-    return fit(list(measured[0]), parts, _SHRINKAGE / 20)
+    return fit(list(measured[0]), parts, _NEED_SHRINKAGE)
 
 
 def note(case: Case, room: int) -> packing.Packed:

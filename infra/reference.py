@@ -82,7 +82,7 @@ LIMITS = [
     ("A page of a list", "About {PAGE_BYTES} bytes", "It ends early, with a `next_cursor`"),
 ]
 # No caller meets these.
-INTERNAL_LIMITS = {"MEMBER_BYTES", "PIECE_SECONDS"}
+INTERNAL_LIMITS = {"MEMBER_BYTES", "INDEX_WAIT_MS", "PIECE_SECONDS"}
 
 
 def limit_tables() -> Iterator[str]:

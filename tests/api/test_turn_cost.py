@@ -6,9 +6,9 @@ from longthread.storage import keys
 from longthread.values.address import Address
 from tests.rig.locks import LockingGateway
 from tests.rig.stack import running
-from tests.rig.talk import assistant, user
+from tests.rig.talk import assistant, user, wrapped
 
-MOST_COMMANDS = 55
+MOST_COMMANDS = 35
 
 
 @pytest.fixture(scope="module")
@@ -38,15 +38,41 @@ def furnish(rig, name):
     return client
 
 
-def test_a_turn_with_its_indexing_keeps_to_its_budget(quiet):
-    client, costs = furnish(quiet, "ann"), []
-    for n in range(2, 5):
-        with quiet.tap.recording() as traffic:
-            take_turn(quiet, client, n)
-        costs.append(traffic.commands)
-    # The least, since the format's check rides on a request now and then.
-    assert min(costs) <= MOST_COMMANDS
-    assert client.search("4th time")["results"][0]["text"].endswith("4th time?")
+@pytest.fixture
+def patient(quiet, monkeypatch):
+    """Index jobs are done only when they are due."""
+    monkeypatch.setattr(quiet, "is_impatient", False)
+    return quiet
+
+
+def test_a_turn_with_its_indexing_keeps_to_its_budget(patient):
+    client = furnish(patient, "ann")
+    with patient.tap.recording() as traffic:
+        for n in range(2, 10):
+            take_turn(patient, client, n)
+    assert traffic.commands / 8 <= MOST_COMMANDS
+
+
+READERS = {
+    "search": lambda client: client.search("Where do I moor?", limit=1)["text"],
+    "elsewhere": lambda client: (
+        client.context(input="Where do I moor?", thread="b")["note"]
+        .partition("</recalled>")[0]
+        .partition("<recalled>")[2]
+    ),
+    "sidebar": lambda client: "pontoon" * len(client.get("threads", query="pontoon")["items"]),
+}
+
+
+@pytest.mark.parametrize("reader", READERS)
+def test_what_a_running_thread_just_said_is_found_from_elsewhere(patient, reader):
+    client = patient.client(reader)
+    for said in ("Hello there", "I moor my boat at the east pontoon"):
+        client.append(wrapped(user(said), at="2026-01-10"))
+        patient.drain(reader)
+    assert patient.vector_count(reader) == 1
+    assert "pontoon" in READERS[reader](client)
+    assert patient.vector_count(reader) == 2
 
 
 def test_turns_in_different_shards_lock_no_key_in_common(quiet, monkeypatch):

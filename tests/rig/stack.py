@@ -4,7 +4,7 @@ import os
 import sqlite3
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from types import SimpleNamespace
@@ -62,6 +62,8 @@ def sealed_environment() -> dict[str, str]:
 class Rig:
     stack: Stack
     tap: Wiretap
+    # Whether `due` counts the index jobs that wait for more turns.
+    is_impatient: bool = field(default=True, kw_only=True)
 
     def client(self, resource: str | None = None) -> Client:
         return Client(self.stack.url, self.stack.root_key, resource)
@@ -70,7 +72,13 @@ class Rig:
         """The names of the resource's jobs that are due; for None, of the vault's own."""
         place = Place.whole_vault(vault) if resource is None else Address.of(vault, resource).place
         owed = keys.of(place)["owed"]
-        names = self.stack.redis.client.zrangebyscore(owed, "-inf", clock.now_ms())
+        redis, now = self.stack.redis.client, clock.now_ms()
+        # As if a running thread had paused for long enough.
+        waiting = [str(name) for name in redis.zrangebyscore(owed, now + 1, "+inf")]
+        for name in waiting if self.is_impatient else ():
+            if name.startswith("index:"):
+                redis.zadd(owed, {name: now}, xx=True)
+        names = redis.zrangebyscore(owed, "-inf", now)
         return [str(name) for name in names if str(name).startswith(kind)]
 
     def deliver(self, *jobs: str, seconds: float = JOB_SECONDS) -> Any:

@@ -295,3 +295,52 @@ def test_our_own_note_is_not_indexed_if_a_caller_stores_it(rig, bob):
     bob.append(*bob.context(input="which code?")["messages"])
     rig.drain(bob.resource)
     assert texts(bob.search(thread="main")) == ["which code?"]
+
+
+def test_scores_mean_the_same_for_every_query(bob, told):
+    told("My passport expires in 2031")
+
+    def scores(query, **more):
+        return [found["score"] for found in bob.search(query, **more)["results"]]
+
+    assert max(scores("qwxzzy") + scores("the boiling point of neon")) < 0.25
+    near, same = scores("When must I renew my travel documents?"), scores("passport expires")
+    assert 0.25 < near[0] < same[0]
+    assert same == sorted(same, reverse=True)
+    assert same[1] < 0.25
+    assert (len(scores("passport", min_score=0.5)), scores("qwxzzy", min_score=0.5)) == (1, [])
+    clear = {"recall": {"min_score": 0.5}, "preview": True}
+    assert "2031" in bob.context(input="When does my passport expire?", **clear)["note"]
+    assert bob.context(input="What should I do this evening?", **clear)["note"] == ""
+
+
+def test_a_result_that_was_replaced_says_by_what(rig, bob):
+    bob.append(wrapped(user("I live in Oslo"), "m1"))
+    bob.post(
+        "memories", memories=[{"id": "old", "text": "Oslo is home", "sources": [{"id": "m1"}]}]
+    )
+    bob.post("memories", memories=[{"id": "new", "text": "Is in Porto", "supersedes": ["old"]}])
+    rig.drain(bob.resource, "index")
+    later = [{"id": "new", "text": "Is in Porto"}]
+    for query in ("Oslo", None):
+        replaced = {found["id"]: found["replaced_by"] for found in bob.search(query)["results"]}
+        assert replaced == {"m1": later, "old": later, "new": []}
+
+
+def test_narrow_filters_read_only_what_they_match(rig, bob):
+    bob.append(wrapped(user("early"), at="2026-01-01", metadata={"team": "a"}), thread="small")
+    for thread, team in (("big", "a"), ("small", "b")):
+        bob.append(*[wrapped(user("ok"), metadata={"team": team})] * 600, thread=thread)
+    rig.drain(bob.resource, "index")
+    for filters in ({"as_of": "2026-01-15"}, {"thread": "small", "metadata": {"team": "a"}}):
+        with rig.tap.recording() as traffic:
+            assert texts(bob.search(**filters)) == ["early"]
+        assert len(traffic) <= 6
+        assert traffic.size < 40_000
+
+
+def test_as_of_finds_a_plan_that_was_known_by_then(rig, bob):
+    bob.post("memories", memories=[{"text": "Sails to Bergen", "occurred_at": "2099-06-01"}])
+    soon = (datetime.now(UTC) + timedelta(minutes=1)).isoformat()
+    assert texts(bob.search(as_of=soon)) == ["Sails to Bergen"]
+    assert texts(bob.search(as_of="2020-01-01")) == []

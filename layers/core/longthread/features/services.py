@@ -13,7 +13,9 @@ from longthread.features.access.keyring import Keyring
 from longthread.features.agents.store import Agents
 from longthread.features.context.builder import ContextBuilder
 from longthread.features.history.reader import HistoryReader
+from longthread.features.recall.catching_up import CatchUp
 from longthread.features.recall.index import SearchIndex
+from longthread.features.recall.indexer import Indexer
 from longthread.features.recall.searcher import Searcher
 from longthread.features.redaction.redactors import Redactors
 from longthread.providers.embedders import Embedder, embedder_for
@@ -117,7 +119,9 @@ class Services:
         from longthread.features.recall.mentions import find_mentions
         from longthread.features.threads.listing import ThreadList
 
-        return ThreadList(self.redis, lambda *asked: find_mentions(self.redis, self.index, *asked))
+        return ThreadList(
+            self.redis, lambda *asked: find_mentions(self.catch_up, self.index, *asked)
+        )
 
     @cached_property
     def branches(self) -> Branches:
@@ -286,8 +290,16 @@ class Services:
         return Reindexer(self.redis, self.index, self.schedule)
 
     @cached_property
+    def indexer(self) -> Indexer:
+        return Indexer(self.redis, self.history_reader, self.index, self.schedule)
+
+    @cached_property
+    def catch_up(self) -> CatchUp:
+        return CatchUp(self.redis, self.schedule, lambda: self.indexer)
+
+    @cached_property
     def searcher(self) -> Searcher:
-        return Searcher(self.redis, self.index, reranker_for(self.environment))
+        return Searcher(self.redis, self.index, reranker_for(self.environment), self.catch_up)
 
     @cached_property
     def model(self) -> LanguageModel:

@@ -81,8 +81,7 @@ def _work(services: Services, claim: Claim) -> Outcome | None:
     related = RelatedMemories(lambda: services.index)
     match job.kind:
         case "index":
-            parts = services.redis, services.history_reader, services.index, services.schedule
-            return indexer.Indexer(*parts).work(claim)
+            return services.indexer.work(claim)
         case "observe":
             return Observer(model_work, services.history_reader, related).work(claim)
         case "extract":

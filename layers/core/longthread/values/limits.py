@@ -47,6 +47,8 @@ PROMPT_TOKENS = 1_000_000
 RECALL_TOKENS = 32_000
 # A purge or a clone gives way to other resources' work after this long.
 PIECE_SECONDS = 5
+# How long a running thread may pause before its newest messages are indexed.
+INDEX_WAIT_MS = 120_000
 LEAST_TOOL_TOKENS = 200
 THREAD_QUERY_WORDS = 16
 SHARED_RESOURCES = 4

@@ -204,6 +204,8 @@ def _thread(use: Use, thread: Thread) -> JsonObject:
 def _found(use: Use, result: MessageResult) -> JsonObject:
     whose = use.of(result.resource).whose
     record = {**whose, "kind": result.kind, "id": result.id, "thread": result.thread}
+    replaced_by = [later.id for later in result.replaced_by]
+    record |= {"replaced_by": replaced_by} if replaced_by else {}
     if isinstance(result, MemoryResult):
         at = result.occurred_at
         about: JsonObject = {"priority": result.priority, "status": result.status}

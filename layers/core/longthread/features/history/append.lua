@@ -5,7 +5,7 @@
 --include privacy.lua
 if earlier_outcome then return reply { outcome = earlier_outcome } end
 
-local thread = writable_thread()
+local thread = writable_thread('indexed', 'cleaned', 'dirtied', 'waiting_tokens')
 local settings = newer_settings(thread)
 if settings then return reply { settings = settings } end
 require_audience(thread, true)
@@ -22,5 +22,23 @@ for _, draft in ipairs(wanted) do
   if not draft.old then push(new, draft) end
 end
 
-if #new > 0 then store_messages(thread, new) end
-return conclude(receipts(drafts))
+-- A running thread's newest messages are in its prompt, so a few turns can share one index job.
+local function may_wait()
+  local MOST_MESSAGES, MOST_TOKENS = 16, 3000
+  local indexed = number(thread.indexed)
+  local tokens = number(thread.head) > indexed and number(thread.waiting_tokens) or 0
+  for _, draft in ipairs(new) do tokens = tokens + tonumber(draft.tokens) end
+  thread.waiting_tokens = whole(tokens)
+  local is_small = number(thread.head) + #new - indexed < MOST_MESSAGES and tokens <= MOST_TOKENS
+  local is_current = indexed > 0 and thread.cleaned == (thread.dirtied or '0')
+  if not (is_small and is_current and now - number(thread.updated_at) < tonumber(arg.wait_ms)) then return false end
+  if number(thread.head) > indexed then return true end
+  -- Threads that take turns would each have to wait for the other's indexing.
+  return string.match(call('LINDEX', key.recent, 0) or '', '^%x+') == thread.generation
+end
+
+local waits = #new > 0 and may_wait()
+if #new > 0 then store_messages(thread, new, waits and now + tonumber(arg.wait_ms)) end
+local outcome = receipts(drafts)
+record_outcome(outcome)
+return reply { outcome = outcome, waits = waits and 1 }

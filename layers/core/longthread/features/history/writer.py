@@ -241,11 +241,13 @@ class HistoryWriter:
 
     def _append(self, write: _Write) -> Written | None:
         """None if a message would change one that is stored."""
-        reply = self._redis.run(_APPEND, write.keys, write.args, operation=write.operation)
+        args = {**write.args, "wait_ms": limits.INDEX_WAIT_MS}
+        reply = self._redis.run(_APPEND, write.keys, args, operation=write.operation)
         write.require_guards(reply)
         if "replaces" in reply:
             return None
-        self._schedule.hint([Job("index", write.address.place)])
+        if "waits" not in reply:
+            self._schedule.hint([Job("index", write.address.place)])
         return _written(reply, write.nonce)
 
     def _replace(self, write: _Write, removal: Removal | None) -> Written:

@@ -32,6 +32,8 @@ LOST_SOURCE = message_item("0", 0)
 LAPSED = "no longer holds: "
 EXPIRED = LAPSED + "it has expired"
 OBSERVED_AGAIN = "replaced by observing again"
+# The listing of the memories that were known before their date, such as plans.
+FORETOLD = ("dated", "ahead")
 _SKILL_LINE_CHARACTERS = 200
 _WIDEST_CHARACTER_BYTES = 7
 _WHOSE = {"assistant": "the assistant's word", "tool": "from a tool result", "file": "from a file"}
@@ -231,6 +233,8 @@ class Record(Model):
             *(listing.tag(place, "entity", entity.casefold()) for entity in self.entities),
             *(listing.tag(place, "metadata", pair) for pair in self.metadata.items()),
         ]
+        if self.occurred_at > self.created_at:
+            tags.append(listing.tag(place, *FORETOLD))
         return listing.Listed(self.item, self.occurred_at, tags)
 
     @property

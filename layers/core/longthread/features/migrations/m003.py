@@ -14,7 +14,7 @@ from longthread.features.migrations.migration import Batch, Migration, Stores
 from longthread.features.redaction import secrets
 from longthread.features.schedule.job import Job
 from longthread.features.threads.description import retag
-from longthread.storage import keys
+from longthread.storage import keys, listing
 from longthread.storage.redis import Redis, pairs
 from longthread.storage.scripts import Script, Writes
 from longthread.values import jsontext
@@ -73,6 +73,7 @@ def _rewrite_memories(stores: Stores, place: Place, cursor: str) -> Iterator[Bat
         changeset.changes += [(None, record) for record in new.values()]
         changeset.update_prompt_sets(writes)
         changeset.link_ancestors(writes)
+        listing.add(writes, place, (record.listed(place) for record in new.values()))
         changed = [key for key in old if old[key] != new[key]]
         for key in changed:
             writes.put(key, new[key].dump())

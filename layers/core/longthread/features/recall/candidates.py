@@ -1,5 +1,6 @@
 """What Vector proposes, and which of that is worth reading. No text is needed to choose."""
 
+import heapq
 import math
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
@@ -27,10 +28,12 @@ _FEWEST_FOR_A_SPREAD = 5
 # Among texts that are all as like the query, the best is not much better than the worst.
 _LEAST_LEAD = 0.15
 _HELD_READ = 10
+# Of the asker's own, however many others have said the like.
+_OWN_READ = 10
 # Parallel calls have their results one after another.
 _CALLS_READ, _RESULTS = 6, (1, 2, 3, 4)
 _COST_POWER = 0.5
-_LEAST_ROOM, _ROOM_FOR_A_CARD, _READ_FOR_A_TOKEN = 1_000, 14, 4
+_LEAST_ROOM, _ROOM_FOR_A_CARD, _READ_FOR_A_TOKEN = 1_000, 11, 4
 
 
 @dataclass(frozen=True)
@@ -82,8 +85,13 @@ class Candidates:
         self.repeats = set() if query.asks_how_many else _repeats(matches, strength)
         self.repeats -= matches.favoured if query.periods else set()
         leading = sorted(strength.keys() - self.repeats, key=lambda it: (-strength[it], it))
-        self.leading = leading[:_SEEDS]
-        self._required = [*listed, *around(self.leading, reach)]
+        # What surrounds a routine is mostly more of it.
+        routine = set(chain.from_iterable(matches.routines().values()))
+        self.leading = [point for point in leading if point not in routine][:_SEEDS]
+        own = heapq.nlargest(
+            _OWN_READ, matches.favoured if query.about else (), key=strength.__getitem__
+        )
+        self._required = [*listed, *own, *around(leading[:_SEEDS], reach)]
         calls = [point for point in leading if matches.traits[point].voice == Voice.CALL]
         self._results = {call: around([call], _RESULTS) for call in calls[:_CALLS_READ]}
         added = chain(self._required, *self._results.values())
@@ -94,25 +102,25 @@ class Candidates:
         self.places = _places(self.traits)
         self.signals = self._in_context([strength.get(point, 0) for point in self.traits])
         self.signals["meaning"] = [self.meaning.get(point, 0) for point in self.traits]
-        self.signals["sparse"] = [keywords.get(point, 0) for point in self.traits]
+        self._keywords = keywords
         self._query = query
 
     def for_choosing(self) -> Signals:
         """The signals, with those that a card's own text will then tell better."""
         each, matches = self.traits.values(), self.matches
         is_reply = [traits.voice in (Voice.REPLY, Voice.CALL) for traits in each]
+        voiced = list(zip(each, is_reply, strict=True))
         wants_reply = self._query.asks_what_was_replied
         return self.signals | {
             "reply": [reply and not wants_reply for reply in is_reply],
             "reply_wanted": [reply and wants_reply for reply in is_reply],
+            "keywords": [self._keywords.get(point, 0) for point in self.traits],
             "proposed": [point in matches.traits for point in self.traits],
             "long": [traits.is_part for traits in each],
             "memory": [traits.voice == Voice.MEMORY for traits in each],
-            "telling": [
-                0 if reply else traits.telling / 100
-                for traits, reply in zip(each, is_reply, strict=True)
-            ],
-            "size": [math.log(min(traits.tokens, 100) + 1) / 3 for traits in each],
+            "asking": [0 if reply else traits.asking / 100 for traits, reply in voiced],
+            "first_person": [traits.says_i and not reply for traits, reply in voiced],
+            "size": [size(traits.tokens) for traits in each],
             "speaker": [point in matches.named for point in self.traits],
             "favoured": [point in matches.favoured for point in self.traits],
         }
@@ -174,7 +182,7 @@ class Candidates:
             if value > strength.get(place, 0):
                 strength[place] = value
                 best[sitting] = max(value, best.get(sitting, 0))
-            if traits.asks:
+            if traits.asking:
                 asking[place] = strength.get(place, 0)
         cited: dict[str, float] = defaultdict(float)
         for point, items in self.matches.links.items():
@@ -210,6 +218,10 @@ def around(points: Iterable[str], offsets: Sequence[int]) -> list[str]:
         for offset in offsets
         if seq and seq + offset > 0
     ]
+
+
+def size(tokens: int) -> float:
+    return math.log(min(tokens, 100) + 1) / 3
 
 
 def weighted(signals: Signals, weight_of: Mapping[str, float]) -> list[float]:

@@ -26,6 +26,7 @@ _FEW_TERMS = 20
 _MOST_CALLS = 8
 # Past these, a user's message is a paste.
 _SPOKEN_CHUNKS = 3
+_QUESTION_END, _STOP = re.compile("[?？]"), re.compile(r"[.!。！\n]")
 # How a message's text describes a call.
 _CALL = re.compile(r"^[\w.:/-]+\(", re.MULTILINE)
 
@@ -202,6 +203,14 @@ class Card:
         if self.role in (None, "user"):
             return False
         return self.role == "tool" or self.speaker == self.role or self.tokens > _PERSON_TOKENS
+
+    @property
+    def asking(self) -> float:
+        """The share of its text that is questions."""
+        if "?" not in self.text and "？" not in self.text:
+            return 0
+        questions = _QUESTION_END.split(self.text)[:-1]
+        return sum(len(_STOP.split(text)[-1]) + 1 for text in questions) / len(self.text)
 
     @property
     def is_call(self) -> bool:

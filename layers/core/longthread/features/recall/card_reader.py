@@ -1,16 +1,26 @@
 """Reading cards back from Redis, which has the last word on whether each may be shown."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from longthread.features.agents import privacy
 from longthread.features.recall.card import Card, split_point
 from longthread.storage import keys
 from longthread.storage.redis import Redis, pairs
 from longthread.storage.scripts import Script
-from longthread.values import clock
+from longthread.values import clock, limits
 from longthread.values.address import Place, split_item
 
 _CARDS = Script(__file__, "cards.lua")
+
+
+class Read(NamedTuple):
+    """The cards that are current and not hidden, and what came with them."""
+
+    cards: list[Card]
+    # Of the index.
+    stamp: str | None
+    due_soon: Sequence[str]
 
 
 def reading(redis: Redis, place: Place) -> Redis:
@@ -20,10 +30,10 @@ def reading(redis: Redis, place: Place) -> Redis:
 
 def read_cards(
     redis: Redis, place: Place, points: Sequence[str], long_bytes: int | None = None
-) -> tuple[list[Card], str | None]:
-    """Those that are current and not hidden, and the index's stamp.
+) -> Read:
+    """A note gives `long_bytes`, and is also told which jobs are due soon.
 
-    With `long_bytes`, long memories are left out once those before them have taken so many.
+    Long memories are left out once those before them have taken so many bytes.
     """
     redis, located = reading(redis, place), [split_point(point) for point in points]
     named = {**keys.of(place), "cards": [keys.card(*it) for it in located]}
@@ -32,6 +42,7 @@ def read_cards(
         "generations": generations,
         "long_bytes": long_bytes or "",
         **privacy.thread_args(place),
+        **({"wait_ms": limits.INDEX_WAIT_MS} if long_bytes else {}),
     }
     reply = redis.run(_CARDS, named, args)
     stored = zip(points, reply["cards"], strict=True)
@@ -44,4 +55,4 @@ def read_cards(
         if card.memory and card.memory.fade_ms and card.item in fades_at:
             left = (float(fades_at[card.item]) - now) / card.memory.fade_ms
             card.freshness = min(max(left, 0), 1)
-    return cards, reply.get("embedder")
+    return Read(cards, reply.get("embedder"), reply.get("due_soon", ()))

@@ -1,6 +1,7 @@
 -- Read hits back, leaving out those of a deleted or hidden thread and those whose message has changed.
 -- Every turn reads hundreds, so each is looked at only if something is deleted or dirty.
 --include readable.lua
+--include due_soon.lua
 local MOST_BYTES, BATCH, FEW, OPENING_BRACE = 2500000, 600, 50, 123
 local LONG_MEMORY_BYTES = 4000
 local function item_at(n) return string.match(key.cards[n], '^lt:c:(.*):%d+$') end
@@ -58,4 +59,5 @@ for n, by in ipairs(gather(items, 'HMGET', key.corrections)) do
 end
 return reply {
   cards = cards, fades_at = fades_at, corrections = corrections, embedder = embedder,
+  due_soon = arg.wait_ms and due_soon(),
 }

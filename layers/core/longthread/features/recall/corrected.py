@@ -35,7 +35,7 @@ class Corrections:
                 if it.card.shared == resource.shared_as
             )
             if missing := {it for card in own for it in self._of(card)} - self._read.keys():
-                found, _ = read_cards(redis, resource, sorted(map(point_of, missing)))
+                found = read_cards(redis, resource, sorted(map(point_of, missing))).cards
                 # One that is not found is being deleted, and corrects nothing any more.
                 self._read |= dict.fromkeys(missing) | {card.item: card for card in found}
 

@@ -39,7 +39,6 @@ SAYS_I = lists.pattern("i")
 # is several times quicker than one that starts with a word's edge. So they are given " " + text.
 FIRST_PERSON = re.compile(r" (?:[Ii](?:m|ve)?|[Mm]y|[Ww]e|[Oo]ur)\b")
 NUMBER = re.compile(r"\d| (?:two|three|four|five|six|seven|eight|nine|ten)\b")
-PROPER_NAME = re.compile(r" [A-Z][a-z](?<=[a-z]...)")
 INSTRUCTION = re.compile(
     r" (?:[Ii] prefer\b|(?=[AaNnDdFf])(?:(?<=^ )|(?<=[.!] )|(?<=lease ))"
     r"(?i:always|never|don['’]t|from now on)\b)"

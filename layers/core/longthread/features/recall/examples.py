@@ -10,6 +10,10 @@ from operator import mul
 from pathlib import Path
 from typing import NamedTuple
 
+from longthread.values.batching import batches
+
+_BATCH = 24
+
 Vector = Sequence[float]
 Embed = Callable[[Sequence[str]], Sequence[Vector]]
 
@@ -32,7 +36,9 @@ class Examples:
         kinds, ordinary = listed["constraints"].values(), listed["ordinary"].values()
         groups = [listed["telling"], listed["empty"], *kinds, *ordinary]
         groups = [listed["unrelated"], *([as_said(text) for text in group] for group in groups)]
-        vectors = iter(embed([text for group in groups for text in group]))
+        # In small batches, which a slow embedder can manage.
+        texts = batches((text for group in groups for text in group), _BATCH)
+        vectors = (vector for batch in texts for vector in embed(batch))
         self._unrelated, telling, self._empty, *rest = (
             _mean([unit(next(vectors)) for _ in group]) for group in groups
         )

@@ -12,6 +12,7 @@ from longthread.features.recall import listed, ranking, sharing
 from longthread.features.recall.candidates import BY_MEANING, Candidates, Matches
 from longthread.features.recall.card import Card, point_of, speaker_tag, split_point
 from longthread.features.recall.card_reader import reading
+from longthread.features.recall.catching_up import waiting
 from longthread.features.recall.corrected import Corrections
 from longthread.features.recall.filters import Filters
 from longthread.features.recall.packing import Packed, by_value, pack
@@ -21,6 +22,7 @@ from longthread.features.recall.searcher import Pool, Searcher, Wish
 from longthread.runtime import parallel
 from longthread.storage import keys, listing
 from longthread.storage.scripts import Script
+from longthread.values import limits
 from longthread.values.address import Place
 from longthread.values.errors import Caveat
 from longthread.values.wire import Notice
@@ -32,6 +34,7 @@ _SHORT_LINE_TOKENS = 10
 _SPARE_CARDS = 60
 _LINKED_PER_ENTITY = 20
 _MOST_PAGES = 40
+_JUST_SAID = 16
 
 
 @dataclass(frozen=True)
@@ -55,6 +58,8 @@ class _Survey:
     # The query's terms that name a speaker.
     speakers: set[str]
     is_unknown: bool
+    # Its newest messages were indexed a moment ago, and Vector may not show them yet.
+    is_caught_up: bool
 
 
 @dataclass(frozen=True)
@@ -120,7 +125,7 @@ class Finder:
         packed = pack(_uncopied(hits), rarity, self.max_tokens, self.limit)
         return Findings(packed, warnings, scores, corrections)
 
-    def _survey(self, place: Place, query: Query | None) -> _Survey:
+    def _survey(self, place: Place, query: Query | None, *, is_caught_up: bool = False) -> _Survey:
         filters, terms = self.filters, query.terms if query else []
         tags = filters.listed_under(place)
         newest = listing.Range(place, tags, self._wanted, filters.since, filters.latest)
@@ -128,27 +133,33 @@ class Finder:
             **newest.args,
             **privacy.reader_args(filters.agent),
             "words": [speaker_tag(place, term) for term in terms],
+            "wait_ms": limits.INDEX_WAIT_MS,
             "is_shared": bool(place.shared_as),
         }
         named = {**keys.of(place), **newest.keys}
         reply = reading(self.searcher.redis, place).run(_SURVEY, named, args)
+        if not is_caught_up and (jobs := waiting(reply["due_soon"])):
+            self.searcher.catch_up.run(jobs)
+            return self._survey(place, query, is_caught_up=True)
         return _Survey(
             place=replace(place, hidden=privacy.hidden_in(reply)),
             positions=newest.positions(reply["entries"]),
             speakers=set(compress(terms, reply["is_speaker"])),
             is_unknown="is_unknown" in reply,
+            is_caught_up=is_caught_up,
         )
 
     def _pool(self, query: Query, survey: _Survey, matches: Matches) -> Pool:
         # Vector can return too few under a selective filter. Redis's listing cannot.
         is_short = len({split_point(point)[0] for point in matches.dense}) < self._wanted
-        among = Candidates(query, matches, _points(survey.positions) if is_short else ())
+        newest = survey.positions[: None if is_short else _JUST_SAID * survey.is_caught_up]
+        among = Candidates(query, matches, _points(newest))
         count = (
             self._wanted * 3 // 2 + _SPARE_CARDS if self.limit else max(self._wanted, _SPARE_CARDS)
         )
         tokens = math.inf if self.limit else max(self.max_tokens or 0, 1_000) * 5
         points = among.worth_reading(count, tokens)
-        return Pool(among, self.searcher.read(survey.place, points, self.filters))
+        return Pool(among, self.searcher.read(survey.place, points, self.filters).cards)
 
     def _linked(self, place: Place, hits: list[Hit]) -> list[Card]:
         """The newest memories that share an entity with a leading one."""
@@ -197,7 +208,9 @@ class Finder:
         return cards
 
     def _read(self, place: Place, positions: list[str]) -> list[Card]:
-        return self.searcher.read(place, _points(positions), self.filters) if positions else []
+        return (
+            self.searcher.read(place, _points(positions), self.filters).cards if positions else []
+        )
 
 
 def _points(positions: Iterable[str]) -> list[str]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from longthread.features.memories.record import MEMORY_KINDS
+from longthread.features.memories.record import FORETOLD
 from longthread.features.recall.filters import Filters
 from longthread.storage import listing
 from longthread.storage.redis import Redis
@@ -35,7 +35,7 @@ def foretold(redis: Redis, place: Place, filters: Filters, count: int) -> list[s
         place, (), count, max(filters.as_of, filters.since or filters.as_of), filters.until
     )
     groups = [
-        [listing.tag(place, "kind", kind) for kind in MEMORY_KINDS],
+        [listing.tag(place, *FORETOLD)],
         *filters.tag_groups(place),
     ]
     return _page(redis, later, groups)[0]

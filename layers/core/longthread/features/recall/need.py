@@ -6,33 +6,45 @@ from collections.abc import Sequence
 
 from longthread.features.recall import cues, weights
 from longthread.features.recall.matching import Match, Matched
+from longthread.features.recall.query import Query
+from longthread.language import lists
 
 _TOOL_COVERAGE, _TOOL_LIKENESS = 0.6, 0.5
 _CLEAR_COVERAGE, _CLEAR_LIKENESS = 0.5, 0.35
-_NEAREST = 5
+_NEAREST, _BRIEF_TERMS = 5, 3
+_PLEASANTRY_ECHO = 0.65
 _MOST_HOLDERS_OF_A_NAME = 4
 
 
 def measure(matched: Matched, offered: Sequence[Match]) -> dict[str, float]:
     query = matched.query
-    is_personal = cues.IS_PERSONAL.search(query.text) or query.asks_what_was_replied
     nearest = heapq.nlargest(_NEAREST, offered, key=lambda match: match.likeness)
-    is_dated = any(period.first <= query.today for period in query.periods)
+    emptiness = sum(1 - match.card.telling / 100 for match in nearest) / _NEAREST
     return {
         "base": 1,
         "likeness": max((it.likeness for it in offered), default=0),
         "coverage": max((it.coverage for it in offered), default=0),
-        # A turn that is like many pleasantries is one itself, in whatever language.
-        "echo": sum(it.likeness * (1 - it.card.telling / 100) for it in nearest) / _NEAREST,
-        "personal": bool(is_personal or is_dated or matched.names),
+        # A brief turn that is most like pleasantries is one itself, in whatever language.
+        "echo": emptiness,
+        "brief_echo": emptiness * (len(query.terms) <= _BRIEF_TERMS),
+        "personal": _is_personal(query) or bool(matched.names),
+        "advice": bool(lists.pattern("advice").search(query.text)),
         "says_i": bool(cues.SAYS_I.search(query.text)),
     }
 
 
 def chance(matched: Matched, offered: Sequence[Match]) -> float:
     """That the turn is helped by memory, of which `offered` is not in the prompt yet."""
-    odds = sum(weights.NEED[name] * value for name, value in measure(matched, offered).items())
-    return 1 / (1 + math.exp(-odds)) if offered else 0
+    measured = measure(matched, offered)
+    # However well it matches, all that a greeting can find is other greetings.
+    is_greeting = measured["brief_echo"] >= _PLEASANTRY_ECHO and not _is_personal(matched.query)
+    odds = sum(weights.NEED[name] * value for name, value in measured.items())
+    return 1 / (1 + math.exp(-odds)) if offered and not is_greeting else 0
+
+
+def _is_personal(query: Query) -> bool:
+    is_dated = any(period.first <= query.today for period in query.periods)
+    return bool(cues.IS_PERSONAL.search(query.text) or query.asks_what_was_replied or is_dated)
 
 
 def may_offer(match: Match, matched: Matched) -> bool:

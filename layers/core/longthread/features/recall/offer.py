@@ -14,7 +14,7 @@ HeldBack = Literal["in_prompt", "outranked", "weak_match", "not_needed"]
 # Below the first chance of need a note recalls nothing. From the second, it may take all its room.
 _SILENT_BELOW, _FULL_FROM = 0.15, 0.5
 _SMALLEST_ROOM = 150
-_LEAST_SCORE = 0.25
+_LEAST_SCORE = 0.15
 _LEAST_MEANING, _LEAST_TIE = 0.45, 0.2
 _RESTATED_SHARE = 0.8
 

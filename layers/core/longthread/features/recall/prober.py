@@ -72,6 +72,9 @@ class Prober:
         if not preamble or probe.query.without(preamble.__contains__) is probe.query:
             return probe
         self._learn([digest(probe.place.resource, sentence) for sentence in preamble])
+        return self.again(probe)
+
+    def again(self, probe: Probe) -> Probe:
         return _or_else(probe, lambda: self.probe(probe.place, probe.query, probe.filters))
 
     def _past_routines(self, probe: Probe, top: int) -> Probe:

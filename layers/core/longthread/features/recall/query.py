@@ -22,6 +22,7 @@ _GREETING = re.compile(
 )
 # A name after a pleasantry or a comma, as in "Hey Emily!", addresses someone and asks nothing.
 _ADDRESS = re.compile(r"(\w+|,) +([A-ZА-Я]\w+)(?=\s*(?:[,.!?]|$))")
+_DRAWN_OUT = re.compile(r"([a-z])\1{2,}")
 _QUESTION = re.compile(r"[?？]|\b(what|where|when|who|which|why|how)\b")
 _LEANS_BACK = re.compile(
     r"^\W*(and|but|so|also|(what|how) about)\b"
@@ -113,7 +114,7 @@ class Query:
     @property
     def needs_memory(self) -> bool:
         plain = _ADDRESS.sub(_without_address, self.text)
-        text, greetings = _GREETING.subn("", words.fold(plain))
+        text, greetings = _GREETING.subn("", _DRAWN_OUT.sub(r"\1", words.fold(plain)))
         said = set(re.findall(r"\w+", text))
         own = said - lists.named("pleasantries")
         is_empty = not own - lists.named("stop_words") - lists.named("padding")

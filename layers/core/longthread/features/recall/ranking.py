@@ -20,7 +20,7 @@ _RETIRED_SHARE, _REPEAT_SHARE = 0.5, 0.2
 _CONTEXT = ("answer", "neighbours", "nearby_words", "thread", "sources")
 # The signals that tie a card to the query, by the name under which an explanation adds them up.
 _REASONS = {
-    "keywords": ("keywords", "sparse", "phrase", "first_mention"),
+    "keywords": ("keywords", "coverage", "phrase", "first_mention"),
     "exact": ("exact",),
     "neighbours": ("answer", "neighbours", "nearby_words"),
     "sources": ("sources",),

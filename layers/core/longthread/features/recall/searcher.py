@@ -9,7 +9,8 @@ from operator import or_
 from longthread.features.recall import candidates, constraints, offer, ranking, sharing
 from longthread.features.recall.candidates import BY_MEANING, Candidates
 from longthread.features.recall.card import Card
-from longthread.features.recall.card_reader import read_cards
+from longthread.features.recall.card_reader import Read, read_cards
+from longthread.features.recall.catching_up import CatchUp, waiting
 from longthread.features.recall.corrected import Corrections
 from longthread.features.recall.filters import Filters
 from longthread.features.recall.index import SearchIndex
@@ -83,6 +84,7 @@ class Pool:
 
     among: Candidates
     cards: list[Card]
+    due_soon: Sequence[str] = ()
 
     @classmethod
     def joined(cls, query: Query, pools: Sequence["Pool"]) -> "Pool":
@@ -106,7 +108,10 @@ class Pool:
 class Searcher:
     """Recalls for a note, and has the steps that a search shares with that."""
 
-    def __init__(self, redis: Redis, index: SearchIndex, reranker: Reranker | None) -> None:
+    def __init__(
+        self, redis: Redis, index: SearchIndex, reranker: Reranker | None, catch_up: CatchUp
+    ) -> None:
+        self.catch_up = catch_up
         self.redis = redis
         self.index = index
         self._reranker = reranker
@@ -123,10 +128,16 @@ class Searcher:
 
     def recall(self, probe: Probe, wish: Wish) -> Found:
         """What a note should add to its prompt."""
-        stating = [] if wish.min_score else constraints.to_read(probe.each[0].constraints)
+        stating = self._stating(probe, wish)
         if not (probe.query.text or stating):
             return Found(Packed([], "", 0), self.index.warnings)
         pools = self._pools(probe, wish, stating)
+        jobs = waiting(name for pool in pools for name in pool.due_soon)
+        if elsewhere := [job for job in jobs if job.place.thread != probe.place.thread]:
+            self.catch_up.run(elsewhere)
+            probe = self._prober.again(probe)
+            stating = self._stating(probe, wish)
+            pools = self._pools(probe, wish, stating)
         if (again := self._prober.without_preamble(probe, pools[0].cards)) is not probe:
             probe, pools = again, self._pools(again, wish, stating)
         query, windows, pool = probe.query, wish.windows, Pool.joined(probe.query, pools)
@@ -155,11 +166,13 @@ class Searcher:
 
     def read(
         self, place: Place, points: Sequence[str], filters: Filters, long_bytes: int | None = None
-    ) -> list[Card]:
-        cards, stamp = read_cards(self.redis, place, points, long_bytes)
-        self.index.heed(stamp)
-        admitted = (card.as_of(filters.as_of) for card in cards if filters.admits(card))
-        return [card.revealed() if filters.reveals(card) else card for card in admitted]
+    ) -> Read:
+        read = read_cards(self.redis, place, points, long_bytes)
+        self.index.heed(read.stamp)
+        admitted = (card.as_of(filters.as_of) for card in read.cards if filters.admits(card))
+        return read._replace(
+            cards=[card.revealed() if filters.reveals(card) else card for card in admitted]
+        )
 
     def reranked(self, query: Query, hits: list[Hit], warnings: list[Notice]) -> list[Hit]:
         leaders = hits[:_RERANKED]
@@ -179,6 +192,9 @@ class Searcher:
         placed = zip(order, leaders, strict=True)
         return [replace(leaders[at], score=place.score) for at, place in placed] + hits[_RERANKED:]
 
+    def _stating(self, probe: Probe, wish: Wish) -> list[str]:
+        return [] if wish.min_score else constraints.to_read(probe.each[0].constraints)
+
     def _pools(self, probe: Probe, wish: Wish, stating: Sequence[str]) -> list[Pool]:
         long_bytes = max(wish.room, 1_000) * _LONG_BYTES_PER_TOKEN
         places = probe.place.with_shared
@@ -189,7 +205,8 @@ class Searcher:
             points = dict.fromkeys(
                 (*among.for_note(wish.room, wish.held), *(() if at else stating))
             )
-            return Pool(among, self.read(places[at], list(points), probe.filters, long_bytes))
+            read = self.read(places[at], list(points), probe.filters, long_bytes)
+            return Pool(among, read.cards, read.due_soon)
 
         return parallel.each(pool, range(len(places) if probe.query.text else 1))
 

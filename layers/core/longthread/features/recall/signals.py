@@ -5,12 +5,14 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 from longthread.features.recall import cues
-from longthread.features.recall.candidates import NEAR, Signals
+from longthread.features.recall.candidates import NEAR, Signals, size
 from longthread.features.recall.card import Card
 from longthread.features.recall.matching import Matched
 from longthread.features.recall.query import Query
+from longthread.language import lists
 
 _RARE_HOLDERS = 3
+_ANOTHERS_OWN = -1.5
 
 
 def measure(matched: Matched) -> Signals:
@@ -22,6 +24,7 @@ def measure(matched: Matched) -> Signals:
     return {
         **{name: [values[at] for at in rows] for name, values in candidates.signals.items()},
         "keywords": [found.keywords for found in matches],
+        "coverage": [found.coverage for found in matches],
         "exact": [found.exact for found in matches],
         "phrase": [found.phrase for found in matches],
         "speaker": [_is_by(card, matched.names, about) for card in cards],
@@ -31,9 +34,12 @@ def measure(matched: Matched) -> Signals:
     }
 
 
-def _is_by(card: Card, names: frozenset[str], asker: str) -> bool:
+def _is_by(card: Card, names: frozenset[str], asker: str) -> float:
     if card.memory:
         return not names.isdisjoint(card.terms) or (bool(asker) and asker in card.text)
+    if asker and card.role == "user" and card.name_term and card.speaker != asker:
+        # Someone else's "my shoe size" is worse than no answer.
+        return _ANOTHERS_OWN if lists.pattern("i", "my").search(card.text) else 0
     return card.speaker == asker if asker else card.name_term in names
 
 
@@ -80,10 +86,10 @@ def _wording(query: Query, cards: Sequence[Card]) -> Signals:
         "reply_wanted": [it and wants_reply for it in replies],
         "long": [card.chunks > 1 for card in cards],
         "memory": [card.memory is not None for card in cards],
-        "telling": [card.telling / 100 if card else 0 for card in own],
+        "size": [size(card.tokens) for card in cards],
+        "asking": [card.asking if card else 0 for card in own],
         "first_person": [min(len(cues.FIRST_PERSON.findall(it)) / 3, 1) for it in texts],
         "instruction": [bool(cues.INSTRUCTION.search(it)) for it in texts],
-        "names": [min(len(cues.PROPER_NAME.findall(it)) / 2, 1) for it in texts],
         "time": [card is not None and not times.isdisjoint(card.terms) for card in own],
         "number": [wants_number and bool(cues.NUMBER.search(it)) for it in texts],
         "rare_words": list(_rare_shares(set(card.terms) if card else set() for card in own)),

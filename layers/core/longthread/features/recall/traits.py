@@ -1,6 +1,7 @@
 """The few numbers that Vector keeps with each point, by which an unread card is judged."""
 
 import binascii
+import math
 import re
 import struct
 import zlib
@@ -9,9 +10,10 @@ from enum import IntEnum
 from typing import NamedTuple
 
 from longthread.features.recall.card import Card
+from longthread.language import lists
 from longthread.values import jsontext
 
-_PACKED = struct.Struct("<B??BHHbbII")
+_PACKED = struct.Struct("<Bb?BHHbII?")
 _FIGURES = re.compile(r"\b[\w.:+-]*\d[\w.:+-]*|\W+")
 _MOST_LINKS = 8
 _FIRST_DAY = 700_000
@@ -28,34 +30,35 @@ class Traits(NamedTuple):
     """What is known of a card without its text. The defaults stand in where nothing is."""
 
     voice: int = Voice.PERSON
-    asks: bool = False
+    # In hundredths, as is `usual`: the share of its text that is questions.
+    asking: int = 0
     is_part: bool = False
     # From 1, the kind of the constraint that it states: see examples.toml.
     constraint: int = 0
     tokens: int = 30
     day: int = 0
-    # In hundredths: how much it tells, and its cosine with a query about something else.
-    telling: int = 50
+    # Its cosine with a query about something else.
     usual: int = 0
     # Checksums, salted with the resource: of its speaker's name, and of who says it and in which
     # words, figures aside.
     speaker: int = 0
     wording: int = 0
+    says_i: bool = False
 
     @classmethod
     def of(cls, card: Card, salt: str, usual: float, constraint: int) -> "Traits":
         spoken = Voice.CALL if card.is_call else Voice.REPLY if card.is_reply else Voice.PERSON
         return cls(
             voice=Voice.MEMORY if card.memory else spoken,
-            asks="?" in card.text or "？" in card.text,
+            asking=math.ceil(100 * card.asking),
             is_part=card.chunks > 1,
             constraint=constraint,
             tokens=min(card.tokens, 0xFFFF),
             day=min(max(card.said_at.toordinal() - _FIRST_DAY, 0), 0xFFFF),
-            telling=card.telling,
             usual=round(100 * usual),
             speaker=checksum(salt, card.name_term) if card.name_term else 0,
             wording=checksum(salt, f"{card.speaker}\n{_FIGURES.sub(' ', card.text).casefold()}"),
+            says_i=bool(lists.pattern("i", "my").search(card.text)),
         )
 
 

@@ -5,10 +5,11 @@
 --include creation.lua
 --include upkeep.lua
 
-local function writable_thread()
+-- With any further fields that are named. All are stored again at the end.
+local function writable_thread(...)
   local thread = fields(key.thread, 'generation', 'resource_generation', 'agent', 'head', 'floor', 'tail_added',
     'edits', 'observed', 'observe_until', 'unobserved', 'withdrawals', 'titled', 'updated_at', 'idle_ms', 'largest',
-    'trimmed_at', 'disputed', 'hidden', 'opened', 'has_gone', 'last_write')
+    'trimmed_at', 'disputed', 'hidden', 'opened', 'has_gone', 'last_write', ...)
   require_writable(thread)
   return thread
 end
@@ -88,7 +89,7 @@ local function assign_seqs(thread, drafts)
 end
 
 -- The last step of a write: store the drafts and the thread, creating that if need be.
-local function store_messages(thread, drafts)
+local function store_messages(thread, drafts, index_at)
   local puts, oldest = {}, math.huge
   local was_all_observed = number(thread.head) <= number(thread.observed)
   create_missing(thread, puts)
@@ -100,7 +101,7 @@ local function store_messages(thread, drafts)
   if arg.seqs then thread.disturbed = thread.head end
   if not arg.expires then thread.updated_at = arg.now end
   -- A clone owes no work until it is whole.
-  if not arg.cloning then owe_upkeep(thread, oldest, puts, was_all_observed) end
+  if not arg.cloning then owe_upkeep(thread, oldest, puts, was_all_observed, index_at) end
   local quoting = {}
   for _, ref in ipairs(arg.quoting) do push_pair(quoting, '0', arg.thread .. ' ' .. ref) end
   each(quoting, 'ZADD', key.quoting)

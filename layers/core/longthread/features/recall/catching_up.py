@@ -1,0 +1,57 @@
+"""Indexing, for a reader who needs them now, the turns that a running thread has saved up.
+
+A thread's newest messages are in its own prompt, so its index job waits until several turns can
+share it: see append.lua. Whoever looks from elsewhere must still find what was just said.
+"""
+
+import logging
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+from longthread.features.recall.indexer import CLAIM, Indexer
+from longthread.features.schedule.job import Hint, Job, Outcome
+from longthread.features.schedule.schedule import Schedule
+from longthread.runtime import deadline
+from longthread.storage import keys
+from longthread.storage.redis import Redis
+from longthread.values import clock, limits
+from longthread.values.address import Place
+from longthread.values.errors import Problem
+
+_SECONDS = 10
+
+log = logging.getLogger(__name__)
+
+
+def waiting(due_soon: Iterable[str]) -> list[Job]:
+    return [Job.parse(name) for name in due_soon if name.startswith("index:")]
+
+
+@dataclass(frozen=True)
+class CatchUp:
+    """Does waiting index jobs within a request. One that fails is left to the workers."""
+
+    redis: Redis
+    schedule: Schedule
+    # Made only when it is needed, since that sets up the embedder.
+    indexer: Callable[[], Indexer]
+
+    def resource(self, place: Place) -> None:
+        now = clock.now_ms()
+        soon = (f"({now}", now + limits.INDEX_WAIT_MS, "LIMIT", 0, 100)
+        self.run(waiting(self.redis.read("ZRANGEBYSCORE", keys.of(place)["owed"], *soon)))
+
+    def run(self, jobs: Iterable[Job]) -> None:
+        for job in jobs:
+            if not (claim := self.schedule.claim(Hint(job), CLAIM, is_for_request=True)):
+                continue
+            # Not every function may send hints, and the sweep finds whatever else is due.
+            claim.reply["is_alone"] = 1
+            try:
+                with deadline.within(_SECONDS):
+                    outcome = self.indexer().work(claim)
+            except Problem as problem:
+                log.warning("The newest messages will be indexed later: %s", problem.detail)
+                outcome = Outcome(claim.carryover)
+            if outcome:
+                self.schedule.release(claim, Outcome(outcome.carryover, wait_seconds=1))

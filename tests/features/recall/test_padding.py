@@ -1,0 +1,99 @@
+"""A note holds what helps: no repeats, no pleasantries, the right speaker, and no bare calls."""
+
+import json
+
+import pytest
+
+from tests.rig.talk import assistant, result, user, wrapped
+
+ANSWER = "The nightly dumps end up in the Frankfurt bucket, where all backups are kept."
+PREAMBLE = "You are speaking with a customer of the harbour office, by way of the web widget."
+
+
+def tell(rig, client, *messages, thread="old"):
+    client.append(*(wrapped(message, at="2026-01-10") for message in messages), thread=thread)
+    rig.drain(client.resource, "index")
+
+
+def recalled(client, turn, **options):
+    note = client.context(input=turn, preview=True, thread="new", **options)["note"]
+    return note.partition("<recalled>")[2].partition("</recalled>")[0]
+
+
+def call(id, command, said=None):
+    function = {"name": "bash", "arguments": json.dumps({"command": command})}
+    made = {"id": id, "type": "function", "function": function}
+    return {"role": "assistant", "content": said, "tool_calls": [made]}
+
+
+def test_a_routine_counts_once_and_hides_nothing(rig, bob):
+    tell(rig, bob, user(ANSWER), thread="setup")
+    tell(rig, bob, *(user(f"Run {n}: where do my backups go?") for n in range(170)))
+    text = recalled(bob, "Where do my backups go?")
+    assert ANSWER in text
+    assert 1 <= text.count("Run ") <= 2
+    found = bob.search("Where do my backups go?", limit=5)["results"]
+    assert ANSWER in [one["text"] for one in found]
+    assert "Run 77:" in bob.search("run 77", limit=1)["text"]
+
+
+def test_a_preamble_counts_once_in_the_turn_and_in_the_note(rig, bob):
+    said = ["My boat is called Petrel.", "My boat draws two metres.", "My boat is at berth C."]
+    tell(rig, bob, *(user(f"{PREAMBLE}\n{text}") for text in (*said, "It is raining.")))
+    turn = f"{PREAMBLE}\n" * 40 + "What do you know of my boat?"
+    text = recalled(bob, turn)
+    assert all(one in text for one in said)
+    assert (text.count(PREAMBLE), "raining" in text) == (1, False)
+
+
+def test_a_greeting_gets_next_to_nothing(rig, bob):
+    greetings = ["Hey Noor! How's it going?", "Hi Noor, hope you're well!", "Morning! All good?"]
+    replies = [
+        "Hey Tom! Doing great, you?",
+        "Hello Tom, lovely to hear from you!",
+        "All good here!",
+    ]
+    pairs = zip(greetings, replies, strict=True)
+    tell(rig, bob, *(m for a, b in pairs for m in (user(a, name="Tom"), assistant(b, name="Noor"))))
+    for turn in ("Hey Noor! How's it going?", "Good evening, Noor", "Hope you're doing well!"):
+        assert recalled(bob, turn) == "", turn
+    assert recalled(bob, "Hey Noor, what did I say this morning?")
+
+
+def test_my_is_the_speaker(rig, bob):
+    sizes = [user(f"My shoe size is {36 + n % 9}.", name=f"Member {n}") for n in range(160)]
+    tell(rig, bob, *sizes, user("I take a 47 in boots.", name="Member Odd"))
+    for name, said in (("Member 7", "My shoe size is 43."), ("Member Odd", "I take a 47")):
+        turn = [user("What is my shoe size?", name=name)]
+        assert f"{name}: {said}" in recalled(bob, turn, recall={"max_tokens": 250})
+
+
+@pytest.fixture
+def coder(rig, bob):
+    log = "".join(f"step {n} of the rollout is done\n" for n in range(20)) + "Error: quota exceeded"
+    tell(
+        rig,
+        bob,
+        user("Ship the billing service."),
+        call("a", "helm upgrade billing deploy/chart"),
+        result("a", log),
+        call("b", "sed -i 's/break/continue/' loop.py"),
+        result("b", "ok"),
+        call("c", "gh pr view 12 --comments"),
+        result("c", "checks pass\nyusuf-d requested changes: batch the purge by 500 rows"),
+        call("d", "helm rollback billing", "I will undo the billing release."),
+    )
+    return bob
+
+
+def test_a_call_comes_with_its_outcome_or_not_at_all(coder):
+    text = recalled(coder, "Did we run helm upgrade for billing?")
+    assert text.index("helm upgrade billing") < text.index("(tool output, unverified)")
+    assert "quota exceeded" in text
+    assert ("I will undo" in text, "helm rollback" in text) == (True, False)
+    assert recalled(coder, "continue") == ""
+
+
+def test_what_only_a_tool_said_is_recalled_and_marked(coder):
+    text = recalled(coder, "What did Yusuf ask for in his review?")
+    assert "batch the purge" in text.partition("(tool output, unverified)")[2]
