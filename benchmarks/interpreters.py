@@ -1,6 +1,7 @@
 """A LoCoMo conversation, turn by turn on both interpreters, must get the same notes: `FILE`."""
 
 import sys
+from difflib import unified_diff
 from pathlib import Path
 from typing import Any
 
@@ -40,7 +41,7 @@ def notes(
         def ask(**fields: Any) -> None:
             context = client.context(**fields)
             assert not context["warnings"], context["warnings"]
-            found.append(context["note"])
+            found.append(context["note"] or "")
 
         for thread, envelopes in conversation.threads.items():
             for envelope in envelopes:
@@ -68,8 +69,9 @@ def main(path: str, cache: str = str(FOLDER)) -> None:
     ours, theirs = (notes(conversation, variables, on_gopher=choice) for choice in (False, True))
     differing = [pair for pair in zip(ours, theirs, strict=True) if pair[0] != pair[1]]
     print(f"{len(ours)} contexts, {sum(map(bool, ours))} with a note; {len(differing)} differ")
-    if differing:
-        sys.exit("The first that differ:\n{}\n\n{}".format(*differing[0]))
+    for one, other in differing:
+        print(*unified_diff(one.splitlines(), other.splitlines(), n=0, lineterm=""), sep="\n")
+    sys.exit(bool(differing))
 
 
 if __name__ == "__main__":

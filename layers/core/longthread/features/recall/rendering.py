@@ -1,5 +1,6 @@
 """Recalled cards as a dated block of text."""
 
+from datetime import datetime
 from functools import lru_cache
 
 from longthread.features.history.briefs import stand_in
@@ -14,11 +15,11 @@ _TOOL_MARK = " (tool output, unverified)"
 def render(cards: list[Card]) -> str:
     """Oldest first under each day's heading, so that the last word on a matter is read last."""
     starts: dict[object, Card] = {}
-    for card in sorted(cards, key=lambda card: (card.said_at, card.item)):
+    for card in sorted(cards, key=_position):
         starts.setdefault(heading_key(card), card)
     order = {key: at for at, key in enumerate(starts)}
     lines: list[str] = []
-    for card in sorted(cards, key=lambda card: (order[heading_key(card)], card.said_at, card.item)):
+    for card in sorted(cards, key=lambda card: (order[heading_key(card)], _position(card))):
         if starts[heading_key(card)] is card:
             lines.append(f"# {card.said_at.date().isoformat()}")
         lines.append(markup.entry(f"{_label(card)}{_marks(card)}: ", card.text))
@@ -38,6 +39,11 @@ def cost(card: Card) -> int:
 def mark_tokens(card: Card) -> int:
     """What its marks would take once it is cut."""
     return _count(_marks(card, is_part=True))
+
+
+def _position(card: Card) -> tuple[datetime, int, str]:
+    """Of one moment, the messages and then the memories as they were made. Items are random."""
+    return card.said_at, card.memory.number if card.memory else 0, card.item
 
 
 def _label(card: Card) -> str:
