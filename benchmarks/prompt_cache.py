@@ -8,6 +8,7 @@ to what `arguments()` gives its SDK.
 import argparse
 from itertools import pairwise
 from pathlib import Path
+from statistics import mean
 from typing import Any
 
 from benchmarks import locomo
@@ -18,6 +19,8 @@ from tests.rig.talk import assistant, calls, result
 
 GPT, CLAUDE = "gpt-6.1-terra", "claude-haiku-5-5"
 EARLIER_SESSIONS = 4
+# Half of the default budget.
+LONG_TOKENS = 8_000
 TOOL_STEPS, TOOLS_EVERY = 12, 30
 
 
@@ -32,7 +35,7 @@ def replay(path: Path) -> dict[str, list[tuple[Usage, Usage]]]:
         if (pair[0]["role"], pair[1]["role"]) == ("user", "assistant")
     ]
     caches = OpenAICache(), OpenAICache(), AnthropicCache()
-    firsts, noted = [], 0
+    firsts, notes = [], []
     with running(by_hand=True) as rig:
         memory = Longthread(rig.stack.url, rig.stack.root_key).resource("alice")
 
@@ -53,16 +56,22 @@ def replay(path: Path) -> dict[str, list[tuple[Usage, Usage]]]:
         for number, (request, answer) in enumerate(turns, 1):
             prompt, usages = ask(request["content"])
             firsts.append(usages)
-            noted += bool(prompt.note)
+            notes.append(prompt.tokens.note)
             for step in range(0 if number % TOOLS_EVERY else TOOL_STEPS):
                 ask([*calls(id := f"c{number}_{step}"), result(id, "Nothing new.")])
             memory.append(assistant(answer["content"]))
             if number % 10 == 0:
                 rig.drain("alice", "index")
-    print(f"{len(turns)} turns, {noted} with a note; the last has {firsts[-1][0].total} tokens")
+    prompts = [usages[0].total for usages in firsts]
+    print(
+        f"{len(turns)} turns; a prompt has {mean(prompts):.0f} tokens, its note {mean(notes):.0f}"
+    )
     marked, unmarked, claude = (list(pairwise(usages)) for usages in zip(*firsts, strict=True))
     return {
         "OpenAI, with the model named": marked,
+        f"The same, from {LONG_TOKENS} tokens on": [
+            pair for pair in marked if pair[0].total >= LONG_TOKENS
+        ],
         "OpenAI, without": unmarked,
         "Anthropic": claude,
         f"Anthropic, after {TOOL_STEPS} tool steps": claude[TOOLS_EVERY - 1 :: TOOLS_EVERY],

@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+import operator
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, TypeAlias
@@ -116,7 +117,8 @@ class Conversation(Generic[Native]):
     async def prompt(self, own: Sequence[Native], sent: Sequence[Native]) -> Prompt[Native]:
         """`own` is the framework's conversation, and `sent` what earlier hooks have made of it."""
         progress, originals = self.progress, self._dialect.pieces(own)
-        pieces = as_sent(originals, self._dialect.pieces(sent))
+        is_untouched = len(own) == len(sent) and all(map(operator.is_, own, sent))
+        pieces = originals if is_untouched else as_sent(originals, self._dialect.pieces(sent))
         envelopes = self._new_envelopes(originals, pieces)
         if self._is_under_way(originals):
             context = await self._after_step(envelopes)

@@ -1,7 +1,9 @@
 """LangChain's messages, to and from the Chat Completions messages that are stored."""
 
 import json
+import weakref
 from collections.abc import Sequence
+from copy import deepcopy
 
 from langchain_core.messages import (
     AIMessage,
@@ -18,6 +20,11 @@ from longthread.adapters._reply_outline import Slot, outline, outlined
 from longthread.client.replies import JsonObject
 
 _FRAMEWORK = "langchain"
+_ROLES = {
+    **dict.fromkeys(("human", "HumanMessageChunk"), "user"),
+    **dict.fromkeys(("ai", "AIMessageChunk"), "assistant"),
+    **dict.fromkeys(("tool", "ToolMessageChunk"), "tool"),
+}
 _THOUGHTS = ("thinking", "redacted_thinking", "reasoning", "reasoning_content")
 # By the type of a call's block: where it has the call's id, and where its arguments.
 _CALLS = {
@@ -28,6 +35,7 @@ _CALLS = {
 _FILES = ("image", "image_url", "audio", "video", "file", "image_generation_call")
 # What the stored message says in its own fields.
 _SAID_ELSEWHERE = ("tool_calls", "function_call", "refusal", "parsed", "audio", "reasoning_content")
+_replies: dict[int, tuple[object, JsonObject]] = {}
 
 
 def _pieces(messages: Sequence[AnyMessage]) -> list[Piece[AnyMessage]]:
@@ -36,7 +44,7 @@ def _pieces(messages: Sequence[AnyMessage]) -> list[Piece[AnyMessage]]:
         Piece(
             message.id or str(id(message)),
             message,
-            _role(message),
+            _ROLES.get(message.type),
             _stored,
             is_synthetic="lc_source" in message.additional_kwargs,
         )
@@ -44,25 +52,32 @@ def _pieces(messages: Sequence[AnyMessage]) -> list[Piece[AnyMessage]]:
     ]
 
 
-def _role(message: AnyMessage) -> str | None:
-    if isinstance(message, AIMessage):
-        return "assistant"
-    if isinstance(message, ToolMessage):
-        return "tool"
-    return "user" if isinstance(message, HumanMessage) else None
-
-
 def _stored(message: AnyMessage) -> JsonObject:
     if isinstance(message, AIMessage):
-        calls = {"tool_calls": list(map(_call, message.tool_calls))} if message.tool_calls else {}
-        names = ("reasoning_content", "refusal")
-        beside = {name: said for name in names if (said := message.additional_kwargs.get(name))}
-        text = str(message.text)
-        return {"role": "assistant", **calls, "content": text} | beside | _outline(message)
+        return _known_reply(message)
     if isinstance(message, ToolMessage):
         return {"role": "tool", "tool_call_id": message.tool_call_id, "content": _content(message)}
     name = {"name": message.name} if message.name else {}
     return {"role": "user", **name, "content": _content(message)}
+
+
+def _known_reply(message: AIMessage) -> JsonObject:
+    """A tool loop shows the same replies at each step, so each is converted once while it lives."""
+    key, state = id(message), (message.content, message.tool_calls)
+    if key not in _replies:
+        weakref.finalize(message, _replies.pop, key)
+    elif _replies[key][0] == state:
+        return _replies[key][1]
+    # With a copy, since a hook may change the message in place.
+    _replies[key] = deepcopy(state), _reply(message)
+    return _replies[key][1]
+
+
+def _reply(message: AIMessage) -> JsonObject:
+    calls = {"tool_calls": list(map(_call, message.tool_calls))} if message.tool_calls else {}
+    names = ("reasoning_content", "refusal")
+    beside = {name: said for name in names if (said := message.additional_kwargs.get(name))}
+    return {"role": "assistant", **calls, "content": str(message.text)} | beside | _outline(message)
 
 
 def _call(call: ToolCall) -> JsonObject:

@@ -4,7 +4,6 @@ import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
-from functools import cached_property
 from typing import Any, Generic, TypeVar
 
 from longthread.client import Context
@@ -16,7 +15,8 @@ _NOTE = re.compile(r"\A<memory_note\b.*?</memory_note>\s*", re.DOTALL)
 _FIRST, _LAST = object(), object()
 
 
-@dataclass(frozen=True)
+# Hundreds are made for each step, and a frozen dataclass takes several times as long to make.
+@dataclass(slots=True)
 class Piece(Generic[Native]):
     """One of a framework's messages. It is converted only if it is new, or in the running turn."""
 
@@ -29,8 +29,9 @@ class Piece(Generic[Native]):
     is_synthetic: bool = False
     # The message as it was before the application's hooks ran.
     original: "Piece[Native] | None" = None
+    _form: JsonObject | None = None
 
-    @cached_property
+    @property
     def stored(self) -> JsonObject:
         """What a hook took out stays out. What it added, as retrieval does, was not said."""
         return self.original.stored if self.original and not self.is_masked else self._converted
@@ -46,10 +47,12 @@ class Piece(Generic[Native]):
     def words(self) -> str:
         return "\n".join(_strings(self._converted))
 
-    @cached_property
+    @property
     def _converted(self) -> JsonObject:
-        converted = self.convert(self.native)
-        return without_note(converted) if self.role == "user" else converted
+        if self._form is None:
+            converted = self.convert(self.native)
+            self._form = without_note(converted) if self.role == "user" else converted
+        return self._form
 
     def made_of(self, original: "Piece[Native]") -> "Piece[Native]":
         if self.native is original.native:
@@ -125,7 +128,8 @@ def in_prompt(
 
     yield from ((None, native) for native in unstored.pop(_FIRST, ()))
     for at, (id, message) in enumerate(zip(context.message_ids, context.messages, strict=True)):
-        yield from ((None, native) for native in unstored.pop(id, ()))
+        for native in unstored.pop(id, ()):
+            yield None, native
         piece = running.pop(id or "", None)
         bare = without_note(message) if piece and piece.role == "user" else message
         if not (piece and _is_same(bare, piece.stored, fields)):
@@ -158,6 +162,8 @@ def _is_request(piece: Piece[Any]) -> bool:
 
 
 def _is_same(shown: JsonObject, stored: JsonObject, fields: Sequence[str]) -> bool:
+    if shown == stored:
+        return True
     same_content = (shown.get("content") or "") == (stored.get("content") or "")
     return same_content and all(shown.get(field) == stored.get(field) for field in fields)
 

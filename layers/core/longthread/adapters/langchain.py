@@ -1,6 +1,7 @@
 """Memory for LangChain's `create_agent`."""
 
 from collections.abc import Awaitable, Callable
+from copy import deepcopy
 from dataclasses import astuple
 from typing import Annotated, Any, NotRequired, Unpack
 
@@ -125,13 +126,19 @@ class LongthreadMiddleware(AgentMiddleware[_State, Any]):
         self, request: ModelRequest[Any], conversation: Conversation[AnyMessage]
     ) -> ModelRequest[Any]:
         prompt = await conversation.prompt(request.state["messages"], request.messages)
+        messages = list(prompt.messages)
+        # Later middleware may change a message in place, and that must be noticed.
+        for at in prompt.new:
+            prompt.messages[at] = messages[at].model_copy(
+                update={"content": deepcopy(messages[at].content)}
+            )
         # Providers refuse two tools of one name, and the agent's own is the one that would run.
         own = {getattr(tool, "name", None) for tool in request.tools}
         lent = await self._recipe.tools(self._memory_of(request.runtime))
         return request.override(
             model=_watched(request.model, prompt, conversation),
             system_message=_with_system(request.system_message, prompt.system),
-            messages=list(prompt.messages),
+            messages=messages,
             tools=[
                 *request.tools,
                 *(_definition(tool) for tool in lent if tool["name"] not in own),
@@ -221,7 +228,7 @@ def _marker(model: BaseChatModel) -> breakpoints.Marker | None:
 
 def _has_breakpoint(message: AnyMessage) -> bool:
     content = {"content": message.content}
-    return breakpoints.removed(content) != content
+    return not isinstance(message.content, str) and breakpoints.removed(content) != content
 
 
 def _with_system(own: SystemMessage | None, system: str) -> SystemMessage | None:
