@@ -113,7 +113,7 @@ def search(
     limit = options.limit or (None if options.max_tokens else _DEFAULT_LIMIT)
     filters = replace(options.filters, secrets_of=secrets_of)
     finder = Finder(searcher, filters, options.max_tokens, limit, options.min_score)
-    found = finder.find(address.place.whole_resource, query if query.text else None)
+    found = finder.find(address.place, query if query.text else None)
     packed, score = found.packed, 0.0
     results = []
     for hit in packed.hits:
