@@ -19,9 +19,6 @@ from longthread.values import jsontext
 from longthread.values.address import Hidden, Place, agent_digest, thread_mark
 from longthread.values.errors import Fault, Problem
 
-# Stands for the agents of what format 1 stored, which only its threads can tell.
-UNKNOWN_AGENT = "?"
-
 _HIDDEN = Script(__file__, "hidden.lua")
 
 
@@ -55,7 +52,7 @@ def hidden_in(reply: Reply) -> Hidden:
     return Hidden(frozenset(reply.get("hidden", ())), "hidden_have_written" in reply, threads=True)
 
 
-def visible(redis: Redis, place: Place, items: list[Item]) -> list[Item]:
+def visible(place: Place, items: list[Item]) -> list[Item]:
     return [item for item in items if not place.hidden_among(item.agents)]
 
 

@@ -102,7 +102,7 @@ class Reader:
         return lambda seen: [
             card
             for at, cards in started.items()
-            for card in privacy.visible(self._redis, seen.with_shared[at], cards.result())
+            for card in privacy.visible(seen.with_shared[at], cards.result())
         ]
 
 

@@ -223,7 +223,7 @@ class Forgetter:
     def _named(
         self, place: Place, found: list[Record], ids: set[str], thread: str | None
     ) -> list[Record]:
-        visible = privacy.visible(self.stores.redis, place, found)
+        visible = privacy.visible(place, found)
         if len(named := [one for one in visible if thread in (None, one.thread)]) < len(ids):
             raise Problem(Fault.NOT_FOUND, "There is no memory with that id.")
         return named

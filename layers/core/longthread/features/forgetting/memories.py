@@ -79,7 +79,7 @@ def _keep_retired(transaction: Transaction, before: Record) -> None:
 def seen(redis: Redis, place: Place, target: Target, records: list[Record]) -> list[Record]:
     """Those that the asker may see."""
     hidden = Hidden(target.hidden, have_written=True)
-    return privacy.visible(redis, replace(place, hidden=hidden), records)
+    return privacy.visible(replace(place, hidden=hidden), records)
 
 
 def holders(

@@ -143,7 +143,7 @@ class MemoryReader:
 
     def find(self, place: Place, ids: Sequence[str]) -> list[Record]:
         records = Transaction(self._redis, place).load_ids(ids)
-        return privacy.visible(self._redis, place, [record.current for record in records])
+        return privacy.visible(place, [record.current for record in records])
 
     def get(self, place: Place, ids: Sequence[str]) -> list[Record]:
         records = self.find(place, ids)
@@ -181,7 +181,7 @@ class MemoryReader:
         key = keys.of(place)["resource_active"]
         first = map(Line.load, self._redis.read("ZRANGEBYSCORE", key, FIRST_RANK, "+inf"))
         items = (line.item for line in profile.in_order(first, sections))
-        records = privacy.visible(self._redis, place, Transaction(self._redis, place).load(items))
+        records = privacy.visible(place, Transaction(self._redis, place).load(items))
         memories = list(takewhile(Room().fits, map(Memory.of, records)))
         text = profile.render(record.line for record in records[: len(memories)])
         return Profile(text=text, tokens=tokens.count(text), items=memories)
@@ -200,7 +200,7 @@ class MemoryReader:
                 id for it in level for id in it.predecessors if id not in ancestors
             )
         relatives = (parents, transaction.load_ids(record.children), [*ancestors.values()])
-        parents, children, older = (privacy.visible(self._redis, place, it) for it in relatives)
+        parents, children, older = (privacy.visible(place, it) for it in relatives)
         return Family(record, parents, children, older, not level)
 
     def entities(self, place: Place, limit: int, offset: int) -> Page[Entity]:
@@ -211,7 +211,7 @@ class MemoryReader:
         items: list[Entity] = []
         room = Room()
         for at, (name, records) in enumerate(self._naming(place, list(counts))):
-            shown = privacy.visible(self._redis, place, records)
+            shown = privacy.visible(place, records)
             if not shown:
                 continue
             count = len(shown) if len(shown) < len(records) else int(counts[name])
@@ -241,7 +241,7 @@ class MemoryReader:
         while positions := listing.Range(place, tags, _BATCH, before=before).read(self._redis):
             items = list(map(listing.item_at, positions))
             stored = self._redis.get_many([keys.card(item) for item in items])
-            records = privacy.visible(self._redis, place, [Record.load(it) for it in stored if it])
+            records = privacy.visible(place, [Record.load(it) for it in stored if it])
             shown = {record.item: record.current for record in records}
             yield from zip(positions, map(shown.get, items), strict=True)
             if len(positions) < _BATCH:

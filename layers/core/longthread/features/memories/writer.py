@@ -95,7 +95,7 @@ class MemoryWriter:
         place, settings = address.place, self._agents.at(address).observation
 
         def find(transaction: Transaction) -> Record:
-            if not (found := privacy.visible(self._redis, place, transaction.load_ids([id]))):
+            if not (found := privacy.visible(place, transaction.load_ids([id]))):
                 raise Problem(Fault.NOT_FOUND, "There is no memory with that id.")
             return found[0]
 
@@ -209,7 +209,7 @@ class MemoryWriter:
             raise Problem(Fault.FORBIDDEN, detail)
 
     def _require_visible(self, place: Place, records: list[Record]) -> None:
-        if privacy.visible(self._redis, place, records) != records:
+        if privacy.visible(place, records) != records:
             raise Problem(Fault.NOT_FOUND, "There is no memory with that id.")
 
     def _have_changed(self, sources: Mapping[str, str]) -> bool:

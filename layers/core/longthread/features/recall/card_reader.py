@@ -46,7 +46,7 @@ def read_cards(
     }
     reply = redis.run(_CARDS, named, args)
     stored = zip(points, reply["cards"], strict=True)
-    cards = privacy.visible(redis, place, [Card.load(point, it) for point, it in stored if it])
+    cards = privacy.visible(place, [Card.load(point, it) for point, it in stored if it])
     fades_at, now = pairs(reply["fades_at"]), clock.now_ms()
     corrections = pairs(reply["corrections"])
     for card in cards:

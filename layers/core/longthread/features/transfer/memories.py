@@ -32,7 +32,7 @@ def read_memories(
     """Those that exist and are not being deleted, by their numbers."""
     stored = redis.get_many([keys.card(item) for item in items])
     loaded = [Record.load(text).as_of(as_of) for text in stored if text]
-    if not (records := privacy.visible(redis, place, loaded)):
+    if not (records := privacy.visible(place, loaded)):
         return {}
     fresh = redis.read("ZMSCORE", keys.of(place)["fresh"], *(record.item for record in records))
     living = set(find_sources(redis, place, records).items.values())
@@ -147,7 +147,7 @@ def restore_memories(
             linked = transaction.load_ids(
                 id for it in batch for id in (it.id, *it.parents, *it.supersedes)
             )
-            seen = {it.id for it in privacy.visible(redis, place, linked)}
+            seen = {it.id for it in privacy.visible(place, linked)}
             transaction.marks_of(sources.generations)
             destination = Destination(transaction, sources, {it.id for it in linked} - seen)
             for record in batch:
