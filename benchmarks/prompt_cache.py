@@ -15,13 +15,19 @@ from benchmarks import locomo
 from longthread import Context, Longthread
 from tests.rig.prompt_caches import AnthropicCache, OpenAICache, Usage
 from tests.rig.stack import running
-from tests.rig.talk import assistant, calls, result
 
 GPT, CLAUDE = "gpt-6.1-terra", "claude-haiku-5-5"
 EARLIER_SESSIONS = 4
 # Half of the default budget.
 LONG_TOKENS = 8_000
 TOOL_STEPS, TOOLS_EVERY = 12, 30
+
+
+def tool_step(id: str) -> list[dict[str, str]]:
+    return [
+        {"type": "function_call", "call_id": id, "name": "look", "arguments": "{}"},
+        {"type": "function_call_output", "call_id": id, "output": "Nothing new."},
+    ]
 
 
 def replay(path: Path) -> dict[str, list[tuple[Usage, Usage]]]:
@@ -58,8 +64,8 @@ def replay(path: Path) -> dict[str, list[tuple[Usage, Usage]]]:
             firsts.append(usages)
             notes.append(prompt.tokens.note)
             for step in range(0 if number % TOOLS_EVERY else TOOL_STEPS):
-                ask([*calls(id := f"c{number}_{step}"), result(id, "Nothing new.")])
-            memory.append(assistant(answer["content"]))
+                ask(tool_step(f"c{number}_{step}"))
+            memory.append({"role": "assistant", "content": answer["content"]})
             if number % 10 == 0:
                 rig.drain("alice", "index")
     prompts = [usages[0].total for usages in firsts]

@@ -4,6 +4,7 @@ import hashlib
 import json
 from dataclasses import dataclass, field
 from functools import cache
+from typing import Any
 
 from longthread.runtime import tokens
 
@@ -21,7 +22,7 @@ class Usage:
     written: int
 
     @property
-    def cost(self):
+    def cost(self) -> float:
         """In tokens at the full price. Both providers take 0.1 for a read and 1.25 for a write."""
         return self.total - 0.9 * self.read + 0.25 * self.written
 
@@ -39,9 +40,9 @@ class Block:
 class Cache:
     """One account's cache, in which nothing expires."""
 
-    written: set = field(default_factory=set)
+    written: set[str] = field(default_factory=set)
 
-    def send(self, request):
+    def send(self, request: dict[str, Any]) -> Usage:
         blocks = self.blocks(request)
         assert sum(block.is_marked for block in blocks) <= MOST_MARKS
         digest, total, prefixes = hashlib.sha256(), 0, []
@@ -98,5 +99,9 @@ def _blocks(role, content):
             blocks[-1].is_marked = True
             continue
         bare = {name: value for name, value in block.items() if name not in MARKS}
-        blocks.append(Block(role, bare.get("text", bare), is_marked=bare != block))
+        is_marked = bare != block
+        # A result's text is short for one block of text.
+        if isinstance(bare.get("content"), str):
+            bare["content"] = [{"type": "text", "text": bare["content"]}]
+        blocks.append(Block(role, bare.get("text", bare), is_marked))
     return blocks

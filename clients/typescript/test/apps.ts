@@ -16,6 +16,7 @@ import { longthreadMemory } from "../src/mastra/index.ts";
 import { chatWith } from "./chat.ts";
 import { client, until } from "./rig.ts";
 
+const MOST_STEPS = 500;
 const REMINDER = { role: "user", content: [{ type: "text", text: "Mind the tide." }] };
 
 function masked(value) {
@@ -49,7 +50,7 @@ function sdkSettings({ model, rule }) {
     },
   };
   const tools = { book: sdk.tool(booking(rule)) };
-  return { model, tools, stopWhen: sdk.isStepCount(5), onError() {}, ...own[rule] };
+  return { model, tools, stopWhen: sdk.isStepCount(MOST_STEPS), onError() {}, ...own[rule] };
 }
 
 function aiSdk(app) {
@@ -136,7 +137,7 @@ function mastra(app) {
   const storage = new InMemoryStore();
   const own = new MockMemory({ storage });
   const where = { memory: { resource: app.memory?.address.resource ?? "bare", thread: "main" } };
-  const options = { ...where, ...(app.rule === "stop after a tool" && { maxSteps: 1 }) };
+  const options = { ...where, maxSteps: app.rule === "stop after a tool" ? 1 : MOST_STEPS };
   const history = [];
   let paused: object;
 

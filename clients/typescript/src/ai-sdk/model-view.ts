@@ -32,6 +32,7 @@ export async function modelView(
   const messages = await Promise.all(chat.map((own) => withModelOutputs(own, tools, outputs)));
   const view: ModelView = { messages, opening: [], before: [], after: [] };
   const [asked, shown] = [requestsIn(chat), requestsIn(sent)];
+  const latest = asked.at(-1);
   // From the end, since an application may send only the latest turns.
   let end = sent.length;
   let ownEnd = chat.length;
@@ -41,10 +42,10 @@ export async function modelView(
     const spare = Math.max(shown.length - asked.length, 1);
     const candidates = shown.slice(-spare).map((position) => sent[position] as Json);
     const start = sent.lastIndexOf(counterpart(own, candidates) as ModelMessage, end - 1);
-    const added = shown.splice(shown.indexOf(start)).slice(1);
+    const added = shown.splice(shown.lastIndexOf(start)).slice(1);
     const extras = added.map((position) => sent[position] as ModelMessage);
     if (end === sent.length) view.after = extras;
-    else if (ownEnd === requestsIn(chat).at(-1)) view.before = extras;
+    else if (ownEnd === latest) view.before = extras;
 
     const request = sent[start] as Json;
     if (isMasked(own, request) || isMasked(request, own)) messages[at] = withContent(own, request);

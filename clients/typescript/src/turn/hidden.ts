@@ -49,6 +49,7 @@ export function withParts(message: Json, parts: Json[]): Json {
 
 /** The message among `sent` that a hook made of this one. Rebuilding loses its identity. */
 export function counterpart(message: Json, sent: Json[]): Json | undefined {
+  if (sent.length < 2) return sent[0];
   if (sent.includes(message)) return message;
   const words = new Set(textsOf(message).join(" ").split(/\s+/));
   const likeness = (other: Json) => {
