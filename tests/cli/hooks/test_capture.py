@@ -77,11 +77,14 @@ def test_no_secret_is_stored_or_waits(new_chat, ledger, served, monkeypatch, tmp
         chat.prompt(f"Deploy with {TOKEN}")
         # Where the output is cut, half a key would no longer be known for one.
         chat.step("Bash", {"command": "env"}, "x " * 240 + TOKEN + " y" * 2_000)
+        chat.step(
+            "Bash", {"command": "make"}, "ok\n" * 50_000 + f"error: {TOKEN}\n" + "ok\n" * 50_000
+        )
         chat.step("login", {"password": "Tide4pool9"}, "Welcome")
     waiting = (tmp_path / "longthread/hooks.sqlite").read_bytes().decode("latin-1")
     chat.reply(f"I used {TOKEN}.")
     kept = json.dumps(ledger.messages(thread=chat.id))
-    assert kept.count("[redacted secret]") == 4 and "Deploy with" in waiting
+    assert kept.count("[redacted secret]") == 5 and "Deploy with" in waiting
     assert not any(secret in kept + waiting for secret in ("ghp_", "Tide4pool9"))
 
 

@@ -66,7 +66,7 @@ def check_backlog(services: Services) -> Result:
 def _stuck(job: Job, waited_ms: float, last_error: str | None) -> Result:
     detail = f"A job ({job.kind}) has been due for {_minutes(waited_ms)}."
     if last_error:
-        remedy = "Mend that, and it resumes by itself. `longthread status` shows the resource."
+        remedy = "Mend that, and it resumes by itself."
         return warning(f"{detail} Its last error: {json.loads(last_error)['detail']}", remedy)
     remedy = "Unless a large import is under way, check the observe function's triggers and log."
     return warning(detail, remedy)

@@ -77,7 +77,7 @@ def command(arguments: Arguments) -> None:
         # Warms an instance, and shows a store that does not answer before a user's request does.
         show(_banner(stack, link, service.resource("-").status().model))
         if not is_first:
-            show(_SECOND.format(url=stack.url))
+            show(hints.runnable(_SECOND.format(url=stack.url)))
 
 
 def _command_line(arguments: Arguments) -> str:

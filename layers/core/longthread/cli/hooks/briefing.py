@@ -65,9 +65,9 @@ def handover(service: Service, chat: Chat, prompt: str) -> Told:
 
 def recall(service: Service, chat: Chat, prompt: str, room: int) -> Told:
     """What clearly bears on the prompt, and is new to the chat."""
-    if not _NAMES_A_TOPIC.search(prompt):
-        return Told("", [])
     query = masked(prompt[: 2 * _QUERY_CHARACTERS])[:_QUERY_CHARACTERS]
+    if not _NAMES_A_TOPIC.search(query):
+        return Told("", [])
     fields = {"query": query, "limit": _RESULTS, "min_score": _ANY_SCORE}
     results = service.send("POST", "search", resource=chat.resource, **fields)["results"]
     given: list[str] = []

@@ -10,23 +10,25 @@ from longthread.values import jsontext
 from longthread.values.jsontext import Json, JsonObject
 
 _SAID_CHARACTERS, _ARGUMENT_CHARACTERS, _OUTPUT_CHARACTERS = 400_000, 600, 1_500
-# Masking comes before cutting, which could leave half a key. This much is masked of each end.
-_MASKED_CHARACTERS = 100_000
+# A third of it is more than the longest private key.
+_MARGIN_CHARACTERS = 24_000
 _HARNESS_TAGS = (
     r"system[-_]reminder|hook_context|session_context|ide_\w+|(?:task|subagent)[-_]notification"
     r"|local-command-\w+|bash-(?:input|stdout|stderr)|(?:teammate|agent)-message|turn_aborted"
     r"|user-prompt-submit-hook|environment_context|user_instructions|user_shell_command|skill"
     r"|hook_prompt|memory|memory_note|recalled"
 )
+# Never past the tag's next opening, so that a prompt full of those takes linear time.
+_TO_ITS_END = r"(?:[^<]++|<(?!/?\1[ >]))*+</\1>"
 # Each opens a line, so a person can still write about one.
 _NOT_TYPED = re.compile(
-    rf"(?ms)^[ \t]*(?:<({_HARNESS_TAGS})(?: [^>\n]*)?>.*?</\1>\s*)+"
+    rf"(?ms)^[ \t]*(?:<({_HARNESS_TAGS})(?: [^>\n]*)?>{_TO_ITS_END}\s*)+"
     r"|^--- Content from referenced files ---$.*"
     r"|\A# AGENTS\.md instructions.*|\A# Context from my IDE.*?^## My request[^\n]*"
     r"|\A\[Request interrupted by user[^\n]*|\A\s*/[\w:-]+\s*\Z"
     r"|\AThis session is being continued from a previous conversation.*"
 )
-_ADDED_AFTER = re.compile(r"(?s)<(hook_context|system-reminder)>.*?</\1>\s*\Z")
+_ADDED_AFTER = re.compile(rf"<(hook_context|system-reminder)>{_TO_ITS_END}\s*\Z")
 # The files themselves are in the repository, so of these tools only the call is kept.
 _OF_FILES = re.compile(
     r"(?i)(multi|notebook)?(read|write(?!_stdin)|edit)|(replace|grep|glob|ls|view)(_|$)"
@@ -39,7 +41,7 @@ _OURS = re.compile(
 )
 _OUR_COMMAND = re.compile(r"(^|[\s/;|&(])longthread +[a-z]")
 _OUTPUTS = ("error", "stdout", "stderr", "returnDisplay", "output", "content", "text", "result")
-_STANDS_OUT = re.compile(r"(?m)^.*\b(FAIL(ED)?|\w*Error|ERROR|error|panic|fatal)\b.*")
+_STANDS_OUT = re.compile(r"FAIL|Error\b|ERROR|\b(error|panic|fatal)\b")
 
 
 def typed(prompt: str) -> str:
@@ -114,12 +116,17 @@ def _text_of(output: Json) -> str:
 
 
 def _kept(text: str, most: int) -> str:
-    """Masked, and if it is too long: its start, the lines that tell of a failure, and its end."""
-    if len(text) > 2 * (end := max(most, _MASKED_CHARACTERS)):
-        text = f"{text[:end]}\n{text[-end:]}"
-    if len(text := masked(text)) <= most:
+    """Masked, and within about `most` characters."""
+    # A cut can leave half a key, which no rule knows. So the first cut is far from the second.
+    return _abridged(masked(_abridged(text, most + _MARGIN_CHARACTERS)), most)
+
+
+def _abridged(text: str, most: int) -> str:
+    """Its start, its end, and the whole lines between them that tell of a failure."""
+    if len(text) <= most:
         return text
-    third = most // 3
-    lines = (line[0][:200] for line in _STANDS_OUT.finditer(text[third:-third]))
-    middle = "\n".join(dict.fromkeys(lines))[:third]
-    return "\n[…]\n".join(filter(None, (text[:third], middle, text[-third:])))
+    third, telling, size = most // 3, dict[str, None](), 0
+    for line in filter(_STANDS_OUT.search, text[third:-third].split("\n")[1:-1]):
+        if line not in telling and size + len(line) <= third:
+            telling[line], size = None, size + len(line) + 1
+    return "\n[…]\n".join(filter(None, (text[:third], "\n".join(telling), text[-third:])))
