@@ -24,6 +24,15 @@ def assert_nowhere(watched, client, *words):
         assert word.lower() not in watched.stored() + watched.sent()
 
 
+def test_a_new_setting_holds_for_the_very_next_query(watched, carol, agent):
+    carol.append(user("My sister moved to Ghent."), agent=agent, thread="earlier")
+    watched.drain(carol.resource)
+    carol.context(agent=agent, input="Where does my sister live these days?")
+    carol.put("agents", agent=agent, redact=["emails"])
+    carol.context(agent=agent, input="Where does my sister, ann@example.com, live these days?")
+    assert "my sister, [" in watched.sent() and "ann@example.com" not in watched.sent()
+
+
 def test_it_is_off_by_default(carol):
     assert "redacted" not in carol.append(user(KEY))
     assert carol.messages()[0]["message"] == user(KEY)

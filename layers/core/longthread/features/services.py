@@ -19,6 +19,7 @@ from longthread.features.recall.indexer import Indexer
 from longthread.features.recall.searcher import Searcher
 from longthread.features.redaction.redactors import Redactors
 from longthread.providers.embedders import Embedder, embedder_for
+from longthread.providers.local_embedder import LOCAL_MODELS
 from longthread.providers.rerankers import reranker_for
 from longthread.runtime.environment import Environment
 from longthread.storage.queues import Queues, SqsQueues
@@ -67,7 +68,9 @@ class Services:
         )
         self.keyring = Keyring(self.redis, env)
         self.agents = Agents(self.redis)
-        self.redactors = Redactors(self.agents)
+        self.redactors = Redactors(
+            self.agents, embeds_locally=env.longthread_embedder in LOCAL_MODELS
+        )
         self.history_reader = HistoryReader(self.redis)
         self.context = ContextBuilder(
             self.redis, self.history_reader, lambda: self.searcher, self.redactors

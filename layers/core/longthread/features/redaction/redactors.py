@@ -4,27 +4,21 @@ A turn's scripts read the agent's settings anyway. So a function goes by what it
 append is refused, before it stores anything, if that has changed since.
 """
 
-import time
-from typing import NamedTuple
-
 from longthread.features.agents.settings import AgentSettings, Redact
 from longthread.features.agents.store import Agents
 from longthread.features.redaction.redactor import Redactor
 from longthread.values.address import Address
 
-_TRUSTED_SECONDS = 30
 _AGENTS_KEPT = 10_000
 
 
-class _Seen(NamedTuple):
-    redact: tuple[Redact, ...]
-    at: float
-
-
 class Redactors:
-    def __init__(self, agents: Agents) -> None:
+    """Gives each agent's redactor: as it is now, or as this function last saw it."""
+
+    def __init__(self, agents: Agents, *, embeds_locally: bool) -> None:
+        self._embeds_locally = embeds_locally
         self._agents = agents
-        self._seen: dict[tuple[str, str], _Seen] = {}
+        self._seen: dict[tuple[str, str], tuple[Redact, ...]] = {}
 
     def current(self, address: Address) -> Redactor:
         return self.saw(address, self._agents.at(address))
@@ -32,16 +26,18 @@ class Redactors:
     def last_seen(self, address: Address) -> Redactor:
         """For a write whose script checks it."""
         seen = self._seen.get((address.place.vault, address.agent))
-        return Redactor(seen.redact) if seen else self.current(address)
+        return self.current(address) if seen is None else Redactor(seen)
 
     def recent(self, address: Address) -> Redactor | None:
-        """For embedding a query while the settings are still being read."""
+        """For embedding a query while the settings are still being read.
+
+        None if the query would leave this process, since the agent may now redact more.
+        """
         seen = self._seen.get((address.place.vault, address.agent))
-        is_trusted = seen and time.monotonic() - seen.at < _TRUSTED_SECONDS
-        return Redactor(seen.redact) if seen and is_trusted else None
+        return Redactor(seen) if seen is not None and self._embeds_locally else None
 
     def saw(self, address: Address, settings: AgentSettings) -> Redactor:
         if len(self._seen) >= _AGENTS_KEPT:
             self._seen.clear()
-        self._seen[address.place.vault, address.agent] = _Seen(settings.redact, time.monotonic())
+        self._seen[address.place.vault, address.agent] = settings.redact
         return Redactor(settings.redact)
