@@ -158,6 +158,34 @@ def test_a_plan_lapses_with_a_date_or_without(rig, bob, model):
     assert f"- (as of {day(-3)}) Moving" in found["text"]
 
 
+def test_a_fact_that_is_merged_with_a_passing_one_outlasts_it(rig, bob, model):
+    flu = {"text": "Has the flu", "expires_at": day(2)}
+    bob.post("memories", memories=[flu, {"text": "Is called Mira"}])
+    reflect(rig, bob, model, {"memories": [{"text": "Ill", "sources": [1, 2], "outdated": []}]})
+    assert active(bob) == ["Ill", "Is called Mira"]
+
+
+def test_a_line_that_expires_with_one_source_leaves_the_others_to_the_prompt(rig, mira, model):
+    flu = {"id": "flu", "text": "Has the flu", "expires_at": day(2)}
+    mira.post("memories", memories=[flu])
+    revise(rig, mira, model, ("identity", "Mira has the flu", "Mira", "flu"))
+    for id in (find(mira, "Mira has the flu")["id"], "flu"):
+        mira.send("PATCH", "memories", id=id, expires_at=day(-1))
+    rig.drain(mira.resource, "fade")
+    assert ("flu" in system(mira), "Mira" in system(mira)) == (False, True)
+
+
+def test_a_stored_fact_follows_the_profile_also_once_it_is_merged(rig, mira, model):
+    mira.post("memories", memories=[{"text": "Account 17"}, {"text": "Gold plan"}])
+
+    def merge(asked):
+        last = len(asked.lines)
+        return {"memories": [{"text": "Gold, 17", "sources": [last - 1, last], "outdated": []}]}
+
+    reflect(rig, mira, model, merge)
+    assert ("Gold, 17" in system(mira), "Likes jazz" in system(mira)) == (True, False)
+
+
 def test_it_keeps_to_its_size_and_never_drops_who_they_are(rig, mira, model, agent):
     mira.put("agents", agent=agent, profile={"max_tokens": 120})
     for sitting in range(3):

@@ -49,6 +49,15 @@ def test_a_speaker_in_a_group_has_the_say_only_over_their_own_words(rig, bob, mo
         assert active(bob) == left
 
 
+def test_an_instruction_binds_only_its_speaker_once_another_has_spoken(rig, bob, model):
+    observe(rig, bob, model, [user(RULE, name="Max")], {"text": RULE, "standing": True})
+    assert "auditor" in system(bob)
+    observe(rig, bob, model, [user("Hello")])
+    for name, holds in (({}, False), ({"name": "Max"}, True)):
+        prompt = bob.context(thread="new", input=[user("Hi", **name)], recall=False, preview=True)
+        assert ("<standing>" in prompt["system"] + prompt["note"]) == holds
+
+
 def test_the_only_speaker_of_a_resource_is_its_user_whatever_their_name(rig, bob, model):
     bob.post("memories", memories=[{"text": "Lives in Oslo"}])
     observe(rig, bob, model, [user("I moved", name="Ana")], replacing("Oslo", "Moved to Porto"))

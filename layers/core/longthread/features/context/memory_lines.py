@@ -62,7 +62,7 @@ class Memories:
 
 
 def by_day(lines: Sequence[Line]) -> str:
-    days = groupby(lines, key=lambda line: line.said_day)
+    days = groupby(lines, key=lambda line: line.said_on)
     return markup.lines(*(f"# {day}\n{undated(said)}" for day, said in days))
 
 
@@ -71,7 +71,7 @@ def undated(lines: Iterable[Line]) -> str:
 
 
 def in_order(lines: Iterable[Line]) -> list[Line]:
-    return sorted(lines, key=lambda line: (line.said_day, line.number, line.first_seq))
+    return sorted(lines, key=lambda line: (line.said_on, line.number, line.first_seq))
 
 
 def _best(lines: Iterable[Line], room: int) -> list[Line]:
@@ -79,16 +79,16 @@ def _best(lines: Iterable[Line], room: int) -> list[Line]:
     chosen: list[Line] = []
     days: set[str] = set()
     for line in lines:
-        needed = _line_cost(line) + (0 if line.said_day in days else _HEADING_TOKENS)
+        needed = _line_cost(line) + (0 if line.said_on in days else _HEADING_TOKENS)
         if needed <= room:
             room -= needed
-            days.add(line.said_day)
+            days.add(line.said_on)
             chosen.append(line)
     return in_order(chosen[::-1])
 
 
 def _cost(name: str, lines: Sequence[Line]) -> int:
-    headings = _HEADING_TOKENS * len({line.said_day for line in lines})
+    headings = _HEADING_TOKENS * len({line.said_on for line in lines})
     return sum(map(_line_cost, lines)) + headings + _framing(name) if lines else 0
 
 

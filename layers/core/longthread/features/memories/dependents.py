@@ -39,6 +39,9 @@ def withdraw(records: Records, wrong: Sequence[Record], spared: Sequence[Record]
         records.set_status(record.item, "archived", _UNFOUNDED)
     lines = lines_on(records, _restated(records, [*wrong, *advice]))
     withdraw_lines(records, [line for line in lines if line.id not in new])
+    # A line expires together with any of its sources, and the others still hold.
+    ids = {record.id for record in wrong}
+    release_sources(records, (it for it in wrong if it.is_view and ids.intersection(it.parents)))
 
 
 def lines_on(records: Records, sources: Iterable[Record]) -> list[Record]:

@@ -32,7 +32,5 @@ def render(lines: Iterable[Line]) -> str:
 
 def _entry(line: Line) -> str:
     # What will pass cannot be understood without its date.
-    marks = ", ".join(
-        filter(None, (f"as of {line.said_day}" * bool(line.expires_ms), line.remarks))
-    )
+    marks = ", ".join(filter(None, (f"as of {line.said_on}" * bool(line.expires_ms), line.remarks)))
     return markup.entry(f"- ({marks}) " if marks else "- ", line.text)

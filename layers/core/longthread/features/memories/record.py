@@ -111,6 +111,8 @@ class Record(Model):
     section: str | None = None
     # The profile has taken it into account, and speaks for it in other threads.
     profiled: bool = False
+    # A reflection that has taken in a fact which the application stored, and is shown as one.
+    keeps_fact: bool = omitted_when_empty(False)
     # The text as it was given, if `text` differs.
     original: str = omitted_when_empty("")
     withheld: tuple[Passage, ...] = omitted_when_empty(())
@@ -137,6 +139,11 @@ class Record(Model):
         return self.kind == "profile" and self.vouched_by is not None and bool(self.parents)
 
     @property
+    def is_given(self) -> bool:
+        """Whether it tells a fact that was stored on purpose, and not on a weaker word."""
+        return (self.kind == "fact" or self.keeps_fact) and self.vouched_by in (None, "user")
+
+    @property
     def given_text(self) -> str:
         return self.original or self.text
 
@@ -155,8 +162,9 @@ class Record(Model):
 
     @property
     def details(self) -> tuple[object, ...]:
-        """All else that an edit may change."""
-        return self.priority, self.standing, self.section, self.occurred_at, self.expires_at
+        """All else that may change, and that its line or its listing shows."""
+        times = self.occurred_at, self.expires_at
+        return self.priority, self.standing, self.section, self.in_company, times
 
     @property
     def threads(self) -> list[str]:
@@ -248,7 +256,7 @@ class Record(Model):
         is_urgent = self.standing or self.priority == "high" or bool(self.corrects)
         return Line(
             item=self.item,
-            kind=self.kind,
+            kind="fact" if self.keeps_fact else self.kind,
             day=_day(self.occurred_at),
             first_seq=min(seqs, default=0),
             text=text,
@@ -325,12 +333,8 @@ class Line(NamedTuple):
         return self.speaker == speaker_digest(name) if name else not self.in_company
 
     @property
-    def said_day(self) -> str:
-        return self.said_on or self.day
-
-    @property
     def remarks(self) -> str:
-        return _remarks(self.vouched_by, self.said_day, self.day, self.text)
+        return _remarks(self.vouched_by, self.said_on, self.day, self.text)
 
 
 def speaker_digest(name: str) -> str:

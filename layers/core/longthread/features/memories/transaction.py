@@ -177,6 +177,9 @@ class Transaction:
         agents = {*new.agents, *(agent for parent in parents for agent in parent.agents)}
         agents.update([agent_digest(new.agent)] if new.agent else ())
         agents.update(self.marks_of([new.thread, *(source.thread for source in new.sources)]))
+        restated = [
+            it for it in parents if new.kind == "reflection" and it.id not in new.supersedes
+        ]
         record = Record.model_validate(
             {
                 **vars(new),
@@ -191,6 +194,7 @@ class Transaction:
                 "supersedes": [it.id for it in outdated],
                 "corrects": _corrected_by(parents if new.kind == "reflection" else (), outdated),
                 "parents": [parent.id for parent in parents],
+                "keeps_fact": any(parent.is_given for parent in restated),
                 "fade_ms": new.fade_ms if new.fades else None,
             }
         )

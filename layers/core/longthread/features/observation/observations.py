@@ -9,7 +9,7 @@ from longthread.features.memories.transaction import NewMemory, Transaction
 from longthread.features.observation import reflection
 from longthread.features.observation.model_work import State
 from longthread.features.observation.replies import Draft
-from longthread.features.observation.vouching import Vouching
+from longthread.features.observation.vouching import SEVERAL, Vouching
 
 
 def add_observations(
@@ -20,6 +20,13 @@ def add_observations(
     known: Sequence[Record],
 ) -> None:
     thread = state.about["id"]
+    if vouching.voice == SEVERAL:
+        # Whoever seemed to be the only speaker was not, and gave instructions for themselves alone.
+        rules = (
+            it for it in state.resource_lines if it.standing and it.speaker and not it.in_company
+        )
+        for rule in transaction.load(line.item for line in rules):
+            transaction.amend(rule, in_company=True)
     for draft in drafts:
         cited, word = [vouching.entries[at] for at in draft.sources], vouching.word(draft)
         memory = NewMemory(

@@ -67,7 +67,10 @@ def merge(
     # A merge is no better than the weakest word in it, and an outsider's may be anywhere in it.
     doubtful = [it for it in parents if it.vouched_by in OUTSIDERS and text != holding[-1].text]
     word = authority.weakest((*doubtful, *holding, *lenders(text, parents, shown)))
-    if not (replaced := [parent for parent in parents if authority.may_retire(word, parent)]):
+    # It expires with the first of its parents, so those that last longer stay beside it.
+    expires_at = min((parent.expires_at for parent in holding if parent.expires_at), default=None)
+    ending = (parent for parent in parents if parent in outdated or parent.expires_at == expires_at)
+    if not (replaced := [parent for parent in ending if authority.may_retire(word, parent)]):
         return None
     entities = {name.casefold(): name for parent in parents for name in parent.entities}
     threads = [name for parent in parents for name in (parent.thread, *parent.stands_in) if name]
@@ -84,7 +87,7 @@ def merge(
         in_company=word.in_company,
         occurred_at=draft.date or holding[-1].occurred_at,
         said_at=parents[-1].said_at,
-        expires_at=min((it.expires_at for it in holding if it.expires_at), default=None),
+        expires_at=expires_at,
         thread=None if across else parents[0].thread,
         thread_generation=None if across else parents[0].thread_generation,
         stands_in=list(dict.fromkeys(threads))[-_STANDS_IN_MOST:] if across else (),
