@@ -141,6 +141,7 @@ bench: .venv/dev $(BUILT)
 	$(BIN)/python -m benchmarks.latency
 	$(WITH_SAM) $(BIN)/python -m benchmarks.cold_start
 	$(BIN)/python -m benchmarks.search_cost
+	$(BIN)/python -m benchmarks.context_cost
 	$(BIN)/python -m benchmarks.long_thread
 	$(BIN)/python -m benchmarks.tools
 	$(BIN)/python -m benchmarks.transfer

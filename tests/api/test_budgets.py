@@ -54,10 +54,12 @@ def one_round(rig, client, n):
         "context, pinning a note", lambda: client.context(input="hi", recall=False, **small)
     )["note"]
     question = f"What colour is my bicycle, for the {n}th time?"
-    assert (
-        "Brompton"
-        in measure("context with recall", lambda: client.context(input=question, **small))["note"]
-    )
+    # Long enough for the query to be embedded before Redis has answered, even on a busy machine.
+    delay = rig.tap.delay_seconds
+    rig.tap.delay_seconds = 10 * delay
+    recalled = measure("context with recall", lambda: client.context(input=question, **small))
+    rig.tap.delay_seconds = delay
+    assert "Brompton" in recalled["note"]
     measure(
         "append", lambda: client.append(wrapped(user(question), f"q{n}"), *calls("c"), result("c"))
     )
@@ -83,7 +85,7 @@ def costs_of(rig, client, first=0):
 
 def test_budgets_hold_and_do_not_grow_with_the_thread_or_the_database(quiet):
     long = fill(quiet, "long", 10_000)
-    # Enough that Vector is asked before Redis has answered, as on a real network.
+    # Enough that requests which go side by side overlap, as on a real network.
     quiet.tap.delay_seconds = 0.04
     baseline, grown = costs_of(quiet, fill(quiet, "short", 100)), costs_of(quiet, long)
     for name, (requests, commands) in BUDGETS.items():
