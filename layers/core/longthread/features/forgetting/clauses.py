@@ -5,7 +5,7 @@ erased goes by `spellings`.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache, lru_cache
 from typing import NamedTuple
 
@@ -70,7 +70,7 @@ def spelling(word: str) -> str:
     return _INFLECTION.sub("", words.fold(word))
 
 
-def sentences(text: str) -> list[list[Clause]]:
+def sentences(text: str, is_wanted: Callable[[str], bool] = bool) -> list[list[Clause]]:
     """Clauses with no terms, such as "it is", are left out."""
     # What was forgotten earlier parts two clauses, as a bar does.
     plain = text.replace(MARK, "|" * len(MARK))
@@ -81,6 +81,7 @@ def sentences(text: str) -> list[list[Clause]]:
             if (terms := terms_of(text[start:end]))
         ]
         for sentence in splitting.sentences(plain)
+        if is_wanted(text[slice(*sentence)])
     )
     return [sentence for sentence in found if sentence]
 

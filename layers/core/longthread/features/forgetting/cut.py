@@ -48,9 +48,9 @@ class Cut:
             if passage.forgetting != undone
             for span in places(text, passage)
         ]
-        own = [span for span, forgetting in spans if forgetting == target.id]
+        own = {span for span, forgetting in spans if forgetting == target.id}
         for start, end in self._found(text, field):
-            if not any(low <= start and end <= high for low, high in own):
+            if (start, end) not in own and not any(a <= start and end <= b for a, b in own):
                 spans.append(((start, end), target.id))
         for span, forgetting in spans:
             for rest in _unerased(text, span, erased):

@@ -31,8 +31,8 @@ class Facts(Model):
     statements: tuple[Statement, ...] = ()
     # Clauses that are known to tell one: the digest of each, and of one of its terms.
     known: dict[str, str] = Field(default={})
-    # Those that tell one where they were said, but are too common to mean the same elsewhere.
-    known_nearby: frozenset[str] = frozenset()
+    # Those of them that tell it wherever they stand. The rest are too common for that.
+    known_anywhere: frozenset[str] = frozenset()
 
     @classmethod
     def of(
@@ -47,29 +47,28 @@ class Facts(Model):
         statements = (Statement.of(text, spared, speakers, cls(salt=salt).hidden) for text in said)
         return cls(salt=salt, statements=tuple(dict.fromkeys(statements)))
 
-    def knowing(self, anywhere: Iterable[Clause], nearby: Iterable[Clause] = ()) -> Self:
-        known = {self.digest(c.wording): self.digest(max(c.terms, key=len)) for c in anywhere}
+    def knowing(self, anywhere: Sequence[Clause], nearby: Sequence[Clause] = ()) -> Self:
+        said = (*anywhere, *nearby)
+        known = {self.digest(c.wording): self.digest(max(c.terms, key=len)) for c in said}
         return type(self)(
             salt=self.salt,
             statements=self.statements,
             known=self.known | known,
-            known_nearby=self.known_nearby | {self.digest(clause.wording) for clause in nearby},
+            known_anywhere=self.known_anywhere | {self.digest(c.wording) for c in anywhere},
         )
 
     def passages(
         self, text: str, field: str = "", *, is_near: bool = False, is_note: bool = False
     ) -> list[Span]:
         """`field` labels the text. A note, such as working memory, is about the user throughout."""
-        if not is_near and self._clues.isdisjoint(self.hidden(terms_of(text))):
-            return []
-        said = sentences(text)
+        said = sentences(text, self._has_a_clue) if self._has_a_clue(text) else []
         if not (is_near or any(self._tells(one, text, field, is_note) for one in said)):
             return []
         return [
             self._trimmed(clause)
             for sentence in said
             for clause in sentence
-            if self._is_known(clause, nearby=True) or self.touches(clause, field)
+            if self.digest(clause.wording) in self.known or self.touches(clause, field)
         ]
 
     def touches(self, clause: Clause, field: str = "") -> bool:
@@ -114,7 +113,7 @@ class Facts(Model):
                 )
             ):
                 return True
-        return any(self._is_known(clause, nearby=False) for clause in sentence)
+        return any(self.digest(clause.wording) in self.known_anywhere for clause in sentence)
 
     def _states(
         self, telling: Sequence[Clause], statement: Statement, said: Terms, is_personal: bool
@@ -160,11 +159,8 @@ class Facts(Model):
         before = clause.text[: next(starts, clause.start) - clause.start]
         return subjects.names_a_subject(undated(before))
 
-    def _is_known(self, clause: Clause, *, nearby: bool) -> bool:
-        if not (self.known or self.known_nearby):
-            return False
-        wording = self.digest(clause.wording)
-        return wording in self.known or (nearby and wording in self.known_nearby)
+    def _has_a_clue(self, text: str) -> bool:
+        return not self._clues.isdisjoint(self.hidden(terms_of(text)))
 
     def _trimmed(self, clause: Clause) -> Span:
         """Without an end that says something else: "at 12 Elm Street | with a peanut allergy"."""

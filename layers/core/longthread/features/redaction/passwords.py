@@ -26,6 +26,7 @@ NUMBER_LABEL = (
     r"cv[vc]2?|security code)\b|geheimzahl|code secret|пин[ -]?код|暗証番号"
 )
 
+_LONGEST = 128
 _IS = (
     r"is|was|are|will be|to(?! (?:my|the|our|your) )|as|'s|"
     r"ist|lautet|war|est|es|era|é|è|este|är|er|on|je|jest|adalah|là|"
@@ -117,7 +118,7 @@ def _span(match: re.Match[str]) -> tuple[int, int]:
 
 
 def _is_password(value: str, match: re.Match[str], *, ends: bool) -> bool:
-    if len(value) < 4 or not is_password(value):
+    if not 4 <= len(value) <= _LONGEST or not is_password(value):
         return False
     form = match.re.pattern
     has_digits, has_letters = any(map(str.isdigit, value)), any(map(str.isalpha, value))
