@@ -146,6 +146,7 @@ bench: .venv/dev $(BUILT)
 	$(BIN)/python -m benchmarks.tools
 	$(BIN)/python -m benchmarks.transfer
 	$(BIN)/python -m benchmarks.client
+	$(BIN)/python -m benchmarks.hooks
 	$(BIN)/python -m benchmarks.refusals
 	$(BIN)/python -m benchmarks.load
 	$(BIN)/python -m benchmarks.scripts
