@@ -6,10 +6,13 @@ import pytest
 
 from infra import reference
 from longthread.storage import keys
+from longthread.storage.format_check import FORMAT_VERSION
 from longthread.values import limits
 from longthread.values.address import Address
+from tests.storage.formats import record
 
 TYPES = {key: type for group in reference.KEYS.values() for key, (type, _) in group.items()}
+WRITTEN_BY = {write: type for type, (_, write) in record.COMMANDS.items()}
 
 
 def row_of(key):
@@ -34,3 +37,8 @@ def test_every_key_has_a_row_and_every_row_a_key():
     assert [key for key in built if not row_of(key)] == []
     fixed = {row for row in TYPES if row[0] in "RT" and "{" not in row}
     assert fixed - set(map(row_of, built)) == set()
+
+
+def test_every_key_of_the_sample_database_is_as_its_row_says():
+    for write, key, *_ in record.load(FORMAT_VERSION)["commands"]:
+        assert TYPES.get(row_of(key)) in (WRITTEN_BY[write], "any"), key

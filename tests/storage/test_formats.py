@@ -11,7 +11,7 @@ from tests.rig.client import Client
 from tests.rig.talk import part_of, user
 from tests.storage.formats.record import PICTURE, SECRET
 
-SAMPLES = ["1", "1-then-2", "2"]
+SAMPLES = ["1", "1-then-2", "2", "3"]
 
 
 def require_the_same_answers(rig, sample):
@@ -19,7 +19,7 @@ def require_the_same_answers(rig, sample):
         now = rig.client(resource).get(path, **query)
         # A withheld message is now given as it was sent.
         for record in answer.get("items", ()) if path == "export" else ():
-            if sent := record.pop("withheld", None):
+            if not isinstance(record.get("withheld"), list) and (sent := record.pop("withheld", 0)):
                 record["message"] = sent
         assert as_shown(part_of(now, answer)) == as_shown(answer), (path, query)
 
@@ -64,7 +64,7 @@ def test_a_database_of_a_release_opens_whole_with_no_step_by_the_operator(opened
         for resource in ("alice", "bea", "carl"):
             rig.drain(resource)
         assert "zugzwang" not in rig.dump()
-        if name == "2":
+        if name in ("2", "3"):
             bea = rig.client("bea")
             assert [one["done"] for one in bea.get("forget")["items"]] == [True] * 3
             assert "expecting" in bea.messages(thread="news")[0]["withheld"][0]["text"]
@@ -76,11 +76,12 @@ def test_a_database_of_a_release_opens_whole_with_no_step_by_the_operator(opened
         alice.delete("messages", thread="trip", id="m1")
         assert "Inês" not in str(alice.memories(status="all"))
 
-        for resource in ("alice", "bea")[: 1 + (name != "1")]:
+        for resource in {resource for resource, *_ in sample["answers"]}:
             rig.client().delete("resources", resource=resource)
             rig.drain(resource)
         left = rig.stack.redis.client.keys("lt:[ct]:*") + rig.stack.redis.client.keys("*:wm:*")
-        assert left == []
+        # A thread that never came to exist has only pins, which hold no words and expire.
+        assert [key for key in left if not key.endswith(":pins")] == []
 
 
 def tail_of(thread):

@@ -53,9 +53,11 @@ def readings(version):
         ("export", {}),
     ]
     of_bea = [("export", {}), ("forget", {}), ("agents", {"agent": "analyst"})]
+    of_cem = [("export", {}), ("profile", {}), ("memories", {}), ("threads", {"query": "budget"})]
     return [
         *(("alice", *reading) for reading in of_alice),
         *(("bea", *reading) for reading in of_bea if version >= 2),
+        *(("cem", *reading) for reading in of_cem if version >= 3),
     ]
 
 
@@ -155,6 +157,25 @@ def tell_of_format_2(rig, bea):
     bea.post("forget", text="555 0100")
 
 
+def tell_of_format_3(rig, cem):
+    said = [user("remember I row"), assistant("Noted."), user("remember the budget is 5000")]
+    cem.append(*(wrapped(message, f"m{n}") for n, message in enumerate(said)))
+    cem.post("observe")
+    cem.post("memories", memories=[{"kind": "profile", "text": "Rows.", "section": "identity"}])
+    rig.drain("cem")
+    cem.post("threads/fork", thread="main", at="m2", new_thread="edited")
+    cem.append(user("The budget is 500"), wrapped(user("A typo"), "typo"), thread="edited")
+    cem.delete("messages", thread="edited", id="typo")
+    cem.post("threads", thread="gift", remember=False, ttl_seconds=3e8)
+    cem.append(user("A surprise for Ada"), thread="gift")
+    checkpoint = {"kind": "checkpoint", "id": "c", "shape": "", "texts": [["goal", "Row"]]}
+    cem.put("checkpoints", thread="edited", entries=[checkpoint])
+    cem.of("guest").append(user("Do you ship oars?"))
+    cem.of("guest").post("resources/merge", into="cem")
+    for resource in ("cem", "guest"):
+        rig.drain(resource)
+
+
 def restoring_commands(redis):
     """Pins are the only keys with an expiry that matter to a later release."""
     for key in sorted(redis.keys()):
@@ -199,6 +220,8 @@ def record(version, earlier, data):
             rig.client("alice").post("memories", memories=[{"text": "Owns a dinghy"}])
         if version >= 2:
             tell_of_format_2(rig, rig.client("bea"))
+        if version >= 3:
+            tell_of_format_3(rig, rig.client("cem"))
         answers = [
             [resource, path, query, rig.client(resource).get(path, **query)]
             for resource, path, query in readings(version)
