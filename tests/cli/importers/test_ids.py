@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.rig.imports import said
+from tests.rig.imports import notes, said
 from tests.rig.talk import user
 
 
@@ -45,6 +45,14 @@ def test_what_was_deleted_or_edited_since_stays_so(load, bob, gone):
     for file in files:
         load(file)
     assert texts(bob) == before
+
+
+def test_what_was_deleted_is_reported_and_can_be_restored(load, bob):
+    load(january := month("January"))
+    bob.delete("messages", id="2")
+    assert [count for what, count in notes(load(january)).items() if "--restore" in what] == [1]
+    assert load(january, "@ --restore")["added"] == {"message": 1}
+    assert texts(bob) == ["Hi", "It is January"]
 
 
 def test_memories_that_are_numbered_do_not_collide(load, bob):

@@ -55,6 +55,7 @@ def _encoding(name: str) -> str:
 @click.option("-a", "--agent", help="for threads and working memory that name none")
 @click.option("--dry-run", is_flag=True, help="report what would happen, and write nothing")
 @click.option("--no-observe", is_flag=True, help="never send these messages to the model")
+@click.option("--restore", is_flag=True, help="also bring back what was deleted here")
 @click.option("--skip-invalid", is_flag=True, help="name each bad record and go on without it")
 @click.option("--assistant", multiple=True, metavar="NAME", help="a speaker who is one")
 @click.option("--user", multiple=True, metavar="NAME", help="a speaker who is a person")
@@ -95,7 +96,8 @@ def _import(arguments: Arguments, staging: Staging, service: Longthread | None) 
     with progress("Importing" if service else "Comparing", "records", upload.size) as advance:
         try:
             if service:
-                upload.send(service, advance, observe=not arguments.no_observe)
+                observe = not arguments.no_observe
+                upload.send(service, advance, observe=observe, restore=arguments.restore)
             else:
                 upload.compare(connect(), advance)
         except (NotConfigured, Unreachable):

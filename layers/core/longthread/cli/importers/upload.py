@@ -18,6 +18,7 @@ _PAGE_BYTES = 900_000
 # Each run of messages in one thread, and each other record, costs the service a store request.
 _PAGE_STEPS = 100
 _NAMES_SHOWN = 5
+_DELETED = "Records that were deleted here before, left out (see --restore)"
 _POSITION = re.compile(r"records\[(\d+)\][.:]? ?")
 
 
@@ -29,7 +30,8 @@ class Upload:
         self.added, self.existing = Counter[str](), Counter[str]()
         self.is_partial = False
 
-    def send(self, service: Longthread, advance: Callable[[int], object], *, observe: bool) -> None:
+    def send(self, service: Longthread, advance: Callable[[int], object], **choices: bool) -> None:
+        """`choices` are the request's `observe` and `restore`."""
         for where, settings in self._new_agents(service):
             try:
                 service.request("PUT", "agents", **settings)
@@ -39,7 +41,7 @@ class Upload:
                 self.added["agent"] += 1
         for staged, resource in self.destinations.items():
             for page in _pages(self._staging.of(staged)):
-                self._send_page(service, list(page), resource=resource, observe=observe)
+                self._send_page(service, list(page), {"resource": resource, **choices})
                 self.is_partial = True
                 advance(len(page))
         self.is_partial = False
@@ -76,14 +78,10 @@ class Upload:
         self._count(self.existing, {"agent": len(staged) - len(new)})
         return new
 
-    def _send_page(
-        self, service: Longthread, page: list[Staged], *, resource: str | None, observe: bool
-    ) -> None:
+    def _send_page(self, service: Longthread, page: list[Staged], fields: JsonObject) -> None:
         while given := [it.record for it in page]:
             try:
-                reply = service.request(
-                    "POST", "import", resource=resource, records=given, observe=observe
-                )
+                reply = service.request("POST", "import", records=given, **fields)
             except Refused as error:
                 named = _POSITION.search(error.detail)
                 if not named and not (isinstance(error, TooLarge) and len(page) == 1):
@@ -93,8 +91,10 @@ class Upload:
             else:
                 self._count(self.added, reply["added"])
                 self._count(self.existing, reply["existing"])
+                self._staging.note(_DELETED, page[0].where, sum(reply.get("deleted", {}).values()))
                 for warning in reply.get("warnings", ()):
-                    self._staging.warn(f"warning: {warning['detail']}")
+                    if warning["code"] != "deleted_before":
+                        self._staging.warn(f"warning: {warning['detail']}")
                 return
 
     @staticmethod
