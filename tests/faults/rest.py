@@ -49,7 +49,12 @@ class Rest:
             if sorted(found) != sorted(stored):
                 differing = set(found) ^ stored or "a repeat"
                 yield Violation("work drains", f"search and the threads differ in {differing}")
-        cards = {it.removeprefix(_CARD) for it in self._rig.stack.redis.client.keys(_CARD + "*")}
+        redis = self._rig.stack.redis.client
+        # The profile's lines only repeat other memories, and are not indexed.
+        indexed = (
+            key for key in redis.keys(_CARD + "*") if '"kind":"profile"' not in str(redis.get(key))
+        )
+        cards = {key.removeprefix(_CARD) for key in indexed}
         if missing := cards - self._vector_ids():
             yield Violation("work drains", f"Vector lacks {sorted(missing)}")
 

@@ -50,7 +50,7 @@ class Trouble:
         stack.vector_server.application = self._wire("Vector", stack.vectors)
         for name, server in (("embedder", embedder.server), ("model", model.server)):
             server.application = self._wire(name, server.application)
-        model.script = self._answer
+        model.script = model.profile = self._answer
         self.blows: dict[str, Callable[[], None]] = {
             "script cache flushed": stack.gateway.client.script_flush,
             "function killed": partial(self._kill, stack.foreground),
@@ -134,15 +134,18 @@ class Trouble:
     def _answer(self, asked: Asked) -> Any:
         """Every memory quotes marks of its sources, so that it too can be traced."""
         self._model.asked.clear()
+        self._model.revisions.clear()
         if len({owner_of(mark) for mark in marks_in(asked.system + asked.user)}) > 1:
             self.violations.append(Violation("isolation", f"the model was shown {asked.user}"))
         if self.befalls("model reply unusable", 0.08):
             return self._random.choice(["I cannot.", Truncated('{"memories": [{"te')])
-        if asked.name != "reflect":
+        if asked.name not in ("reflect", "profile"):
             return faithful(asked)
         quoted = [mark for line in asked.lines[:3] for mark in marks_in(line)[:1]]
         numbers = list(range(1, len(asked.lines) + 1))
         digest = {"text": f"Digest of {' '.join(quoted)}", "sources": numbers[:3]}
+        if asked.name == "profile":
+            return {"memories": [{**digest, "section": "identity"}]}
         return {"memories": [digest], **({"keep": numbers[3:]} if asked.is_across_threads else {})}
 
     def _outage(self, name: str, response: Response) -> None:

@@ -20,7 +20,7 @@ def merge_at_random(chance):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_lineage_and_the_prompt_agree_after_every_step(rig, bob, model, seed):
-    chance, memories = random.Random(seed), {}
+    chance, memories, outlived = random.Random(seed), {}, set()
     model.script = merge_at_random(chance)
     for step in range(25):
         action = chance.choice(["add", "add", "correct", "merge", "delete"]) if memories else "add"
@@ -29,6 +29,8 @@ def test_lineage_and_the_prompt_agree_after_every_step(rig, bob, model, seed):
             rig.drain(bob.resource, "reflect")
         elif action == "delete":
             bob.delete("memories", id=chance.choice(list(memories)))
+            # What a deleted memory replaced is no truer for that.
+            outlived |= {id for id, it in memories.items() if it["status"] == "superseded"}
         else:
             voucher = chance.choice(["user", "user", "assistant", "tool"])
             fact = {"text": f"Fact {step}.", "vouched_by": voucher}
@@ -40,12 +42,15 @@ def test_lineage_and_the_prompt_agree_after_every_step(rig, bob, model, seed):
         system = bob.context(recall=False, preview=True)["system"]
         replaced = {id for it in memories.values() for id in it["parents"]}
         assert replaced <= memories.keys()
+        active = [it for it in memories.values() if it["status"] == "active"]
+        # A reflection repeats a standing instruction word for word.
+        shown = {it["text"] for it in active if it["vouched_by"] != "tool"}
         for id, it in memories.items():
+            if it.get("withheld_by"):
+                continue
             # Nothing leaves the prompt unless something has taken its place.
-            assert it["status"] == "active" or id in replaced
-            assert (it["text"] in system) == (
-                it["status"] == "active" and it["vouched_by"] != "tool"
-            )
+            assert it["status"] == "active" or id in replaced | outlived
+            assert (it["text"] in system) == (it["text"] in shown)
             assert it["vouched_by"] == "user" or not it["standing"]
 
     bob.delete("memories", id=list(memories))
