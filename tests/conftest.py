@@ -25,6 +25,10 @@ def pytest_collection_finish():
     gc.freeze()
 
 
+# Or every worker that met a foreign word would load the large multilingual model.
+_ONE_MODEL = {"LONGTHREAD_EMBEDDER": "local:english"}
+
+
 @pytest.fixture(scope="session")
 def _model():
     scripted = ScriptedModel()
@@ -40,7 +44,7 @@ def model(_model):
 
 @pytest.fixture(scope="session")
 def _served():
-    with running() as rig:
+    with running(_ONE_MODEL) as rig:
         # As on Upstash, a vector is not searchable the moment it is written.
         rig.stack.vectors.delay_seconds = 0.005
         yield rig
@@ -48,7 +52,7 @@ def _served():
 
 @pytest.fixture(scope="session")
 def _by_hand(_model):
-    with running(_model.variables(), by_hand=True) as rig:
+    with running(_model.variables() | _ONE_MODEL, by_hand=True) as rig:
         # As on Upstash, a filter sees only the nearest of a whole namespace.
         rig.stack.vectors.filter_budget = 300
         yield rig

@@ -29,10 +29,12 @@ def test_the_numpy_encoder_gives_the_vectors_that_onnx_runtime_gives():
     assert np.array(ours) == pytest.approx(np.array(reference), abs=1e-3)
 
 
-def test_english_and_code_need_no_second_model(monkeypatch):
+def test_english_and_code_need_no_second_model():
     texts = [
         "We had crème brûlée at a café in Zürich.",
         "import os",
+        "im gonna die",
+        "zebrafish",
         "Los Angeles",
         "kubectl rollout undo deploy/api",
         "Fix flaky pytest fixtures.",
@@ -41,7 +43,6 @@ def test_english_and_code_need_no_second_model(monkeypatch):
         "Søren Ødegård: thanks",
     ]
     embedder = ByLanguage(FOLDER)
-    monkeypatch.setattr(LocalModel, "is_downloaded", lambda _: False)
     assert embedder.embed(texts) == LocalEmbedder(FOLDER).embed(texts)
 
 

@@ -1,7 +1,10 @@
 """Other languages than English, with the default embedder."""
 
+import uuid
+
 import pytest
 
+from tests.rig.stack import running
 from tests.rig.talk import user, wrapped
 
 SAID = {
@@ -22,6 +25,17 @@ SAID = {
 }
 ASKED = {"German": ("Was ist mein Beruf?", "Habe ich ein Haustier?")}
 ASKED["Hindi"] = ("मेरी नौकरी क्या है?", "क्या मेरे पास कोई कुत्ता है?")
+
+
+@pytest.fixture(scope="module")
+def rig():
+    with running(by_hand=True, workers=1) as rig:
+        yield rig
+
+
+@pytest.fixture
+def bob(rig):
+    return rig.client(f"bob-{uuid.uuid4()}")
 
 
 def tell(rig, client, texts):

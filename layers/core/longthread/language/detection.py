@@ -27,6 +27,7 @@ def language_of(text: str) -> Language:
         if word.islower() or (at == 0 and word.istitle()):
             is_accented = not word.isascii() and word.isalpha()
             other += (lower in lists.named("foreign")) + is_accented * 0.75
+            other += (lower in lists.named("also_foreign")) * 0.6
     if not sample.isascii():
         other += _LEAST_WORDS * len(_NOT_LATIN.findall(sample))
     if other > english and other >= _LEAST_SHARE * len(written):

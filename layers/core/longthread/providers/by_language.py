@@ -40,32 +40,24 @@ class ByLanguage:
         self._has_source = bool(self._folder or find_spec("huggingface_hub"))
 
     def embed(self, texts: Sequence[str]) -> list[list[float]]:
-        shares = [self._share_of_multilingual(text) for text in texts]
-        if not any(shares) or not (multilingual := self._multilingual()):
+        others = [at for at, text in enumerate(texts) if self._is_foreign(text)]
+        if not others or not (multilingual := self._multilingual()):
             return self._english.embed(texts)
-        import numpy as np
+        rotated = multilingual.embed([texts[at] for at in others]) @ self._rotation
+        vectors = dict(zip(others, rotated.round(5).tolist(), strict=True))
+        rest = [at for at in range(len(texts)) if at not in vectors]
+        vectors |= zip(rest, self._english.embed([texts[at] for at in rest]), strict=True)
+        return [vectors[at] for at in range(len(texts))]
 
-        mixed = np.zeros((len(texts), len(self._rotation)))
-        if rows := [at for at, share in enumerate(shares) if share < 1]:
-            mixed[rows] += self._english.embed([texts[at] for at in rows])
-        rows = [at for at, share in enumerate(shares) if share]
-        mixed[rows] += multilingual.embed([texts[at] for at in rows]) @ self._rotation
-        return list((mixed / np.linalg.norm(mixed, axis=1, keepdims=True)).round(5).tolist())
-
-    def _share_of_multilingual(self, text: str) -> float:
+    def _is_foreign(self, text: str) -> bool:
         # A stored message opens with its speaker, whose name says nothing of its language.
         said = _LABEL.sub("", text)
         language = language_of(said) if self._has_source else "english"
-        if language in ("english", "other") or not _PROSE.fullmatch(said):
+        if language != "perhaps_other" or not _PROSE.fullmatch(said):
             return language == "other"
         # The English model has one token for an English word, and spells out any other.
         words = re.findall(r"\w+", said)
-        if self._english.tokens_in(" ".join(words)) < _TOKENS_OF_A_STRANGE_WORD * len(words):
-            return 0
-        if language == "perhaps_other":
-            return 1
-        # "Beruf" or "Kubernetes"? Both models read such words, but they cause no download.
-        return 0.5 if self._folder or MULTILINGUAL.is_downloaded() else 0
+        return self._english.tokens_in(" ".join(words)) >= _TOKENS_OF_A_STRANGE_WORD * len(words)
 
     def _multilingual(self) -> LocalEmbedder | None:
         wait([self._download], min(deadline.remaining() - 1, _LONGEST_WAIT_SECONDS))

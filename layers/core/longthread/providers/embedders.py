@@ -43,7 +43,9 @@ def embedder_for(environment: Environment) -> Embedder:
     if setting in LOCAL_MODELS:
         return LocalEmbedder(environment.longthread_embedder_dir, LOCAL_MODELS[setting])
     provider, model = hosted.split_setting(
-        "LONGTHREAD_EMBEDDER, if not local or local:multilingual,", setting, ("bedrock", "openai")
+        "LONGTHREAD_EMBEDDER, if not a local one,",
+        setting,
+        ("bedrock", "openai"),
     )
     return TitanEmbedder(model) if provider == "bedrock" else OpenAIEmbedder(model, environment)
 

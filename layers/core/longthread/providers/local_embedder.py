@@ -41,20 +41,12 @@ class LocalModel:
                 raise Problem(Fault.MISCONFIGURED, f"LONGTHREAD_EMBEDDER_DIR has no {name}.")
         return Path(given)
 
-    def is_downloaded(self) -> bool:
-        return all(map(self._cached, (*self.files, TOKENIZER)))
-
-    def _cached(self, name: str) -> Path | None:
-        from huggingface_hub import try_to_load_from_cache
+    def _fetched(self, name: str) -> Path:
+        from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
         path = try_to_load_from_cache(self.repository, name, revision=self.revision)
-        return Path(path) if isinstance(path, str) else None
-
-    def _fetched(self, name: str) -> Path:
-        from huggingface_hub import hf_hub_download
-
-        if path := self._cached(name):
-            return path
+        if isinstance(path, str):
+            return Path(path)
         print(f"Downloading {name} of {self.repository}, once.", file=sys.stderr)
         try:
             return Path(hf_hub_download(self.repository, name, revision=self.revision))
@@ -102,7 +94,7 @@ MULTILINGUAL = LocalModel(
     (_CONFIG, _TENSORS),
     _on_numpy,
 )
-LOCAL_MODELS = {model.name: model for model in (ENGLISH, MULTILINGUAL)}
+LOCAL_MODELS = {model.name: model for model in (ENGLISH, MULTILINGUAL)} | {"local:english": ENGLISH}
 
 
 class LocalEmbedder:

@@ -168,9 +168,9 @@ def _search(
         if problem.fault is not Fault.EMBEDDER_MISMATCH:
             raise
         return _without_recall(problem)
-    trace = (
-        Trace("done", query=query, found=found) if query.text else Trace("not_needed", found=found)
-    )
+    # Recall may have left a preamble out of the query.
+    asked = found.ranking.matched.query if found.ranking and query.text else None
+    trace = Trace("done" if asked else "not_needed", query=asked, found=found)
     return Recollection(trace, warnings=found.warnings)
 
 
