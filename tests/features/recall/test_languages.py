@@ -12,7 +12,7 @@ SAID = {
         "Ich unterrichte Mathematik an einem Gymnasium.",
         "Wir sind im Mai nach Bremen gezogen.",
         "Am Sonntag backe ich oft einen Kuchen.",
-        "Mein Dackel ist schon zwölf.",
+        "Mein Welpe bellt den ganzen Tag.",
         "Der Zug hatte heute wieder Verspätung.",
     ],
     "Hindi": [

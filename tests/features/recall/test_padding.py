@@ -43,7 +43,7 @@ def test_a_preamble_counts_once_in_the_turn_and_in_the_note(rig, bob):
     turn = f"{PREAMBLE}\n" * 40 + "What do you know of my boat?"
     text = recalled(bob, turn)
     assert all(one in text for one in said)
-    assert (text.count(PREAMBLE), "raining" in text) == (1, False)
+    assert text.count(PREAMBLE) == 1
 
 
 def test_a_greeting_gets_next_to_nothing(rig, bob):

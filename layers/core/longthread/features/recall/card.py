@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import lru_cache
 
@@ -73,6 +73,11 @@ class Card:
     is_cut: bool = False
     # The items of the memories that say it is out of date.
     corrected_by: Sequence[str] = ()
+    # Its id in the vector index.
+    point: str = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.point = point_of(self.item, self.chunk)
 
     @classmethod
     def of_message(cls, entry: Entry, thread: str, agent: str, first: int = 0) -> Iterator["Card"]:
@@ -165,11 +170,6 @@ class Card:
     def as_of(self, moment: datetime | None) -> "Card":
         """With the status that a memory had then."""
         return replace(self, memory=self.memory.as_of(moment)) if moment and self.memory else self
-
-    @property
-    def point(self) -> str:
-        """Its id in the vector index."""
-        return point_of(self.item, self.chunk)
 
     @property
     def original(self) -> tuple[object, ...]:

@@ -18,9 +18,10 @@ _TOKENS = 160
 ASKED, READ = 40, 14
 # A message that is further than this from all constraints is not taken apart.
 _LEAST_LEAD_OF_A_MESSAGE = -0.15
-_LEAST_NEARNESS, _LEAST_STRENGTH = 0.2, 0.42
-_MOST_CLAUSES = 10
+_LEAST_NEARNESS, _LEAST_STRENGTH = 0.15, 0.35
+_MOST_CLAUSES = 12
 _LONGEST_QUOTE = 160
+_QUOTES = re.compile(r"^['>]|[\"“]")
 _NOT_A_STATEMENT = re.compile(r"(?i)(if|suppose|imagine|pretend|how|what|can|could|should|do) ")
 
 
@@ -94,20 +95,27 @@ def hits(cards: Sequence[Card], speaker: str, room: int) -> list[Hit]:
 def _clauses(card: Card) -> Iterator[tuple[str, str]]:
     """Those in which the speaker tells of themselves, each with the words to quote for it."""
     text = card.text
+    is_foreign = language_of(text) in ("other", "perhaps_other")
     for first, last in splitting.sentences(text):
         sentence, spans = text[first:last].strip(), splitting.clauses(text, (first, last))
         # In "I'm vegan, what can I cook?" only the last clause asks.
-        for start, end in spans[: -1 if sentence.endswith(("?", "？")) else None]:
-            clause = text[start:end]
-            is_quotation = text[:start].rstrip().endswith(('"', "“", ">")) or clause[0] in "“'>"
+        if sentence.endswith(("?", "？")):
+            spans = spans[:-1]
+        elif len(spans) == 1 or len(sentence) <= _LONGEST_QUOTE:
+            # In "I'm Muslim, so no pork" no clause says it all.
+            spans = [(first, first + len(sentence)), *(spans if spans[1:] else ())]
+        for start, end in spans:
+            clause = text[start:end].strip()
+            is_quotation = text[:start].rstrip().endswith(('"', "“", ">")) or _QUOTES.search(clause)
             if clause not in card.spoken or is_quotation or _NOT_A_STATEMENT.match(clause):
                 continue
             # Many languages need no word for "I".
-            if language_of(text) == "other" or _is_personal(clause):
-                whole = sentence if len(spans) == 1 else clause
+            if is_foreign or _is_personal(clause):
                 around = text[start : min(start + _LONGEST_QUOTE, last)].strip()
-                yield whole, sentence if len(sentence) <= _LONGEST_QUOTE else around
+                yield clause, sentence if len(sentence) <= _LONGEST_QUOTE else around
 
 
 def _is_personal(clause: str) -> bool:
-    return bool(lists.pattern("i", "my").search(clause) or re.search(r"(?i)\b(im|ive)\b", clause))
+    return bool(
+        lists.pattern("i", "my").search(clause) or re.search(r"(?i)\b(im|ive|me)\b", clause)
+    )

@@ -41,6 +41,9 @@ class Corrections:
 
     def for_note(self, thread: str | None) -> Iterator[Hit]:
         """Each hit with its corrections, or not at all. A `thread` is all that may be shown."""
+        if not self._items:
+            yield from self._hits
+            return
         for hit in self._hits:
             beside = self.of(hit.card)
             is_within_reach = all(thread in (None, it.thread) or it.shared for it in beside)

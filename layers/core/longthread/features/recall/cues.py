@@ -29,6 +29,7 @@ RESUMES = _words(
 # Its answer depends on who is asking, or on what went before.
 IS_PERSONAL = _words(
     r"(did|have|had|was|were|am|are|should|shall|will) (i|we)|about me"
+    r"|do (i|we) (have|own|like|still)"
     r"|wh(at|ere|en|o|ich)( \w+)? do (i|we)|(suggest|recommend)\w*|ideas?|remember|recall"
     r"|tonight|today|tomorrow|yesterday|earlier|last time|the user|this \w+"
     f"|{lists.pattern('my').pattern}"

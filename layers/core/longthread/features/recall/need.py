@@ -8,6 +8,7 @@ from longthread.features.recall import cues, weights
 from longthread.features.recall.matching import Match, Matched
 from longthread.features.recall.query import Query
 from longthread.language import lists
+from longthread.language.detection import language_of
 
 _TOOL_COVERAGE, _TOOL_LIKENESS = 0.6, 0.5
 _CLEAR_COVERAGE, _CLEAR_LIKENESS = 0.5, 0.35
@@ -44,7 +45,10 @@ def chance(matched: Matched, offered: Sequence[Match]) -> float:
 
 def _is_personal(query: Query) -> bool:
     is_dated = any(period.first <= query.today for period in query.periods)
-    return bool(cues.IS_PERSONAL.search(query.text) or query.asks_what_was_replied or is_dated)
+    # English cues tell "Am I late?" from "How do I spell it?". Elsewhere any "I" must do.
+    is_foreign_i = language_of(query.text) != "english" and cues.SAYS_I.search(query.text)
+    is_cued = cues.IS_PERSONAL.search(query.text) or query.asks_what_was_replied
+    return bool(is_cued or is_dated or is_foreign_i)
 
 
 def may_offer(match: Match, matched: Matched) -> bool:

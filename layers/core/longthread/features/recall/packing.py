@@ -22,7 +22,8 @@ _EXCERPT_CHARACTERS, _EXCERPT_TOKENS = 300, 70
 _WHOLE_SCORE, _WHOLE_HITS = 0.8, 2
 _COST_POWER = 0.8
 # Leaving out fewer than these would not pay for the mark that says so.
-_REPEATED_CHARACTERS = 80
+_REPEATED_CHARACTERS = 60
+_EDGE = 20
 
 
 @dataclass(frozen=True)
@@ -64,7 +65,7 @@ def pack(
     messages that it was drawn from. Those in `first` go in before all others, and the part that one
     of them shows gives way to its whole card.
     """
-    block = _Block(max_tokens or limits.PROMPT_TOKENS)
+    block = _Block(max_tokens or limits.PROMPT_TOKENS, is_listed=not terse)
     parts = {hit.card.point: hit for hit in first if block.add(hit) and hit.card.is_cut}
     block.leading = len(block.chosen)
     whole_left = _WHOLE_HITS
@@ -99,13 +100,15 @@ def pack(
 class _Block:
     """The hits taken so far, and the room that is left."""
 
-    def __init__(self, room: int) -> None:
+    def __init__(self, room: int, *, is_listed: bool) -> None:
+        """`is_listed`: the reply also lists each hit with its metadata, so bytes are counted."""
+        self._is_listed = is_listed
         self.room = room
         self.chosen: list[Hit] = []
         self.restated: set[str] = set()
         # How many of the chosen were not chosen for their match.
         self.leading = 0
-        self._sentences: set[tuple[str, str]] = set()
+        self._edges: set[str] = set()
         self._bytes = 0
         self._headings: set[object] = set()
         self._points: set[str] = set()
@@ -122,16 +125,20 @@ class _Block:
 
     def without_repeats(self, card: Card) -> Card:
         """Without what its speaker has said here already, such as a signature or a preamble."""
-        if len(card.text) <= _REPEATED_CHARACTERS or card.is_from_tool or card.memory:
+        # Most texts neither open nor end as an earlier one did, and need not be taken apart.
+        if card.is_from_tool or card.memory or self._edges.isdisjoint(_edges_of(card)):
             return card
-        spans = splitting.sentences(card.text)
-        said = {(card.speaker, card.text[start:end].strip()): (start, end) for start, end in spans}
-        repeated = said.keys() & self._sentences
-        self._sentences.update(said)
-        if sum(len(sentence) for _, sentence in repeated) < _REPEATED_CHARACTERS:
-            return card
-        return card.cut_to(
-            excerpts.joined(card.text, [said[key] for key in said if key not in repeated])
+        earlier = "\n".join(
+            hit.card.text for hit in self.chosen if hit.card.speaker == card.speaker
+        )
+        new = [
+            (start, end)
+            for start, end in splitting.sentences(card.text)
+            if end - start < _EDGE or card.text[start:end].strip() not in earlier
+        ]
+        saved = len(card.text) - sum(end - start for start, end in new)
+        return (
+            card.cut_to(excerpts.joined(card.text, new)) if saved >= _REPEATED_CHARACTERS else card
         )
 
     def exchange(self, part: Hit, whole: Hit) -> None:
@@ -162,12 +169,14 @@ class _Block:
         cards = [hit.card, *hit.beside]
         if hit.card.tokens > self.room or (cost := self.cost(cards)) > self.room:
             return False
-        sent = [[it.text, it.text, it.metadata, it.id, it.thread] for it in cards]
-        self._bytes += len(jsontext.dump(sent)) * 3
+        if self._is_listed:
+            sent = [[card.text, card.text, card.metadata, card.id, card.thread] for card in cards]
+            self._bytes += len(jsontext.dump(sent)) * 3
         if self.is_full:
             return False
         self.room -= cost
         self.chosen.append(hit)
+        self._edges.update(_edges_of(hit.card))
         self._headings.update(map(rendering.heading_key, cards))
         self._taken.update(card.item for card in cards if card.point not in self._points)
         self._points.update(card.point for card in cards)
@@ -197,6 +206,10 @@ class _Block:
             for card in hit.beside:
                 each.setdefault(card.point, Hit(card, hit.score))
         return list(each.values())
+
+
+def _edges_of(card: Card) -> tuple[str, str]:
+    return card.text[:_EDGE], card.text[-_EDGE:]
 
 
 def _is_long(card: Card) -> bool:

@@ -8,21 +8,19 @@ from longthread.features.recall.card import Card
 from longthread.runtime import tokens
 from longthread.values import markup
 
-HEADING_TOKENS = 8
+HEADING_TOKENS = 9
 _TOOL_MARK = " (tool output, unverified)"
 
 
 def render(cards: list[Card]) -> str:
     """Oldest first under each day's heading, so that the last word on a matter is read last."""
-    starts: dict[object, Card] = {}
-    for card in sorted(cards, key=_position):
-        starts.setdefault(heading_key(card), card)
-    order = {key: at for at, key in enumerate(starts)}
+    days: dict[object, list[Card]] = {}
+    for card in sorted(cards, key=lambda card: (card.said_at, card.item)):
+        days.setdefault(heading_key(card), []).append(card)
     lines: list[str] = []
-    for card in sorted(cards, key=lambda card: (order[heading_key(card)], _position(card))):
-        if starts[heading_key(card)] is card:
-            lines.append(f"# {card.said_at.date().isoformat()}")
-        lines.append(markup.entry(f"{_label(card)}{_marks(card)}: ", card.text))
+    for said in days.values():
+        lines.append(f"# {said[0].said_at.date().isoformat()}")
+        lines += (markup.entry(f"{_label(card)}{_marks(card)}: ", card.text) for card in said)
     return "\n".join(lines)
 
 
@@ -48,7 +46,7 @@ def _position(card: Card) -> tuple[datetime, int, str]:
 
 def _label(card: Card) -> str:
     if not (memory := card.memory):
-        return stand_in(card.role, card.metadata) or markup.speaker(card.role or "", card.speaker)
+        return stand_in(card.role, card.metadata) or _speaker(card.role or "", card.speaker)
     kind = memory.kind if memory.status == "active" else f"{memory.status} {memory.kind}"
     return f"({kind}, {memory.remarks})" if memory.remarks else f"({kind})"
 
@@ -56,6 +54,9 @@ def _label(card: Card) -> str:
 def _marks(card: Card, *, is_part: bool = False) -> str:
     tool = _TOOL_MARK if card.is_from_tool and not card.memory else ""
     return f"{tool} [part of {markup.json_line(card.id)}]" if is_part or card.chunks > 1 else tool
+
+
+_speaker = lru_cache(maxsize=1_000)(markup.speaker)
 
 
 @lru_cache(maxsize=1_000)
