@@ -97,6 +97,8 @@ def test_a_budget_that_the_caller_set_is_never_exceeded(bob, agent):
     context = bob.context(input=words(1900), max_tokens=2000)
     assert_valid(context, 2000)
     assert context["messages"] == [user(words(1900))]
+    bob.append(user(words(1700)))
+    assert_valid(step(bob, 0, words(900), max_tokens=2000), 2000)
     assert bob.context(input=CONTRACT, max_tokens=2000, history=False)["messages"] == []
 
 

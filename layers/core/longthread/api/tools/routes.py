@@ -108,7 +108,7 @@ def call_tool(call: Call, request: CallRequest) -> ToolResult:
             raise
         text, code = markup.inert(jsontext.well_formed(problem.detail)), fault.code
     # Only ids and names near their limits can be too long by now.
-    text = abridge(text, request.max_tokens, " [… shortened …] ")
+    text = abridge(text, request.max_tokens)
     return ToolResult(
         text=text,
         tokens=tokens.count(text),

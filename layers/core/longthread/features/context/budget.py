@@ -38,7 +38,11 @@ class Budget:
         """Half, which gives way to a large last step down to a quarter."""
         last = self._load(window(steps, steps[-1].seq) if steps else []).tokens
         room = min(self.tokens // 2, max(self.tokens - self.reserve - last, self.tokens // 4))
-        return int(room if self._yields else max(min(room, self.tokens - self._request(steps)), 0))
+        if self._yields or not (request := self._request(steps)):
+            return int(room)
+        # Nothing in `system` is worth refusing the request for, with a little of its last step.
+        least = request + min(max(last - request, 0), self.tokens // 10)
+        return int(max(min(room, self.tokens - least), 0))
 
     def for_note(self, taken: int) -> int:
         """Given the tokens of all the rest."""

@@ -111,7 +111,7 @@ class Planner:
         taken = layout.tokens if self._options.history else layout.pin.system.tokens
         room, changes = self._budget.for_note(taken), layout.changes
         if changes and not layout.noted_step:
-            spare = min(room // 3, room - notes.FRAMING_TOKENS - tokens.count(changes.text) - 10)
+            spare = (room - notes.FRAMING_TOKENS - tokens.count(changes.text)) // 3
             speaker = self._conversation.speaker
             changes = changes.with_rules_of(speaker, layout.system, self._snapshot, spare)
         return replace(layout, note_room=room, changes=changes)
@@ -158,9 +158,8 @@ class Planner:
         reduction = Reduction(pin.budget, conversation.request, frozenset(pin.bare), pin.trimmed)
         steps = reduction.apply(window(arranged.steps, pin.cut))
         taken = pin.system.tokens + sum(note.tokens for note in held.notes.values())
-        if not self._budget.fits(
-            steps, taken + (self._budget.reserve if changes else 0)
-        ) or _has_late_result(pin, arranged.unpaired):
+        taken += self._budget.reserve if changes else 0
+        if not self._budget.fits(steps, taken) or _has_late_result(pin, arranged.unpaired):
             return None
         update = {
             "generation": self._snapshot.thread_generation,

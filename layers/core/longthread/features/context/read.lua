@@ -185,16 +185,6 @@ local function narrowed(lines)
   return kept
 end
 
-local function last_of_each(entries)
-  local last, has_one = {}, {}
-  for _, entry in ipairs(from_elsewhere(entries, #entries, arg.agent)) do
-    local generation = string.match(entry, '^%x+')
-    if not has_one[generation] and #last < THREADS_HANDING_OVER then push(last, entry) end
-    has_one[generation] = true
-  end
-  return last
-end
-
 local function read_stock()
   local most = math.floor(budget / SMALLEST_MEMORY_TOKENS) + 1
   found.own_memories = thread.generation and fitting(memories(key.thread_active, most), OWN_BYTES_PER_TOKEN)
@@ -211,21 +201,32 @@ found.stock = table.concat({
 }, ' ')
 if resource.memories_version and found.stock ~= arg.seen_stock then read_stock() end
 
-if resource.generation and arg.scope == 'resource' then
-  if number(resource.threads_made) ~= (thread.generation and 1 or 0) then
-    local entries, items = call('LRANGE', key.recent, 0, -1), {}
-    found.recent = from_elsewhere(entries, RECAP_EXCERPTS, arg.agent)
-    for n, entry in ipairs(found.recent) do items[n] = string.match(entry, '^%S+') end
-    found.recent_corrections = gather(items, 'HMGET', key.corrections)
+local function last_of_each(entries)
+  local last, has_one = {}, {}
+  for _, entry in ipairs(entries) do
+    local generation = string.match(entry, '^%x+')
+    if not has_one[generation] and #last < THREADS_HANDING_OVER then push(last, entry) end
+    has_one[generation] = true
+  end
+  return last
+end
 
-    found.last_said = cut == 0 and number(thread.observed) == 0 and last_of_each(entries)
-
-    local is_listed = set_of(items)
-    found.pinned_excerpts = {}
-    for _, entry in ipairs(found.pin and pinned_recap ~= '-' and from_elsewhere(entries, #entries, arg.agent) or {}) do
-      local item = string.match(entry, '^%S+')
-      if not is_listed[item] and string.find(pinned_recap, item, 1, true) then push(found.pinned_excerpts, entry) end
+local function read_recap()
+  local entries, items = from_elsewhere(call('LRANGE', key.recent, 0, -1), math.huge, arg.agent), {}
+  found.recent, found.pinned_excerpts = {}, {}
+  for n, entry in ipairs(entries) do
+    local item = string.match(entry, '^%S+')
+    if n <= RECAP_EXCERPTS then
+      found.recent[n], items[n] = entry, item
+    elseif found.pin and string.find(pinned_recap, item, 1, true) then
+      push(found.pinned_excerpts, entry)
     end
   end
+  found.recent_corrections = gather(items, 'HMGET', key.corrections)
+  -- Only a young thread is given the handover.
+  found.last_said = cut == 0 and number(thread.observed) == 0 and last_of_each(entries)
 end
+
+local has_other_threads = number(resource.threads_made) ~= (thread.generation and 1 or 0)
+if resource.generation and arg.scope == 'resource' and has_other_threads then read_recap() end
 return reply(found)

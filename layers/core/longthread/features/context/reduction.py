@@ -50,12 +50,12 @@ class Reduction:
         old = {shown.entry.seq: shown for shown in self._older(kept, target.tokens * _RECENT_SHARE)}
         for shown in self._older(kept, 0):
             seq = shown.entry.seq
-            if size_over > 0 or (tokens_over > 0 and seq in old):  # noqa: SIM102
-                if (less := shown.without_media()) is not shown:
-                    bare.add(seq)
-                    old |= {seq: less} if seq in old else {}
-                    tokens_over -= shown.tokens - less.tokens
-                    size_over -= shown.size - less.size
+            must_give = size_over > 0 or (tokens_over > 0 and seq in old)
+            if must_give and (less := shown.without_media()) is not shown:
+                bare.add(seq)
+                old |= {seq: less} if seq in old else {}
+                tokens_over -= shown.tokens - less.tokens
+                size_over -= shown.size - less.size
         for seq, shown in old.items():
             # The model may still need what the latest turn has found, so that keeps far more.
             small = max(self.budget // _OLD_OUTPUT_PARTS, _LEAST_OLD_OUTPUT_TOKENS)

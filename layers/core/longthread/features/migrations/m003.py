@@ -40,8 +40,13 @@ def _drop_pins(stores: Stores, place: Place, _: str) -> Iterator[Batch]:
     while pins := stores.redis.read("ZRANGE", f"{resource}:views", 0, _AT_ONCE - 1):
         writes = Writes()
         writes.add("ZREM", f"{resource}:views", *pins)
-        for pin in pins:
+        for pin, stored in zip(pins, stores.redis.get_many(pins), strict=True):
             writes.drop(pin)
+            # Reasoning that was signed after one of its notes loses its prefix with it.
+            thread = pin.partition(":view")[0]
+            has_notes = "<memory_note>\\n" in (stored or "")
+            if has_notes and (head := stores.redis.read("HGET", thread, "head")):
+                writes.add("HSET", thread, "disturbed", head)
         yield Batch(writes=writes)
     writes = Writes()
     writes.drop(f"{resource}:scrubbing")

@@ -22,7 +22,6 @@ from longthread.values import clock, markup
 TOOL_TOKENS = 1_000
 SPEECH_TOKENS = 4_000
 _LONGEST_FILE = 8 * SPEECH_TOKENS
-_SHORTENED = " [… shortened …] "
 # A date takes as many tokens as a short message, so it is given again only after a pause.
 _PAUSE = timedelta(hours=1)
 # Less than the true figure, since a model cannot count and a profile that is too long is cut.
@@ -59,7 +58,7 @@ def transcript(entries: Sequence[Entry], room: int, *, with_results: bool = True
         if who == message.role != message.speaker:
             who = f"{markup.name(message.speaker)} ({message.role})"
         text = entry.text if with_results else entry.words or "[no words]"
-        said = f"{who}: {abridge(text, min(_cap(entry), share), _SHORTENED)}"
+        said = f"{who}: {abridge(text, min(_cap(entry), share))}"
         if earlier and earlier.date() == at.date() and abs(at - earlier) < _PAUSE:
             return said
         return f"{at.date().isoformat()} {at:%H:%M %A}, {said}"
