@@ -277,3 +277,19 @@ test("one agent serves several users at once", async () => {
     assert.deepEqual(await transcript(memory), [`user: ${prompt}`, "assistant: OK."]);
   }
 });
+
+test("what a hook prunes from later steps stays in the thread", async () => {
+  const memory = newMemory();
+  const pruned = (messages) =>
+    JSON.parse(JSON.stringify(messages).replace('"degrees":19', '"cut":1'));
+  await withMemory(memory).generateText({
+    ...LOOP,
+    model: scripted(ASKS, ASKS, "Mild.").anthropic,
+    prompt: "Weather?",
+    prepareStep: ({ messages, stepNumber }) =>
+      stepNumber === 2 ? { messages: pruned(messages.slice(1)) } : undefined,
+  });
+  const stored = await storedIn(memory);
+  assert.equal(JSON.stringify(stored).match(/"degrees":19/g).length, 2);
+  assert.ok(stored.every(({ remember }) => remember));
+});

@@ -57,7 +57,7 @@ export function promptHooks(recorder: Recorder, own: Hooks): Hooks {
       instructions ??= step.initialInstructions;
       const changes = await own.prepareStep?.({ ...step, instructions, messages });
       instructions = changes?.instructions ?? changes?.system ?? instructions;
-      if (changes?.messages) await recorder.turn.follow(remembered, changes.messages);
+      if (own.prepareStep) await recorder.turn.follow(remembered, changes?.messages ?? messages);
       const modelId = idOf(changes?.model ?? step.model);
       return {
         ...changes,

@@ -10,6 +10,7 @@ import {
   counterpart,
   isMasked,
   type Outputs,
+  outputsIn,
   withContent,
   withOutputs,
 } from "./hidden.ts";
@@ -54,6 +55,8 @@ export class Turn {
   #after: string | undefined;
   #mayRewind = false;
   #outputs: Outputs = new Map();
+  /** The ids of the requests and tool calls that a model has been sent. */
+  readonly #sent = new Set<string>();
   #isWithoutMemory = false;
 
   constructor(memory: ResourceClient, options: MemoryOptions) {
@@ -114,7 +117,11 @@ export class Turn {
   /** Later hooks were `handed` the prompt, and the model is `sent` what they made of it. */
   async follow(handed: Json[], sent: Json[]): Promise<void> {
     const wasSaved = this.#unsaved.size === 0;
-    for (const [id, output] of changedOutputs(handed, sent)) this.#outputs.set(id, output);
+    // Only what is sent for the first time counts. To prune it in a later step hides nothing.
+    for (const [id, output] of changedOutputs(handed, sent)) {
+      if (!this.#sent.has(id)) this.#outputs.set(id, output);
+    }
+    for (const id of outputsIn(handed).keys()) this.#sent.add(id);
     const envelopes = [...this.#envelopes.values()];
     this.add(
       envelopes.filter(({ message }) => {
@@ -124,7 +131,8 @@ export class Turn {
     );
     const request = envelopes.findLast(({ message }) => isUser(message));
     const shown = handed.findLast(isUser);
-    if (request && shown) {
+    if (request && shown && !this.#sent.has(request.id)) {
+      this.#sent.add(request.id);
       const seen = counterpart(shown, sent.filter(isUser));
       if (!seen) this.add([{ ...request, remember: false }]);
       else if (isMasked(shown, seen)) {

@@ -170,8 +170,8 @@ class Conversation(Generic[Native]):
             self._unstored += envelopes
         else:
             await self._after_resending(envelopes, COMPARING)
-        await self.store(ends_turn=not has_failed)
         self.progress = Progress(pieces[-1].id, reply=_digest(pieces[-1])) if pieces else Progress()
+        await self.store(ends_turn=not has_failed)
 
     def amend(self, native: Native) -> None:
         """Have a message that has been dealt with stored as it is now."""

@@ -61,7 +61,7 @@ def _piece(native: Native) -> Piece[Native]:
     # Messages have no ids here, but their times survive being saved and loaded.
     text = json.dumps([str(getattr(native, "timestamp", "")), said])
     digest = hashlib.sha256(text.encode()).hexdigest()[:32]
-    return Piece(digest, native, said["role"], _stored, isinstance(native, RetryPromptPart))
+    return Piece(digest, native, said["role"], _stored)
 
 
 def _stored(native: Native) -> JsonObject:
@@ -80,8 +80,6 @@ def _said(native: Native) -> JsonObject | None:
     if isinstance(native, RetryPromptPart) and native.tool_name:
         content = native.model_response()
         return {"role": "tool", "tool_call_id": native.tool_call_id, "content": content}
-    if isinstance(native, RetryPromptPart):
-        return {"role": "user", "content": native.model_response()}
     if not isinstance(native, ModelResponse):
         return None
     calls = [
@@ -182,8 +180,7 @@ def _content(block: JsonObject) -> UserContent:
 
 
 def _noted(native: Native, note: str) -> Native:
-    if not isinstance(native, UserPromptPart):
-        return UserPromptPart(f"{note}\n\n{_stored(native)['content']}")
+    assert isinstance(native, UserPromptPart)
     if isinstance(native.content, str):
         return replace(native, content=f"{note}\n\n{native.content}")
     return replace(native, content=[note, *native.content])

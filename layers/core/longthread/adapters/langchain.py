@@ -184,19 +184,20 @@ def _watched(
     if not isinstance(model, BaseChatModel):
         return model
 
-    def final(messages: Any, settings: JsonObject) -> Any:
-        # Other middleware may ask the model a question of its own, as to choose tools.
-        if not isinstance(messages, list) or not all(
-            isinstance(message, BaseMessage) for message in messages
-        ):
+    def final(messages: Any, config: Any, settings: JsonObject) -> Any:
+        # Other middleware may ask the model a question of its own. The agent's call comes through
+        # a binding, which always passes a config, and not through `with_structured_output`.
+        is_agents = config is not None and "ls_structured_output_format" not in settings
+        is_list = isinstance(messages, list)
+        if not (is_agents and is_list and all(isinstance(sent, BaseMessage) for sent in messages)):
             return messages
         return _with_breakpoints(model, messages, conversation.follow(prompt, messages), settings)
 
     def invoke(messages: Any, config: Any = None, **settings: Any) -> Any:
-        return model.invoke(final(messages, settings), config, **settings)
+        return model.invoke(final(messages, config, settings), config, **settings)
 
     async def ainvoke(messages: Any, config: Any = None, **settings: Any) -> Any:
-        return await model.ainvoke(final(messages, settings), config, **settings)
+        return await model.ainvoke(final(messages, config, settings), config, **settings)
 
     return model.model_copy(update={"invoke": invoke, "ainvoke": ainvoke})
 

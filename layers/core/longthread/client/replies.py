@@ -84,6 +84,7 @@ class Cut(Reply):
     max_tokens: int
     last_messages: int | None
     agent: str | None = None
+    is_gone: bool = False
 
 
 class Track(Thread):
@@ -91,6 +92,7 @@ class Track(Thread):
     observed_seq: int
     last_message_at: datetime | None
     cuts: list[Cut]
+    has_older_cuts: bool = False
 
 
 class StoredMessage(Redacted):
@@ -234,6 +236,11 @@ class Results(Reply):
     warnings: list[Notice]
 
 
+class Replacement(Reply):
+    id: str
+    text: str
+
+
 class Candidate(Reply):
     resource: str | None = None
     kind: str
@@ -243,6 +250,8 @@ class Candidate(Reply):
     text: str
     at: datetime
     outcome: str
+    status: str | None = None
+    replaced_by: list[Replacement] = Field(default=[])
     score: float | None = None
     signals: dict[str, float] = Field(default={})
     words: list[str] = Field(default=[])
@@ -254,11 +263,30 @@ class Repaired(Reply):
     detail: str
 
 
+class HeldMessage(Reply):
+    id: str | None
+    seq: int | None
+    state: str
+    withheld: bool
+
+
+class HeldMemory(Reply):
+    resource: str | None
+    id: str
+    kind: str
+    part: str
+    status: str
+    withheld: bool
+
+
 class Explanation(Reply):
     search: str
     need: float | None = None
     query: str | None
     candidates: list[Candidate]
+    starts_at: int | None
+    messages: list[HeldMessage]
+    memories: list[HeldMemory]
     repairs: list[Repaired] = Field(default=[])
 
 

@@ -5,7 +5,7 @@ from collections.abc import Hashable
 from longthread.features.history.entry import Entry
 from longthread.formats import editing
 from longthread.formats.message import Message
-from longthread.formats.parts import Kind
+from longthread.formats.parts import Kind, Part
 from longthread.values import jsontext
 from longthread.values.address import digest
 from longthread.values.jsontext import Json, JsonObject
@@ -21,7 +21,7 @@ def gist(message: Message) -> Hashable:
     words = "".join(part.text for part in message.of_kind(Kind.TEXT)).strip()
     traffic = message.of_kind(Kind.CALL, Kind.RESULT, Kind.EXCHANGE, Kind.APPROVAL)
     files = (editing.value_at(message.raw, part.path) for part in message.of_kind(Kind.ATTACHMENT))
-    calls = tuple((part.call_id, part.needs) for part in traffic)
+    calls = tuple((part.call_id, part.needs, _arguments(part)) for part in traffic)
     return message.speaker, words, calls, tuple(map(_longest_text, files))
 
 
@@ -50,6 +50,11 @@ def _as_in_chat(raw: JsonObject) -> JsonObject:
     """`chatParts` holds what the chat shows, where the model was shown something else."""
     shown = {**raw, "parts": raw.get("chatParts", raw.get("parts"))}
     return {name: value for name, value in shown.items() if name != "chatParts"}
+
+
+def _arguments(part: Part) -> str:
+    """Some providers give every call the same id. Frameworks differ in how they space JSON."""
+    return "".join((part.text if part.kind is Kind.CALL else part.arguments).split())
 
 
 def _longest_text(value: Json) -> str:
