@@ -167,12 +167,6 @@ class Record(Model):
         return self.priority, self.standing, self.section, self.in_company, times
 
     @property
-    def threads(self) -> list[str]:
-        """All that it is known to be drawn from."""
-        cited = (source.thread for source in self.sources)
-        return [it for it in (self.thread, *self.stands_in, *cited) if it]
-
-    @property
     def marks(self) -> set[str]:
         """Of the hidden threads that it was drawn from."""
         return {owner for owner in self.agents if owner.startswith(THREAD_MARK)}

@@ -179,10 +179,6 @@ class Card:
         return self.id, self.at, self.text
 
     @property
-    def threads(self) -> list[str]:
-        return self.memory.threads if self.memory else [self.thread or ""]
-
-    @property
     def kind(self) -> str:
         return self.memory.kind if self.memory else "message"
 

@@ -61,9 +61,6 @@ class Schedule:
             except Problem as problem:
                 note_lost(problem)
 
-    def hint_one(self, kind: JobKind, place: Place) -> None:
-        self.hint([Job(kind, place)])
-
     def request(self, kind: JobKind, place: Place, operation: Operation) -> None:
         """Make a job due now, whatever its threshold and however it last failed."""
         job = Job(kind, place)
