@@ -145,6 +145,8 @@ bench: .venv/dev $(BUILT)
 	$(BIN)/python -m benchmarks.long_thread
 	$(BIN)/python -m benchmarks.tools
 	$(BIN)/python -m benchmarks.transfer
+	$(BIN)/python -m benchmarks.many_threads
+	$(BIN)/python -m benchmarks.many_writers
 	$(BIN)/python -m benchmarks.client
 	$(BIN)/python -m benchmarks.hooks
 	$(BIN)/python -m benchmarks.refusals
