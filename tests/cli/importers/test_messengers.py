@@ -108,6 +108,12 @@ def test_telegram(load, bob):
     assert spoken(bob, "4") == [("user", "user5", "Olá")]
 
 
+def test_what_was_said_on_a_call_is_no_notice(load, bob):
+    load("type,speaker,text\ncall,Inês,Is it calm?\nservice,Rui,Until noon.\n")
+    assert [text for _, text in said(bob)] == ["Is it calm?", "Until noon."]
+    assert "the role 'service' is unknown" in load("role,text\nservice,Hello\n", code=1)
+
+
 def test_messenger_escapes_each_byte(load, bob):
     def escaped(text):
         return text.encode().decode("latin-1")

@@ -3,14 +3,17 @@
 import re
 from contextlib import suppress
 
-from longthread.cli.importers.fields import ROLE, Fields, folded
+from longthread.cli.importers.fields import ROLE, SPEAKER, Fields, folded
+from longthread.cli.importers.transcripts.rows import ACCOUNT
 from longthread.values.jsontext import Json
 
 _NOTICE = re.compile(
-    r"notice|notification|service|event|systemevent(message)?|(un)?subscribe|call|tombstone"
+    r"notice|notification|systemevent(message)?|tombstone"
     r"|(channel|group)(join|leave|topic|purpose|name|(un)?archive|(name|icon)change|pinnedmessage)"
     r"|(un)?pinneditem|bot(add|remove)|recipient(add|remove)|guildmemberjoin|threadcreated"
 )
+# In other files these may be the kind of a conversation in which people did speak.
+_NOTICE_IN_AN_APP = ("service", "event", "call", "subscribe", "unsubscribe")
 # Messenger leaves `content` out of a message that has only one of these.
 WORDLESS = ("photos", "videos", "audiofiles", "gifs", "sticker", "files", "isunsent")
 # Where a message with no text of its own may have its words, and the fields there that hold them.
@@ -21,8 +24,12 @@ _WORDS = {"pretext", "title", "text", "description", "value", "sharetext", "link
 def is_notice(fields: Fields) -> bool:
     """Something that happened, such as a member joining, and that nobody said."""
     # A row that states its role is a message, whatever else it says of itself.
-    labels = [fields.peek(*ROLE)] if fields.peek(*ROLE) else map(fields.peek, ("subtype", "type"))
-    return any(isinstance(label, str) and _NOTICE.fullmatch(folded(label)) for label in labels)
+    if role := fields.peek(*ROLE):
+        return bool(_NOTICE.fullmatch(folded(str(role))))
+    labels = [folded(str(fields.peek(name))) for name in ("subtype", "type")]
+    # Telegram's notices have no speaker. Messenger's and Discord's have these fields.
+    is_an_apps = not fields.peek(*SPEAKER, *ACCOUNT) or fields.has("timestampms", "ispinned")
+    return any(map(_NOTICE.fullmatch, labels)) or (is_an_apps and labels[1] in _NOTICE_IN_AN_APP)
 
 
 def take_words_beside(fields: Fields) -> str | None:
