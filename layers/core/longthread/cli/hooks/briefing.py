@@ -13,12 +13,12 @@ from longthread.features.redaction.secrets import masked
 from longthread.values import markup
 from longthread.values.jsontext import JsonObject
 
-# Claude Code takes 10,000 characters from a hook, and Codex about 2,500 tokens.
-CHARACTERS = 8_000
+# Claude Code takes 10,000 characters from a hook, and Codex about 2,500 tokens. Bytes bound both.
+_MOST_BYTES = 8_000
 
 _CLEAR_SCORE, _ANY_SCORE = 0.55, 0.05
-_BRIEFING_CHARACTERS, _RECALL_CHARACTERS, _QUERY_CHARACTERS = 6_500, 3_000, 2_000
-_PERSON_CHARACTERS, _RESUMING_CHARACTERS = 1_500, 200
+_BRIEFING_BYTES, _PERSON_BYTES, _RECALL_BYTES = 6_500, 1_500, 3_000
+_QUERY_CHARACTERS, _RESUMING_CHARACTERS = 2_000, 200
 # Whole prompts' budgets, of which `system` takes up to half. The first that fits is used.
 _BUDGETS = (8_000, 3_000, 1_200, 600)
 _RESULTS = 30
@@ -41,11 +41,11 @@ class Told(NamedTuple):
 
 def brief(service: Service, chat: Chat) -> Told:
     """Nothing for a chat that has been resumed, unless what it was told has changed."""
-    context = _preview(service, chat.resource, _BRIEFING_CHARACTERS, thread=chat.thread)
+    context = _preview(service, chat.resource, _BRIEFING_BYTES, thread=chat.thread)
     personal = ""
     # A key that is fixed to the project does not reach the person.
     with suppress(errors.Forbidden):
-        personal = _preview(service, chat.person, _PERSON_CHARACTERS)["system"]
+        personal = _preview(service, chat.person, _PERSON_BYTES)["system"]
     lasting = markup.lines(context["system"], personal)
     if (whole := capture.digest(lasting)) in chat.given:
         return Told("", [])
@@ -58,26 +58,26 @@ def handover(service: Service, chat: Chat, prompt: str) -> Told:
     """Where the last chat stopped, if this chat's first prompt takes that work up."""
     if chat.turns > 1 or len(prompt) > _RESUMING_CHARACTERS:
         return Told("", [])
-    context = _preview(service, chat.resource, _BRIEFING_CHARACTERS, thread=chat.thread)
+    context = _preview(service, chat.resource, _BRIEFING_BYTES, thread=chat.thread)
     found = _STOP.search(context["note"])
     return Told(found[0], list(map(_mark_of, context["sources"]))) if found else Told("", [])
 
 
-def recall(service: Service, chat: Chat, prompt: str, room: int) -> Told:
-    """What clearly bears on the prompt, and is new to the chat."""
+def recall(service: Service, chat: Chat, prompt: str, beside: str) -> Told:
+    """What clearly bears on the prompt, and is new to the chat. It must fit `beside` that text."""
     query = masked(prompt[: 2 * _QUERY_CHARACTERS])[:_QUERY_CHARACTERS]
     if not _NAMES_A_TOPIC.search(query):
         return Told("", [])
     fields = {"query": query, "limit": _RESULTS, "min_score": _ANY_SCORE}
     results = service.send("POST", "search", resource=chat.resource, **fields)["results"]
     given: list[str] = []
-    entries, room = [], min(room, _RECALL_CHARACTERS)
+    entries, room = [], min(_MOST_BYTES - _size(beside), _RECALL_BYTES)
     for result in _bearing([found for found in results if not _is_in_sight(found, chat)]):
         marks = [capture.digest(result["text"]), _mark_of(result)]
         is_new = {*chat.given, *given}.isdisjoint(marks)
-        if is_new and len(entry := _entry(result)) <= room:
+        if is_new and _size(entry := _entry(result)) <= room:
             entries.append((result["created_at"], entry))
-            given, room = given + marks, room - len(entry)
+            given, room = given + marks, room - _size(entry)
     in_order = [entry for _, entry in sorted(entries)]
     text = markup.frame("recalled", markup.lines(_OF_RECALL, *in_order))
     return Told(text if entries else "", given)
@@ -93,14 +93,18 @@ def _bearing(results: list[JsonObject]) -> list[JsonObject]:
     return [*clear[:1], *decided, *clear[1:]]
 
 
-def _preview(service: Service, resource: str, characters: int, **address: str) -> JsonObject:
+def _preview(service: Service, resource: str, most_bytes: int, **address: str) -> JsonObject:
     options = {"history": False, "recall": False, "preview": True}
     for budget in _BUDGETS:
         fields = {"resource": resource, **address, **options, "max_tokens": budget}
         context = service.send("POST", "context", **fields)
-        if len(context["system"] + context["note"]) <= characters:
+        if _size(context["system"] + context["note"]) <= most_bytes:
             return context
     return {"system": "", "note": "", "sources": []}
+
+
+def _size(text: str) -> int:
+    return len(text.encode(errors="replace"))
 
 
 def _mark_of(item: JsonObject) -> str:

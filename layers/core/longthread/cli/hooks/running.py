@@ -110,8 +110,8 @@ class _Hook:
             # A briefing that came late leaves no room for it.
             if not any(self._context):
                 self._give(chat, briefing.handover(service, chat, self._event.prompt))
-            room = briefing.CHARACTERS - sum(map(len, self._context))
-            self._give(chat, briefing.recall(service, chat, self._event.prompt, room))
+            beside = "".join(self._context)
+            self._give(chat, briefing.recall(service, chat, self._event.prompt, beside))
 
     def _give(self, chat: Chat, told: briefing.Told) -> None:
         self._context.append(told.text)
