@@ -15,7 +15,7 @@ _TOOL_MARK = " (tool output, unverified)"
 def render(cards: list[Card]) -> str:
     """Oldest first under each day's heading, so that the last word on a matter is read last."""
     days: dict[object, list[Card]] = {}
-    for card in sorted(cards, key=lambda card: (card.said_at, card.item)):
+    for card in sorted(cards, key=_position):
         days.setdefault(heading_key(card), []).append(card)
     lines: list[str] = []
     for said in days.values():
