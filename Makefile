@@ -153,6 +153,7 @@ bench: .venv/dev $(BUILT)
 	$(BIN)/python -m benchmarks.load
 	$(BIN)/python -m benchmarks.scripts
 	$(BIN)/python -m benchmarks.forgetting
+	$(BIN)/python -m benchmarks.local_vectors
 
 bench-bill: .venv/dev
 	$(BIN)/python -m benchmarks.bill
