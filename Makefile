@@ -36,7 +36,7 @@ export SAM_CLI_TELEMETRY := 0
 
 .PHONY: test-agents test-long test-python test-gopher test-typescript npm-package
 .PHONY: install demo serve test quick lint openapi pins provision secret validate build embedder-layer \
-	emulate sam-local smoke bench bench-bill bench-replay bench-recall fit-recall bench-answers bench-truth
+	emulate sam-local smoke bench bench-bill bench-cache bench-replay bench-recall fit-recall bench-answers bench-truth
 
 install: .venv/dev
 
@@ -148,6 +148,7 @@ bench: .venv/dev $(BUILT)
 	$(BIN)/python -m benchmarks.many_threads
 	$(BIN)/python -m benchmarks.many_writers
 	$(BIN)/python -m benchmarks.client
+	$(BIN)/python -m benchmarks.adapters
 	$(BIN)/python -m benchmarks.hooks
 	$(BIN)/python -m benchmarks.refusals
 	$(BIN)/python -m benchmarks.load
@@ -157,6 +158,9 @@ bench: .venv/dev $(BUILT)
 
 bench-bill: .venv/dev
 	$(BIN)/python -m benchmarks.bill
+
+bench-cache: .venv/dev
+	$(BIN)/python -m benchmarks.prompt_cache $(LOCOMO)/26.json
 
 bench-replay: .venv/dev
 	$(BIN)/python -m benchmarks.replay $(LOCOMO)/26.json
