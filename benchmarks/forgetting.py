@@ -1,4 +1,4 @@
-"""Forgetting a phrase in a large resource: how long it takes, and its slowest script.
+"""What it costs to forget a fact among many threads, and a phrase in a large resource.
 
 python -m benchmarks.forgetting [MESSAGES]
 """
@@ -25,8 +25,25 @@ def fill(rig: Rig, count: int) -> Any:
     return client
 
 
+def among_threads(rig: Rig, count: int = 200) -> None:
+    client = rig.client("bob")
+    texts = [f"I live at {PHRASE}.", *(f"Question {n} is about sailing." for n in range(1, count))]
+    for n, text in enumerate(texts):
+        client.append({"id": "m", "message": {"role": "user", "content": text}}, thread=f"t{n}")
+    fact = {"id": "home", "text": f"Lives at {PHRASE}.", "sources": [{"thread": "t0", "id": "m"}]}
+    client.post("memories", memories=[fact])
+    rig.drain("bob")
+    with rig.tap.recording() as traffic:
+        client.post("forget", memories=["home"])
+        rig.drain("bob")
+    print(
+        f"A fact among {count} threads: {len(traffic)} requests and {traffic.commands:,} commands"
+    )
+
+
 def main(count: int) -> None:
     with running(by_hand=True, workers=1) as rig:
+        among_threads(rig)
         client, redis = fill(rig, count), rig.stack.redis.client
         redis.config_set("slowlog-log-slower-than", 1_000)
         redis.config_set("slowlog-max-len", 100_000)
