@@ -6,6 +6,7 @@ import type {
   InputProcessor,
   OutputProcessor,
   ProcessOutputResultArgs,
+  ProcessOutputStreamArgs,
   Processor,
 } from "@mastra/core/processors";
 import type { RequestContext } from "@mastra/core/request-context";
@@ -30,8 +31,6 @@ export interface AgentSettings {
   inputProcessors: InputProcessor[];
   outputProcessors: OutputProcessor[];
 }
-
-const SUSPENSIONS = ["tool-call-approval", "tool-call-suspended"];
 
 /** Settings for an `Agent`, in place of its `memory`. Each call names its resource and thread. */
 export function longthreadMemory(
@@ -99,7 +98,7 @@ export function longthreadMemory(
     },
 
     async processOutputStream(args) {
-      if (SUSPENSIONS.includes(args.part.type)) await runOf(args).suspend();
+      if (isSuspension(args)) await runOf(args).suspend();
       return args.part;
     },
 
@@ -116,7 +115,8 @@ export function longthreadMemory(
     processOutputStep: output.processOutputStep,
 
     async processOutputStream(args) {
-      return runOf(args).hasMemory ? args.part : output.processOutputStream(args);
+      if (isSuspension(args) && !runOf(args).hasMemory) await runOf(args).suspend();
+      return args.part;
     },
 
     async processLLMRequest(args) {
@@ -138,6 +138,10 @@ export function longthreadMemory(
 
   const memory = new LongthreadMemory({ first, last, output });
   return { memory, inputProcessors: [alone], outputProcessors: [alone] };
+}
+
+function isSuspension({ part, messageList }: ProcessOutputStreamArgs): boolean {
+  return !!messageList && ["tool-call-approval", "tool-call-suspended"].includes(part.type);
 }
 
 function outcomeOf({ result }: ProcessOutputResultArgs): Outcome {

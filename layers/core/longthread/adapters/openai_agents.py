@@ -235,7 +235,8 @@ def _identity(item: JsonObject) -> list[Any]:
 def _key(item: JsonObject) -> str:
     """The same for an item and for its copy in a prompt, where a result may be shortened."""
     content = item.get("content")
-    said = [content] if isinstance(content, str) else [part.get("text") for part in content or ()]
+    parts = content if isinstance(content, list) else [content]
+    said = [part.get("text") if isinstance(part, dict) else part for part in parts]
     return json.dumps([item.get("role") or item.get("type"), item.get("call_id"), said])
 
 

@@ -221,8 +221,15 @@ def fingerprint_of(draft: Draft) -> str:
 
 def _fingerprint(raw: JsonObject, draft: Draft) -> str:
     """In two halves, since new metadata changes nothing that was drawn from the message."""
-    halves = ([raw, draft.remember, *draft.attachments], draft.metadata)
-    return ".".join(digest(jsontext.canonical(half), length=12) for half in halves)
+    content = content_fingerprint(raw, draft.remember, draft.attachments)
+    return f"{content}.{digest(jsontext.canonical(draft.metadata), length=12)}"
+
+
+def content_fingerprint(
+    raw: JsonObject, remember: bool = True, attachments: Sequence[Attachment] = ()
+) -> str:
+    """The first half of a fingerprint."""
+    return digest(jsontext.canonical([raw, remember, *attachments]), length=12)
 
 
 def _kind(message: Message) -> str:

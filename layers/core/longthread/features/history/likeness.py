@@ -2,18 +2,12 @@
 
 from collections.abc import Hashable
 
+from longthread.features.history.draft import content_fingerprint
 from longthread.features.history.entry import Entry
 from longthread.formats import editing
 from longthread.formats.message import Message
 from longthread.formats.parts import Kind, Part
-from longthread.values import jsontext
-from longthread.values.address import digest
 from longthread.values.jsontext import Json, JsonObject
-
-
-def fingerprint(raw: JsonObject, *, remember: bool = True) -> str:
-    """The first half of a stored message's fingerprint."""
-    return digest(jsontext.canonical([raw, remember]), length=12)
 
 
 def gist(message: Message) -> Hashable:
@@ -32,7 +26,10 @@ def is_from_chat(message: Message) -> bool:
 
 def is_edit(stored: Entry, message: Message, *, is_last: bool) -> bool:
     """Whether a message that comes again under its id is meant to replace the stored one."""
-    if fingerprint(message.raw, remember=stored.remember) in stored.header.fingerprint:
+    if (
+        content_fingerprint(message.raw, stored.remember, stored.attachments)
+        in stored.header.fingerprint
+    ):
         return False
     if is_from_chat(stored.sent) and is_from_chat(message):
         # The chat may still show words that have been forgotten since.

@@ -13,7 +13,7 @@ from itertools import takewhile
 from pydantic import Field
 
 from longthread.features.history import likeness
-from longthread.features.history.draft import Envelope, read_within_limits
+from longthread.features.history.draft import Envelope, content_fingerprint, read_within_limits
 from longthread.features.history.entry import Entry, ref_of
 from longthread.features.history.reader import HistoryReader
 from longthread.formats.message import Message
@@ -117,7 +117,7 @@ def _read(
 ) -> _Thread:
     named = {at: ref_of(envelope.id) for at, envelope in enumerate(envelopes) if envelope.id}
     compared = earlier[-_COMPARED:]
-    marks = [*named.values(), *(likeness.fingerprint(message.raw) for message in compared)]
+    marks = [*named.values(), *(content_fingerprint(message.raw) for message in compared)]
     args: Named = {
         "refs": list(named.values()),
         "marks": marks,
@@ -152,7 +152,7 @@ def _held_by_content(
             given.append(envelopes[at].id or at)
         else:
             given.append(likeness.gist(messages[at]))
-            by_fingerprint[likeness.fingerprint(messages[at].raw)] = given[-1]
+            by_fingerprint[content_fingerprint(messages[at].raw)] = given[-1]
 
     def key(entry: Entry) -> Hashable:
         same = (gist for mark, gist in by_fingerprint.items() if mark in entry.header.fingerprint)
@@ -177,7 +177,7 @@ def _held_by_content(
 def _deleted_by_content(messages: Sequence[Message], thread: _Thread) -> int:
     """How many of the first messages were deleted. A reply goes with its request."""
     for at, message in enumerate(messages):
-        is_gone = likeness.fingerprint(message.raw) in thread.gone
+        is_gone = content_fingerprint(message.raw) in thread.gone
         if likeness.is_from_chat(message) or not (is_gone or (at and not message.opens_turn)):
             return at
     return len(messages)
