@@ -59,7 +59,7 @@ def _create(arguments: Arguments) -> None:
 def _update(arguments: Arguments) -> None:
     """Change a thread's title, metadata or lifetime, or hide it."""
     if not calls.picked(arguments, *_DESCRIBED):
-        raise CommandError("Give --title, --metadata, --remember or --ttl-seconds.", Exit.USAGE)
+        raise CommandError("Give --remember, --ttl-seconds, --title or --metadata.", Exit.USAGE)
     _answer(arguments, calls.send(arguments, "PATCH", "threads", *_DESCRIBED))
 
 

@@ -125,6 +125,6 @@ def _entry(result: JsonObject) -> str:
         "out of date": result["replaced_by"] or result.get("status", "active") != "active",
     }
     source = ", ".join([result["role"] or result["kind"], *filter(remarks.get, remarks)])
-    day: str = result.get("said_at", result["created_at"])
+    day = result.get("said_at") or result["created_at"]
     later = (markup.entry("- Corrected since: ", each["text"]) for each in result["replaced_by"])
     return markup.lines(markup.entry(f"- {day[:10]} {source}: ", result["text"]), *later)

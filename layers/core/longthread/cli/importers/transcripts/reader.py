@@ -166,7 +166,7 @@ class _Reader:
         said = [node.value] if is_item else messages.take(fields, self._speakers, note)
         record["metadata"] = None if is_item else self._metadata(node, fields)
         for message, own_id in zip(said, _ids(name, said), strict=True):
-            own = {"id": own_id, "message": self._open_calls.pair(thread, message)}
+            own: JsonObject = {"id": own_id, "message": self._open_calls.pair(thread, message)}
             own |= {"id_may_be_reused": True} if own_id else {}
             self._staging.add(node.where, resource, record | own, by_time=not defaults.is_ordered)
 
