@@ -97,7 +97,9 @@ def test_importing_again_doubles_and_replaces_nothing(lived):
     lived.patch(patch={"a": 2})
     before = exported(lived)
     reply = lived.post("import", records=records)
-    assert (reply["added"], sum(reply["existing"].values())) == ({}, len(records))
+    # A thread that was made again with a deleted one's ids counts as that one.
+    left_alone = sum(reply["existing"].values()) + sum(reply["deleted"].values())
+    assert (reply["added"], left_alone) == ({}, len(records))
     assert exported(lived) == before
 
 
