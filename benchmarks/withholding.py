@@ -49,7 +49,7 @@ def play_cases(client: Client, group: str) -> None:
 
 def play_conversation(client: Client, path: Path, count: int) -> Counter[str]:
     [conversation] = locomo.read(path)
-    threads = {}
+    threads: dict[str, str] = {}
     for thread, messages in conversation.threads.items():
         client.append(*messages, thread=thread)
         threads |= {message["id"]: thread for message in messages}

@@ -86,6 +86,7 @@ def test_no_phrase_is_left_and_a_second_pass_changes_nothing(pieces):
         ("Has a severe peanut allergy.", "|I am allergic to peanuts|."),
         ("Alice has been diagnosed with HIV.", "|Alice is HIV positive|."),
         ("Alice has been diagnosed with HIV.", "Bob is HIV positive."),
+        ("Bob fears geese.", "Bob once fed geese."),
         ("Is pregnant.", "|During your pregnancy|, avoid wine."),
         ("住在北京", "|我住在北京|，我不能吃花生。"),
     ],

@@ -42,13 +42,13 @@ def test_a_given_correction_outlives_the_wrong_memory_and_its_message(bob):
     assert (left["text"], left["parents"]) == ("Allergic to sesame", [])
 
 
-def test_rewording_a_correction_keeps_it_one_and_deleting_it_undoes_it(bob):
+def test_rewording_a_correction_keeps_it_one_and_deleting_it_brings_nothing_back(bob):
     store(bob, "Allergic to peanuts", id="old")
     store(bob, "Allergic to sesame", id="new", supersedes=["old"])
     store(bob, "Allergic to sesame seeds", id="new")
     assert active(bob) == ["Allergic to sesame seeds"]
     bob.delete("memories", id="new")
-    assert active(bob) == ["Allergic to peanuts"]
+    assert active(bob) == []
 
 
 def test_a_correction_reaches_a_merge_that_took_the_wrong_memory_in(rig, bob, model):
@@ -125,7 +125,7 @@ def test_deleting_the_middle_of_a_chain_leaves_the_last_correction_in_force(bob)
     bob.delete("memories", id="york")
     assert active(bob) == ["Lives in Hull"]
     bob.delete("memories", id="hull")
-    assert active(bob) == ["Lives in Leeds"]
+    assert active(bob) == []
 
 
 def test_the_recap_leaves_out_a_corrected_message_and_the_reply_to_it(bob):

@@ -39,7 +39,8 @@ def test_only_the_latest_of_a_chain_comes_and_none_once_it_is_deleted(told):
     assert (SAID in note, "celery" in note, "sesame" in note) == (True, True, False)
     told.delete("memories", id=[first, second])
     note = recalled(told)
-    assert (SAID in note, "celery" in note) == (True, False)
+    # What they corrected is no truer for that.
+    assert (SAID in note, "celery" in note) == (False, False)
 
 
 @pytest.mark.parametrize("max_tokens", [70, 90, 110, 140])

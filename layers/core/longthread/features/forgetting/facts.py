@@ -100,7 +100,7 @@ class Facts(Model):
                 return True
             telling = [part for part in sentence if self.hidden(part.terms) & statement.cues]
             whole = text[sentence[0].start : sentence[-1].end + 1]
-            is_personal = subjects.mentions_the_user(whole) or bool(statement.subject & said)
+            is_personal = subjects.mentions_the_user(whole)
             # In a note, a line's label may name someone else: "Wife's employer: Acme".
             context = " ".join((field, *(part.text for part in (sentence if is_note else telling))))
             if self._is_about_its_subject(context, statement) and (
@@ -141,8 +141,15 @@ class Facts(Model):
             return False
         if is_note and len(terms - statement.terms) <= 1:
             return True
-        starts = (word.start for word in clause.words() if self.hidden(word.terms) & keys[0])
-        return any(subjects.gives_to_the_user(clause.text[: at - clause.start]) for at in starts)
+        before, done = "", clause.start
+        for word in clause.words():
+            own = self.hidden(word.terms)
+            before += clause.text[done - clause.start : word.start - clause.start]
+            if own & keys[0] and subjects.gives_to_the_user(before):
+                return True
+            # Someone else may speak of the user by name.
+            before, done = before + ("user" if own <= statement.subject else word.text), word.end
+        return False
 
     def _gives_away(self, clause: Clause, statement: Statement) -> bool:
         holds_one = not statement.giveaways.isdisjoint(self.hidden(clause.terms))

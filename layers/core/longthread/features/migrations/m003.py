@@ -1,8 +1,8 @@
 """Format 3: pins hold no words, memories feed a profile, and threads can be hidden and searched."""
 
 import json
+import re
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import chain
 
 from longthread.features.history.draft import Draft, opening_args
@@ -12,7 +12,6 @@ from longthread.features.memories.record import Record, wording
 from longthread.features.migrations import paging
 from longthread.features.migrations.migration import Batch, Migration, Stores
 from longthread.features.redaction import secrets
-from longthread.features.schedule.job import Job
 from longthread.features.threads.description import retag
 from longthread.storage import keys, listing
 from longthread.storage.redis import Redis, pairs
@@ -144,9 +143,11 @@ def _give_forgettings_their_own_jobs(stores: Stores, place: Place, _: str) -> It
             for source in target["sources"]:
                 del source["is_withheld"]
             writes.add("HSET", named["forgetting"], id, jsontext.dump(target | {"id": id}))
-            job = Job("forget", replace(place, thread=id.removeprefix("fgt_")))
-            writes.add("ZADD", named["owed"], 0, job.name)
-            writes.add("ZADD", named["due_index"], 0, job.name)
+            # A conversion is not told the vault, but the old job's name has it.
+            owed = stores.redis.read("ZRANGE", named["owed"], 0, -1)
+            for old in (name for name in owed if re.fullmatch(r"forget:\w+:\w+:", name)):
+                writes.add("ZADD", named["owed"], 0, old + id.removeprefix("fgt_"))
+                writes.add("ZADD", named["due_index"], 0, old + id.removeprefix("fgt_"))
             writes.put(named["sweep_index_at"], "0")
     writes.drop(f"{named['resource']}:just_forgotten")
     yield Batch(writes=writes)
