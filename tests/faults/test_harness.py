@@ -3,6 +3,8 @@ import pytest
 from tests.faults.harness import harness
 from tests.faults.safeguards import SAFEGUARDS
 
+QUICK = ("compare-and-set", "withdrawal")
+
 
 @pytest.fixture(scope="module")
 def running():
@@ -17,7 +19,10 @@ def test_every_promise_holds_under_every_blow(running):
     assert sum(call.is_done for call in result.history) > 200
 
 
-@pytest.mark.parametrize("name", SAFEGUARDS)
+@pytest.mark.parametrize(
+    "name",
+    [pytest.param(name, marks=() if name in QUICK else pytest.mark.long) for name in SAFEGUARDS],
+)
 def test_the_absence_of_a_safeguard_is_caught(running, name):
     safeguard = SAFEGUARDS[name]
     with running.trouble.without(name):

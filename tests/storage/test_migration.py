@@ -21,6 +21,7 @@ from tests.storage.test_formats import require_the_same_answers
 
 ADDRESS = Address.of("default", "alice")
 ALICE = ADDRESS.place.whole_resource
+STRIDES = pytest.mark.parametrize("stride", [11, pytest.param(1, marks=pytest.mark.long)])
 
 
 class Crash(BaseException):
@@ -37,8 +38,9 @@ def use(services):
     return services.thread_list.page(ALICE, 10, None)
 
 
+@STRIDES
 def test_a_crash_before_any_request_of_a_migration_changes_nothing_in_its_result(
-    opened, monkeypatch
+    opened, monkeypatch, stride
 ):
     monkeypatch.setattr(paging, "_AT_ONCE", 4)
     with opened("1") as (rig, sample):
@@ -46,7 +48,7 @@ def test_a_crash_before_any_request_of_a_migration_changes_nothing_in_its_result
         use(rig.services(sent.append))
         expected = held_by_alice(rig)
         assert len(sent) > 30
-        for fatal in range(len(sent)):
+        for fatal in range(0, len(sent), stride):
             record.restore_redis(sample, rig)
             left = iter(range(fatal))
 
@@ -60,12 +62,13 @@ def test_a_crash_before_any_request_of_a_migration_changes_nothing_in_its_result
             assert held_by_alice(rig) == expected, fatal
 
 
-def test_a_worker_that_stalls_at_any_point_undoes_no_later_write(opened):
+@STRIDES
+def test_a_worker_that_stalls_at_any_point_undoes_no_later_write(opened, stride):
     moved = GivenMemory(id="f", text="Has a dog")
     with opened("1") as (rig, sample):
         sent = []
         use(rig.services(sent.append))
-        for stalled_at in range(len(sent)):
+        for stalled_at in range(0, len(sent), stride):
             record.restore_redis(sample, rig)
             count, after = iter(range(10_000)), {}
 

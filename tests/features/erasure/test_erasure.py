@@ -87,6 +87,7 @@ def test_an_erased_resource_is_empty_and_another_is_intact(rig, bob, model, mark
     assert len(bob.messages()) == 1
 
 
+@pytest.mark.long
 def test_a_thread_with_1200_vectors_leaves_none(rig, bob):
     for _ in range(2):
         bob.append(*(user(f"note {n}") for n in range(600)))

@@ -94,7 +94,8 @@ def test_a_merge_keeps_both_sides_and_names_each_conflict(rig, bob, visitor):
         visitor.post("resources/merge", into=bob.resource)
 
 
-def test_a_crash_before_any_request_changes_nothing_in_the_result(rig, bob, monkeypatch):
+@pytest.mark.parametrize("stride", [11, pytest.param(1, marks=pytest.mark.long)])
+def test_a_crash_before_any_request_changes_nothing_in_the_result(rig, bob, monkeypatch, stride):
     monkeypatch.setattr(merger, "_RECORDS_AT_ONCE", 4)
 
     def merge(run, before_request):
@@ -121,7 +122,7 @@ def test_a_crash_before_any_request_changes_nothing_in_the_result(rig, bob, monk
     )
     sent = []
     expected = merge("whole", sent.append)
-    for fatal in range(0, len(sent), 2):
+    for fatal in range(0, len(sent), stride):
         left = iter(range(fatal))
 
         def crash(_, left=left):

@@ -98,8 +98,8 @@ def test_importing_again_doubles_and_replaces_nothing(lived):
     before = exported(lived)
     reply = lived.post("import", records=records)
     # A thread that was made again with a deleted one's ids counts as that one.
-    left_alone = sum(reply["existing"].values()) + sum(reply["deleted"].values())
-    assert (reply["added"], left_alone) == ({}, len(records))
+    assert reply["deleted"] == {"thread": 1, "message": 1, "memory": 1}
+    assert (reply["added"], sum(reply["existing"].values())) == ({}, len(records) - 3)
     assert exported(lived) == before
 
 
@@ -255,6 +255,7 @@ def test_deletion_reaches_memories_of_any_imported_shape(bob):
     assert [it["id"] for it in bob.memories()] == ["parent"]
 
 
+@pytest.mark.long
 def test_a_far_expiry_and_a_dense_history_go_out_and_come_back(bob, copy):
     document = {"type": "document", "namespace": ["n"], "key": "k", "value": {}}
     bob.post("import", records=[{**document, "expires_at": "9999-12-31"}])
