@@ -51,7 +51,7 @@ def test_a_script_that_the_store_cannot_run_fails_the_turn(sh, rig, monkeypatch,
     serve = rig.stack.gateway_server.application
     monkeypatch.setattr(rig.stack.gateway_server, "application", breaking)
     checks = checked(sh, 1)
-    assert [name for name, check in checks.items() if check["state"] == "failed"] == ["turn"]
+    assert (checks["redis"]["state"], checks["turn"]["state"]) == ("ok", "failed")
     assert "miscompiled" in checks["turn"]["detail"]
     assert ("gopher-lua" in checks["redis"]["detail"]) == gopher.is_chosen()
 

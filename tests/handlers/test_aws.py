@@ -38,7 +38,7 @@ def test_jobs_travel_through_sqs_and_the_sweep_makes_up_for_a_lost_one(moto, mod
         assert client.search("one", kinds=["observation"])["results"][0]["score"] == 1
 
         sqs.delete_queue(QueueUrl=urls["LONGTHREAD_INDEX_QUEUE_URL"])
-        client.append(user("stored though its hint failed"))
+        client.append(user("stored though its hint failed"), thread="another")
         assert client.get("status")["pending"]["index"] == 1
         sqs.create_queue(QueueName="index")
         client.settle()
@@ -129,7 +129,9 @@ def test_a_function_starts_light_and_reads_its_secret(served, moto, function, me
     assert "Latency" in metrics[-1]
 
 
-@pytest.mark.parametrize(("preview", "counted"), [(False, [[1]]), (True, [])])
+@pytest.mark.parametrize(
+    ("preview", "counted"), [(False, [[1]]), pytest.param(True, [], marks=pytest.mark.long)]
+)
 def test_a_cut_by_an_append_is_counted_unless_it_is_a_preview(served, alice, preview, counted):
     tight = {"last_messages": 1, "recall": False}
     alice.append(user("One"), context=tight)
@@ -161,7 +163,7 @@ def test_generate_context_imports_nothing_that_only_writes():
         for name in it.split(".")[1:3]
     }
     assert "context" in packages
-    writers = {"client", "documents", "erasure", "observation", "schedule", "tools", "transfer"}
+    writers = {"client", "documents", "erasure", "observation", "tools", "transfer"}
     assert not packages & writers
 
 

@@ -16,7 +16,7 @@ pytestmark = pytest.mark.skipif(not shutil.which("luacheck"), reason="needs luac
         ("--include dirty.lua\nreturn reply {}\n", "uses nothing of dirty.lua"),
         ("mark_dirty {}\n", "undefined variable 'mark_dirty'"),
         ("return fields(key.thread, 'head', 'haed')\n", "no field `haed` of a thread"),
-        ("call('HSET', key.resource, 'epoch', 1)\n", "x does not write a resource's `epoch`"),
+        ("call('HSET', key.resource, 'nudges', 1)\n", "x does not write a resource's `nudges`"),
         ("local thread = {}\nthread.head = 1\n", "x does not write a thread's `head`"),
         ("local x = 1\nx = key.a and x\nreturn x\n", "may give `x` a wrong value"),
         ("local x = 1\nx = (key.a or key.b) and x or 2\nreturn x\n", "may give `x` a wrong value"),

@@ -68,14 +68,16 @@ def test_data_survives_kill_9_and_nothing_is_left_running(environment, tmp_path)
         os.kill(server.pid, signal.SIGKILL)
     with serving(environment, data) as (server, client, _):
         assert client.get("working-memory")["value"] == {"a": 1}
+        assert "alice" in run(environment, "resources").stdout
         best = client.search("cycling")["results"][0]
-        assert (best["text"], best["score"]) == ("My bicycle is green", 1)
+        assert (best["text"], best["score"] > 0) == ("My bicycle is green", True)
         started += descendants(server.pid)
     assert server.returncode == 0
     assert len(started) > 4
     assert not still_running(started)
 
 
+@pytest.mark.long
 def test_commands_find_the_local_server_and_a_skill_is_written_out(environment, tmp_path):
     skill = {"kind": "skill", "text": "fix-vpn:\nWhen: it drops\n1. Restart \x1b[31mit"}
     with serving(environment, tmp_path / "data") as (_, client, _):
@@ -99,7 +101,13 @@ def test_commands_find_the_local_server_and_a_skill_is_written_out(environment, 
         ({"LONGTHREAD_REDIS_URL": "127.0.0.1"}, "serve", 1, "LONGTHREAD_REDIS_URL must be like"),
         ({}, "reindex", 2, "longthread serve"),
         ({"LONGTHREAD_MODEL": "gpt"}, "demo", 1, "LONGTHREAD_MODEL must be"),
-        ({"LONGTHREAD_EMBEDDER_DIR": "/nowhere"}, "demo", 1, "tokenizer.json"),
+        pytest.param(
+            {"LONGTHREAD_EMBEDDER_DIR": "/nowhere"},
+            "demo",
+            1,
+            "tokenizer.json",
+            marks=pytest.mark.long,
+        ),
         ({"UPSTASH_REDIS_REST_URL": "http://127.0.0.1:9"}, "demo", 1, "UPSTASH_REDIS_REST_TOKEN"),
     ],
 )

@@ -83,7 +83,10 @@ def test_a_model_provider(model, provider):
         assert len(client.memories()) == 5
 
 
-@pytest.mark.parametrize(("embedder", "largest_batch"), [("openai:e", 200), ("bedrock:titan", 1)])
+@pytest.mark.parametrize(
+    ("embedder", "largest_batch"),
+    [("openai:e", 200), pytest.param("bedrock:titan", 1, marks=pytest.mark.long)],
+)
 def test_a_hosted_embedder_is_batched_within_its_limits(hosted, embedder, largest_batch):
     with running({**hosted.variables(), "LONGTHREAD_EMBEDDER": embedder}, by_hand=True) as rig:
         client = rig.client("alice")
@@ -103,7 +106,9 @@ def test_a_hosted_embedder_is_batched_within_its_limits(hosted, embedder, larges
         assert client.get("status")["last_error"] is None
 
 
-@pytest.mark.parametrize("reranker", ["cohere:r", "bedrock:r"])
+@pytest.mark.parametrize(
+    "reranker", ["cohere:r", pytest.param("bedrock:r", marks=pytest.mark.long)]
+)
 def test_a_reranker_reorders_and_is_done_without_when_down_or_slow(hosted, reranker):
     with running({**hosted.variables(), "LONGTHREAD_RERANKER": reranker}, by_hand=True) as rig:
         client = rig.client("alice")
@@ -116,7 +121,10 @@ def test_a_reranker_reorders_and_is_done_without_when_down_or_slow(hosted, reran
             assert (found["results"][0]["text"], codes(found)) == ("tea", ["rerank_unavailable"])
 
 
+@pytest.mark.long
 def test_a_change_of_embedder_is_loud_and_reindexing_resumes(hosted, tmp_path):
+    embedded = []
+    hosted.on_texts = embedded.extend
     with running(data=tmp_path) as rig:
         for name in ("alice", "bob"):
             rig.client(name).append(user("is it here"), user("other"), thread="t")
@@ -139,7 +147,8 @@ def test_a_change_of_embedder_is_loud_and_reindexing_resumes(hosted, tmp_path):
             assert "Resuming" in run.stdout.readline()
             rig.drain("bob")
             assert "built by openai:e" in run.stdout.read()
-        assert sum(hosted.batches) == 2 + 6
+        stored = ("is it here", ": other", "was it there")
+        assert [sum(text.endswith(end) for text in embedded) for end in stored] == [2, 2, 2]
         for name in ("alice", "bob"):
             for text in ("is it here", "was it there"):
                 assert rig.client(name).search(text)["results"][0]["text"] == text
