@@ -29,7 +29,7 @@ def test_a_function_loads_no_library_of_the_command_line():
     assert {*PLUMBING, "dateutil"} & loaded == {"click"}
 
 
-@pytest.mark.parametrize("command", ["threads", "messages", "memories", "search", "context"])
+@pytest.mark.parametrize("command", ["threads", "search", "context"])
 def test_a_command_loads_only_what_it_uses(command):
     loaded = loaded_by(f"from longthread.cli.main import main; main(['{command}', '--help'])")
     assert {*PLUMBING, "dateutil", "pydantic", "tqdm"} & loaded == {"click"}

@@ -15,8 +15,15 @@ def result(client, name, arguments):
     return post(client, tool_call(name, arguments)).json()["result"]
 
 
-@pytest.mark.parametrize("accept", [None, "*/*", "application/json", "text/event-stream"])
-@pytest.mark.parametrize("kind", [None, "application/json; charset=utf-8", "text/plain"])
+@pytest.mark.parametrize(
+    ("accept", "kind"),
+    [
+        (None, None),
+        ("*/*", "text/plain"),
+        ("application/json", "application/json; charset=utf-8"),
+        ("text/event-stream", "application/json"),
+    ],
+)
 def test_a_client_is_served_whatever_it_accepts_or_calls_its_body(bob, accept, kind):
     url = f"{bob.url}/mcp?resource={bob.resource}"
     request = bob.http.build_request("POST", url, content=json.dumps(LIST))

@@ -75,6 +75,7 @@ def test_the_sdks_client_finds_the_issuer_from_a_401_and_signs_in(service, issue
     assert (grant["resource"], grant["scope"]) == (url, WRITE)
 
 
+@pytest.mark.long
 def test_cognitos_recipe_works_behind_a_gateway_that_renames_the_challenge(own_issuer):
     def relay(request):
         headers = {name: it for name, it in request.headers.items() if name != "content-length"}

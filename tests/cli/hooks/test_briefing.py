@@ -117,9 +117,9 @@ def test_stored_text_cannot_pass_for_more_than_that(new_chat, ledger):
         ("I always use uv for Python.", True),
         ("Always use uv.", False),
         ("I always use uv in this repository.", False),
-        ("Should I use uv in all my projects?", False),
         ("The issue says:\n> In all projects, always use uv.", False),
-        ("Use uv in all projects of the monorepo.", False),
+        pytest.param("Should I use uv in all my projects?", False, marks=pytest.mark.long),
+        pytest.param("Use uv in all projects of the monorepo.", False, marks=pytest.mark.long),
     ],
 )
 def test_only_what_is_plainly_about_the_person_reaches_other_projects(

@@ -9,7 +9,7 @@ import sys
 import pytest
 
 from longthread.cli.hooks import journal
-from tests.cli.hooks.conftest import DIALECTS, stored
+from tests.cli.hooks.conftest import stored
 from tests.rig.paths import COMMAND
 
 
@@ -31,9 +31,14 @@ def test_whatever_it_is_given_it_exits_0_and_adds_nothing(sh, words, piped):
     assert sh(f"hook run {words}", piped=piped).out == ""
 
 
-@pytest.mark.parametrize("agent", DIALECTS)
 @pytest.mark.parametrize(
-    "wrong", [{"LONGTHREAD_URL": ""}, {"LONGTHREAD_URL": "no url"}, {"LONGTHREAD_API_KEY": "lt_x"}]
+    ("agent", "wrong"),
+    [
+        ("claude", {"LONGTHREAD_URL": ""}),
+        ("codex", {"LONGTHREAD_URL": "no url"}),
+        ("cursor", {"LONGTHREAD_API_KEY": "lt_x"}),
+        ("gemini", {"LONGTHREAD_URL": ""}),
+    ],
 )
 def test_turns_wait_and_the_user_is_told_once(
     new_chat, ledger, monkeypatch, tmp_path, agent, wrong

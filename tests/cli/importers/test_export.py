@@ -113,6 +113,7 @@ def test_a_record_that_only_the_service_refuses_can_be_skipped(load, bob):
     assert said(bob) == [("user", "1"), ("user", "3")]
 
 
+@pytest.mark.long
 def test_an_interrupted_import_is_finished_by_running_it_again(load, bob, monkeypatch, request):
     text, pages = lines(*map(record, range(1_100))), []
 
