@@ -15,7 +15,6 @@ from longthread.features.context.builder import ContextBuilder
 from longthread.features.history.reader import HistoryReader
 from longthread.features.recall.catching_up import CatchUp
 from longthread.features.recall.index import SearchIndex
-from longthread.features.recall.indexer import Indexer
 from longthread.features.recall.searcher import Searcher
 from longthread.features.redaction.redactors import Redactors
 from longthread.providers.embedders import Embedder, embedder_for
@@ -43,6 +42,7 @@ if TYPE_CHECKING:
     from longthread.features.memories.writer import MemoryWriter
     from longthread.features.merging.merger import Merger
     from longthread.features.migrations.migrator import Migrator
+    from longthread.features.recall.indexer import Indexer
     from longthread.features.recall.reindex import Reindexer
     from longthread.features.schedule.schedule import Schedule
     from longthread.features.threads.branches import Branches
@@ -294,6 +294,8 @@ class Services:
 
     @cached_property
     def indexer(self) -> Indexer:
+        from longthread.features.recall.indexer import Indexer
+
         return Indexer(self.redis, self.history_reader, self.index, self.schedule)
 
     @cached_property

@@ -52,8 +52,8 @@ class _User:
         self.step, services, place = "Indexing", self._services, self._address.place
         for job in (Job("index", place), Job("index", place.whole_resource)):
             if claim := services.schedule.claim(Hint(job), indexer.CLAIM, is_for_request=True):
-                parts = services.redis, services.history_reader, services.index, services.schedule
-                if outcome := indexer.Indexer(*parts).work(claim):
+                outcome = services.indexer.work(claim)
+                if outcome:
                     services.schedule.release(claim, outcome)
 
     def misses(self) -> list[str]:
