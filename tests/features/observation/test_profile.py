@@ -260,6 +260,7 @@ def test_a_memory_on_which_the_model_fails_holds_up_no_other(rig, bob, model):
     assert bob.get("status")["last_error"]["code"] == "bad_reply"
 
 
+@pytest.mark.long
 def test_a_new_threads_system_stays_short_and_knows_them_however_much_is_learnt(rig, mira, model):
     for month in range(6):
         facts = [f"In week {month}{n} she walked to lighthouse number {n}" for n in range(90)]

@@ -31,7 +31,7 @@ def restated(asked, numbers, **more):
     return {"text": " ".join(facts), "sources": numbers, **more}
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", [0, *(pytest.param(n, marks=pytest.mark.long) for n in (1, 2))])
 def test_the_profile_and_what_follows_it_say_all_that_holds_and_nothing_else(rig, bob, model, seed):
     chance, threads, hidden = random.Random(seed), {}, set()
     model.profile = grouping(chance)

@@ -55,7 +55,8 @@ def _read(block: JsonObject) -> File:
 
     media = read_media(block)
     # Source code and the like seldom come with a type that says they are text.
-    text = media.text or plain_text.decoded(base64.b64decode(media.data))
+    data = "" if media.is_image and "svg" not in media.type else media.data
+    text = media.text or plain_text.decoded(base64.b64decode(data))
     if text is None and media.type == PDF and media.data:
         text = pdf.text_of(media.data)
     return File(media.name or _name_in(media.link), text or "")

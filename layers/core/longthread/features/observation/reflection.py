@@ -7,7 +7,7 @@ from longthread.features.memories.dependents import telling_terms
 from longthread.features.memories.record import LAPSED, OUTSIDERS, PRIORITIES, Anchor, Record
 from longthread.features.memories.transaction import NewMemory, Transaction
 from longthread.features.observation.replies import Answer, Draft, Skill
-from longthread.values import jsontext, limits
+from longthread.values import clock, jsontext, limits
 from longthread.values.jsontext import JsonObject
 
 # Lineage leads to the rest. Carrying all would make each generation's record larger.
@@ -163,8 +163,8 @@ def _overrules(news: Record, old: Record) -> bool:
 
 
 def _may_lapse(record: Record, shown: Sequence[Record]) -> bool:
-    """A plan may, and whatever an equal word has since spoken of. An instruction needs that."""
-    if record.occurred_at > record.said_at:
+    """A plan whose day has come may, and whatever an equal word has since spoken of."""
+    if record.said_at < record.occurred_at <= clock.now():
         return True
     terms = telling_terms(record.text) - telling_terms(_IN_ANY_INSTRUCTION)
     bearing = [other for other in shown if not terms.isdisjoint(telling_terms(other.text))]

@@ -94,7 +94,8 @@ class Vouching:
         from_user = _said(self._words, "user")
         self._in_calls = set().union(*(words.in_calls for words in self._words))
         # What the assistant repeats from a result is still the tool's.
-        self._only_outside = _said(self._words, *OUTSIDERS) - from_user - self._in_calls
+        self._not_users = _said(self._words, *OUTSIDERS) - from_user
+        self._only_outside = self._not_users - self._in_calls
         self._only_inserted = set().union(*(it.inserted for it in self._words)) - from_user
         self._in_errors = set().union(*(words.in_errors for words in self._words))
 
@@ -105,7 +106,7 @@ class Vouching:
     def may_stand(self, draft: Draft) -> bool:
         """An instruction is followed on every turn, so no doubt about its author is allowed."""
         cited, terms = [self._words[at] for at in draft.sources], telling_terms(draft.text)
-        foreign = terms & (self._only_outside | self._only_inserted)
+        foreign = terms & (self._not_users | self._only_inserted)
         # An address or a link is all that a planted text needs to add to the user's own words.
         if any("tool" in it.by for it in cited) or not all(term.isalpha() for term in foreign):
             return False
@@ -122,7 +123,7 @@ class Vouching:
 
     def adds_foreign_words(self, text: str, sources: Sequence[Draft | Record]) -> bool:
         added = telling_terms(text).difference(*(telling_terms(it.text) for it in sources))
-        return not added.isdisjoint(self._only_outside | self._only_inserted)
+        return not added.isdisjoint(self._not_users | self._only_inserted)
 
     def witness(
         self, fact: str, disputed: Sequence[Record], since: datetime, until: datetime
@@ -166,12 +167,15 @@ class Vouching:
             return max(OUTSIDERS, key=lambda who: len(from_outside & _said(self._words, who)))
         if len(terms & self._only_inserted) > len(from_user):
             return "assistant"
-        if draft.vouched_by in speakers:
-            return draft.vouched_by
-        if len(from_user) > len(from_speakers - from_user):
-            return "user"
         # A file that gave it no words is not what it rests on.
-        return next((who for who in speakers if who != "file" or from_outside), "file")
+        likeliest = next((who for who in speakers if who != "file" or from_outside), "file")
+        if len(from_user) > len(from_speakers - from_user):
+            likeliest = "user"
+        claimed = draft.vouched_by if draft.vouched_by in speakers else None
+        # A result does not become the user's word because the assistant passed it to a tool.
+        is_passed_on = len(terms & self._not_users & self._in_calls) > max(3 * len(from_user), 1)
+        voucher = claimed or likeliest
+        return "assistant" if voucher == "user" and is_passed_on else voucher
 
     def _is_account_of_an_error(
         self, draft: Draft, from_outside: set[str], from_speakers: set[str]
