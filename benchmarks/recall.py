@@ -31,7 +31,9 @@ def load(service: Longthread, conversation: Conversation) -> None:
         raise SystemExit(f"{conversation.name} was not indexed whole: {status.last_error}")
 
 
-def measure(service: Longthread, conversation: Conversation, general: list[str]) -> list[Outcome]:
+def measure(
+    service: Longthread, conversation: Conversation, general: list[str], budget: int = _BUDGET
+) -> list[Outcome]:
     last = max(it["created_at"] for thread in conversation.threads.values() for it in thread)
     questions = [
         Question(
@@ -40,9 +42,9 @@ def measure(service: Longthread, conversation: Conversation, general: list[str])
         for it in conversation.questions
     ]
     questions += [Question(text=it, evidence=[], asked_at=questions[0].asked_at) for it in general]
-    evaluation = Evaluation(service, conversation.name)
+    evaluation = Evaluation(service, conversation.name, max_tokens=budget)
     outcomes = [evaluation.ask(question) for question in questions]
-    assert not evaluation.warnings and all(it.tokens <= _BUDGET for it in outcomes)
+    assert not evaluation.warnings and all(it.tokens <= budget for it in outcomes)
     return outcomes
 
 
@@ -58,17 +60,25 @@ def found_by_search(service: Longthread, conversation: Conversation) -> list[flo
 def report(service: Longthread, name: str, conversations: list[Conversation]) -> None:
     rng = random.Random(2)
     outcomes: list[Outcome] = []
+    halved: list[Outcome] = []
     searched: list[float] = []
+    constraints = 0
     for conversation in conversations:
         load(service, conversation)
         general = rng.sample(recall_sets.GENERAL_TURNS, _GENERAL_TURNS // len(conversations) or 1)
         outcomes += measure(service, conversation, general)
+        halved += measure(service, conversation, [], _BUDGET // 2)
+        greeted = service.resource(conversation.name).context("Hi!", preview=True).note
+        constraints += (
+            greeted.partition("<recalled>")[2].partition("</recalled>")[0].count("\nuser")
+        )
         searched += found_by_search(service, conversation)
     remarked = recall_sets.with_remarks(conversations[-1], recall_sets.PERSONAL_TURNS)
     load(service, remarked)
     personal = summarise(measure(service, remarked, []))[1]
 
     print(f"\n{name}: {len(conversations)} resources. By search: {mean(searched):.3f}")
+    print(f"In {_BUDGET // 2} tokens: {summarise(halved)[0].found:.3f}. Constraints: {constraints}")
     for row in (*summarise(outcomes), personal):
         found = "" if row.found is None else f"{row.found:.3f}"
         print(f"{row.kind:28} {row.questions:4} questions {found:>6} {row.tokens:5} tokens")

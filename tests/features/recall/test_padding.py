@@ -32,6 +32,13 @@ def test_a_routine_counts_once_and_hides_nothing(rig, bob):
     text = recalled(bob, "Where do my backups go?")
     assert ANSWER in text
     assert 1 <= text.count("Run ") <= 2
+    requests = []
+    for _ in range(6):
+        with rig.tap.recording() as traffic:
+            assert ANSWER in recalled(bob, "Where do my backups go?")
+        requests.append(sum(exchange.store == "vector" for exchange in traffic))
+    # A warm function remembers the routine.
+    assert min(requests) == 1
     found = bob.search("Where do my backups go?", limit=5)["results"]
     assert ANSWER in [one["text"] for one in found]
     assert "Run 77:" in bob.search("run 77", limit=1)["text"]

@@ -8,7 +8,7 @@ from longthread.cli.declaring import Arguments, declare
 from longthread.cli.options import AGENT, ANY_THREAD, JSON, RESOURCE, SHARED
 from longthread.values import limits
 
-_FILTERS = ("kinds", "priority", "entity", "metadata", "since", "until", "as_of")
+_FILTERS = ("kinds", "priority", "entity", "metadata", "since", "until", "as_of", "min_score")
 _COLUMNS: output.Columns = {
     "score": lambda result: f"{result['score']:.2f}",
     "id": "id",
@@ -27,6 +27,7 @@ _COLUMNS: output.Columns = {
 @click.option("--priority", multiple=True, type=click.Choice(PRIORITIES), help="repeatable")
 @click.option("--entity", metavar="NAME", help="only memories that name it")
 @options.assignments("--metadata", "only where that field is equal; repeatable")
+@click.option("--min-score", type=click.FloatRange(0, 1), help="only results that score so much")
 @options.times("since", "until", "as-of")
 def command(arguments: Arguments) -> None:
     """Search messages and memories, by meaning and by keyword."""

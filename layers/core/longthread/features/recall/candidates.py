@@ -33,7 +33,7 @@ _OWN_READ = 10
 # Parallel calls have their results one after another.
 _CALLS_READ, _RESULTS = 6, (1, 2, 3, 4)
 _COST_POWER = 0.5
-_LEAST_ROOM, _ROOM_FOR_A_CARD, _READ_FOR_A_TOKEN = 1_000, 11, 4
+_LEAST_ROOM, _ROOM_FOR_A_CARD, _READ_FOR_A_TOKEN = 1_000, 11, 6
 
 
 @dataclass(frozen=True)
@@ -51,6 +51,8 @@ class Matches:
     named: frozenset[str] = frozenset()
     # Those that state a constraint, the clearest first.
     constraints: dict[str, Traits] = field(default_factory=dict)
+    # The wordings that were known to recur, and so were searched for apart.
+    recurring: frozenset[int] = frozenset()
 
     def __or__(self, other: "Matches") -> "Matches":
         return Matches(*(mine | vars(other)[name] for name, mine in vars(self).items()))
@@ -61,7 +63,11 @@ class Matches:
         for point, traits in self.traits.items():
             by_wording[traits.wording].append(point)
         by_wording.pop(Traits().wording, None)
-        return {key: points for key, points in by_wording.items() if len(points) > _MOST_REPEATS}
+        return {
+            wording: points
+            for wording, points in by_wording.items()
+            if len(points) > _MOST_REPEATS or wording in self.recurring
+        }
 
 
 class Candidates:
@@ -82,11 +88,14 @@ class Candidates:
             point: (self.meaning.get(point, 0) + keywords.get(point, 0)) / 2
             for point in matches.traits
         }
-        self.repeats = set() if query.asks_how_many else _repeats(matches, strength)
+        routines = matches.routines().values()
+        self.repeats = set() if query.asks_how_many else _repeats(routines, matches, strength)
         self.repeats -= matches.favoured if query.periods else set()
-        leading = sorted(strength.keys() - self.repeats, key=lambda it: (-strength[it], it))
+        leading = sorted(
+            strength.keys() - self.repeats, key=lambda point: (-strength[point], point)
+        )
         # What surrounds a routine is mostly more of it.
-        routine = set(chain.from_iterable(matches.routines().values()))
+        routine = set(chain.from_iterable(routines))
         self.leading = [point for point in leading if point not in routine][:_SEEDS]
         own = heapq.nlargest(
             _OWN_READ, matches.favoured if query.about else (), key=strength.__getitem__
@@ -108,7 +117,7 @@ class Candidates:
     def for_choosing(self) -> Signals:
         """The signals, with those that a card's own text will then tell better."""
         each, matches = self.traits.values(), self.matches
-        is_reply = [traits.voice in (Voice.REPLY, Voice.CALL) for traits in each]
+        is_reply = [traits.is_reply for traits in each]
         voiced = list(zip(each, is_reply, strict=True))
         wants_reply = self._query.asks_what_was_replied
         return self.signals | {
@@ -190,11 +199,11 @@ class Candidates:
             for source in map(point_of, items):
                 cited[source] = max(own[self.at[point]], cited[source])
 
-        near = strength.get
+        at = strength.get
         signals = {
             "answer": [asking.get(place - 1, 0) for place in places],
             "neighbours": [
-                (near(place - 2, 0) + near(place - 1, 0) + near(place + 1, 0) + near(place + 2, 0))
+                (at(place - 2, 0) + at(place - 1, 0) + at(place + 1, 0) + at(place + 2, 0))
                 # A long message says for itself what it is about.
                 * (0.5 if traits.tokens <= 50 else max(0.75 - traits.tokens / 200, 0))
                 for place, traits in zip(places, each, strict=True)
@@ -203,10 +212,10 @@ class Candidates:
             "sources": [cited.get(point, 0) for point in self.traits],
         }
         context = zip(*(signals[name] for name in IN_RANK), strict=True)
-        rough = [value + CONTEXT_IN_RANK * sum(it) for value, it in zip(own, context, strict=True)]
-        return signals | {
-            "rank": _ranks(rough, [t.voice in (Voice.REPLY, Voice.CALL) for t in each])
-        }
+        rough = [
+            value + CONTEXT_IN_RANK * sum(near) for value, near in zip(own, context, strict=True)
+        ]
+        return signals | {"rank": _ranks(rough, [traits.is_reply for traits in each])}
 
 
 def around(points: Iterable[str], offsets: Sequence[int]) -> list[str]:
@@ -232,12 +241,14 @@ def weighted(signals: Signals, weight_of: Mapping[str, float]) -> list[float]:
     return sums
 
 
-def _repeats(matches: Matches, strength: Mapping[str, float]) -> set[str]:
+def _repeats(
+    routines: Iterable[list[str]], matches: Matches, strength: Mapping[str, float]
+) -> set[str]:
     """All of a routine but its best match and its latest."""
     repeats: set[str] = set()
-    for points in matches.routines().values():
-        latest = max(points, key=lambda it: (matches.traits[it].day, len(it), it))
-        best = max(points, key=lambda it: (round(strength[it], 2), it == latest))
+    for points in routines:
+        latest = max(points, key=lambda point: (matches.traits[point].day, point))
+        best = max(points, key=lambda point: (round(strength[point], 2), point == latest))
         repeats.update(set(points) - {latest, best})
     return repeats
 
@@ -246,7 +257,7 @@ def _places(points: Iterable[str]) -> list[int]:
     """Messages that follow each other get numbers that do, and all else lies far apart."""
     threads: dict[str, int] = {}
     return [
-        threads.setdefault(generation if seq else item, len(threads) << 40) + (seq or 0) + 8
+        threads.setdefault(generation if seq else item, len(threads) << 40) + (seq or 0)
         for point in points
         for item in [point.rpartition(":")[0]]
         for generation, seq in [split_item(item)]

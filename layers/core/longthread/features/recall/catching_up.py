@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from longthread.features.recall.indexer import CLAIM, Indexer
-from longthread.features.schedule.job import Hint, Job, Outcome
+from longthread.features.schedule.job import Claim, Hint, Job, Outcome
 from longthread.features.schedule.schedule import Schedule
 from longthread.runtime import deadline
 from longthread.storage import keys
@@ -18,7 +18,7 @@ from longthread.values import clock, limits
 from longthread.values.address import Place
 from longthread.values.errors import Problem
 
-_SECONDS = 10
+_SECONDS = 20
 
 log = logging.getLogger(__name__)
 
@@ -42,16 +42,20 @@ class CatchUp:
         self.run(waiting(self.redis.read("ZRANGEBYSCORE", keys.of(place)["owed"], *soon)))
 
     def run(self, jobs: Iterable[Job]) -> None:
-        for job in jobs:
-            if not (claim := self.schedule.claim(Hint(job), CLAIM, is_for_request=True)):
-                continue
-            # Not every function may send hints, and the sweep finds whatever else is due.
-            claim.reply["is_alone"] = 1
-            try:
-                with deadline.within(_SECONDS):
-                    outcome = self.indexer().work(claim)
-            except Problem as problem:
-                log.warning("The newest messages will be indexed later: %s", problem.detail)
-                outcome = Outcome(claim.carryover)
-            if outcome:
-                self.schedule.release(claim, Outcome(outcome.carryover, wait_seconds=1))
+        try:
+            for job in jobs:
+                if claim := self.schedule.claim(Hint(job), CLAIM, is_for_request=True):
+                    self._work(claim)
+        except Problem as problem:
+            log.warning("The newest messages will be indexed later: %s", problem.detail)
+
+    def _work(self, claim: Claim) -> None:
+        # Not every function may send hints, and the sweep finds whatever else is due.
+        claim.reply["is_alone"] = 1
+        unfinished: Outcome | None = Outcome(claim.carryover)
+        try:
+            with deadline.within(_SECONDS):
+                unfinished = self.indexer().work(claim)
+        finally:
+            if unfinished:
+                self.schedule.release(claim, Outcome(unfinished.carryover, wait_seconds=1))

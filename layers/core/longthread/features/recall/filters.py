@@ -100,8 +100,11 @@ def by_speaker(place: Place, name: str) -> str:
     return f"tags CONTAINS '{listing.tag(place, 'name', name)}'"
 
 
-def without_wordings(wordings: Iterable[int]) -> list[str]:
-    return [f"tags NOT CONTAINS 'w{wording:x}'" for wording in sorted(wordings)]
+def by_wording(wordings: Iterable[int]) -> tuple[str, str]:
+    """Clauses for the points that have one of these wordings, and for all the others."""
+    tags = [f"'w{wording:x}'" for wording in sorted(wordings)]
+    among = " OR ".join(f"tags CONTAINS {tag}" for tag in tags)
+    return f"({among})", " AND ".join(f"tags NOT CONTAINS {tag}" for tag in tags)
 
 
 def vector_metadata(card: Card, place: Place, owners: Sequence[str], wording: int) -> JsonObject:

@@ -43,8 +43,8 @@ class Findings:
 
     packed: Packed
     warnings: list[Notice]
-    # By point. What only fills the page has none.
-    scores: dict[str, float]
+    # For each hit's score beside the best, the one to report. What only fills the page has none.
+    scores: dict[float, float]
     corrections: Corrections
 
 
@@ -77,15 +77,17 @@ class Finder:
         lines = math.ceil((self.max_tokens or 1) / _SHORT_LINE_TOKENS)
         return self.limit or min(lines, _MOST_CANDIDATES)
 
+    @property
+    def _read_count(self) -> int:
+        return self.limit * 3 // 2 + _SPARE_CARDS if self.limit else max(self._wanted, _SPARE_CARDS)
+
     def find(self, place: Place, query: Query | None) -> Findings:
         surveys = parallel.each(lambda one: self._survey(one, query), place.with_shared)
         place, each = surveys[0].place, [Matches()] * len(surveys)
         warnings = sharing.unknown(one.place.shared_as for one in surveys if one.is_unknown)
         if query:
             query = replace(query, speakers=frozenset().union(*(one.speakers for one in surveys)))
-            top = min(
-                max(BY_MEANING, self._wanted * (3 if self.limit else 2) // 2), _MOST_CANDIDATES
-            )
+            top = min(max(BY_MEANING, self._read_count), _MOST_CANDIDATES)
             each = self.searcher.probe(place, query, self.filters, top).each
         asked = query or Query.of("", date.min)
         pools = parallel.each(lambda at: self._pool(asked, surveys[at], each[at]), range(len(each)))
@@ -94,7 +96,7 @@ class Finder:
         pool = Pool.joined(asked, pools)
         hits: list[Hit] = []
         rarity: dict[str, float] = {}
-        scores: dict[str, float] = {}
+        scores: dict[float, float] = {}
         if query:
             ranked = pool.ranked(query)
             hits, rarity = ranked.hits, ranked.matched.rarity
@@ -107,7 +109,7 @@ class Finder:
                 own = pools[0].worth_noting(query, Wish(0, lambda _: False))
                 hits = sharing.with_own_share(hits, own)
             scores = ranking.relevance(hits, ranked.matched)
-            hits = [hit for hit in hits if scores[hit.card.point] >= self.min_score]
+            hits = [hit for hit in hits if scores[hit.score] >= self.min_score]
         if not self.min_score:
             rests = parallel.each(
                 lambda at: self._rest(surveys[at], pools[at], hits, warnings), range(len(pools))
@@ -152,13 +154,11 @@ class Finder:
     def _pool(self, query: Query, survey: _Survey, matches: Matches) -> Pool:
         # Vector can return too few under a selective filter. Redis's listing cannot.
         is_short = len({split_point(point)[0] for point in matches.dense}) < self._wanted
+        is_short |= len(survey.positions) < self._wanted
         newest = survey.positions[: None if is_short else _JUST_SAID * survey.is_caught_up]
         among = Candidates(query, matches, _points(newest))
-        count = (
-            self._wanted * 3 // 2 + _SPARE_CARDS if self.limit else max(self._wanted, _SPARE_CARDS)
-        )
         tokens = math.inf if self.limit else max(self.max_tokens or 0, 1_000) * 5
-        points = among.worth_reading(count, tokens)
+        points = among.worth_reading(self._read_count, tokens)
         return Pool(among, self.searcher.read(survey.place, points, self.filters).cards)
 
     def _linked(self, place: Place, hits: list[Hit]) -> list[Card]:
@@ -179,17 +179,14 @@ class Finder:
         place, wanted = survey.place, self._wanted
         rest = {card.item: card for card in pool.cards if not card.chunk}
         ranked = {hit.card.item: hit.card for hit in hits if hit.card.shared == place.shared_as}
-        redis = reading(self.searcher.redis, place)
-        is_filled = sum(card.tokens for card in (ranked | rest).values()) >= (
-            self.max_tokens or math.inf
-        )
-        if _distinct((ranked | rest).values()) < wanted and not is_filled:
-            unread = [at for at in survey.positions if listing.item_at(at) not in rest]
-            is_all = len(survey.positions) < wanted
-            cards = self._read(place, unread) if is_all and ranked else []
-            rest |= {card.item: card for card in (cards if is_all else self._scan(place, warnings))}
+        in_hand = (ranked | rest).values()
+        fills_the_budget = sum(card.tokens for card in in_hand) >= (self.max_tokens or math.inf)
+        if _distinct(in_hand) < wanted <= len(survey.positions) and not fills_the_budget:
+            rest |= {card.item: card for card in self._scan(place, warnings)}
         if len(ranked) < wanted:
-            later = listed.foretold(redis, place, self.filters, wanted)
+            later = listed.foretold(
+                reading(self.searcher.redis, place), place, self.filters, wanted
+            )
             rest |= {card.item: card for card in self._read(place, later)}
         unranked = (card for item, card in rest.items() if item not in ranked)
         return sorted(unranked, key=lambda card: (card.at, card.item), reverse=True)

@@ -17,9 +17,9 @@ from longthread.features.recall.examples import Examples
 from longthread.features.recall.filters import (
     Filters,
     by_speaker,
+    by_wording,
     vector_metadata,
     within_any,
-    without_wordings,
 )
 from longthread.features.recall.query import Query
 from longthread.features.recall.scattering import scattered
@@ -41,6 +41,7 @@ Passages: TypeAlias = tuple[Sequence[str], Sequence[str]]
 _NAMESPACE_PREFIX = "longthread-"
 _MOST_SPARSE_TERMS = 1_000
 _MOST_MATCHES = 1_000
+_FEW = 15
 # Vectors of an edition before this one are not scattered, and lack the field.
 _SCATTERED_SINCE, _SCATTERED = 3, "scattered"
 # A mark stands in each namespace. No other write makes the last anew, and so hides a loss.
@@ -130,31 +131,42 @@ class SearchIndex:
         query: Query,
         filters: Filters,
         top: int,
-        passed_over: Collection[int] = (),
+        routines: Mapping[str, frozenset[int]],
     ) -> list[Matches]:
-        """The best of each resource, from one embedding, but for the wordings `passed_over`."""
+        """The best of each resource, from one embedding.
+
+        `routines` are the wordings that are known to recur in each. They are searched for apart,
+        so that they take no other text's place.
+        """
         dense = self._embed([query.topic])[0] if query.text else []
         spans = [span for period in query.periods for span in period.spans()]
+        recurring_top = _FEW if query.is_turn and not query.asks_how_many else top
 
         def matches(place: Place) -> Matches:
-            where = " AND ".join((filters.for_vector(place), *without_wordings(passed_over)))
-            searches: dict[str, list[Search]] = {}
-            if dense:
-                searches["dense"] = self._near(place.resource, dense, where, top)
-            if query.terms:
-                keywords = _sparse(place, dict.fromkeys(query.keywords, 1.0))
-                searches["sparse"] = [Search(keywords, where, top * BY_KEYWORD // BY_MEANING)]
+            where, known = filters.for_vector(place), routines.get(place.resource, frozenset())
+            parts = {where: top}
+            if known:
+                among, others = by_wording(known)
+                parts = {f"{where} AND {others}": top, f"{where} AND {among}": recurring_top}
+            searches: dict[str, list[Search]] = defaultdict(list)
+            keywords = _sparse(place, dict.fromkeys(query.keywords, 1.0))
+            for part, most in parts.items() if dense else ():
+                searches["dense"] += self._near(place.resource, dense, part, most)
+                if keywords:
+                    searches["sparse"].append(
+                        Search(keywords, part, most * BY_KEYWORD // BY_MEANING)
+                    )
             # The nearest from the time in question, and by the asker, however far they are.
             narrower = [within_any(spans)] if spans else []
             narrower += [by_speaker(place, query.about)] if query.about else []
             if narrower:
                 favoured = " AND ".join((where, *narrower))
                 searches["favoured"] = self._near(place.resource, dense, favoured, top // 3)
-            if query.is_turn and not (place.shared_as or passed_over):
+            if query.is_turn and not place.shared_as:
                 wanted = {assessment.CONSTRAINT: 1.0, assessment.constraint_of(query.asker): 10.0}
                 stating = Search(_sparse(place, wanted), where, constraints.ASKED, by_rarity=False)
                 searches["constraints"] = [stating]
-            return _matches(place, query, self._search(place, searches))
+            return replace(_matches(place, query, self._search(place, searches)), recurring=known)
 
         return parallel.each(matches, places)
 

@@ -2,7 +2,7 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from longthread.features.recall.candidates import BY_MEANING, Matches
@@ -17,7 +17,7 @@ from longthread.values.errors import Problem
 
 _MOST_LEARNT = 10_000
 _AGAIN_SECONDS = 2
-_MOST_ROUNDS = 3
+_MOST_ROUTINES = 12
 # Routines crowd an answer when they take so many of its places.
 _CROWD = 40
 # A sentence is a preamble if so many different messages have it.
@@ -44,20 +44,24 @@ class Prober:
         self._index = index
         # Digests of the speakers whom turns have named, and of the preambles that they came with.
         self._learnt: set[str] = set()
+        # By resource, the wordings that have crowded an answer.
+        self._routines: dict[str, frozenset[int]] = {}
 
     def probe(self, place: Place, query: Query, filters: Filters, top: int = BY_MEANING) -> Probe:
         query = query.without(lambda sentence: digest(place.resource, sentence) in self._learnt)
         known = (term for term in query.terms if digest(place.resource, "@", term) in self._learnt)
         query = replace(query, speakers=query.speakers.union(known))
-        each = self._index.query(place.with_shared, query, filters, top)
+        each = self._index.query(place.with_shared, query, filters, top, self._routines)
         probe = Probe(place, query, filters, each)
 
         speakers = {traits.speaker for traits in each[0].traits.values()}
         terms = set(query.terms) - query.speakers
-        if named := [term for term in terms if checksum(place.resource, term) in speakers]:
-            self._learn([digest(place.resource, "@", term) for term in named])
-            return _or_else(probe, lambda: self.probe(place, query, filters, top))
-        return _or_else(probe, lambda: self._past_routines(probe, top))
+        named = [term for term in terms if checksum(place.resource, term) in speakers]
+        self._learn([digest(place.resource, "@", term) for term in named])
+        crowded = [
+            self._learn_routines(*pair, top) for pair in zip(place.with_shared, each, strict=True)
+        ]
+        return self.again(probe, top) if named or any(crowded) else probe
 
     def without_preamble(self, probe: Probe, cards: Sequence[Card]) -> Probe:
         """Ask again if the cards show that part of the query comes with many turns."""
@@ -74,34 +78,30 @@ class Prober:
         self._learn([digest(probe.place.resource, sentence) for sentence in preamble])
         return self.again(probe)
 
-    def again(self, probe: Probe) -> Probe:
-        return _or_else(probe, lambda: self.probe(probe.place, probe.query, probe.filters))
+    def again(self, probe: Probe, top: int = BY_MEANING) -> Probe:
+        try:
+            with deadline.within(_AGAIN_SECONDS):
+                return self.probe(probe.place, probe.query, probe.filters, top)
+        except Problem as problem:
+            log.warning("Recalling by the first answer: %s", problem.detail)
+            return probe
 
-    def _past_routines(self, probe: Probe, top: int) -> Probe:
-        """Find what hundreds of copies of one text have kept out of the answer."""
-        each = list(probe.each)
-        for at, place in enumerate(probe.place.with_shared):
-            newest, wordings = each[at], set[int]()
-            for _ in range(_MOST_ROUNDS):
-                routines = newest.routines()
-                is_full = len(newest.dense) >= top
-                if not is_full or sum(map(len, routines.values())) < _CROWD:
-                    break
-                wordings.update(routines)
-                [newest] = self._index.query([place], probe.query, probe.filters, top, wordings)
-                each[at] |= newest
-        return replace(probe, each=each)
+    def _learn_routines(self, place: Place, matches: Matches, top: int) -> bool:
+        """Whether copies of some texts have kept others out of this answer."""
+        new = {
+            wording: points
+            for wording, points in matches.routines().items()
+            if wording not in matches.recurring
+        }
+        is_crowded = len(matches.dense) >= top and sum(map(len, new.values())) >= _CROWD
+        if not is_crowded or len(matches.recurring) >= _MOST_ROUTINES:
+            return False
+        if len(self._routines) > _MOST_LEARNT:
+            self._routines.clear()
+        self._routines[place.resource] = matches.recurring.union(new)
+        return True
 
     def _learn(self, digests: list[str]) -> None:
-        if len(self._learnt) > _MOST_LEARNT:
+        if digests and len(self._learnt) > _MOST_LEARNT:
             self._learnt.clear()
         self._learnt.update(digests)
-
-
-def _or_else(first: Probe, again: Callable[[], Probe]) -> Probe:
-    try:
-        with deadline.within(_AGAIN_SECONDS):
-            return again()
-    except Problem as problem:
-        log.warning("Recalling by the first answer: %s", problem.detail)
-        return first

@@ -96,22 +96,23 @@ def rank(query: Query, cards: Sequence[Card], among: Candidates, *, alone: bool 
     return Ranking(_newer_first(hits, query, known), matched, measured)
 
 
-def relevance(hits: Sequence[Hit], matched: Matched) -> dict[str, float]:
-    """By point, scores that mean the same for every query and still fall down the list.
+def relevance(hits: Sequence[Hit], matched: Matched) -> dict[float, float]:
+    """For each hit's score, one that means the same for every query and still falls down the list.
 
     Where a hit outranks one that matches better by itself, both get their mean.
     """
     own = {found.card.point: found.relevance for found in matched.matches}
-    points = [hit.card.point for hit in sorted(hits, key=lambda hit: -hit.score)]
+    ordered = sorted(hits, key=lambda hit: -hit.score)
     runs: list[tuple[float, int]] = []
-    for point in points:
-        total, count = own.get(point, 0), 1
+    for hit in ordered:
+        total, count = own.get(hit.card.point, 0), 1
         while runs and runs[-1][0] / runs[-1][1] < total / count:
             earlier_total, earlier_count = runs.pop()
             total, count = total + earlier_total, count + earlier_count
         runs.append((total, count))
-    means = (total / count for total, count in runs for _ in range(count))
-    return dict(zip(points, means, strict=True))
+    means = [total / count for total, count in runs for _ in range(count)]
+    # Hits that tie get the score of the first of them.
+    return dict(zip((hit.score for hit in reversed(ordered)), reversed(means), strict=True))
 
 
 def leading_entities(hits: Sequence[Hit]) -> dict[str, float]:

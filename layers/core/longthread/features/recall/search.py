@@ -6,10 +6,10 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field
 
 from longthread.features.memories.record import MemoryKind, MemoryStatus, Priority, Source, Voucher
-from longthread.features.recall.card import Card
 from longthread.features.recall.filters import Filters, SecretsOf
 from longthread.features.recall.finding import Finder, Findings
 from longthread.features.recall.query import Query
+from longthread.features.recall.ranking import Hit
 from longthread.features.recall.searcher import Searcher
 from longthread.values import clock, limits
 from longthread.values.address import Address
@@ -114,18 +114,13 @@ def search(
     filters = replace(options.filters, secrets_of=secrets_of)
     finder = Finder(searcher, filters, options.max_tokens, limit, options.min_score)
     found = finder.find(address.place, query if query.text else None)
-    packed, score = found.packed, 0.0
-    results = []
-    for hit in packed.hits:
-        # A correction that only follows its hit has that hit's score.
-        score = found.scores.get(hit.card.point, score) if hit.score else 0
-        results.append(_result(hit.card, round(score, 4), found, options, address.resource))
+    packed = found.packed
+    results = [_result(hit, found, options, address.resource) for hit in packed.hits]
     return Results(results=results, text=packed.text, tokens=packed.tokens, warnings=found.warnings)
 
 
-def _result(
-    card: Card, score: float, found: Findings, options: SearchOptions, own: str
-) -> MessageResult:
+def _result(hit: Hit, found: Findings, options: SearchOptions, own: str) -> MessageResult:
+    card, score = hit.card, round(found.scores.get(hit.score, 0), 4)
     fields = {
         name: getattr(card, name) for name in ("kind", "id", "thread", "role", "text", "metadata")
     }

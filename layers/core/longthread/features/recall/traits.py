@@ -7,6 +7,7 @@ import struct
 import zlib
 from collections.abc import Sequence
 from enum import IntEnum
+from itertools import filterfalse
 from typing import NamedTuple
 
 from longthread.features.recall.card import Card
@@ -14,7 +15,7 @@ from longthread.language import lists
 from longthread.values import jsontext
 
 _PACKED = struct.Struct("<Bb?BHHbII?")
-_FIGURES = re.compile(r"\b[\w.:+-]*\d[\w.:+-]*|\W+")
+_FIGURE = re.compile(r"\d")
 _MOST_LINKS = 8
 _FIRST_DAY = 700_000
 
@@ -45,6 +46,10 @@ class Traits(NamedTuple):
     wording: int = 0
     says_i: bool = False
 
+    @property
+    def is_reply(self) -> bool:
+        return self.voice in (Voice.REPLY, Voice.CALL)
+
     @classmethod
     def of(cls, card: Card, salt: str, usual: float, constraint: int) -> "Traits":
         spoken = Voice.CALL if card.is_call else Voice.REPLY if card.is_reply else Voice.PERSON
@@ -57,9 +62,16 @@ class Traits(NamedTuple):
             day=min(max(card.said_at.toordinal() - _FIRST_DAY, 0), 0xFFFF),
             usual=round(100 * usual),
             speaker=checksum(salt, card.name_term) if card.name_term else 0,
-            wording=checksum(salt, f"{card.speaker}\n{_FIGURES.sub(' ', card.text).casefold()}"),
+            wording=checksum(salt, f"{card.speaker}\n{_wording(card.text)}"),
             says_i=bool(lists.pattern("i", "my").search(card.text)),
         )
+
+
+def _wording(text: str) -> str:
+    """Its words without figures, such as a time or a run's number, unless they are most of it."""
+    words = text.casefold().split()
+    plain = list(filterfalse(_FIGURE.search, words))
+    return " ".join(plain if 2 * len(plain) > len(words) else words)
 
 
 def checksum(salt: str, text: str) -> int:
