@@ -102,7 +102,7 @@ def _restates(told: set[str], said: Iterable[str]) -> bool:
 def _unrelated(ranking: Ranking) -> set[Card]:
     """Of a small resource Vector proposes everything, so being proposed says nothing."""
     matches = ranking.matched.matches
-    if len(ranking.matched.candidates.traits) >= BY_MEANING:
+    if len(ranking.matched.candidates.matches.traits) >= BY_MEANING:
         return set()
     ties = (ranking.signals[it] for it in ("answer", "neighbours", "sources", "dates"))
     return {

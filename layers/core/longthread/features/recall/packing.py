@@ -63,7 +63,7 @@ def pack(
 
     With `terse`, a long text gives only its sentences that matter, and a memory gives way to the
     messages that it was drawn from. Those in `first` go in before all others, and the part that one
-    of them shows gives way to its whole card.
+    of them shows grows if its card is also a hit.
     """
     block = _Block(max_tokens or limits.PROMPT_TOKENS, is_listed=not terse)
     parts = {hit.card.point: hit for hit in first if block.add(hit) and hit.card.is_cut}
@@ -71,8 +71,8 @@ def pack(
     whole_left = _WHOLE_HITS
     for hit in takewhile(lambda _: not block.is_full, ranked):
         card = hit.card
-        if (part := parts.pop(card.point, None)) and not _is_long(card):
-            block.exchange(part, hit)
+        if part := parts.pop(card.point, None):
+            block.exchange(part, replace(hit, card=_around(part.card.text, card, rarity)))
             continue
         if not block.is_empty and block.room < min(card.tokens, _EXCERPT_TOKENS):
             continue
@@ -214,6 +214,14 @@ def _edges_of(card: Card) -> tuple[str, str]:
 
 def _is_long(card: Card) -> bool:
     return len(card.text) > _WHOLE_CHARACTERS and not card.memory
+
+
+def _around(part: str, card: Card, rarity: Mapping[str, float]) -> Card:
+    """The card as a hit shows it, but with this part of its text in any case."""
+    if not _is_long(card):
+        return card
+    best = excerpts.excerpt(card.text, rarity, _EXCERPT_CHARACTERS)
+    return card.cut_to(best if part in best else best + excerpts.GAP + part)
 
 
 def _fitted(card: Card, rarity: Mapping[str, float], block: _Block, beside: Sequence[Card]) -> Card:

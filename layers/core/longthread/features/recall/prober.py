@@ -1,7 +1,6 @@
 """Asking Vector, and asking again when its answer shows that the question was put badly."""
 
 import logging
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -65,14 +64,15 @@ class Prober:
 
     def without_preamble(self, probe: Probe, cards: Sequence[Card]) -> Probe:
         """Ask again if the cards show that part of the query comes with many turns."""
-        sentences = [it for it in probe.query.sentences if len(it) >= _PREAMBLE_CHARACTERS]
-        holders = defaultdict(set)
-        for card in cards if probe.query.sentences[1:] else ():
-            for sentence in filter(
-                card.text.__contains__, sentences if card.role == "user" else ()
-            ):
-                holders[sentence].add(card.text)
-        preamble = {it for it, texts in holders.items() if len(texts) >= _PREAMBLE_HOLDERS}
+        sentences = probe.query.sentences
+        texts = {card.text for card in cards if card.role == "user"} if sentences[1:] else ()
+        preamble = {
+            sentence
+            for sentence in sentences
+            # A question that is asked often is still the question.
+            if len(sentence) >= _PREAMBLE_CHARACTERS and not sentence.endswith(("?", "？"))
+            if sum(sentence in text for text in texts) >= _PREAMBLE_HOLDERS
+        }
         if not preamble or probe.query.without(preamble.__contains__) is probe.query:
             return probe
         self._learn([digest(probe.place.resource, sentence) for sentence in preamble])
