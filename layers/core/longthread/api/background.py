@@ -51,7 +51,7 @@ def get_status(call: Call, request: OfResource) -> Status:
     """A resource's background work."""
     redis, place = call.services.redis, call.place(request)
     # Whoever waits for the work to be done should not also wait for a running thread to pause.
-    call.services.catch_up.resource(place)
+    call.services.catch_up.hasten(place)
     status = read_status(redis, place, call.services.environment.longthread_model)
     visible = privacy.visible_threads(redis, place, [it.thread for it in status.set_aside])
     stamp = Stamp.load(redis.read("GET", keys.of(place)["embedder"]))

@@ -15,7 +15,7 @@ from longthread.runtime import deadline
 from longthread.storage import keys
 from longthread.storage.redis import Redis
 from longthread.values import clock, limits
-from longthread.values.address import Place
+from longthread.values.address import Operation, Place
 from longthread.values.errors import Problem
 
 _SECONDS = 20
@@ -36,10 +36,18 @@ class CatchUp:
     # Made only when it is needed, since that sets up the embedder.
     indexer: Callable[[], Indexer]
 
-    def resource(self, place: Place) -> None:
+    def jobs_of(self, place: Place) -> list[Job]:
         now = clock.now_ms()
         soon = (f"({now}", now + limits.INDEX_WAIT_MS, "LIMIT", 0, 100)
-        self.run(waiting(self.redis.read("ZRANGEBYSCORE", keys.of(place)["owed"], *soon)))
+        return waiting(self.redis.read("ZRANGEBYSCORE", keys.of(place)["owed"], *soon))
+
+    def hasten(self, place: Place) -> None:
+        """Hand the resource's waiting jobs to the workers, without waiting for them."""
+        for job in self.jobs_of(place):
+            try:
+                self.schedule.request("index", job.place, Operation.unkeyed())
+            except Problem as problem:
+                log.warning("An index job goes on waiting: %s", problem.detail)
 
     def run(self, jobs: Iterable[Job]) -> None:
         try:

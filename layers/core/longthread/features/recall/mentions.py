@@ -19,7 +19,7 @@ def find_mentions(
     if not (found := terms.terms(word)):
         return None
     redis = catch_up.redis
-    catch_up.resource(place)
+    catch_up.run(catch_up.jobs_of(place))
     points = index.messages_with(place, found[0], threads, _POINTS)
     # One card of each thread is enough. Redis has the last word on whether it still says so.
     first = {split_item(split_point(point)[0])[0]: point for point in points}

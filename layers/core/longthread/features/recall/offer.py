@@ -104,9 +104,10 @@ def _unrelated(ranking: Ranking) -> set[Card]:
     matches = ranking.matched.matches
     if len(ranking.matched.candidates.matches.traits) >= BY_MEANING:
         return set()
+    least = _LEAST_MEANING * max((match.meaning for match in matches), default=0)
     ties = (ranking.signals[it] for it in ("answer", "neighbours", "sources", "dates"))
     return {
         it.card
         for it, *tied in zip(matches, *ties, strict=True)
-        if not it.words and it.meaning < _LEAST_MEANING and max(tied) < _LEAST_TIE
+        if not it.words and it.meaning < least and max(tied) < _LEAST_TIE
     }

@@ -20,6 +20,7 @@ _RETIRED_SHARE, _REPEAT_SHARE = 0.5, 0.2
 _CONTEXT = ("answer", "neighbours", "nearby_words", "thread", "sources")
 # The signals that tie a card to the query, by the name under which an explanation adds them up.
 _REASONS = {
+    "meaning": ("meaning",),
     "keywords": ("keywords", "coverage", "phrase", "first_mention"),
     "exact": ("exact",),
     "neighbours": ("answer", "neighbours", "nearby_words"),
@@ -51,7 +52,7 @@ class Ranking:
 
     def reasons(self, point: str) -> dict[str, float]:
         """The share of each in what lifts this card above the least of the candidates."""
-        at, match = next(it for it in enumerate(self.matched.matches) if it[1].card.point == point)
+        at = [match.card.point for match in self.matched.matches].index(point)
 
         # The weight of its rank is credited to what the rank follows from.
         weight = dict(weights.RANKING)
@@ -60,14 +61,14 @@ class Ranking:
         for name in ("meaning", "keywords"):
             weight[name] += weight["rank"] / 2
 
-        def lift(names: Iterable[str]) -> float:
-            return sum(weight[it] * (self.signals[it][at] - min(self.signals[it])) for it in names)
+        def lift(name: str) -> float:
+            # What all share explains nothing, unless there is no other to compare with.
+            values = self.signals[name]
+            return weight[name] * (
+                values[at] - (min(values) if values[1:] or name in _CONTEXT else 0)
+            )
 
-        # A likeness that all share explains nothing, unless there is no other to compare with.
-        meanings = [it.meaning for it in self.matched.matches]
-        least = min(meanings) if len(meanings) > 1 else 0
-        parts = {"meaning": weight["meaning"] * (match.meaning - least)}
-        parts |= {reason: lift(names) for reason, names in _REASONS.items()}
+        parts = {reason: sum(map(lift, names)) for reason, names in _REASONS.items()}
         parts = {reason: part for reason, part in parts.items() if part > 0}
         whole = sum(parts.values())
         return {reason: round(part / whole, 3) for reason, part in parts.items()}
