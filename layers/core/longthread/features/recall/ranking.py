@@ -1,7 +1,7 @@
 """Ordering candidates for a query, by the weighted sum of their signals."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from longthread.features.recall import candidates, matching, signals, weights
