@@ -113,6 +113,7 @@ def test_it_stays_with_a_private_agent_and_within_what_the_caller_asked_for(rig,
         assert recalled(bob, **options) == ""
 
 
+@pytest.mark.long
 def test_most_statements_are_found(rig, bob):
     for n, said in enumerate(STATED):
         bob.append(wrapped(user(said), at="2026-01-10", metadata={"n": n}), thread="old")

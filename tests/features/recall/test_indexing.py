@@ -53,8 +53,9 @@ def chinese(characters):
     return "".join(chr(chance.randrange(0x4E00, 0x6000)) for _ in range(characters))
 
 
-def test_the_largest_message_is_indexed_to_its_end_and_so_is_what_follows(rig, bob):
-    bob.append(user(f"{chinese(600_000)} zebrafish"), user("I keep bees"))
+@pytest.mark.parametrize("size", [40_000, pytest.param(600_000, marks=pytest.mark.long)])
+def test_the_largest_message_is_indexed_to_its_end_and_so_is_what_follows(rig, bob, size):
+    bob.append(user(f"{chinese(size)} zebrafish"), user("I keep bees"))
     work(rig, bob, 100)
     assert bob.get("status")["pending"]["index"] == 0
     assert "zebrafish" in str(bob.search("zebrafish", limit=2)["results"])

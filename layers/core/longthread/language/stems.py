@@ -7,7 +7,7 @@ import re
 from functools import cache, lru_cache
 from typing import Any
 
-from longthread.language import lists, words
+from longthread.language import lists, scripts, words
 
 _SEGMENT_JOINER = re.compile(r"[/\\:@]+")
 _JOINER = re.compile(r"[-./:@\\_]+")
@@ -15,7 +15,11 @@ _HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})|(?<=[A-Za-z
 
 
 def stems(text: str) -> list[str]:
-    return [stem for word in words.as_written(text) for stem in _of_word(word)]
+    found: list[str] = []
+    for word in words.as_written(text):
+        # A script without spaces comes in pairs of characters, which have no stem.
+        found += (word,) if scripts.has_unspaced(word) else _of_word(word)
+    return found
 
 
 @lru_cache(maxsize=20_000)

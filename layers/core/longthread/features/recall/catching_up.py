@@ -4,13 +4,13 @@ A thread's newest messages are in its own prompt, so its index job waits until s
 share it: see append.lua. Whoever looks from elsewhere must still find what was just said.
 """
 
+from __future__ import annotations
+
 import logging
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
-from longthread.features.recall.indexer import CLAIM, Indexer
-from longthread.features.schedule.job import Claim, Hint, Job, Outcome
-from longthread.features.schedule.schedule import Schedule
 from longthread.runtime import deadline
 from longthread.storage import keys
 from longthread.storage.redis import Redis
@@ -18,12 +18,20 @@ from longthread.values import clock, limits
 from longthread.values.address import Operation, Place
 from longthread.values.errors import Problem
 
+# Most contexts have nothing to catch up on, and should not load the indexer.
+if TYPE_CHECKING:
+    from longthread.features.recall.indexer import Indexer
+    from longthread.features.schedule.job import Claim, Job
+    from longthread.features.schedule.schedule import Schedule
+
 _SECONDS = 20
 
 log = logging.getLogger(__name__)
 
 
 def waiting(due_soon: Iterable[str]) -> list[Job]:
+    from longthread.features.schedule.job import Job
+
     return [Job.parse(name) for name in due_soon if name.startswith("index:")]
 
 
@@ -50,6 +58,9 @@ class CatchUp:
                 log.warning("An index job goes on waiting: %s", problem.detail)
 
     def run(self, jobs: Iterable[Job]) -> None:
+        from longthread.features.recall.indexer import CLAIM
+        from longthread.features.schedule.job import Hint
+
         try:
             for job in jobs:
                 if claim := self.schedule.claim(Hint(job), CLAIM, is_for_request=True):
@@ -58,6 +69,8 @@ class CatchUp:
             log.warning("The newest messages will be indexed later: %s", problem.detail)
 
     def _work(self, claim: Claim) -> None:
+        from longthread.features.schedule.job import Outcome
+
         # Not every function may send hints, and the sweep finds whatever else is due.
         claim.reply["is_alone"] = 1
         unfinished: Outcome | None = Outcome(claim.carryover)
