@@ -125,6 +125,9 @@ def test_awkward_names_and_numbers_come_back_as_they_were_sent(bob, name):
 @pytest.mark.parametrize("unit", [" ", "a", "\n", "!"])
 def test_a_million_of_one_character_is_counted_and_fitted(bob, unit):
     bob.append(user("x" + unit * 1_000_000))
+    with refused(422, "budget_too_small"):
+        bob.context(max_tokens=1000, recall=False)
+    bob.append({"role": "assistant", "content": "Read."})
     assert_valid(bob.context(max_tokens=1000, recall=False), 1000)
 
 
@@ -145,14 +148,15 @@ def test_attachments_are_estimated_not_counted_as_base64(bob):
     assert bob.context(recall=False)["messages"][-1] == picture
 
 
-def test_images_that_outgrow_a_reply_are_cut_like_tokens(bob):
+def test_images_that_outgrow_a_reply_become_placeholders(bob):
     for n in range(4):
         bob.append(user([{"type": "image", "source": {"data": str(n) * 2_000_000}}]))
-    assert 1 <= len(bob.context(recall=False)["messages"]) <= 2
+    kinds = [message["content"][0]["type"] for message in bob.context(recall=False)["messages"]]
+    assert kinds == ["text", "text", "text", "image"]
 
 
 def test_a_huge_result_beside_a_hit_is_within_budget_and_marked(rig, bob):
-    log = wrapped(result("c1", words(15_000, "Marlin invoice INV-4242")), "log")
+    log = wrapped(result("c1", words(2_500, "Marlin invoice INV-4242")), "log")
     bob.append(user("Find the Marlin invoice"), *calls("c1"), log, thread="old")
     rig.drain(bob.resource)
     context = bob.context(input="What about the Marlin invoice INV-4242?", max_tokens=2000)

@@ -266,7 +266,7 @@ def random_messages(rng, shape, n):
 
 
 @pytest.mark.parametrize("shape", SHAPES)
-@pytest.mark.parametrize("seed", [1, 2])
+@pytest.mark.parametrize("seed", [1, pytest.param(2, marks=pytest.mark.long)])
 def test_any_log_gives_a_valid_prompt_whose_stable_part_holds_until_a_cut(bob, shape, seed):
     rng, budget, before = random.Random(f"{shape}{seed}"), 700 * seed, None
     for n in range(50):

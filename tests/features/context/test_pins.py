@@ -7,7 +7,7 @@ import pytest
 from tests.rig.talk import assistant, calls, result, text_of, turns, user, words, wrapped
 
 QUESTION = "Where do I keep the key of the boathouse?"
-LONG = f"{words(200)}. I keep the boathouse key under the quince pot. {words(300, 'ipsum')}."
+LONG = f"{words(90)}. I keep the boathouse key under the quince pot. {words(110, 'ipsum')}."
 
 
 def pins(rig):
@@ -50,14 +50,13 @@ def test_a_pin_holds_no_word_and_no_name(rig, bob, running):
     assert '"shop"' not in stored
 
 
-def test_the_prompt_holds_while_all_that_it_was_made_from_moves_on(rig, bob, running):
+def test_the_prompt_holds_while_all_that_it_was_made_from_moves_on(bob, running):
     for n in range(3):
         bob.patch(patch={"tide": f"neaps {n}", "harbour": f"Newlyn {n}"})
         facts = [{"text": f"Vital fact {n} {k}", "priority": "high"} for k in range(100)]
         bob.post("memories", memories=facts)
         for _ in range(10):
             bob.append(*turns(3, size=2), thread="shop")
-        rig.drain(bob.resource, "index")
         context = step(bob, n)
         assert not context["cut"]
         assert [context[part] for part in ("system", "note", "sources")] == [

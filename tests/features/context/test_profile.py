@@ -27,10 +27,10 @@ def sitting(rig, client, model, thread, *texts, profile=(), priority="medium"):
     model.profile = revise
     client.append(user(" ".join(texts)), assistant("I see."), thread=thread)
     client.post("observe", thread=thread)
-    rig.drain(client.resource)
+    rig.drain(client.resource, "observe")
     if profile:
         client.post("reflect")
-        rig.drain(client.resource)
+        rig.drain(client.resource, "reflect")
 
 
 @pytest.fixture

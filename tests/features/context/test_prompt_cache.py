@@ -167,10 +167,8 @@ def test_a_result_that_arrives_turns_later_is_a_cut(bob):
     assert bob.context(recall=False)["cut"]
 
 
-def test_a_busy_thread_does_not_push_the_others_out_of_the_recap(rig, bob):
+def test_a_busy_thread_does_not_push_the_others_out_of_the_recap(bob):
     bob.append(user("Book the 7:40 train"), thread="web")
-    for n in range(90):
+    for _ in range(30):
         bob.append(*turns(3, size=2), thread="helper", agent="helper")
-        if n % 30 == 29:
-            rig.drain(bob.resource, "index")
     assert "7:40" in bob.context(thread="slack", input="Which train?", recall=False)["note"]

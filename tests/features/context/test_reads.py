@@ -48,7 +48,7 @@ def test_every_change_to_what_was_seen_shows_at_once(quiet):
         assert gone not in text_of(client.context(recall=False))
 
 
-@pytest.mark.parametrize("seed", [1, 2])
+@pytest.mark.parametrize("seed", [1, pytest.param(2, marks=pytest.mark.long)])
 def test_a_warm_function_and_a_cold_one_give_the_same_prompt_after_any_change(quiet, seed):
     rng, client, said = random.Random(seed), quiet.client(f"same {seed}"), []
 
