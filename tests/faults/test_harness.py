@@ -3,7 +3,7 @@ import pytest
 from tests.faults.harness import harness
 from tests.faults.safeguards import SAFEGUARDS
 
-QUICK = ("compare-and-set", "withdrawal")
+QUICK = {"compare-and-set"}
 
 
 @pytest.fixture(scope="module")
