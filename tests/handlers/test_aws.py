@@ -163,7 +163,7 @@ def test_generate_context_imports_nothing_that_only_writes():
         for name in it.split(".")[1:3]
     }
     assert "context" in packages
-    writers = {"client", "documents", "erasure", "observation", "tools", "transfer"}
+    writers = {"client", "documents", "erasure", "observation", "schedule", "tools", "transfer"}
     assert not packages & writers
 
 
