@@ -86,17 +86,19 @@ ON_OPENAI = {
     "langchain": with_langchain,
     "pydantic-ai": with_pydantic_ai,
 }
-WAYS = {name: (say, GPT, OpenAICache, 22) for name, say in ON_OPENAI.items()} | {
+# The service places the breakpoints, so one long loop for each provider's rule is enough.
+WAYS = {name: (say, GPT, OpenAICache, 1) for name, say in ON_OPENAI.items()} | {
+    "responses": (ON_OPENAI["responses"], GPT, OpenAICache, 21),
     "anthropic": (by_hand("anthropic", to_anthropic), CLAUDE, AnthropicCache, 12),
-    "pydantic-ai on anthropic": (with_pydantic_ai, CLAUDE, AnthropicCache, 12),
+    "pydantic-ai on anthropic": (with_pydantic_ai, CLAUDE, AnthropicCache, 1),
     "strands": (with_strands, ON_BEDROCK, AnthropicCache, 12),
 }
 
 
 @pytest.mark.parametrize(("say", "model", "cache", "steps"), WAYS.values(), ids=WAYS)
 def test_the_history_is_read_also_after_a_long_tool_loop(say, model, cache, steps, chat, memory):
-    memory.append(chatter.turns(40, random.Random(1)))
-    for turn, count in enumerate((0, 0, steps, 0)):
+    memory.append(chatter.turns(16, random.Random(1)))
+    for turn, count in enumerate((0, steps, 0)):
         # So that each turn has a note of its own.
         memory.working_memory.patch({"turn": turn})
         chat.replies = [*(Call("weather", {"city": "Porto"}) for _ in range(count)), "Mild."]

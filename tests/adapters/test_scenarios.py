@@ -19,6 +19,15 @@ from tests.rig.chat import REFUSAL, Call
 SCENARIOS = json.loads(Path(__file__).with_name("scenarios.json").read_text())
 
 
+def is_covered_elsewhere(scenario, name, order):
+    # The checkpointer has tests of its own, and sees nothing of hooks or retries.
+    if name == "langgraph":
+        return scenario.get("rule") != "ask before a tool"
+    # Hooks are told apart by one mechanism, which masking the request tries in both orders.
+    is_second_order = order == "last" and scenario["rule"] != "mask the request"
+    return is_second_order and (name, scenario["rule"]) != ("langchain", "mask the reply")
+
+
 def cases():
     for scenario in SCENARIOS:
         for name, app in APPS.items():
@@ -28,7 +37,9 @@ def cases():
                 continue
             has_order = scenario.get("orders") and name not in ("openai-agents", "langgraph")
             for order in ("first", "last") if has_order else ("first",):
-                yield pytest.param(scenario, name, order, id=f"{name} {order}: {scenario['name']}")
+                marks = [pytest.mark.long] if is_covered_elsewhere(scenario, name, order) else []
+                label = f"{name} {order}: {scenario['name']}"
+                yield pytest.param(scenario, name, order, id=label, marks=marks)
 
 
 def lines(messages):
