@@ -48,9 +48,10 @@ def tell(rig, client, texts):
 def test_a_remark_is_found_by_its_meaning_also_from_english(rig, bob, language):
     tell(rig, bob, said := SAID[language])
     work, pet = ASKED[language]
+    # First, since a search has time to load the model on a busy machine, and a context has not.
+    assert bob.search(pet)["results"][0]["text"] == said[3]
     for query, answer in ((work, said[0]), (pet, said[3]), ("Do I have a dog?", said[3])):
         assert answer in bob.context(input=query, preview=True)["note"]
-    assert bob.search(pet)["results"][0]["text"] == said[3]
 
 
 def test_an_inflected_word_is_found_by_its_root(rig, bob):
