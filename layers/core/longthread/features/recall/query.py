@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from datetime import date
-from functools import cached_property
+from functools import cache, cached_property
 
 from longthread.features.recall import cues, dates, terms
 from longthread.language import lists, splitting, words
@@ -88,7 +88,10 @@ class Query:
 
     @cached_property
     def terms(self) -> list[str]:
-        unique = dict.fromkeys(terms.terms(self.text))
+        unique = list(dict.fromkeys(terms.terms(self.text)))
+        if language_of(self.text) == "other":
+            # "Ich" and "ein" say as little of the subject as English stop words do.
+            unique = [term for term in unique if term not in _foreign_terms()] or unique
         return sorted(unique, key=len, reverse=True)[:_MOST_TERMS]
 
     @property
@@ -158,6 +161,11 @@ class Query:
     @property
     def asks_of_the_past(self) -> bool:
         return bool(_ASKS_OF_THE_PAST.search(self.text))
+
+
+@cache
+def _foreign_terms() -> frozenset[str]:
+    return frozenset(terms.terms(" ".join(lists.in_order("foreign"))))
 
 
 def _ends(text: str, longest: int) -> str:
