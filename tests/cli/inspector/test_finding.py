@@ -98,7 +98,7 @@ def test_search_finds_each_kind_and_a_message_opens_among_its_neighbours(page, s
 def test_a_narrow_window_shows_titles_and_brings_results_into_view(page, story):
     page.set_viewport_size(NARROW | {"height": 480})
     visit(page, story[1], resource="ana")
-    title = page.locator("a.row b")
+    title = page.locator("a.row b", has_text="Cycling notes")
     assert title.evaluate("it => it.scrollWidth <= it.clientWidth")
     title.click()
     expect(page.get_by_role("button", name="Show the prompt")).to_be_in_viewport()

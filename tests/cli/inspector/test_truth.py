@@ -22,13 +22,15 @@ def test_only_the_cut_of_this_prompt_is_current_and_earlier_ones_name_their_agen
     ana.append(*(wrapped(user(words(60)), f"m{n}") for n in range(12)), agent="brief")
     left_out = int(ana.context(agent="brief", recall=False)["message_ids"][0][1:])
 
-    def shows(faded):
+    def shows(faded, cuts=("agent brief, to fit 600 tokens",)):
         expect(page.locator(".lane .kept")).to_have_count(1)
         expect(page.locator(".said")).not_to_have_count(0)
         expect(page.locator(".said.faded")).to_have_count(faded)
         for current in (".divider.severed", ".lane .gone"):
             expect(page.locator(current)).to_have_count(bool(faded) * 1)
-        expect(page.locator(".divider.earlier")).to_contain_text("agent brief, to fit 600 tokens")
+        expect(page.locator(".divider.earlier")).to_have_count(len(cuts))
+        for cut in cuts:
+            expect(page.locator(".divider.earlier")).to_contain_text(cut)
 
     visit(page, link, view="messages")
     shows(faded=left_out)
@@ -44,7 +46,8 @@ def test_only_the_cut_of_this_prompt_is_current_and_earlier_ones_name_their_agen
     ana.append(after="m1", agent="brief")
     wait_a_moment(page)
     expect(page.locator(".said")).to_have_count(2)
-    shows(faded=0)
+    # The message at which the cut fell is gone, and its divider with it.
+    shows(faded=0, cuts=())
 
 
 def test_what_the_observer_set_aside_is_marked_with_the_reason(rig, bob, model, page, link):
