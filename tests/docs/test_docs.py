@@ -12,7 +12,7 @@ from tests.rig.client import Client
 from tests.rig.paths import ROOT
 from tests.rig.talk import part_of
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def blocks(page):
