@@ -168,7 +168,9 @@ class Vouching:
         if len(terms & self._only_inserted) > len(from_user):
             return "assistant"
         # A file that gave it no words is not what it rests on.
-        likeliest = next((who for who in speakers if who != "file" or from_outside), "file")
+        likeliest: Voucher = next(
+            (who for who in speakers if who != "file" or from_outside), "file"
+        )
         if len(from_user) > len(from_speakers - from_user):
             likeliest = "user"
         claimed = draft.vouched_by if draft.vouched_by in speakers else None
