@@ -1,8 +1,10 @@
-import asyncio
+import json
 
 import pytest
+from langchain.agents import create_agent
 
-from longthread.adapters._conversation import Recipe, bound
+from longthread.adapters.langchain import LongthreadMiddleware
+from tests.rig.chat import Call
 
 
 @pytest.fixture
@@ -21,11 +23,10 @@ def test_a_memory_draws_on_its_shared_resources_in_every_call(client, team):
     assert "30 days" in client.resource("alice").context("Hello", shared=["acme"]).system
 
 
-def test_an_adapters_option_reaches_its_prompt_and_its_tools(memory, team):
-    recipe, alice = Recipe("chat", True, {"shared": ["acme"]}), bound(memory)
-
-    async def run():
-        found = await recipe.run_tool(alice, "search_memory", {"query": "refunds"})
-        return (await recipe.prompt(alice, [])).system, found.text
-
-    assert all("30 days" in it for it in asyncio.run(run()))
+def test_an_adapters_option_reaches_its_prompt_and_its_tools(memory, team, chat):
+    middleware = LongthreadMiddleware(memory, tools=True, shared=["acme"])
+    chat.replies = [Call("search_memory", {"query": "refunds"}), "Soon."]
+    agent = create_agent("openai:gpt-6.1-terra", middleware=[middleware])
+    found = agent.invoke({"messages": "Hello"})["messages"][-2]
+    assert "30 days" in json.dumps(chat.requests[0])
+    assert found.type == "tool" and "30 days" in found.text

@@ -100,7 +100,8 @@ def test_a_clone_that_meets_a_deletion_keeps_no_memory_cut_off_from_its_message(
 
     monkeypatch.setattr(server, "application", deleting)
     for requests_before in count(1):
-        bob.append(wrapped(user("a secret"), "m"))
+        # In new words each time, since a deleted message that is sent again stays deleted.
+        bob.append(wrapped(user(f"secret {requests_before}"), "m"))
         drawn = {"text": "Has a secret", "sources": [{"id": "m"}]}
         bob.post("memories", thread="main", memories=[drawn])
         countdown[:] = [True, *[False] * requests_before]

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from playwright.sync_api import expect
 
 from longthread import Longthread
+from longthread.cli import hints
 from longthread.cli.inspector.server import inspecting
 from longthread.local.web import Response, Server
 from tests.rig.inspector import open_view, visit, wait_a_moment
@@ -119,7 +120,7 @@ def test_an_outage_is_named_with_its_remedy_and_passes_by_itself(rig, bob, page)
         door.application = forward
         rig.tap.refusals["redis"] = Response.of(401, {"error": "WRONGPASS"})
         wait_a_moment(page)
-        expect(alert.locator("code")).to_have_text("longthread doctor")
+        expect(alert.locator("code")).to_have_text(hints.command("doctor"))
         rig.tap.reset()
         bob.append(user("Again"))
         wait_a_moment(page)
@@ -127,7 +128,7 @@ def test_an_outage_is_named_with_its_remedy_and_passes_by_itself(rig, bob, page)
         expect(alert).to_have_count(0)
     door.stop()
     wait_a_moment(page)
-    expect(alert.locator("code")).to_have_text(f"longthread ui '{page.url}'")
+    expect(alert.locator("code")).to_have_text(f"{hints.program()} ui '{page.url}'")
 
 
 @contextmanager
@@ -153,7 +154,7 @@ def test_under_serve_the_page_and_its_link_outlast_a_restart(page, tmp_path):
         expect(page.locator(".said")).to_have_count(1)
     wait_a_moment(page)
     advice = page.get_by_role("alert").locator("code")
-    expect(advice).to_have_text("longthread serve --port 0")
+    expect(advice).to_have_text(f"{hints.program()} serve --port 0")
     with serving(advice.text_content().split()[1:], environment) as again:
         assert again == link
         say("Again")

@@ -152,7 +152,8 @@ class Vouching:
 
     def _voucher(self, draft: Draft) -> Voucher:
         cited, terms = [self._words[at] for at in draft.sources], telling_terms(draft.text)
-        speakers = [who for who in VOUCHERS if any(who in it.by for it in cited)] or ["tool"]
+        heard = [who for who in VOUCHERS if any(who in said.by for said in cited)]
+        speakers: list[Voucher] = heard or ["tool"]
         from_user = terms & _said(cited, "user")
         from_assistant = terms & _said(cited, "assistant").union(*(it.in_calls for it in cited))
         from_outside = terms & self._only_outside
@@ -168,9 +169,8 @@ class Vouching:
         if len(terms & self._only_inserted) > len(from_user):
             return "assistant"
         # A file that gave it no words is not what it rests on.
-        likeliest: Voucher = next(
-            (who for who in speakers if who != "file" or from_outside), "file"
-        )
+        telling = [who for who in speakers if who != "file" or from_outside]
+        likeliest: Voucher = telling[0] if telling else "file"
         if len(from_user) > len(from_speakers - from_user):
             likeliest = "user"
         claimed = draft.vouched_by if draft.vouched_by in speakers else None
