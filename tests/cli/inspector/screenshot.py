@@ -62,12 +62,28 @@ OBSERVED = {
     "shellfish": "Her brother Tomás is allergic to shellfish.",
     "keys to the flat": "Inês moved into a new flat.",
 }
+PROFILE = {
+    "flat": ("identity", "Inês has just moved into a new flat"),
+    "Azores": ("preferences", "Likes sailing; spent a week in the Azores"),
+}
 
 
 def observe(asked):
     numbered = list(enumerate(asked.lines, 1))
     found = [(n, text) for n, line in numbered for cue, text in OBSERVED.items() if cue in line]
     return {"memories": [{"text": text, "sources": [n]} for n, text in found]}
+
+
+def revise(asked):
+    """Each thing that is known becomes a line of the profile."""
+    numbered = list(enumerate(asked.lines, 1))
+    return {
+        "memories": [
+            {"section": section, "text": text, "sources": sources}
+            for cue, (section, text) in PROFILE.items()
+            if (sources := [n for n, line in numbered if cue in line])
+        ]
+    }
 
 
 def tell_story(memory):
@@ -82,11 +98,13 @@ def tell_story(memory):
             memory.settle()
             memory.context(thread=thread, last_messages=6, recall=False)
         memory.threads.update(thread, title=title)
+    memory.reflect()
+    memory.settle()
 
 
 def main():
     model = ScriptedModel()
-    model.script = observe
+    model.script, model.profile = observe, revise
     with running(model.variables()) as rig, chromium() as browser:
         service = Longthread(rig.stack.url, rig.stack.root_key)
         tell_story(service.resource("ines"))
@@ -94,7 +112,7 @@ def main():
             page = browser.new_page(
                 viewport={"width": 1280, "height": 1130}, device_scale_factor=1.5
             )
-            visit(page, link, question=QUESTION, last_messages=6)
+            visit(page, link, question=QUESTION, last_messages=5)
             page.get_by_label("The prompt").get_by_text(QUESTION).first.wait_for()
             expect(page.get_by_label("Max tokens")).to_have_attribute("placeholder", "16000")
             page.screenshot(path=PICTURE)
