@@ -34,7 +34,7 @@ def test_an_agent_with_observation_off_sends_the_model_nothing(rig, bob, model, 
     bob.post("observe")
     rig.drain(bob.resource)
     assert model.asked == []
-    bob.put("agents", agent=agent)
+    bob.put("agents", agent=agent, observation={"enabled": True})
     bob.post("observe")
     rig.drain(bob.resource)
     assert [it["text"] for it in bob.memories(kinds="observation")] == ["one"]

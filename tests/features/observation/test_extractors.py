@@ -77,7 +77,8 @@ def test_what_the_model_drew_from_a_message_goes_with_it(rig, bob, model, agent)
     drawn = {"memories": [], "title": "okapi", "current_task": "okapi"}
     model.script = answering(observe=lambda _: drawn, mood=lambda _: {"mood": "okapi"})
     say(rig, bob, agent, "okapi")
-    assert str([bob.get("extractions"), bob.get("threads")]).count("okapi") == 2
+    [extraction], [thread] = bob.get("extractions")["items"], bob.get("threads")["items"]
+    assert [extraction["value"]["mood"], thread["title"], thread["current_task"]] == ["okapi"] * 3
     bob.post("messages/pop")
     rig.drain(bob.resource)
     assert "okapi" not in rig.dump()

@@ -102,6 +102,8 @@ def test_a_brief_to_a_subagent_is_not_recalled_as_the_users_words(memory):
 
 
 def test_in_a_search_the_correction_follows_unless_the_filters_rule_it_out(told):
+    # The assistant may correct its own word, though not the user's.
+    store(told, "Has a nut allergy", id="nuts", sources=[{"id": "m1"}], vouched_by="assistant")
     store(told, "It is sesame", supersedes=["nuts"], vouched_by="assistant")
     first, second = told.search("allergic to peanuts, living in Oslo", limit=2)["results"]
     assert (first["text"], second["text"], second["vouched_by"]) == (

@@ -13,6 +13,7 @@ HOUR_MS = 3_600_000
 
 
 def test_what_was_owed_before_the_clock_stepped_back_is_done_at_once(rig, bob, monkeypatch):
+    monkeypatch.setattr(rig, "is_impatient", False)
     services = Services(Environment.of(rig.stack.variables))
     address = Address.of("default", bob.resource, "main")
     with monkeypatch.context() as ahead:

@@ -1,5 +1,6 @@
 """One resource's backlog does not hold up another's work, in either queue."""
 
+import re
 import threading
 
 import boto3
@@ -28,7 +29,9 @@ def test_a_small_job_waits_for_a_few_pieces_of_an_import_not_for_all(queues, mod
 
     def embed(texts):
         queued.wait()
-        embedded.append(str(texts))
+        # Each worker also embeds the example sentences of recall, which are no one's job.
+        if re.search(r"old \d|my one message", str(texts)):
+            embedded.append(str(texts))
 
     def observe(asked):
         queued.wait()
