@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from tests.rig.stack import running
 from tests.rig.talk import assistant, result, user, wrapped
 
 ANSWER = "The nightly dumps end up in the Frankfurt bucket, where all backups are kept."
@@ -26,7 +27,16 @@ def call(id, command, said=None):
     return {"role": "assistant", "content": said, "tool_calls": [made]}
 
 
-def test_a_routine_counts_once_and_hides_nothing(rig, bob):
+@pytest.fixture
+def own_rig():
+    """The number of requests to Vector depends on what other tests have left in a shared one."""
+    with running({"LONGTHREAD_EMBEDDER": "local:english"}, by_hand=True, workers=1) as rig:
+        rig.stack.vectors.filter_budget = 300
+        yield rig
+
+
+def test_a_routine_counts_once_and_hides_nothing(own_rig):
+    rig, bob = own_rig, own_rig.client("bob")
     tell(rig, bob, user(ANSWER), thread="setup")
     tell(rig, bob, *(user(f"Run {n}: where do my backups go?") for n in range(170)))
     text = recalled(bob, "Where do my backups go?")
