@@ -69,3 +69,22 @@ def test_privacy_ends_only_by_name(bob, agent):
     assert bob.put("agents", agent=agent)["observation"]["idle_seconds"] == 600
     ended = bob.put("agents", agent=agent, private=False, redact=[], observation={"enabled": True})
     assert guards(ended) == (False, [], True)
+
+
+def test_retention_ends_only_by_name(bob, agent):
+    bob.put("agents", agent=agent, retention_days=9, retention_keeps_memories=True)
+    kept = bob.put("agents", agent=agent, context={"max_tokens": 900})
+    assert (kept["retention_days"], kept["retention_keeps_memories"]) == (9, True)
+    assert bob.put("agents", agent=agent, retention_days=None)["retention_days"] is None
+
+
+def test_sending_settings_back_neither_sets_nor_unsets_the_budget(bob, agent):
+    def sent_back(**context):
+        read = bob.get("agents", agent=agent)
+        return bob.put("agents", **read | {"context": read["context"] | context})["context"]
+
+    assert sent_back() == {"max_tokens": 16_000, "is_default": True}
+    assert sent_back(max_tokens=900) == {"max_tokens": 900, "is_default": False}
+    bob.put("agents", agent=agent, context={"max_tokens": 16_000})
+    assert sent_back() == {"max_tokens": 16_000, "is_default": False}
+    assert bob.put("agents", agent=agent)["context"]["is_default"]

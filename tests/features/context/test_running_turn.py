@@ -89,7 +89,7 @@ def test_a_large_request_stays_whole_through_its_tool_loop_and_is_shortened_afte
 
 
 def test_a_budget_that_the_caller_set_is_never_exceeded(bob, agent):
-    bob.put("agents", agent=agent, context={"max_tokens": 12_000})
+    bob.put("agents", agent=agent, context={"max_tokens": 16_000})
     bob.patch(patch={"notes": words(3000)})
     for options in ({"max_tokens": 16_000}, {"agent": agent}):
         with refused(422, "budget_too_small", saying="The running turn needs 2"):

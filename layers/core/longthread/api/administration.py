@@ -68,7 +68,8 @@ def list_agents(call: Call, request: Paged) -> Page[Agent]:
 def put_agent(call: Call, request: PutAgentRequest) -> Agent:
     """Replace an agent's settings, for the whole vault. They apply at once.
 
-    `private`, `redact` and `observation.enabled` stay as they are unless the request names them.
+    What protects privacy stays as it is unless the request names it: `private`, `redact`,
+    `observation.enabled`, `retention_days` and `retention_keeps_memories`.
     """
     call.caller.require_whole_vault()
     vault, services = call.caller.vault, call.services

@@ -14,7 +14,13 @@ from longthread.values.jsontext import Json, JsonObject
 
 _TRIES = 10
 # The defaults of the settings that the service leaves as they are, unless they are named.
-_KEPT_UNLESS_NAMED: JsonObject = {"private": False, "redact": [], "observation.enabled": True}
+_KEPT_UNLESS_NAMED: JsonObject = {
+    "private": False,
+    "redact": [],
+    "observation.enabled": True,
+    "retention_days": None,
+    "retention_keeps_memories": False,
+}
 _COLUMNS: output.Columns = {
     "agent": "agent",
     "context": lambda agent: agent["context"]["max_tokens"],
@@ -86,6 +92,8 @@ def _assign(settings: Json, name: str, value: Json) -> None:
         settings = settings.get(section) if isinstance(settings, dict) else None
     if not isinstance(settings, dict) or last not in settings or name in ("agent", "revision"):
         raise CommandError(f"There is no setting {name}. See `longthread agents show`.", Exit.USAGE)
+    if name == "context.max_tokens":
+        settings["is_default"] = value is None
     if value is None:
         del settings[last]
         if name in _KEPT_UNLESS_NAMED:

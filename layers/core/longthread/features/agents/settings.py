@@ -1,6 +1,6 @@
 """What can be set for an agent, and the defaults."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, StrictBool, model_validator
 
@@ -10,6 +10,7 @@ from longthread.values.jsontext import JsonObject
 from longthread.values.wire import Id, Model, Scope
 
 RESERVED_NAMES = ("observe", "reflect", "working_memory")
+_DEFAULT_BUDGET = 16_000
 
 PromptTokens = Annotated[int, Field(ge=50, le=limits.PROMPT_TOKENS)]
 RecallTokens = Annotated[int, Field(ge=0, le=limits.RECALL_TOKENS)]
@@ -33,7 +34,25 @@ class WorkingMemorySettings(Model):
 
 
 class ContextSettings(Model):
-    max_tokens: PromptTokens = 16_000
+    max_tokens: PromptTokens = _DEFAULT_BUDGET
+    is_default: StrictBool = Field(
+        default=True,
+        description="Nobody has set `max_tokens`, so a running turn may exceed it. Replies carry "
+        "this, so that sending one back does not set the budget.",
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _another_budget_is_set(cls, given: Any) -> Any:
+        if isinstance(given, dict) and given.get("max_tokens", _DEFAULT_BUDGET) != _DEFAULT_BUDGET:
+            return given | {"is_default": False}
+        return given
+
+    def as_requested(self) -> Self:
+        """A request sets the budget by naming it, unless it says that this is the default."""
+        if {"max_tokens", "is_default"} <= self.model_fields_set:
+            return self
+        return self.model_copy(update={"is_default": "max_tokens" not in self.model_fields_set})
 
 
 class RecallSettings(Model):

@@ -22,6 +22,7 @@ from longthread.values.wire import Count, Id, Notice, Page, omitted_when_empty
 _PUT = Script(__file__, "put.lua")
 _READ = Script(__file__, "read.lua")
 _NEVER_TOKENS = 10**15
+_KEPT_UNLESS_NAMED = {"private", "redact", "retention_days", "retention_keeps_memories"}
 _AGENTS_PER_PAGE = limits.PAGE_BYTES // limits.SETTINGS_BYTES
 
 
@@ -82,7 +83,7 @@ class Agents:
         def attempt() -> Saved | None:
             before = self._get(place, agent.agent)
             expected = before.revision if if_revision is None else if_revision
-            after = _with_privacy_of(before, agent)
+            after = _replacing(before, agent)
             text = _dump(after, expected + 1)
             change: Named = {
                 "settings": text,
@@ -108,14 +109,15 @@ class Agents:
         return until_committed(attempt)
 
 
-def _with_privacy_of(before: Agent, given: Agent) -> Agent:
+def _replacing(before: Agent, given: Agent) -> Agent:
     """Privacy ends only by name. All else that a write leaves out goes back to its default."""
     observation = given.observation
     if "enabled" not in observation.model_fields_set:
         observation = observation.model_copy(update={"enabled": before.observation.enabled})
-    unnamed = {"private", "redact"} - given.model_fields_set
+    unnamed = _KEPT_UNLESS_NAMED - given.model_fields_set
     kept = {name: getattr(before, name) for name in unnamed}
-    return given.model_copy(update={**kept, "observation": observation})
+    context = given.context.as_requested()
+    return given.model_copy(update={**kept, "observation": observation, "context": context})
 
 
 def _dump(agent: Agent, revision: int) -> str:

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from longthread.features.agents.privacy import hidden_in
-from longthread.features.agents.settings import AgentSettings, ContextSettings
+from longthread.features.agents.settings import AgentSettings
 from longthread.features.agents.store import default_numbers, parse_settings
 from longthread.features.context import shared
 from longthread.features.context.contract import ContextOptions
@@ -35,7 +35,6 @@ from longthread.values.wire import AddressStanding, Scope
 _READ = Script(__file__, "read.lua")
 # Room for the results and the orphans among the last so many messages.
 _LAST_MESSAGES_SLACK = 4
-_DEFAULT_BUDGET = ContextSettings().max_tokens
 
 
 class Seen(NamedTuple):
@@ -165,15 +164,16 @@ class Snapshots:
         pin = Pin.load(reply["pin"]) if "pin" in reply else None
         created_at = thread.get("created_at")
         stored = {scope: Stored.load(reply[f"{scope}_document"]) for scope in SCOPES}
+        settings = parse_settings(reply.get("settings"))
         return Snapshot(
             standing=AddressStanding.of(
                 resource=resource.get("generation"),
                 thread=thread.get("generation"),
                 agent=reply.get("agent_known"),
             ),
-            settings=parse_settings(reply.get("settings")),
+            settings=settings,
             budget=reply["budget"],
-            is_budget_default=not options.max_tokens and reply["budget"] == _DEFAULT_BUDGET,
+            is_budget_default=not options.max_tokens and settings.context.is_default,
             audience=audience,
             resource_generation=resource.get("generation", ""),
             thread_generation=thread.get("generation", ""),
