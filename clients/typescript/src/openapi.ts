@@ -505,7 +505,8 @@ export interface paths {
         /**
          * Replace an agent's settings, for the whole vault. They apply at once.
          *
-         *         `private`, `redact` and `observation.enabled` stay as they are unless the request names them.
+         *         What protects privacy stays as it is unless the request names it: `private`, `redact`,
+         *         `observation.enabled`, `retention_days` and `retention_keeps_memories`.
          * @description Needs write access.
          */
         put: operations["put_agent"];
@@ -977,7 +978,8 @@ export interface components {
             working_memory?: components["schemas"]["WorkingMemorySettings"];
             /**
              * @default {
-             *       "max_tokens": 16000
+             *       "max_tokens": 16000,
+             *       "is_default": true
              *     }
              */
             context?: components["schemas"]["ContextSettings"];
@@ -1889,6 +1891,12 @@ export interface components {
              * @default 16000
              */
             max_tokens?: number;
+            /**
+             * Is Default
+             * @description Nobody has set `max_tokens`, so a running turn may exceed it. Replies carry this, so that sending one back does not set the budget.
+             * @default true
+             */
+            is_default?: boolean;
         };
         /**
          * Cut
@@ -4475,7 +4483,8 @@ export interface components {
             working_memory?: components["schemas"]["WorkingMemorySettings"];
             /**
              * @default {
-             *       "max_tokens": 16000
+             *       "max_tokens": 16000,
+             *       "is_default": true
              *     }
              */
             context?: components["schemas"]["ContextSettings"];
