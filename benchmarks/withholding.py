@@ -92,7 +92,7 @@ def _are_close(one: str, other: str) -> bool:
 
 def main(folder: str = "", count: str = "40") -> None:
     with running(by_hand=True, workers=1) as rig:
-        for group in ("studied", "kept_apart"):
+        for group in ("studied", "seen", "kept_apart"):
             play_cases(rig.client(), group)
         paths = sorted(Path(folder).glob("*.json")) if folder else []
         counts = Counter[str]()
