@@ -3,11 +3,11 @@
 import copy
 import re
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, TypeAlias
 
-import upstash_redis
 from upstash_redis.errors import UpstashError
+from upstash_redis.http import SyncHttpClient, make_headers
 
 from longthread.storage import full, key_check, upstash
 from longthread.storage import keys as key_names
@@ -31,14 +31,25 @@ def pairs(flat: list[Any]) -> Reply:
     return dict(zip(flat[::2], flat[1::2], strict=True))
 
 
+class _Connection(SyncHttpClient):
+    """The SDK's connection, on our HTTP client. Its own would read all the certificates again."""
+
+    def __init__(self, url: str, token: str) -> None:
+        self._url, self._headers = url, make_headers(token, None, allow_telemetry=False)
+        self._client, self._encoding, self._retries = upstash.http_client("Redis"), None, 0
+        # A replica that is sent this token waits until it has our earlier writes.
+        self._headers["Upstash-Sync-Token"] = ""
+        self._sync_token_cb = partial(self._headers.__setitem__, "Upstash-Sync-Token")
+
+    def execute(self, command: list[Value]) -> Any:  # type: ignore[override]
+        return super().execute(self._url, self._headers, command)
+
+
 class Redis:
     """Runs scripts on the database. `bring_forward` converts what they find in an old format."""
 
     def __init__(self, url: str, token: str, bring_forward: Callable[[Outdated], None]) -> None:
-        self._sdk = upstash_redis.Redis(
-            url, token, rest_encoding=None, rest_retries=0, allow_telemetry=False
-        )
-        self._sdk._http._client = upstash.http_client("Redis")
+        self._sdk = _Connection(url, token)
         self._mode = Mode.WRITING
         self._format_check: FormatCheck | None = FormatCheck()
         self._bring_forward = bring_forward

@@ -8,6 +8,7 @@ from typing import TypeAlias, TypeVar
 from upstash_vector import Index
 from upstash_vector import Vector as SdkVector
 from upstash_vector.errors import UpstashError
+from upstash_vector.http import generate_headers
 from upstash_vector.types import (
     InfoResult,
     QueryRequest,
@@ -53,10 +54,17 @@ class Search:
 Answer: TypeAlias = dict[str, tuple[float, str]]
 
 
+class _Index(Index):
+    """The SDK's index, on our HTTP client. Its own would read all the certificates again."""
+
+    def __init__(self, url: str, token: str) -> None:
+        self._url, self._headers = url, generate_headers(token, allow_telemetry=False)
+        self._client, self._retries, self._retry_interval = upstash.http_client("Vector"), 0, 0
+
+
 class Vectors:
     def __init__(self, url: str, token: str) -> None:
-        self._sdk = Index(url.rstrip("/"), token, retries=0, allow_telemetry=False)
-        self._sdk._client = upstash.http_client("Vector")
+        self._sdk = _Index(url.rstrip("/"), token)
 
     def upsert(self, namespace: str, points: Sequence[Point]) -> None:
         vectors = [
