@@ -5,18 +5,17 @@ sixteen keys by their tag.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
 from longthread.storage import keys
 from longthread.storage.redis import Redis
-from longthread.storage.scripts import Named, Script, Writes
+from longthread.storage.scripts import Named, Writes
 from longthread.values import clock, jsontext
 from longthread.values.address import Place, digest
 from longthread.values.jsontext import Json
 
-_PAGE = Script(__file__, "listing.lua")
 _TAG_LENGTH = 10
 _TIME_LENGTH = 13
 _YEAR_ONE_MS = clock.to_ms(datetime.min.replace(tzinfo=UTC))
@@ -35,7 +34,7 @@ class Listed:
 
 def add(writes: Writes, place: Place, records: Iterable[Listed]) -> None:
     for key, entries in _entries(place, records).items():
-        writes.add_each("ZADD", key, (word for entry in entries for word in (0, entry)))
+        writes.score(key, dict.fromkeys(entries, 0))
 
 
 def remove(writes: Writes, place: Place, records: Iterable[Listed]) -> None:
@@ -60,6 +59,7 @@ class Range:
 
     @property
     def args(self) -> Named:
+        """With `keys`, for newest.lua."""
         low = _time(self.since) if self.since else ""
         high = self.before or (_time(self.until) if self.until else "") + "~"
         return {"tags": self.tags, "count": self.count, "low": low, "high": high}
@@ -68,14 +68,31 @@ class Range:
         return sorted({entry[_TAG_LENGTH:] for entry in entries}, reverse=True)[: self.count]
 
     def read(self, redis: Redis) -> list[str]:
-        return self.positions(redis.run(_PAGE, self.keys, self.args)["entries"])
+        return sorted(set().union(*self.read_each(redis).values()), reverse=True)[: self.count]
 
     def read_each(self, redis: Redis) -> dict[str, list[str]]:
         """`count` for every tag by itself."""
-        found: dict[str, list[str]] = {name: [] for name in self.tags}
-        for entry in redis.run(_PAGE, self.keys, self.args)["entries"]:
-            found[entry[:_TAG_LENGTH]].append(entry[_TAG_LENGTH:])
-        return found
+        low, high, limit = self.args["low"], self.args["high"], ("LIMIT", 0, self.count)
+        found = redis.read_many(
+            (
+                "ZREVRANGEBYLEX",
+                keys.listing(self.place, name),
+                f"({name}{high}",
+                f"[{name}{low}",
+                *limit,
+            )
+            for name in self.tags
+        )
+        return {
+            name: [entry[_TAG_LENGTH:] for entry in entries]
+            for name, entries in zip(self.tags, found, strict=True)
+        }
+
+    def pages(self, redis: Redis) -> Iterator[tuple[str, list[str]]]:
+        """All the items, `count` at a time. Each page comes with the position that it reaches."""
+        before = self.before
+        while positions := replace(self, before=before).read(redis):
+            yield (before := positions[-1]), list(map(item_at, positions))
 
 
 def item_at(position: str) -> str:

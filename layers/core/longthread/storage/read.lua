@@ -1,13 +1,8 @@
-if arg.command ~= 'MGET' then return reply { result = call(arg.command, key.read[1], unpack(arg.operands)) } end
--- As many as fit in one reply. A batch is read whole before it is measured, so batches are small.
-local BATCH, MOST_BYTES, ENOUGH_BYTES = 100, 4000000, 1500000
-local values, bytes = {}, 0
-for first = 1, #key.read, BATCH do
-  for _, value in ipairs(get_many { unpack(key.read, first, math.min(first + BATCH - 1, #key.read)) }) do
-    bytes = bytes + #value
-    if bytes > MOST_BYTES and #values > 0 then break end
-    values[#values + 1] = value
-  end
-  if bytes > ENOUGH_BYTES then break end
+-- One reading command on each key. `arg.commands` has, for each: its name, how many operands, and those.
+local results, words, at = {}, arg.commands, 1
+for n, target in ipairs(key.read) do
+  local last = at + 1 + tonumber(words[at + 1])
+  results[n] = call(words[at], target, unpack(words, at + 2, last))
+  at = last + 1
 end
-return reply { result = values }
+return reply { results = results }

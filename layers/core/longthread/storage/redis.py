@@ -2,7 +2,7 @@
 
 import copy
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property, partial
 from typing import Any, TypeAlias
 
@@ -11,10 +11,11 @@ from upstash_redis.http import SyncHttpClient, make_headers
 
 from longthread.storage import full, key_check, upstash
 from longthread.storage import keys as key_names
+from longthread.storage.creation import place_args
 from longthread.storage.format_check import FORMAT_VERSION, FormatCheck, Outdated
 from longthread.storage.scripts import Mode, Named, Script, Value, Writes
 from longthread.values import clock
-from longthread.values.address import Operation
+from longthread.values.address import Operation, Place
 from longthread.values.errors import Fault, Problem
 
 Reply: TypeAlias = dict[str, Any]
@@ -23,7 +24,8 @@ _SCANNED_AT_ONCE = 2_000
 # How a script refuses from deep inside a function, with one sentence if it has more to say.
 _RAISED = re.compile(r"FAULT:([A-Z_]+)(?::([^.]+\.))?")
 _READ = Script(__file__, "read.lua")
-_OUTCOME = Script(__file__, "outcome.lua")
+_GET_MANY = Script(__file__, "get_many.lua")
+_APPLY = Script(__file__, "apply.lua")
 
 
 def pairs(flat: list[Any]) -> Reply:
@@ -101,20 +103,57 @@ class Redis:
             raise Problem(Fault.IDEMPOTENCY_KEY_REUSED, Fault.IDEMPOTENCY_KEY_REUSED.meaning)
         return reply
 
-    def read(self, command: str, key: str, *operands: Value) -> Any:
-        """One reading command on one key."""
-        args: Named = {"command": command, "operands": operands}
-        return self.run(_READ, {"read": [key]}, args).get("result")
+    def run_at(
+        self,
+        place: Place,
+        script: Script,
+        args: Named | None = None,
+        *,
+        keys: Named | None = None,
+        operation: Operation | None = None,
+        writes: Writes | None = None,
+    ) -> Reply:
+        """Run a script with the keys and digests of a resource or a thread, beside any others."""
+        keys, args = {**key_names.of(place), **(keys or {})}, {**place_args(place), **(args or {})}
+        return self.run(script, keys, args, operation=operation, writes=writes)
+
+    def apply(
+        self, writes: Writes, operation: Operation | None = None, outcome: str = ""
+    ) -> str | None:
+        """Answers the outcome, which for a repeat is the first's. None if `writes` do not hold."""
+        reply = self.run(_APPLY, {}, {"outcome": outcome}, operation=operation, writes=writes)
+        return reply.get("outcome")
 
     def outcome_of(self, operation: Operation) -> str | None:
-        """What it recorded, if it has been carried out."""
-        return self.run(_OUTCOME, {}, operation=operation).get("outcome")
+        """What the operation recorded, if it has been carried out."""
+        return self.run(_APPLY, {}, operation=operation).get("outcome")
+
+    def read(self, command: str, key: str, *operands: Value) -> Any:
+        """One reading command on one key."""
+        return self.read_many([(command, key, *operands)])[0]
+
+    def read_many(self, commands: Iterable[Sequence[Value]]) -> list[Any]:
+        """Several such commands, each with its key and operands, as one step and one request."""
+        targets, words = [], []
+        for command, key, *operands in commands:
+            targets.append(key)
+            words += [command, len(operands), *operands]
+        return self.run(_READ, {"read": targets}, {"commands": words})["results"] if words else []
 
     def get_many(self, keys: Sequence[str]) -> list[str | None]:
         found: list[str] = []
         while len(found) < len(keys):
-            found += self.run(_READ, {"read": keys[len(found) :]}, {"command": "MGET"})["result"]
+            found += self.run(_GET_MANY, {"read": keys[len(found) :]})["values"]
         return [value or None for value in found]
+
+    def numbered(self, key: str, after: int | str, count: int) -> Iterator[dict[str, int]]:
+        """Pages of a sorted set whose scores are distinct: the members past `after`, in order."""
+        limit = ("+inf", "WITHSCORES", "LIMIT", 0, count)
+        while found := self.read("ZRANGEBYSCORE", key, f"({after or 0}", *limit):
+            yield {member: int(score) for member, score in pairs(found).items()}
+            if len(found) < 2 * count:
+                return
+            after = found[-1]
 
     def info(self) -> dict[str, str]:
         """The fields of INFO. Empty if the server keeps them to itself."""

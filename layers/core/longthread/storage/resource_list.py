@@ -4,22 +4,17 @@ from collections.abc import Iterator
 
 from longthread.storage import keys
 from longthread.storage.redis import Redis
-from longthread.storage.scripts import Named, Script
 from longthread.values.address import Place
 
-_READ = Script(__file__, "resource_list.lua")
 _PAGE = 100
 
 
 def following(redis: Redis, after: Place, count: int, *, in_its_vault: bool) -> list[Place]:
-    args: Named = {
-        "low": f"({after.vault}:{after.resource}" if after.vault else "-",
-        "high": f"({after.vault};" if in_its_vault else "+",
-        "count": count,
-        "in_order": in_its_vault,
-    }
-    lists = keys.in_each_shard(keys.RESOURCES)
-    members = sorted(redis.run(_READ, {"lists": lists}, args)["members"])
+    low = f"({after.vault}:{after.resource}" if after.vault else "-"
+    high = f"({after.vault};" if in_its_vault else "+"
+    shards = keys.in_each_shard(keys.RESOURCES)
+    found = redis.read_many(("ZRANGEBYLEX", key, low, high, "LIMIT", 0, count) for key in shards)
+    members = sorted(member for shard in found for member in shard)
     return [Place(*member.split(":")) for member in members[:count]]
 
 

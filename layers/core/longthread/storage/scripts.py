@@ -78,6 +78,11 @@ class Writes:
 
     _keys: dict[str, int] = field(default_factory=dict)
     _words: list[Value] = field(default_factory=list)
+    _expected: dict[tuple[str, str], str] = field(default_factory=dict)
+
+    def expect(self, key: str, value: str, field: str = "") -> None:
+        """For `writes_hold`: that a string, or a hash's field, has this value. "" means absent."""
+        self._expected[key, field] = value
 
     def add(self, command: str, key: str, *operands: Value) -> None:
         self._words += [command, self._declare(key), len(operands), *operands]
@@ -87,19 +92,28 @@ class Writes:
         if listed := list(operands):
             self.add(command, key, *listed)
 
+    def score(self, key: str, scores: Mapping[str, Value]) -> None:
+        """Add members to a sorted set."""
+        self.add_each("ZADD", key, (word for pair in scores.items() for word in pair[::-1]))
+
     def put(self, key: str, value: str) -> None:
         self.add("PUT", key, value)
 
-    def drop(self, key: str) -> None:
-        self.add("DROP", key)
+    def drop(self, *keys: str) -> None:
+        for key in keys:
+            self.add("DROP", key)
 
     @property
     def keys(self) -> Named:
-        return {"written": list(self._keys)}
+        return {"written": list(self._keys), "expected": [key for key, _ in self._expected]}
 
     @property
     def args(self) -> Named:
-        return {"writes": self._words}
+        return {
+            "writes": self._words,
+            "expected_fields": [name for _, name in self._expected],
+            "expected_values": list(self._expected.values()),
+        }
 
     def _declare(self, key: str) -> int:
         return self._keys.setdefault(key, len(self._keys) + 1)

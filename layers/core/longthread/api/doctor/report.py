@@ -38,7 +38,7 @@ def check_up(services: Services) -> Checkup:
         begun: dict[str, Future[Result]] = {}
 
         def begin(name: str, check: Callable[[], Result], *needs: str) -> None:
-            earlier = {it: begun[it] for it in needs}
+            earlier = {need: begun[need] for need in needs}
             begun[name] = pool.submit(copy_context().run, _after, earlier, check)
 
         begin("redis", lambda: stores.check_redis(redis))
@@ -57,8 +57,8 @@ def check_up(services: Services) -> Checkup:
             begin("large_model", lambda: providers.check_large_model(environment))
         if environment.longthread_reranker:
             begin("reranker", lambda: providers.check_reranker(environment))
-    checks = [_redacted(name, it.result(), environment) for name, it in begun.items()]
-    return Checkup(healthy=all(it.state != "failed" for it in checks), checks=checks)
+    checks = [_redacted(name, done.result(), environment) for name, done in begun.items()]
+    return Checkup(healthy=all(check.state != "failed" for check in checks), checks=checks)
 
 
 def _check_turn(services: Services) -> Result:

@@ -9,11 +9,9 @@ from longthread.runtime import aws
 from longthread.storage import keys
 from longthread.storage.queues import QUEUE_NAMES, QueueName, SqsQueues
 from longthread.storage.redis import pairs
-from longthread.storage.scripts import Script
 from longthread.values import clock
 from longthread.values.errors import Fault, Problem
 
-_FRONT = Script(__file__, "front.lua")
 _MINUTE_MS = 60_000
 # The sweep runs each minute, and moves all that is due a little into the future.
 _UNSWEPT_MS = 5 * _MINUTE_MS
@@ -49,8 +47,11 @@ def check_backlog(services: Services) -> Result:
     redis, now = services.redis, clock.now_ms()
     queues = QUEUE_NAMES if services.environment.longthread_model else ("index",)
     for queue in queues:
-        lists = [keys.due(queue), *keys.in_each_shard(keys.due(queue))]
-        due_at = pairs(redis.run(_FRONT, {"due": lists}, {"count": _JOBS_SAMPLED})["jobs"])
+        shards = keys.in_each_shard(keys.due(queue))
+        fronts = redis.read_many(
+            ("ZRANGE", key, 0, _JOBS_SAMPLED - 1, "WITHSCORES") for key in shards
+        )
+        due_at = pairs([word for front in fronts for word in front])
         front = sorted(due_at, key=lambda name: float(due_at[name]))[:_JOBS_SAMPLED]
         if front and (late := now - float(due_at[front[0]])) > _UNSWEPT_MS:
             detail = f"No sweep has picked up a job that fell due {_minutes(late)} ago."

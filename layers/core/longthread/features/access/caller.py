@@ -14,6 +14,8 @@ _RANK = get_args(Access)
 
 @dataclass(frozen=True)
 class Caller:
+    """The holder of a key or a token, and the checks of what a request of theirs may reach."""
+
     vault: str
     resource: str | None
     access: Access
@@ -61,7 +63,8 @@ class Caller:
 
     def reach_shared(self, named: Sequence[str] | None, own: str | None) -> list[str]:
         """The resources that a request draws on beside its own."""
-        meant = [it for it in dict.fromkeys(self.shared if named is None else named) if it != own]
+        meant = [*dict.fromkeys(self.shared if named is None else named)]
+        meant = [resource for resource in meant if resource != own]
         for resource in meant if self.resource is not None else ():
             if resource not in self.shared:
                 detail = f"shared: the key may not read {jsontext.dump(resource)}."

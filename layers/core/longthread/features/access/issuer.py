@@ -15,6 +15,8 @@ _CLOCK_SKEW_SECONDS = 30
 
 
 class Issuer:
+    """Verifies an access token, and tells whose it is."""
+
     def __init__(self, url: str, environment: Environment) -> None:
         self._url = url
         self._keys = SigningKeys(url)
@@ -32,7 +34,7 @@ class Issuer:
         is_for_client = "aud" not in claims and "token_use" in claims
         audience = claims.get("client_id" if is_for_client else "aud")
         named = audience if isinstance(audience, list) else [audience]
-        if not any(it in named for it in self._audiences):
+        if not any(ours in named for ours in self._audiences):
             raise _refused("it is for another audience")
         subject = claims["sub"]
         if not 0 < len(subject) <= limits.ID_CHARACTERS:
@@ -48,7 +50,9 @@ class Issuer:
         claim = (claims.get(self._shared_claim) if self._shared_claim else None) or []
         # Text is one name and not several words, since a name may hold spaces.
         named = claim if isinstance(claim, list) else [claim]
-        if not all(isinstance(it, str) and 0 < len(it) <= limits.ID_CHARACTERS for it in named):
+        if not all(
+            isinstance(name, str) and 0 < len(name) <= limits.ID_CHARACTERS for name in named
+        ):
             raise _refused(f"its {self._shared_claim} claim must name a resource, or list some")
         return tuple(named)
 

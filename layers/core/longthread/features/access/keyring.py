@@ -16,7 +16,7 @@ from longthread.runtime.environment import Environment
 from longthread.storage import key_check, keys
 from longthread.storage.key_check import KeyCheck
 from longthread.storage.redis import Redis
-from longthread.storage.scripts import Named, Script, Writes
+from longthread.storage.scripts import Writes
 from longthread.values import clock, jsontext
 from longthread.values.address import DEFAULT_VAULT, Address, Operation, digest, vault_digest
 from longthread.values.errors import Fault, Problem
@@ -25,13 +25,12 @@ from longthread.values.wire import Model, Page, Time
 if TYPE_CHECKING:
     from longthread.features.access.issuer import Issuer
 
-_CREATE = Script(__file__, "create.lua")
-_REVOKE = Script(__file__, "revoke.lua")
-_EXPIRE = Script(__file__, "expire.lua")
 _EXPIRE_BATCH = 500
 _PREFIX = "lt_"
 _CACHE_SECONDS = 30
 _CACHE_SIZE = 10_000
+# For functions that still have a revoked key in memory, which they do for far less.
+_REVOCATION_SECONDS = 24 * 60 * 60
 
 
 class Grant(Model):
@@ -105,16 +104,14 @@ class Keyring:
             )
 
         nonce = f"{clock.now_ms()}-{secrets.token_hex(16)}"
-        key = derive(nonce)
-        record = jsontext.dump(key.model_dump(exclude={"key"}))
-        args: Named = {
-            "id": key.id,
-            "record": record,
-            "expires_at": clock.to_ms(key.expires_at) if key.expires_at else "",
-            "outcome": f"{nonce} {key.id}",
-        }
-        reply = self._redis.run(_CREATE, _keys_of(key), args, operation=operation)
-        nonce, key_id = reply["outcome"].split()
+        key, writes = derive(nonce), Writes()
+        writes.put(keys.api_key(key.id), jsontext.dump(key.model_dump(exclude={"key"})))
+        writes.score(keys.api_keys(vault_digest(key.vault)), {key.id: 0})
+        if key.resource is not None:
+            writes.add("SADD", _of_resource(key.vault, key.resource), key.id)
+        if key.expires_at:
+            writes.score(keys.EXPIRING_API_KEYS, {key.id: clock.to_ms(key.expires_at)})
+        nonce, key_id = str(self._redis.apply(writes, operation, f"{nonce} {key.id}")).split()
         if (key := derive(nonce)).id != key_id:
             raise Problem(Fault.IDEMPOTENCY_KEY_REUSED, "Another key made this request before.")
         return key
@@ -130,17 +127,17 @@ class Keyring:
         )
 
     def revoke(self, caller: Caller, key_id: str, operation: Operation) -> None:
-        key = self._load(key_id)
-        reached = key and (
+        key, writes = self._load(key_id), Writes()
+        if key and (
             caller.is_root
             or (key.vault == caller.vault and caller.resource in (None, key.resource))
-        )
-        # Run even without a key to revoke: this may be a repeat of the request that revoked it.
-        named: Named = {}
-        if key and reached:
-            marks = keys.in_each_shard(keys.revocation(key_id)) if key.resource is None else []
-            named = {**_keys_of(key), "revocations": marks}
-        if "missing" in self._redis.run(_REVOKE, named, {"id": key_id}, operation=operation):
+        ):
+            for mark in keys.in_each_shard(keys.revocation(key_id)) if key.resource is None else ():
+                writes.add("SET", mark, 1, "EX", _REVOCATION_SECONDS)
+            _remove(writes, key)
+            self._redis.apply(writes, operation)
+        # This may be a repeat of the request that revoked it.
+        elif self._redis.outcome_of(operation) is None:
             raise Problem(Fault.NOT_FOUND, "There is no key with that id.")
 
     def remove_expired(self) -> None:
@@ -152,12 +149,8 @@ class Keyring:
             writes = Writes()
             writes.add_each("ZREM", expiring, ids)
             for key in self._load_many(ids):
-                named = _keys_of(key)
-                writes.drop(named["record"])
-                writes.add("ZREM", named["registry"], key.id)
-                if "api_keys" in named:
-                    writes.add("SREM", named["api_keys"], key.id)
-            self._redis.run(_EXPIRE, {}, writes=writes)
+                _remove(writes, key)
+            self._redis.apply(writes)
 
     @cached_property
     def _issuer(self) -> "Issuer | None":
@@ -193,8 +186,7 @@ class Keyring:
         return key, True
 
     def _load(self, key_id: str) -> Key | None:
-        record = self._redis.read("GET", keys.api_key(key_id))
-        return Key.model_validate(json.loads(record)) if record else None
+        return next(iter(self._load_many([key_id])), None)
 
     def _load_many(self, ids: Sequence[str]) -> Sequence[Key]:
         records = self._redis.get_many([keys.api_key(key_id) for key_id in ids])
@@ -207,10 +199,13 @@ def _expiry(maker: Caller, created_at: datetime, ttl_seconds: float | None) -> d
     return min(filter(None, (asked, maker.expires_at)), default=None)
 
 
-def _keys_of(key: Key) -> dict[str, str]:
-    named = {"record": keys.api_key(key.id), "registry": keys.api_keys(vault_digest(key.vault))}
+def _remove(writes: Writes, key: Key) -> None:
+    writes.drop(keys.api_key(key.id))
+    writes.add("ZREM", keys.api_keys(vault_digest(key.vault)), key.id)
+    writes.add("ZREM", keys.EXPIRING_API_KEYS, key.id)
     if key.resource is not None:
-        named["api_keys"] = keys.of(Address.of(key.vault, key.resource).place)["api_keys"]
-    if key.expires_at:
-        named["expiring"] = keys.EXPIRING_API_KEYS
-    return named
+        writes.add("SREM", _of_resource(key.vault, key.resource), key.id)
+
+
+def _of_resource(vault: str, resource: str) -> str:
+    return keys.of(Address.of(vault, resource).place)["api_keys"]

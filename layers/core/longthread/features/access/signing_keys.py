@@ -46,9 +46,9 @@ class SigningKeys:
         try:
             listed = (self._get(self._keys_url()) or {})["keys"]
             usable = [
-                it
-                for it in listed
-                if it.get("kty") in _PUBLIC_KEY_TYPES and it.get("use", "sig") == "sig"
+                key
+                for key in listed
+                if key.get("kty") in _PUBLIC_KEY_TYPES and key.get("use", "sig") == "sig"
             ]
             return jwt.PyJWKSet(usable).keys
         except httpx.HTTPError as error:

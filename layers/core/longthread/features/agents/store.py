@@ -11,7 +11,6 @@ from longthread.features.agents.settings import AgentSettings, OwnPattern, Redac
 from longthread.runtime import patterns, schemas
 from longthread.storage import keys
 from longthread.storage.commit import until_committed
-from longthread.storage.creation import place_args
 from longthread.storage.redis import Redis
 from longthread.storage.scripts import Named, Script
 from longthread.values import jsontext, limits
@@ -45,11 +44,13 @@ def parse_settings(stored: str | None) -> Agent:
 
 
 def default_numbers() -> Named:
-    """The argument that settings.lua falls back on."""
+    """The argument that agent_settings.lua falls back on."""
     return {"default_numbers": _numbers(parse_settings(None))}
 
 
 class Agents:
+    """Reads and replaces the settings of a vault's agents."""
+
     def __init__(self, redis: Redis) -> None:
         self._redis = redis
 
@@ -60,16 +61,14 @@ class Agents:
         return self._get(address.place, address.agent)
 
     def _get(self, place: Place, name: str) -> Agent:
-        stored = self._redis.run(_READ, keys.of(place), {"agent": agent_digest(name)}).get(
-            "settings"
-        )
+        stored = self._redis.run_at(place, _READ, {"agent": agent_digest(name)}).get("settings")
         return parse_settings(stored) if stored else Agent(agent=name)
 
     def page(self, vault: str, limit: int, cursor: str | None) -> Page[Agent]:
         """In the order of their digests."""
         key, limit = keys.agents(vault_digest(vault)), min(limit, _AGENTS_PER_PAGE)
         fields = self._redis.read("HKEYS", key)
-        later = sorted(it for it in fields if ":" not in it and it > (cursor or ""))
+        later = sorted(name for name in fields if ":" not in name and name > (cursor or ""))
         stored = self._redis.read("HMGET", key, *later[:limit]) if later else []
         next_cursor = later[limit - 1] if len(later) > limit else None
         return Page[Agent](items=list(map(parse_settings, stored)), next_cursor=next_cursor)
@@ -77,21 +76,22 @@ class Agents:
     def put(self, vault: str, agent: Agent, if_revision: int | None, operation: Operation) -> Saved:
         _require_usable(agent)
         place = Place.whole_vault(vault)
-        named = {**keys.of(place), "copies": keys.in_each_shard(keys.agents(place.vault))}
-        args: Named = {**place_args(place), **default_numbers(), "agent": agent_digest(agent.agent)}
+        copies = {"copies": keys.in_each_shard(keys.agents(place.vault))}
 
         def attempt() -> Saved | None:
             before = self._get(place, agent.agent)
             expected = before.revision if if_revision is None else if_revision
             after = _replacing(before, agent)
             text = _dump(after, expected + 1)
-            change: Named = {
+            args: Named = {
+                **default_numbers(),
+                "agent": agent_digest(agent.agent),
                 "settings": text,
                 "numbers": _numbers(after),
                 "private": after.private,
                 "expected": expected,
             }
-            reply = self._redis.run(_PUT, named, {**args, **change}, operation=operation)
+            reply = self._redis.run_at(place, _PUT, args, keys=copies, operation=operation)
             if "current" not in reply:
                 outcome = {
                     "revision": int(reply["revision"]),

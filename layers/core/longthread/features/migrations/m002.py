@@ -7,15 +7,16 @@ import json
 import re
 from collections.abc import Iterable, Iterator
 
+from longthread.features.agents.privacy import thread_owners
 from longthread.features.memories.corrections import read_corrections
 from longthread.features.migrations import paging
-from longthread.features.migrations.migration import Batch, Migration, Stores
+from longthread.features.migrations.migration import Batch, Migration
 from longthread.storage import keys
 from longthread.storage.queues import QUEUE_NAMES
 from longthread.storage.redis import Redis
 from longthread.storage.scripts import Script, Writes
 from longthread.values import clock, jsontext
-from longthread.values.address import Place, agent_digest
+from longthread.values.address import Place
 from longthread.values.jsontext import JsonObject
 
 _SHARD = Script(__file__, "shard.lua")
@@ -43,17 +44,17 @@ def copy_agents(redis: Redis, originals: list[str]) -> None:
         redis.run(_COPY_AGENTS, {"original": key, "copies": keys.in_each_shard(key)})
 
 
-def _name_agents_of_memories(stores: Stores, place: Place, cursor: str) -> Iterator[Batch]:
+def _name_agents_of_memories(redis: Redis, place: Place, cursor: str) -> Iterator[Batch]:
     named = keys.of(place)
-    for reached, stored in paging.memories(stores.redis, place, cursor):
+    for reached, stored in paging.memories(redis, place, cursor):
         records = {key: json.loads(text) for key, text in stored.items()}
         old = {key: fields for key, fields in records.items() if _lacks_agents(fields)}
         threads = (thread for fields in old.values() for thread in _threads_of(fields))
-        agents, writes = _agents_of(stores.redis, place, threads), Writes()
+        agents, writes = _agents_of(redis, place, threads), Writes()
         for key, fields in old.items():
             writes.put(key, jsontext.dump(_completed(fields, agents)))
         corrected = [(item, new["item"]) for new in old.values() for item in _unrecorded(new)]
-        entries = read_corrections(stores.redis, place, sorted({item for item, _ in corrected}))
+        entries = read_corrections(redis, place, sorted({item for item, _ in corrected}))
         for item, correction in corrected:
             entries[item] = [*dict.fromkeys((*entries[item], correction))]
         for item, corrections in entries.items():
@@ -93,21 +94,18 @@ def _completed(record: JsonObject, agents: dict[str, str]) -> JsonObject:
 
 
 def _agents_of(redis: Redis, place: Place, threads: Iterable[str]) -> dict[str, str]:
-    names = list(set(threads))
-    stored = redis.get_many([keys.about(place.in_thread(name).thread) for name in names])
-    found = zip(names, stored, strict=True)
-    return {name: agent_digest(json.loads(about)["agent"]) for name, about in found if about}
+    return {name: owners[0] for name, owners in thread_owners(redis, place, threads).items()}
 
 
-def _name_agents_of_cards(stores: Stores, place: Place, cursor: str) -> Iterator[Batch]:
+def _name_agents_of_cards(redis: Redis, place: Place, cursor: str) -> Iterator[Batch]:
     # Format 2 recorded an edition when it began an index, or began to build it again.
-    edition, is_rebuilding = stores.redis.read("HMGET", keys.INDEX, "edition", "walk")
+    edition, is_rebuilding = redis.read("HMGET", keys.INDEX, "edition", "walk")
     if edition and not is_rebuilding:
         return
-    for reached, stored in paging.cards(stores.redis, place, cursor):
+    for reached, stored in paging.cards(redis, place, cursor):
         cards = {key: json.loads(text) for key, text in stored.items()}
         old = {key: card for key, card in cards.items() if len(card) == _OLD_CARD_FIELDS}
-        agents = _agents_of(stores.redis, place, (card[1] for card in old.values()))
+        agents = _agents_of(redis, place, (card[1] for card in old.values()))
         writes = Writes()
         for key, card in old.items():
             _, thread, role, _, _, text, *_ = card
@@ -117,21 +115,17 @@ def _name_agents_of_cards(stores: Stores, place: Place, cursor: str) -> Iterator
         yield Batch(reached, writes, {key: stored[key] for key in old})
 
 
-def _add_roles_to_recap(stores: Stores, place: Place, _: str) -> Iterator[Batch]:
-    key, writes = keys.of(place)["recent"], Writes()
-    for entry in stores.redis.read("LRANGE", key, 0, -1):
-        item, agent, body = entry.split(" ", 2)
-        if len(fields := json.loads(body)) == _OLD_EXCERPT_FIELDS:
-            role = "assistant" if fields[2] == "assistant" else "user"
-            new = f"{item} {agent} {jsontext.dump([*fields, role])}"
-            writes.add("LINSERT", key, "BEFORE", entry, new)
-            writes.add("LREM", key, 1, entry)
-    yield Batch(writes=writes)
+def _add_roles_to_recap(redis: Redis, place: Place, _: str) -> Iterator[Batch]:
+    def with_role(fields: list[str]) -> list[str]:
+        role = "assistant" if fields[2] == "assistant" else "user"
+        return [*fields, role] if len(fields) == _OLD_EXCERPT_FIELDS else fields
+
+    yield paging.edited_recap(redis, place, with_role)
 
 
-def _add_agents_to_cuts(stores: Stores, place: Place, cursor: str) -> Iterator[Batch]:
+def _add_agents_to_cuts(redis: Redis, place: Place, cursor: str) -> Iterator[Batch]:
     """Whose prompt it was is not known, so the new field stays empty."""
-    for reached, threads in paging.threads(stores.redis, place, cursor):
+    for reached, threads in paging.threads(redis, place, cursor):
         writes = Writes()
         for thread in threads:
             old = thread.fields.get("cuts", "").split()
@@ -141,12 +135,12 @@ def _add_agents_to_cuts(stores: Stores, place: Place, cursor: str) -> Iterator[B
         yield Batch(reached, writes)
 
 
-def _drop_pictures_from_previews(stores: Stores, place: Place, cursor: str) -> Iterator[Batch]:
-    for reached, threads in paging.threads(stores.redis, place, cursor):
+def _drop_pictures_from_previews(redis: Redis, place: Place, cursor: str) -> Iterator[Batch]:
+    for reached, threads in paging.threads(redis, place, cursor):
         for thread in threads:
             # Only format 2 made a thread with this field.
             if "head" in thread.fields and "no_documents" not in thread.fields:
-                stores.redis.run(_PREVIEWS, keys.of(thread.place))
+                redis.run(_PREVIEWS, keys.of(thread.place))
         yield Batch(reached)
 
 

@@ -3,23 +3,21 @@
 import json
 import re
 from collections.abc import Iterator
-from itertools import chain
 
 from longthread.features.history.draft import Draft, opening_args
 from longthread.features.history.entry import Entry, Header
 from longthread.features.memories.changeset import Changeset
 from longthread.features.memories.record import Record, wording
 from longthread.features.migrations import paging
-from longthread.features.migrations.migration import Batch, Migration, Stores
+from longthread.features.migrations.migration import Batch, Migration
 from longthread.features.redaction import secrets
 from longthread.features.threads.description import retag
 from longthread.storage import keys, listing
 from longthread.storage.redis import Redis, pairs
-from longthread.storage.scripts import Script, Writes
+from longthread.storage.scripts import Writes
 from longthread.values import jsontext
 from longthread.values.address import Address, Place
 
-_APPLY = Script(__file__, "apply.lua")
 _AT_ONCE = 1_000
 _LONGEST_OPENING_BYTES = 400_000
 # Positions and lengths in the lists that format 2 stored.
@@ -28,45 +26,43 @@ _CARD_TEXT, _OLD_CARD_FIELDS, _EXCERPT_WORDS = 5, 12, 5
 
 def _drop_keys(redis: Redis, names: list[str]) -> None:
     writes = Writes()
-    for name in names:
-        writes.drop(name)
-    redis.run(_APPLY, {}, writes=writes)
+    writes.drop(*names)
+    redis.apply(writes)
 
 
-def _drop_pins(stores: Stores, place: Place, _: str) -> Iterator[Batch]:
+def _drop_pins(redis: Redis, place: Place, _: str) -> Iterator[Batch]:
     """They quote stored text, and nothing takes deleted words out of them any more."""
     resource = keys.of(place)["resource"]
-    while pins := stores.redis.read("ZRANGE", f"{resource}:views", 0, _AT_ONCE - 1):
+    while pins := redis.read("ZRANGE", f"{resource}:views", 0, _AT_ONCE - 1):
         writes = Writes()
         writes.add("ZREM", f"{resource}:views", *pins)
-        for pin, stored in zip(pins, stores.redis.get_many(pins), strict=True):
+        for pin, stored in zip(pins, redis.get_many(pins), strict=True):
             writes.drop(pin)
             # Reasoning that was signed after one of its notes loses its prefix with it.
             thread = pin.partition(":view")[0]
             has_notes = "<memory_note>\\n" in (stored or "")
-            if has_notes and (head := stores.redis.read("HGET", thread, "head")):
+            if has_notes and (head := redis.read("HGET", thread, "head")):
                 writes.add("HSET", thread, "disturbed", head)
         yield Batch(writes=writes)
     writes = Writes()
-    writes.drop(f"{resource}:scrubbing")
-    writes.drop(f"{resource}:retracted")
+    writes.drop(f"{resource}:scrubbing", f"{resource}:retracted")
     writes.add("HDEL", resource, "epoch")
     yield Batch(writes=writes)
 
 
-def _rename_working_memories(stores: Stores, place: Place, _: str) -> Iterator[Batch]:
+def _rename_working_memories(redis: Redis, place: Place, _: str) -> Iterator[Batch]:
     named, writes = keys.of(place), Writes()
     old = f"{named['resource']}:documents"
-    listed = stores.redis.read("SMEMBERS", old)
+    listed = redis.read("SMEMBERS", old)
     writes.add_each("SADD", named["working_memories"], listed)
     writes.add_each("SREM", old, listed)
     yield Batch(writes=writes)
 
 
-def _rewrite_memories(stores: Stores, place: Place, cursor: str) -> Iterator[Batch]:
+def _rewrite_memories(redis: Redis, place: Place, cursor: str) -> Iterator[Batch]:
     """Mask their secrets, give their lines today's fields, and queue them for the profile."""
     unprofiled = keys.of(place)["unprofiled"]
-    for reached, stored in paging.memories(stores.redis, place, cursor):
+    for reached, stored in paging.memories(redis, place, cursor):
         old = {key: Record.load(text) for key, text in stored.items()}
         new = {
             key: record.model_copy(update=wording(record.given_text, record.withheld))
@@ -81,15 +77,16 @@ def _rewrite_memories(stores: Stores, place: Place, cursor: str) -> Iterator[Bat
         changed = [key for key in old if old[key] != new[key]]
         for key in changed:
             writes.put(key, new[key].dump())
-        waiting = [record for record in new.values() if record.status == "active"]
-        scored = ((one.number, one.item) for one in waiting if not one.profiled and not one.section)
-        writes.add_each("ZADD", unprofiled, chain.from_iterable(scored))
+        waiting = (one for one in new.values() if not one.profiled and not one.section)
+        writes.score(
+            unprofiled, {one.item: one.number for one in waiting if one.status == "active"}
+        )
         yield Batch(reached, writes, {key: stored[key] for key in changed})
 
 
-def _mask_cards(stores: Stores, place: Place, cursor: str) -> Iterator[Batch]:
+def _mask_cards(redis: Redis, place: Place, cursor: str) -> Iterator[Batch]:
     """Enough to keep a secret in its thread until the index has been rebuilt."""
-    for reached, stored in paging.cards(stores.redis, place, cursor):
+    for reached, stored in paging.cards(redis, place, cursor):
         writes, read = Writes(), {}
         for key, text in stored.items():
             card = json.loads(text)
@@ -100,23 +97,17 @@ def _mask_cards(stores: Stores, place: Place, cursor: str) -> Iterator[Batch]:
         yield Batch(reached, writes, read)
 
 
-def _mask_recap(stores: Stores, place: Place, _: str) -> Iterator[Batch]:
-    key, writes = keys.of(place)["recent"], Writes()
-    for entry in stores.redis.read("LRANGE", key, 0, -1):
-        item, agent, body = entry.split(" ", 2)
-        fields = json.loads(body)
+def _mask_recap(redis: Redis, place: Place, _: str) -> Iterator[Batch]:
+    def masked(fields: list[str]) -> list[str] | None:
         said = fields[_EXCERPT_WORDS]
         fields[_EXCERPT_WORDS] = secrets.masked(said)
-        if said.startswith("<think"):
-            writes.add("LREM", key, 1, entry)
-        elif fields[_EXCERPT_WORDS] != said:
-            writes.add("LINSERT", key, "BEFORE", entry, f"{item} {agent} {jsontext.dump(fields)}")
-            writes.add("LREM", key, 1, entry)
-    yield Batch(writes=writes)
+        return None if said.startswith("<think") else fields
+
+    yield paging.edited_recap(redis, place, masked)
 
 
-def _mask_titles_and_tasks(stores: Stores, place: Place, cursor: str) -> Iterator[Batch]:
-    for reached, threads in paging.threads(stores.redis, place, cursor):
+def _mask_titles_and_tasks(redis: Redis, place: Place, cursor: str) -> Iterator[Batch]:
+    for reached, threads in paging.threads(redis, place, cursor):
         writes, read = Writes(), {}
         for thread in threads:
             named, task = keys.of(thread.place), json.loads(thread.fields.get("task", '""'))
@@ -130,10 +121,10 @@ def _mask_titles_and_tasks(stores: Stores, place: Place, cursor: str) -> Iterato
         yield Batch(reached, writes, read)
 
 
-def _give_forgettings_their_own_jobs(stores: Stores, place: Place, _: str) -> Iterator[Batch]:
+def _give_forgettings_their_own_jobs(redis: Redis, place: Place, _: str) -> Iterator[Batch]:
     """Format 2 had one job for all of a resource's, and kept its position beside each target."""
     named, writes = keys.of(place), Writes()
-    for id, text in pairs(stores.redis.read("HGETALL", named["forgetting"])).items():
+    for id, text in pairs(redis.read("HGETALL", named["forgetting"])).items():
         if target := json.loads(text).get("target"):
             words = target["words"]
             words.pop("is_whole_words", None)
@@ -144,7 +135,7 @@ def _give_forgettings_their_own_jobs(stores: Stores, place: Place, _: str) -> It
                 del source["is_withheld"]
             writes.add("HSET", named["forgetting"], id, jsontext.dump(target | {"id": id}))
             # A conversion is not told the vault, but the old job's name has it.
-            owed = stores.redis.read("ZRANGE", named["owed"], 0, -1)
+            owed = redis.read("ZRANGE", named["owed"], 0, -1)
             for old in (name for name in owed if re.fullmatch(r"forget:\w+:\w+:", name)):
                 writes.add("ZADD", named["owed"], 0, old + id.removeprefix("fgt_"))
                 writes.add("ZADD", named["due_index"], 0, old + id.removeprefix("fgt_"))
@@ -153,8 +144,8 @@ def _give_forgettings_their_own_jobs(stores: Stores, place: Place, _: str) -> It
     yield Batch(writes=writes)
 
 
-def _tag_threads(stores: Stores, place: Place, cursor: str) -> Iterator[Batch]:
-    for reached, threads in paging.threads(stores.redis, place, cursor):
+def _tag_threads(redis: Redis, place: Place, cursor: str) -> Iterator[Batch]:
+    for reached, threads in paging.threads(redis, place, cursor):
         writes = Writes()
         for thread in threads:
             described = jsontext.dump(thread.about), thread.title
@@ -162,14 +153,14 @@ def _tag_threads(stores: Stores, place: Place, cursor: str) -> Iterator[Batch]:
         yield Batch(reached, writes)
 
 
-def _find_openings(stores: Stores, place: Place, cursor: str) -> Iterator[Batch]:
+def _find_openings(redis: Redis, place: Place, cursor: str) -> Iterator[Batch]:
     """The first turn of each thread that has no title, to stand in for one."""
-    for reached, threads in paging.threads(stores.redis, place, cursor):
+    for reached, threads in paging.threads(redis, place, cursor):
         for thread in (one for one in threads if not one.title and not one.about["title"]):
             named = keys.of(thread.place)
-            refs = stores.redis.read("ZRANGE", named["turns"], 0, 0)
+            refs = redis.read("ZRANGE", named["turns"], 0, 0)
             key = keys.message(thread.place, "".join(refs))
-            line = stores.redis.get_many([key])[0] if refs else None
+            line = redis.get_many([key])[0] if refs else None
             if line and len(line) <= _LONGEST_OPENING_BYTES:
                 entry = Entry.load(*Header.split(line))
                 address = Address(thread.place, "", thread.about["id"], thread.about["agent"])

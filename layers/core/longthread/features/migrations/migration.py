@@ -3,16 +3,9 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from longthread.features.schedule.schedule import Schedule
 from longthread.storage.redis import Redis
 from longthread.storage.scripts import Writes
 from longthread.values.address import Place
-
-
-@dataclass(frozen=True)
-class Stores:
-    redis: Redis
-    schedule: Schedule
 
 
 @dataclass(frozen=True)
@@ -27,7 +20,7 @@ class Batch:
 
 
 # Is given a resource and the cursor of its last committed batch, which is "" at first.
-Step = Callable[[Stores, Place, str], Iterator[Batch]]
+Step = Callable[[Redis, Place, str], Iterator[Batch]]
 
 
 @dataclass(frozen=True)

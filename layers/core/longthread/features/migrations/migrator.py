@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 from longthread.features.migrations import m002, m003
-from longthread.features.migrations.migration import Stores
 from longthread.features.migrations.progress import Migrating
 from longthread.features.migrations.resources import ResourceMigration
 from longthread.features.schedule import walks
@@ -11,7 +10,6 @@ from longthread.features.schedule.job import Job
 from longthread.features.schedule.schedule import Schedule
 from longthread.runtime import telemetry
 from longthread.storage import full, keys, resource_list
-from longthread.storage.creation import place_args
 from longthread.storage.format_check import FORMAT_VERSION, TRUSTED_SECONDS, Outdated
 from longthread.storage.redis import Redis, Reply
 from longthread.storage.scripts import Named, Script
@@ -50,7 +48,6 @@ class Migrator:
         self._checked = redis
         self._redis = redis.unchecked
         self._schedule = schedule
-        self._stores = Stores(self._redis, schedule)
 
     def bring_forward(self, outdated: Outdated) -> None:
         """Do what a script asked for before it would run."""
@@ -87,7 +84,7 @@ class Migrator:
             begun = _Pass.model_validate_json(position) if position else None
             yield from (reached.model_dump_json() for reached in self._pass(begun))
         else:
-            migration = ResourceMigration(self._stores, MIGRATIONS, place)
+            migration = ResourceMigration(self._redis, MIGRATIONS, place)
             yield from migration.convert(self._mixed_until())
             yield from migration.backfill()
             migration.run({"settles": 1})
@@ -98,7 +95,7 @@ class Migrator:
                 yield from opening(self._redis)
 
     def _convert_for_request(self, place: Place) -> None:
-        migration = ResourceMigration(self._stores, MIGRATIONS, place)
+        migration = ResourceMigration(self._redis, MIGRATIONS, place)
         try:
             self._require_end(migration.convert(self._mixed_until()))
         finally:
@@ -131,7 +128,7 @@ class Migrator:
             yield (at := at.model_copy(update={"vault": place.vault, "resource": place.resource}))
             counts = {"done": at.done + 1}
             try:
-                migration = ResourceMigration(self._stores, MIGRATIONS, place)
+                migration = ResourceMigration(self._redis, MIGRATIONS, place)
                 yield from (at for _ in migration.convert(mixed_until))
                 yield from (at for _ in migration.backfill())
             except (ValueError, LookupError, TypeError) as error:
@@ -147,9 +144,8 @@ class Migrator:
 
     def _run(self, args: Named, *, counts: bool = False) -> Reply:
         named = {
-            **keys.of(_JOB.place),
             "stamp": keys.FORMAT,
             "migration": keys.MIGRATION,
             "counted": keys.in_each_shard(keys.RESOURCES) if counts else [],
         }
-        return self._redis.run(_DATABASE, named, {**place_args(_JOB.place), **args})
+        return self._redis.run_at(_JOB.place, _DATABASE, args, keys=named)

@@ -1,18 +1,19 @@
 """A resource's threads, memories and cards in bounded pages, for the steps of any migration."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from itertools import chain
 
+from longthread.features.migrations.migration import Batch
 from longthread.storage import keys, listing
 from longthread.storage.redis import Redis, Reply, pairs
-from longthread.storage.scripts import Script
+from longthread.storage.scripts import Writes
+from longthread.values import jsontext
 from longthread.values.address import Place
 from longthread.values.batching import batches
 from longthread.values.jsontext import JsonObject
 
-_THREADS = Script(__file__, "threads.lua")
 _AT_ONCE, _CARDS_AT_ONCE = 200, 1_000
 # A batch carries each record as it was, as it will be, and as lines for prompts.
 _PAGE_BYTES = 400_000
@@ -33,25 +34,31 @@ class StoredThread:
 
 def threads(redis: Redis, place: Place, cursor: str) -> Iterator[tuple[str, list[StoredThread]]]:
     """Each page with its cursor, in order of creation."""
-    for numbers, digests in _scored(redis, keys.of(place)["roster"], cursor):
-        places = [replace(place, thread=digest) for digest in digests]
-        named = [keys.of(thread) for thread in places]
-        lists = {
-            f"{name}_keys": [own[name] for own in named] for name in ("thread", "about", "title")
-        }
-        reply = redis.run(_THREADS, lists)
-        found = zip(places, reply["fields"], reply["abouts"], reply["titles"], numbers, strict=True)
+    for numbers in redis.numbered(keys.of(place)["roster"], cursor, _AT_ONCE):
+        named = {thread: keys.of(replace(place, thread=thread)) for thread in numbers}
+        hashes = redis.read_many(("HGETALL", own["thread"]) for own in named.values())
+        strings = redis.get_many(
+            [own[name] for own in named.values() for name in ("about", "title")]
+        )
         page = [
-            StoredThread(thread, pairs(fields), json.loads(about), title, number)
-            for thread, fields, about, title, number in found
+            StoredThread(
+                replace(place, thread=thread),
+                pairs(fields),
+                json.loads(about),
+                title or "",
+                str(number),
+            )
+            for (thread, number), fields, about, title in zip(
+                numbers.items(), hashes, strings[::2], strings[1::2], strict=True
+            )
             if about
         ]
-        yield numbers[-1], page
+        yield str(max(numbers.values())), page
 
 
 def memories(redis: Redis, place: Place, cursor: str) -> Iterator[tuple[str, dict[str, str]]]:
     """Each page of stored records, by key, with its cursor. A parent comes before its child."""
-    for _, items in _scored(redis, keys.of(place)["memories"], cursor):
+    for items in redis.numbered(keys.of(place)["memories"], cursor, _AT_ONCE):
         for page in _pages(_stored(redis, [keys.card(item) for item in items])):
             yield str(json.loads([*page.values()][-1])["number"]), page
 
@@ -59,8 +66,8 @@ def memories(redis: Redis, place: Place, cursor: str) -> Iterator[tuple[str, dic
 def cards(redis: Redis, place: Place, cursor: str) -> Iterator[tuple[str, dict[str, str]]]:
     """Each page of the cards of messages, by key, with its cursor. A page may come again."""
     tags = [listing.tag(place, "kind", "message")]
-    while positions := listing.Range(place, tags, _CARDS_AT_ONCE, before=cursor).read(redis):
-        firsts = _stored(redis, [keys.card(listing.item_at(position)) for position in positions])
+    for reached, items in listing.Range(place, tags, _CARDS_AT_ONCE, before=cursor).pages(redis):
+        firsts = _stored(redis, list(map(keys.card, items)))
         further = (
             f"{key.removesuffix(':0')}:{chunk}"
             for key, text in firsts.items()
@@ -69,7 +76,23 @@ def cards(redis: Redis, place: Place, cursor: str) -> Iterator[tuple[str, dict[s
         more = (_stored(redis, names) for names in batches(further, _CARDS_AT_ONCE))
         for stored in chain([firsts], more):
             yield from ((cursor, page) for page in _pages(stored))
-        yield (cursor := positions[-1]), {}
+        yield (cursor := reached), {}
+
+
+def edited_recap(
+    redis: Redis, place: Place, edit: Callable[[list[str]], list[str] | None]
+) -> Batch:
+    """`edit` is given the fields of each excerpt, and answers the new ones, or None to drop it."""
+    key, writes = keys.of(place)["recent"], Writes()
+    for entry in redis.read("LRANGE", key, 0, -1):
+        item, agent, body = entry.split(" ", 2)
+        if (fields := edit(json.loads(body))) != json.loads(body):
+            if fields:
+                writes.add(
+                    "LINSERT", key, "BEFORE", entry, f"{item} {agent} {jsontext.dump(fields)}"
+                )
+            writes.add("LREM", key, 1, entry)
+    return Batch(writes=writes)
 
 
 def _stored(redis: Redis, names: list[str]) -> dict[str, str]:
@@ -78,13 +101,3 @@ def _stored(redis: Redis, names: list[str]) -> dict[str, str]:
 
 def _pages(stored: dict[str, str]) -> Iterator[dict[str, str]]:
     return map(dict, batches(stored.items(), len(stored), lambda pair: len(pair[1]), _PAGE_BYTES))
-
-
-def _scored(redis: Redis, key: str, after: str) -> Iterator[tuple[list[str], list[str]]]:
-    """Each page's scores, and its members."""
-    page = ("+inf", "WITHSCORES", "LIMIT", 0, _AT_ONCE)
-    while found := redis.read("ZRANGEBYSCORE", key, f"({after or 0}", *page):
-        yield found[1::2], found[::2]
-        after = found[-1]
-        if len(found) < 2 * _AT_ONCE:
-            return

@@ -2,11 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
-from longthread.features.migrations.migration import Batch, Migration, Step, Stores
-from longthread.storage import keys
-from longthread.storage.creation import place_args
+from longthread.features.migrations.migration import Batch, Migration, Step
 from longthread.storage.format_check import FORMAT_VERSION
-from longthread.storage.redis import Reply
+from longthread.storage.redis import Redis, Reply
 from longthread.storage.scripts import Named, Script
 from longthread.values import clock
 from longthread.values.address import Place
@@ -21,8 +19,8 @@ class ResourceMigration:
     it needs, the number of the step that is under way, and that step's own cursor.
     """
 
-    def __init__(self, stores: Stores, migrations: Sequence[Migration], place: Place) -> None:
-        self._stores = stores
+    def __init__(self, redis: Redis, migrations: Sequence[Migration], place: Place) -> None:
+        self._redis = redis
         self._migrations = migrations
         self._place = place
         self._state = self.run({})
@@ -44,9 +42,11 @@ class ResourceMigration:
 
     def run(self, args: Named, batch: Batch | None = None) -> Reply:
         batch = batch or Batch()
-        named = {**keys.of(self._place), "planned_from": list(batch.read)}
-        args = {**place_args(self._place), "planned_from": list(batch.read.values()), **args}
-        return self._stores.redis.run(_COMMIT, named, args, writes=batch.writes)
+        named, args = (
+            {"planned_from": [*batch.read]},
+            {"planned_from": [*batch.read.values()], **args},
+        )
+        return self._redis.run_at(self._place, _COMMIT, args, keys=named, writes=batch.writes)
 
     def _is_outdated(self) -> bool:
         state = self._state
@@ -76,7 +76,7 @@ class ResourceMigration:
             for step in (migration.conversions if stage == "converting" else migration.backfills)
         ]
         for number, step in enumerate(steps[int(at) :], int(at)):
-            for batch in step(self._stores, self._place, cursor):
+            for batch in step(self._redis, self._place, cursor):
                 yield f"{had} {number} {batch.cursor}", batch
             cursor = ""
         yield "", Batch()

@@ -5,13 +5,12 @@ import logging
 from longthread.features.schedule.job import Job
 from longthread.storage import keys
 from longthread.storage.redis import Redis
-from longthread.storage.scripts import Script, Writes
+from longthread.storage.scripts import Writes
 from longthread.values import clock
 
 # Clocks that differ by less only make a job a little late.
 TOLERANCE_MS = 30_000
 
-_WRITE = Script(__file__, "clock_step.lua")
 _BATCH = 200
 # A job that was to follow a turn, a hint or a failure stood no further ahead than this.
 _SOON_MS = 5 * 60_000
@@ -34,4 +33,4 @@ def bring_forward(redis: Redis, due: str, sweep_at: str, old_time: int) -> None:
         writes.drop(keys.carryover(job.name))
     if len(names) < _BATCH:
         writes.put(sweep_at, "0")
-    redis.run(_WRITE, {}, writes=writes)
+    redis.apply(writes)

@@ -9,7 +9,7 @@ import json
 import random
 import secrets
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from longthread.features.schedule import clock_step
 from longthread.features.schedule.job import (
@@ -23,18 +23,17 @@ from longthread.features.schedule.job import (
 )
 from longthread.runtime import deadline, telemetry
 from longthread.storage import keys
-from longthread.storage.creation import place_args
 from longthread.storage.queues import QUEUE_NAMES, QueueName, Queues, note_lost
 from longthread.storage.redis import Redis, Reply
-from longthread.storage.scripts import Named, Script
+from longthread.storage.scripts import Named, Script, Writes
 from longthread.values import clock, jsontext
 from longthread.values.address import Operation, Place
 from longthread.values.errors import Fault, Problem
 
 _CLAIM = LeaseScript(Script(__file__, "claim.lua"))
 _RELEASE = LeaseScript(Script(__file__, "release.lua"))
-_REQUEST = Script(__file__, "request.lua")
-_SETTLE = Script(__file__, "settle.lua")
+_REQUEST = LeaseScript(Script(__file__, "request.lua"))
+_OWED = Script(__file__, "owed.lua")
 _SWEEP = Script(__file__, "sweep.lua")
 # From each shard.
 _SWEEP_BATCH = 100
@@ -64,8 +63,7 @@ class Schedule:
     def request(self, kind: JobKind, place: Place, operation: Operation) -> None:
         """Make a job due now, whatever its threshold and however it last failed."""
         job = Job(kind, place)
-        args = {**place_args(place), "kind": kind}
-        if "missing" in self._redis.run(_REQUEST, _keys_of(job), args, operation=operation):
+        if "missing" in self._run(_REQUEST, job, {"kind": kind}, operation):
             what = "thread" if place.thread else "resource"
             raise Problem(Fault.NOT_FOUND, f"There is no such {what}.")
         self.hint([job])
@@ -114,20 +112,25 @@ class Schedule:
         }
         reply = self._run(script, job, args)
         due = map(Job.parse, dict.fromkeys(reply.get("due", [])))
-        self.hint(it for it in due if not (it == job and outcome.wait_seconds))
+        self.hint(other for other in due if not (other == job and outcome.wait_seconds))
         return reply
 
-    def settle(self, job: Job) -> None:
-        """Owe the job no more."""
-        self._redis.run(_SETTLE, keys.of(job.place), {"job": job.name})
+    def settle(self, job: Job, writes: Writes | None = None) -> None:
+        """Owe the job no more. With `writes`, do both or, if those do not hold, neither."""
+        self._redis.run_at(job.place, _OWED, {"owed": [], "settled": [job.name]}, writes=writes)
+
+    def owe(self, kind: JobKind, threads: Sequence[Place]) -> None:
+        """Make a job due now for each of some threads of one resource."""
+        owed = [Job(kind, thread).name for thread in threads]
+        self._redis.run_at(threads[0], _OWED, {"owed": owed, "settled": []})
 
     def sweep(self) -> tuple[int, str]:
         """Hint all that is due. Answers how many jobs, and the stamp of the index."""
         named: Named = {
             "stamp": keys.in_each_shard(keys.EMBEDDER)[0],
-            "due": [key for it in self._served for key in keys.in_each_shard(keys.due(it))],
+            "due": [key for queue in self._served for key in keys.in_each_shard(keys.due(queue))],
             "sweep_at": [
-                key for it in self._served for key in keys.in_each_shard(keys.sweep_at(it))
+                key for queue in self._served for key in keys.in_each_shard(keys.sweep_at(queue))
             ],
         }
         limits = {"count": _SWEEP_BATCH, "tolerance_ms": clock_step.TOLERANCE_MS}
@@ -145,11 +148,17 @@ class Schedule:
                 break
         return sent, stamp
 
-    def _run(self, script: LeaseScript, job: Job, args: Named) -> Reply:
-        named = {**_keys_of(job), **script.keys}
-        own = {**place_args(job.place), "job": job.name, "queue": job.queue}
-        return self._redis.run(
-            script.script, named, {**own, **args, **script.args}, writes=script.writes
+    def _run(
+        self, script: LeaseScript, job: Job, args: Named, operation: Operation | None = None
+    ) -> Reply:
+        own = {"lease": keys.lease(job.name), "carryover": keys.carryover(job.name)}
+        return self._redis.run_at(
+            job.place,
+            script.script,
+            {"job": job.name, "queue": job.queue, **args, **script.args},
+            keys={**own, **script.keys},
+            operation=operation,
+            writes=script.writes,
         )
 
     def _send(self, queue: QueueName, jobs: Iterable[Job]) -> None:
@@ -157,7 +166,7 @@ class Schedule:
         for job in jobs:
             by_resource[job.place.resource].append(job)
         now = clock.now_ms()
-        if bodies := [Hint(it, now).body for own in by_resource.values() for it in _few(own)]:
+        if bodies := [Hint(job, now).body for own in by_resource.values() for job in _few(own)]:
             self._queues.send(queue, bodies)
 
 
@@ -166,11 +175,3 @@ def _few(jobs: list[Job]) -> list[Job]:
     if len(jobs) <= _HINTS_PER_RESOURCE:
         return jobs
     return [jobs[0], *random.sample(jobs[1:], _HINTS_PER_RESOURCE - 1)]
-
-
-def _keys_of(job: Job) -> Named:
-    return {
-        **keys.of(job.place),
-        "lease": keys.lease(job.name),
-        "carryover": keys.carryover(job.name),
-    }

@@ -53,6 +53,8 @@ class DailyTokens(Model):
 
 
 class Status(Model):
+    """What a resource's background work has left to do, and what it has cost."""
+
     resource: Standing
     pending: Pending
     model: str | None
@@ -74,7 +76,7 @@ class Status(Model):
 
     def of_threads(self, threads: set[str]) -> "Status":
         """Without what is listed as set aside in any other."""
-        kept = [it for it in self.set_aside if it.thread in threads]
+        kept = [stretch for stretch in self.set_aside if stretch.thread in threads]
         count = self.set_aside_count - len(self.set_aside) + len(kept)
         return self.model_copy(update={"set_aside": kept, "set_aside_count": count})
 

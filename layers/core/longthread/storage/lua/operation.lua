@@ -15,7 +15,7 @@ if recorded then
 end
 
 local function record_outcome(outcome)
-  call('SET', key.operation, arg.fingerprint .. ' ' .. outcome, 'EX', arg.keep)
+  if key.operation then call('SET', key.operation, arg.fingerprint .. ' ' .. outcome, 'EX', arg.keep) end
 end
 
 local function conclude(outcome)

@@ -1,3 +1,13 @@
+-- Whether each string, or field of a hash, that a `Writes` batch expects is still so.
+local function writes_hold()
+  for n, target in ipairs(key.expected or {}) do
+    local field = arg.expected_fields[n]
+    local stored = field == '' and call('GET', target) or field ~= '' and call('HGET', target, field)
+    if (stored or '') ~= arg.expected_values[n] then return false end
+  end
+  return true
+end
+
 -- Apply a `Writes` batch. Its PUTs and DROPs are gathered into one MSET and one UNLINK.
 local function apply_writes()
   local words, at, puts, drops = arg.writes or {}, 1, {}, {}

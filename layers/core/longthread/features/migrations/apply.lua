@@ -1,3 +1,0 @@
---include writes.lua
-apply_writes()
-return reply {}

@@ -1,3 +1,0 @@
---include owe.lua
-settle(arg.job)
-return reply {}

@@ -1,2 +1,0 @@
---include newest.lua
-return reply { entries = newest_entries() }

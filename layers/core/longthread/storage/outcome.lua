@@ -1,2 +1,0 @@
---include operation.lua
-return reply { outcome = earlier_outcome }
