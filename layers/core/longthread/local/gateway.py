@@ -64,7 +64,8 @@ class Gateway:
         try:
             commands = request.json() if request.target == "/pipeline" else [request.json()]
             commands = [
-                [word if isinstance(word, str) else str(word) for word in it] for it in commands
+                [word if isinstance(word, str) else str(word) for word in words]
+                for words in commands
             ]
         except (ValueError, TypeError):
             return Response.of(400, {"error": "ERR failed to parse command"})
@@ -163,6 +164,6 @@ def _cpu_seconds(info: str) -> float:
 
 def _encoded(result: Json) -> Json:
     if isinstance(result, list):
-        return [_encoded(it) for it in result]
+        return [_encoded(element) for element in result]
     is_text = isinstance(result, str) and result != "OK"
     return base64.b64encode(result.encode()).decode() if is_text else result

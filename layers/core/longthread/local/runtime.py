@@ -39,7 +39,7 @@ class ParentQueues:
 def main(descriptor: int) -> None:
     parent = Connection(descriptor)
     threading.Thread(target=_exit_with_parent, daemon=True).start()
-    handlers = {it: load(it) for it in FUNCTIONS}
+    handlers = {function: load(function) for function in FUNCTIONS}
     if not services().environment.longthread_index_queue_url:
         services().queues = ParentQueues(parent)
     while True:

@@ -126,7 +126,10 @@ class Stack:
         self.variables["UPSTASH_VECTOR_REST_URL"] = self.vector_server.url
 
     def _start_functions(self) -> None:
-        named = {it: self.variables.get(f"LONGTHREAD_{it.upper()}_QUEUE_URL") for it in QUEUE_NAMES}
+        named = {
+            queue: self.variables.get(f"LONGTHREAD_{queue.upper()}_QUEUE_URL")
+            for queue in QUEUE_NAMES
+        }
         urls = {queue: url for queue, url in named.items() if url}
         if urls and len(urls) < len(named):
             raise Problem(Fault.MISCONFIGURED, "Set both queue URLs, or neither.")

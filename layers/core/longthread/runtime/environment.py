@@ -46,13 +46,13 @@ def _plain(url: str) -> str:
 
 def _origins(text: str) -> frozenset[str]:
     """As browsers write them: in lower case, with no path and no default port."""
-    origins = [it.removesuffix("/") for it in text.lower().replace(",", " ").split()]
+    origins = [origin.removesuffix("/") for origin in text.lower().replace(",", " ").split()]
     if not all(
-        re.fullmatch(r"\*|[a-z][a-z0-9+.-]*://[\w.:\[\]-]+", it, re.ASCII) for it in origins
+        re.fullmatch(r"\*|[a-z][a-z0-9+.-]*://[\w.:\[\]-]+", origin, re.ASCII) for origin in origins
     ):
         raise ValueError("must be origins, such as https://app.example.com")
     return frozenset(
-        it.removesuffix(":443" if it.startswith("https:") else ":80") for it in origins
+        origin.removesuffix(":443" if origin.startswith("https:") else ":80") for origin in origins
     )
 
 
@@ -128,7 +128,11 @@ class Environment(ModelAccess):
     def allowed_models(self) -> list[str]:
         """Those that an agent may name for its background work."""
         listed = self.longthread_allowed_models.replace(",", " ").split()
-        return [it for it in (self.longthread_model, self.longthread_large_model, *listed) if it]
+        return [
+            model
+            for model in (self.longthread_model, self.longthread_large_model, *listed)
+            if model
+        ]
 
     @classmethod
     def with_secret(cls, secret: str) -> "Environment":

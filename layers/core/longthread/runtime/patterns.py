@@ -17,7 +17,7 @@ def compiled(pattern: str, *, captures: bool = True) -> Any:
 
 
 def any_of(patterns: Sequence[str]) -> Any:
-    return compiled("|".join(f"(?:{it})" for it in patterns), captures=False)
+    return compiled("|".join(f"(?:{pattern})" for pattern in patterns), captures=False)
 
 
 def require_usable(field: str, pattern: str) -> None:

@@ -39,7 +39,7 @@ def _verdict(schema: str, value: str) -> dict[str, object]:
     except (ValueError, jsonschema_rs.ReferencingError) as error:
         return {"unusable": str(error).partition("\n")[0][:300]}
     errors = islice(validator.iter_errors(json.loads(value)), _MOST_ERRORS)
-    return {"broken": [it for error in errors for it in _violations(error)]}
+    return {"broken": [violation for error in errors for violation in _violations(error)]}
 
 
 def _violations(error: jsonschema_rs.ValidationError) -> list[dict[str, object]]:
@@ -54,7 +54,9 @@ def _violations(error: jsonschema_rs.ValidationError) -> list[dict[str, object]]
     # Without positions, which move when an earlier item goes.
     fields = [step for step in error.instance_path if isinstance(step, str)]
     found = {"message": error.message[:300], "at": error.instance_path}
-    return [{**found, "mark": json.dumps([fields, error.schema_path, it])} for it in subjects]
+    return [
+        {**found, "mark": json.dumps([fields, error.schema_path, subject])} for subject in subjects
+    ]
 
 
 @lru_cache(maxsize=32)

@@ -42,7 +42,10 @@ def violations(value: Json, schema: JsonObject) -> list[Violation]:
     if reason := verdict.get("unusable") or verdict.get("costly"):
         detail = f"The result cannot be checked against the schema: {reason}."
         raise Problem(Fault.SCHEMA_VIOLATION, detail, path="")
-    return [Violation(_pointer(it["at"]), it["message"], it["mark"]) for it in verdict["broken"]]
+    return [
+        Violation(_pointer(fault["at"]), fault["message"], fault["mark"])
+        for fault in verdict["broken"]
+    ]
 
 
 def require_valid(value: Json, schema: JsonObject) -> None:
@@ -67,7 +70,9 @@ class _Checker:
         self._lock = threading.Lock()
 
     def verdict(self, schema: JsonObject, value: Json) -> JsonObject:
-        texts = [jsontext.well_formed(json.dumps(it, ensure_ascii=False)) for it in (schema, value)]
+        texts = [
+            jsontext.well_formed(json.dumps(part, ensure_ascii=False)) for part in (schema, value)
+        ]
         with self._lock:
             if not self._process or self._process.poll() is not None:
                 self._process = _start()

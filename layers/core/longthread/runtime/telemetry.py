@@ -30,7 +30,9 @@ def correlate(*candidates: str | None, traceparent: str | None = None) -> None:
 
     They also get the caller's trace, if it is well formed.
     """
-    usable = (it for it in candidates if it and _CORRELATION_ID.fullmatch(it))
+    usable = (
+        candidate for candidate in candidates if candidate and _CORRELATION_ID.fullmatch(candidate)
+    )
     logger.set_correlation_id(next(usable, None))
     trace = _TRACEPARENT.match(traceparent or "")
     # The logger leaves out a key whose value is None.

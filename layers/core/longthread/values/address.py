@@ -98,7 +98,7 @@ class Place:
     def with_shared(self) -> tuple["Place", ...]:
         """This and then its shared resources, in which the same agents are hidden."""
         hidden = Hidden(self.hidden.agents, have_written=bool(self.hidden.agents), threads=True)
-        return (self, *(replace(it, hidden=hidden) for it in self.shared))
+        return (self, *(replace(place, hidden=hidden) for place in self.shared))
 
 
 @dataclass(frozen=True)

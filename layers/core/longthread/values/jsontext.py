@@ -82,8 +82,10 @@ def with_strings(value: Json, changed: Callable[[str], str]) -> Json:
     if isinstance(value, str):
         return changed(value)
     if isinstance(value, dict):
-        return {changed(name): with_strings(it, changed) for name, it in value.items()}
-    return [with_strings(it, changed) for it in value] if isinstance(value, list) else value
+        return {changed(name): with_strings(member, changed) for name, member in value.items()}
+    return (
+        [with_strings(element, changed) for element in value] if isinstance(value, list) else value
+    )
 
 
 def values_at_most(text: str) -> int:

@@ -84,7 +84,7 @@ def name(text: str) -> str:
 
 def json_line(value: Json) -> str:
     """JSON that stays on one line for any reader, holds no tag, and parses to the same value."""
-    text = _LINE_BREAK_IN_JSON.sub(lambda it: f"\\u{ord(it[0]):04x}", jsontext.dump(value))
+    text = _LINE_BREAK_IN_JSON.sub(lambda match: f"\\u{ord(match[0]):04x}", jsontext.dump(value))
     return _escape_tags(text, TAGS, r"\u{:04x}")
 
 
@@ -108,7 +108,7 @@ def element(tag: Tag, document: str, attributes: str = "") -> str:
     """A tag around one whole document. A model edits it by quoting it, so it keeps its margin,
     but for any line that speaks as the assistant or the system."""
     each = document.splitlines(keepends=True)
-    kept = "".join(f"    {it}" if _SPEAKS_FOR_US.match(_as_read(it)) else it for it in each)
+    kept = "".join(f"    {line}" if _SPEAKS_FOR_US.match(_as_read(line)) else line for line in each)
     return frame(tag, inert(kept), attributes)
 
 
