@@ -8,6 +8,7 @@ from hypothesis import settings
 
 from longthread import Longthread
 from longthread.runtime import aws
+from tests.rig import forking
 from tests.rig.chat import Chat
 from tests.rig.model import ScriptedModel
 from tests.rig.stack import DUMMY_AWS, running
@@ -18,6 +19,7 @@ os.environ.update(LANGSMITH_TRACING_V2="false", LANGCHAIN_TRACING_V2="false")
 os.environ.update(DUMMY_AWS)
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+forking.install()
 
 
 def pytest_collection_finish():

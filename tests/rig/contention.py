@@ -24,6 +24,7 @@ def measure() -> Outcome:
     with running(by_hand=True, workers=WRITERS) as rig, ThreadPoolExecutor(WRITERS) as pool:
         client = rig.client("shared")
         # Each writer is a process, which is started here so that its start is not timed.
+        rig.tap.delay_seconds = 1
         list(pool.map(lambda _: client.get("working-memory"), range(WRITERS)))
         assert len(rig.stack.foreground.process_ids) == WRITERS
 
