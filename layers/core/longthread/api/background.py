@@ -53,7 +53,7 @@ def get_status(call: Call, request: OfResource) -> Status:
     # Whoever waits for the work to be done should not also wait for a running thread to pause.
     call.services.catch_up.hasten(place)
     status = read_status(redis, place, call.services.environment.longthread_model)
-    visible = privacy.visible_threads(redis, place, [it.thread for it in status.set_aside])
+    visible = privacy.visible_threads(redis, place, [batch.thread for batch in status.set_aside])
     stamp = Stamp.load(redis.read("GET", keys.of(place)["embedder"]))
     of_index = {"index_outdated": stamp.is_outdated, "index_incomplete": stamp.is_incomplete}
     return status.of_threads(visible).model_copy(update=of_index)

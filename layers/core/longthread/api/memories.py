@@ -96,7 +96,7 @@ def store_memories(call: Call, request: StoreRequest) -> StoredMemories:
     """Store facts, or other memories, on purpose."""
     address = call.address_in(request, None).at(request.thread, request.agent)
     redactor = call.services.redactors.current(address)
-    given = [redactor.fields(it, "text", "entities", "metadata") for it in request.memories]
+    given = [redactor.fields(memory, "text", "entities", "metadata") for memory in request.memories]
     records = call.services.memory_writer.store(address, request.thread, given, call.operation)
     return StoredMemories(items=list(map(Memory.of, records)), redacted=redactor.counts)
 

@@ -99,7 +99,8 @@ def append_messages(call: Call, request: AppendRequest) -> Appended:
         remember=request.remember,
         surface=request.surface,
     )
-    context, warnings = None, [Notice.of(Caveat.DELETED_BEFORE)] * any(i.deleted for i in items)
+    context = None
+    warnings = [Notice.of(Caveat.DELETED_BEFORE)] if any(item.deleted for item in items) else []
     try:
         context = builder.build(address, options, head_start) if options else None
     except Problem as problem:

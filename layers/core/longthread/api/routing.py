@@ -68,7 +68,9 @@ class Call:
             return self
         redis = self.services.redis
         place = privacy.seen_by(redis, self.place(OfResource()), None)
-        thread, agent = (filter(None, [getattr(request, it, None)]) for it in ("thread", "agent"))
+        thread, agent = (
+            filter(None, [getattr(request, name, None)]) for name in ("thread", "agent")
+        )
         privacy.require_visible(redis, place, thread, agent)
         return replace(self, hidden=place.hiding_threads(False).hidden)
 

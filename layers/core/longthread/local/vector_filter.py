@@ -42,12 +42,12 @@ def owner_in(text: str) -> str | None:
 
 def _either(tokens: list[str]) -> Test:
     tests = _joined_by("OR", _both, tokens)
-    return tests[0] if len(tests) == 1 else lambda metadata: any(it(metadata) for it in tests)
+    return tests[0] if len(tests) == 1 else lambda metadata: any(test(metadata) for test in tests)
 
 
 def _both(tokens: list[str]) -> Test:
     tests = _joined_by("AND", _comparison, tokens)
-    return tests[0] if len(tests) == 1 else lambda metadata: all(it(metadata) for it in tests)
+    return tests[0] if len(tests) == 1 else lambda metadata: all(test(metadata) for test in tests)
 
 
 def _joined_by(word: str, parse: Callable[[list[str]], Test], tokens: list[str]) -> list[Test]:
@@ -72,13 +72,18 @@ def _comparison(tokens: list[str]) -> Test:
     literal = tokens.pop()
     value: Json = literal[1:-1] if literal[0] in "'\"" else float(literal)
     if relation in ("=", "!="):
-        return lambda it: field in it and (it[field] == value) == (relation == "=")
+        return lambda metadata: (
+            field in metadata and (metadata[field] == value) == (relation == "=")
+        )
     if relation in ("CONTAINS", "NOT CONTAINS"):
         wanted = relation == "CONTAINS"
-        return lambda it: isinstance(it.get(field), list) and (value in it[field]) == wanted
+        return lambda metadata: (
+            isinstance(metadata.get(field), list) and (value in metadata[field]) == wanted
+        )
     if relation in _ORDERINGS and isinstance(value, float):
-        return lambda it: (
-            isinstance(it.get(field), int | float) and _ORDERINGS[relation](it[field], value)
+        return lambda metadata: (
+            isinstance(metadata.get(field), int | float)
+            and _ORDERINGS[relation](metadata[field], value)
         )
     raise ValueError(f"{relation} {literal} is not supported in a filter here")
 

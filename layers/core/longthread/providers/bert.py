@@ -27,7 +27,7 @@ class Bert:
 
     def __call__(self, ids: NDArray[np.int64], mask: NDArray[np.int64]) -> Floats:
         """A vector for each token of each text."""
-        words = np.array([[self._words[it : it + 1][0] for it in row] for row in ids.tolist()])
+        words = np.array([[self._words[at : at + 1][0] for at in row] for row in ids.tolist()])
         places = self._tensors["embeddings.position_embeddings.weight"][: ids.shape[1]]
         segment = self._tensors["embeddings.token_type_embeddings.weight"][0]
         state = self._normed("embeddings", words + places + segment)
@@ -42,8 +42,8 @@ class Bert:
     def _attended(self, name: str, state: Floats, padding: Floats) -> Floats:
         by_head = (*state.shape[:2], self._heads, -1)
         query, key, value = (
-            self._linear(f"{name}.{it}", state).reshape(by_head).swapaxes(1, 2)
-            for it in ("query", "key", "value")
+            self._linear(f"{name}.{part}", state).reshape(by_head).swapaxes(1, 2)
+            for part in ("query", "key", "value")
         )
         scores = query @ key.swapaxes(2, 3) / query.shape[3] ** 0.5 + padding
         shares = np.exp(scores - scores.max(axis=3, keepdims=True))
@@ -60,7 +60,7 @@ class Bert:
     def _normed(self, name: str, state: Floats) -> Floats:
         centred = state - state.mean(axis=2, keepdims=True)
         unit: Floats = centred / np.sqrt(centred.var(axis=2, keepdims=True) + self._epsilon)
-        scale, shift = (self._tensors[f"{name}.LayerNorm.{it}"] for it in ("weight", "bias"))
+        scale, shift = (self._tensors[f"{name}.LayerNorm.{part}"] for part in ("weight", "bias"))
         return unit * scale + shift
 
 

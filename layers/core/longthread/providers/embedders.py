@@ -124,7 +124,7 @@ class OpenAIEmbedder:
             return self._embed_batch(texts[:half]) + self._embed_batch(texts[half:])
         try:
             entries = enumerate(reply["data"])
-            vectors = {it.get("index", at): list(it["embedding"]) for at, it in entries}
+            vectors = {entry.get("index", at): list(entry["embedding"]) for at, entry in entries}
             return [vectors[at] for at in range(len(texts))]
         except (AttributeError, LookupError, TypeError):
             raise self._endpoint.failure("did not answer a vector for each text") from None

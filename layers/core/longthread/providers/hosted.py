@@ -15,7 +15,6 @@ _CODE = re.compile(r"[\w.-]{1,60}")
 _BUSY = (429, 529)
 # Than a whole minute's quota. OpenAI says so with a 429, but no wait would help.
 TOO_LARGE = "request too large"
-_DROPPED = (httpx.RemoteProtocolError, httpx.ReadError, httpx.WriteError)
 
 
 class Refusal(Problem):
@@ -35,7 +34,10 @@ class Endpoint:
 
     def post(self, body: JsonObject) -> Json:
         try:
-            response = self._send(jsontext.dump(body))
+            request = self._client.build_request(
+                "POST", self._url, content=jsontext.dump(body), headers=self._headers
+            )
+            response = transport.send(self._client, request)
         except httpx.ReadTimeout as error:
             raise TimedOut(Fault.PROVIDER_UNAVAILABLE, f"The {self._role} timed out.") from error
         except (httpx.HTTPError, httpx.InvalidURL) as error:
@@ -54,13 +56,6 @@ class Endpoint:
     def failure(self, what: str) -> Problem:
         return Problem(Fault.PROVIDER_UNAVAILABLE, f"The {self._role} {what}.")
 
-    def _send(self, content: str) -> httpx.Response:
-        try:
-            return self._client.post(self._url, content=content, headers=self._headers)
-        except _DROPPED:
-            # A connection that was kept while Lambda froze the function may be gone.
-            return self._client.post(self._url, content=content, headers=self._headers)
-
 
 def bearer(key: SecretStr | None) -> dict[str, str]:
     return {"Authorization": f"Bearer {key.get_secret_value()}"} if key else {}
@@ -74,7 +69,7 @@ def acceptable(text: str, characters: int) -> str:
 def split_setting(variable: str, value: str, providers: tuple[str, ...]) -> tuple[str, str]:
     provider, _, name = value.partition(":")
     if provider not in providers or not name:
-        forms = " or ".join(f"{it}:NAME" for it in providers)
+        forms = " or ".join(f"{known}:NAME" for known in providers)
         raise Problem(Fault.MISCONFIGURED, f"{variable} must be {forms}, not {value!r}.")
     return provider, name
 

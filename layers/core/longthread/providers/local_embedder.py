@@ -107,7 +107,9 @@ class LocalEmbedder:
 
     def embed(self, texts: Sequence[str]) -> list[list[float]]:
         tokenizer, _ = self._loaded
-        encoded = [it.ids for it in tokenizer.encode_batch(list(map(jsontext.well_formed, texts)))]
+        encoded = [
+            text.ids for text in tokenizer.encode_batch(list(map(jsontext.well_formed, texts)))
+        ]
         order = sorted(range(len(texts)), key=lambda at: len(encoded[at]))
         vectors: dict[int, list[float]] = {}
         for batch in batches(order, _BATCH):

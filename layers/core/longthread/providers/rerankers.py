@@ -30,7 +30,9 @@ class BedrockReranker:
         self._model = model
 
     def score(self, query: str, texts: Sequence[str]) -> list[float]:
-        documents = [{"type": "TEXT", "textDocument": {"text": _acceptable(it)}} for it in texts]
+        documents = [
+            {"type": "TEXT", "textDocument": {"text": _acceptable(text)}} for text in texts
+        ]
         with aws.calling("The reranker", Fault.PROVIDER_UNAVAILABLE):
             bedrock = aws.client("bedrock-agent-runtime", TIMEOUT_SECONDS)
             meta, arn = bedrock.meta, self._model
@@ -38,7 +40,7 @@ class BedrockReranker:
                 arn = f"arn:{meta.partition}:bedrock:{meta.region_name}::foundation-model/{arn}"
             pages = bedrock.get_paginator("rerank").paginate(
                 queries=[{"type": "TEXT", "textQuery": {"text": _acceptable(query)}}],
-                sources=[{"type": "INLINE", "inlineDocumentSource": it} for it in documents],
+                sources=[{"type": "INLINE", "inlineDocumentSource": one} for one in documents],
                 rerankingConfiguration={
                     "type": "BEDROCK_RERANKING_MODEL",
                     "bedrockRerankingConfiguration": {

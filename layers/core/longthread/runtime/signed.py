@@ -90,11 +90,7 @@ class Service:
         return found
 
     def _send(self, request: httpx.Request) -> JsonObject:
-        try:
-            response = _client(self.seconds).send(request)
-        except (httpx.RemoteProtocolError, httpx.ReadError, httpx.WriteError):
-            # Lambda drops idle connections, which only the next call finds out.
-            response = _client(self.seconds).send(request)
+        response = transport.send(_client(self.seconds), request)
         if response.is_success:
             return dict(response.json())
         kind = response.headers.get("x-amzn-errortype", "").partition(":")[0]

@@ -31,6 +31,14 @@ def client(
     )
 
 
+def send(client: httpx.Client, request: httpx.Request) -> httpx.Response:
+    """Lambda drops a frozen function's connections, which only the next request finds out."""
+    try:
+        return client.send(request)
+    except (httpx.RemoteProtocolError, httpx.ReadError, httpx.WriteError):
+        return client.send(request)
+
+
 def wait_asked_in(headers: Mapping[str, str]) -> dict[str, int]:
     """A reply's Retry-After, in any of its forms, as a problem's `retry_after_seconds`."""
     stated = headers.get("retry-after", "").strip()

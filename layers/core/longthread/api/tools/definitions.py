@@ -29,7 +29,7 @@ def definition(
     if tool.arguments is Amendment:
         schema = working_memory.fitted(schema, settings, typed=all_required or not is_strict)
     if not has_shared:
-        fields = {name: it for name, it in schema["properties"].items() if name != "resource"}
+        fields = {name: field for name, field in schema["properties"].items() if name != "resource"}
         schema = {**schema, "properties": fields}
     if is_strict:
         schema = schemas.strict(schema, all_required=all_required)

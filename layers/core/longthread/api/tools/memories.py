@@ -89,7 +89,7 @@ def trace_memory(use: Use, arguments: Tracing) -> str:
     """Show where a memory came from (earlier memories, and the messages behind them) and which
     memories were drawn from it. Use it to check a memory, or for the exact words."""
     if use.address.place.shared:
-        use = next((it for it in use.with_shared if _holds(it, arguments.id)), use)
+        use = next((other for other in use.with_shared if _holds(other, arguments.id)), use)
     family, cited = use.call.services.lineage.trace(use.address.place, arguments.id)
     if not use.reaches(family.record.thread):
         raise _no_such_memory()
@@ -101,7 +101,7 @@ def trace_memory(use: Use, arguments: Tracing) -> str:
         *(_memory("ancestor", older) for older in family.ancestors if older not in family.parents),
     ]
     return results.listed(
-        [use.whose | it for it in related if use.reaches(it["thread"])], use.max_tokens
+        [use.whose | record for record in related if use.reaches(record["thread"])], use.max_tokens
     )
 
 
@@ -109,9 +109,11 @@ def trace_memory(use: Use, arguments: Tracing) -> str:
 def read_skill(use: Use, arguments: Skill) -> str:
     """Read the steps of a skill: a procedure that has worked for this user before. Read it before
     you start a task that it fits."""
-    skills = [(it.whose, skill) for it in use.with_shared for skill in _skills(it)]
+    skills = [(other.whose, skill) for other in use.with_shared for skill in _skills(other)]
     if arguments.name is None:
-        listed = [{**whose, "name": _name(it), "text": _occasion(it)} for whose, it in skills]
+        listed = [
+            {**whose, "name": _name(skill), "text": _occasion(skill)} for whose, skill in skills
+        ]
         return results.listed(listed, use.max_tokens) or "There are no skills."
     for whose, skill in skills:
         # The prompt lists a skill by its first line, which is all that some have for a name.

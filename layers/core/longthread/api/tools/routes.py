@@ -23,9 +23,9 @@ from longthread.values.wire import Id, Model, Page, Scope, Shared, either, omitt
 route = Routes()
 
 TOOLS = {
-    it.name: it
+    tool.name: tool
     for tools in (search.tool, memories.tool, skills.tool, working_memory.tool)
-    for it in tools.table
+    for tool in tools.table
 }
 # Offered only by name. An editor's model has no use for an operator's chores, and where the
 # conversation is recorded, skills are learnt from it.
@@ -130,10 +130,16 @@ def _arguments(tool: Tool, given: str | JsonObject | None, redactor: Redactor) -
         given = parse_object("arguments", given.strip() or "{}")
     fields = tool.schema["properties"]
     lists = {name for name, field in fields.items() if field["type"] == "array"}
-    read = {name: _as_list(name, it) if name in lists else it for name, it in (given or {}).items()}
+    read = {
+        name: _as_list(name, value) if name in lists else value
+        for name, value in (given or {}).items()
+    }
     # A model that must fill every field sends null, or something empty, for those it would omit.
     meant = {name: value for name, value in read.items() if value not in (None, "", [])}
-    masked = {name: it if name in _REFERENCES else redactor.data(it) for name, it in meant.items()}
+    masked = {
+        name: value if name in _REFERENCES else redactor.data(value)
+        for name, value in meant.items()
+    }
     return reading.validated(tool.arguments, masked)
 
 

@@ -59,7 +59,8 @@ def strict(schema: JsonObject, *, all_required: bool) -> JsonObject:
     if not all_required:
         return {**schema, "properties": fields}
     fields = {
-        name: it if name in schema["required"] else _or_null(it) for name, it in fields.items()
+        name: field if name in schema["required"] else _or_null(field)
+        for name, field in fields.items()
     }
     return {**schema, "properties": fields, "required": list(fields)}
 
@@ -80,7 +81,7 @@ class _Reduction:
 
     def reduce(self, node: Json, level: int = 0) -> JsonObject:
         node = self._unwrapped(node)
-        values = [it for it in node.get("enum", [node.get("const")]) if it is not None]
+        values = [value for value in node.get("enum", [node.get("const")]) if value is not None]
         self.parts += 1 + len(values)
         if level > _MOST_LEVELS or self.parts > _MOST_PARTS or node.keys() & _COMPOSITES:
             raise _NotPortable
@@ -97,7 +98,7 @@ class _Reduction:
             raise _NotPortable
         if "properties" not in node:
             return {}
-        fields = {name: self.reduce(it, level + 1) for name, it in node["properties"].items()}
+        fields = {name: self.reduce(field, level + 1) for name, field in node["properties"].items()}
         required = [name for name in fields if name in node.get("required", ())]
         # In the subset null means left out, so it has no way to ask for a null.
         if any(_allows_null(node["properties"][name]) for name in required):
@@ -138,10 +139,10 @@ class _Reduction:
 def _type_of(node: JsonObject, values: list[Json]) -> str:
     implied = "object" if "properties" in node else "string" if values else []
     stated = node.get("type", implied)
-    kinds = [it for it in ([stated] if isinstance(stated, str) else stated) if it != "null"]
+    kinds = [kind for kind in ([stated] if isinstance(stated, str) else stated) if kind != "null"]
     if len(kinds) != 1 or (values and kinds[0] not in _SCALARS):
         raise _NotPortable
-    if kinds[0] == "string" and not all(isinstance(it, str) for it in values):
+    if kinds[0] == "string" and not all(isinstance(value, str) for value in values):
         raise _NotPortable
     return str(kinds[0])
 

@@ -78,8 +78,10 @@ def search_memory(use: Use, arguments: Search) -> str:
     keyword. Use it when they refer to something that you cannot see. Results come best first,
     and the later ones may be unrelated. Of a long message only the matching part is shown."""
     found = _search(use, limit=_lines_for(use), **vars(arguments))
-    lines = results.leading([_found(use, it) for it in found.results], use.max_tokens)
-    return markup.lines(*lines or ["Nothing was found."], *(it.detail for it in found.warnings))
+    lines = results.leading([_found(use, result) for result in found.results], use.max_tokens)
+    return markup.lines(
+        *lines or ["Nothing was found."], *(notice.detail for notice in found.warnings)
+    )
 
 
 @tool("read")
@@ -91,14 +93,16 @@ def recall_period(use: Use, arguments: Period) -> str:
         raise Problem(Fault.INVALID, "until: must not be before since.")
     limit = min(skip + _lines_for(use), limits.PAGE_ITEMS)
     found = _search(use, limit=limit, since=since, until=until, kinds=arguments.kinds)
-    lines = results.leading([_found(use, it) for it in found.results[skip:]], use.max_tokens)
+    lines = results.leading(
+        [_found(use, result) for result in found.results[skip:]], use.max_tokens
+    )
     seen, remark = skip + len(lines), ""
     if seen == limits.PAGE_ITEMS:
         remark = "For what came earlier, call again with an earlier until."
     elif lines and (seen < len(found.results) or seen == limit):
         remark = f"For what came earlier, call again with skip {seen}."
     shown = lines[::-1] or ["Nothing is remembered from that period."]
-    return markup.lines(*shown, remark, *(it.detail for it in found.warnings))
+    return markup.lines(*shown, remark, *(notice.detail for notice in found.warnings))
 
 
 @tool("read")
@@ -111,7 +115,7 @@ def list_threads(use: Use, arguments: ThreadPage) -> str:
 
     def page_of(limit: int) -> tuple[list[JsonObject], str | None]:
         page = use.call.services.thread_list.page(place, limit, position)
-        return [_thread(use, it) for it in page.items], page.next_cursor
+        return [_thread(use, thread) for thread in page.items], page.next_cursor
 
     records, cursor = page_of(_lines_for(use))
     lines = results.leading(records, use.max_tokens)

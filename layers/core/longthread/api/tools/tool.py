@@ -68,9 +68,10 @@ class Use:
         call = replace(self.call, services=self.call.services.read_only)
         # No thread there is the current one.
         addresses = (
-            replace(self.address, place=it, resource=it.shared_as, thread="") for it in shared
+            replace(self.address, place=place, resource=place.shared_as, thread="")
+            for place in shared
         )
-        return [self, *(replace(self, call=call, address=it) for it in addresses)]
+        return [self, *(replace(self, call=call, address=address) for address in addresses)]
 
     def of(self, resource: str | None) -> "Use":
         for use in self.with_shared:

@@ -85,7 +85,9 @@ def fitted(schema: JsonObject, settings: WorkingMemorySettings, *, typed: bool) 
 
 def _about(document: Document) -> JsonObject:
     misfits = (
-        it.detail for it in document.warnings if it.code == Caveat.SCHEMA_MISMATCH.name.lower()
+        notice.detail
+        for notice in document.warnings
+        if notice.code == Caveat.SCHEMA_MISMATCH.name.lower()
     )
     # Short, so that the smallest budget still has room for the document.
     to_mend = tokens.head(" ".join(misfits), _WARNING_TOKENS)

@@ -103,10 +103,12 @@ def _without_nulls(value: Json, shape: JsonObject | None) -> Json:
     if not isinstance(value, dict):
         return value
     shapes = (shape or {}).get("properties", {})
-    kept = {name: _without_nulls(it, shapes.get(name)) for name, it in value.items()}
+    kept = {name: _without_nulls(field, shapes.get(name)) for name, field in value.items()}
     # An object of nothing but nulls is itself untouched.
     return {
-        name: it for name, it in kept.items() if it is not None and (it != {} or not value[name])
+        name: field
+        for name, field in kept.items()
+        if field is not None and (field != {} or not value[name])
     }
 
 
