@@ -1,69 +1,34 @@
-"""The built functions' import time and peak memory, on Lambda's Python. Linux only."""
+"""A cold function's first request, and each function's peak memory, on the Lambda emulator.
+
+The functions read their secret, and embed with a stand-in for Titan, as a deployment's do.
+Linux only.
+"""
 
 import random
 import re
 import subprocess
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks import chatter
-from infra.emulator import LAYER, PYTHON, Emulator
+from infra.emulator import Emulator, Function
 from infra.surroundings import ROOT_KEY, Surroundings
-from infra.templates import BUILD
 from tests.rig.client import Client
 from tests.rig.embedders import HostedSearchModels
-from tests.rig.stack import DUMMY_AWS, sealed_environment
+from tests.rig.stack import sealed_environment
 
-FLOOR = (
-    "from aws_lambda_powertools.event_handler import APIGatewayHttpResolver; import upstash_redis"
-)
-# The same, as a function that checks its requests would use it.
-VALIDATING_FLOOR = f"""{FLOOR}
-import pydantic
-class Request(pydantic.BaseModel):
-    field: int
-@APIGatewayHttpResolver(enable_validation=True).post("/")
-def route(request: Request) -> Request: ...
-"""
-_VOCABULARY = "from longthread.runtime import tokens; tokens.load()"
-# All that a first request loads, so that putting an import off until then would show as no gain.
-READY = f"import app\nfrom longthread.runtime import transport; transport.client(1)\n{_VOCABULARY}"
-# The usual way to read a secret and count tokens.
-READY_FLOOR = f"{FLOOR}\nimport boto3; boto3.client('secretsmanager')\n{_VOCABULARY}"
+_ROUNDS = 9
+_TITAN = "bedrock:amazon.titan-embed-text-v2:0"
 
 
-@dataclass(frozen=True)
-class Run:
-    milliseconds: float
-    megabytes: float
-
-
-def run(program: str) -> Run:
-    """In a new process. CPU time, since that is what a function's memory setting buys."""
-    timed = (
-        f"import time; started = time.process_time()\n{program}\n"
-        "print(time.process_time() - started, open('/proc/self/status').read())"
-    )
-    environment = {**DUMMY_AWS, "PYTHONPATH": str(LAYER)}
-    output = subprocess.check_output(
-        [PYTHON, "-B", "-c", timed], cwd=BUILD / "GenerateContext", env=environment, text=True
-    )
-    return Run(float(output.split()[0]) * 1000, _peak_megabytes(output))
-
-
-def fastest(*programs: str, rounds: int = 15) -> list[float]:
-    """Each program's least time. They take turns, so that a busy moment touches all."""
-    times = [[run(it).milliseconds for it in programs] for _ in range(rounds)]
-    return [min(each) for each in zip(*times, strict=True)]
-
-
-def peak_megabytes() -> dict[str, float]:
-    """Each function's on the emulator, after turns with recall, its secret, SQS and Titan."""
-    rng, titan = random.Random(1), HostedSearchModels()
+@contextmanager
+def deployment(rng: random.Random) -> Iterator[tuple[Emulator, Client]]:
+    """With a user who has two threads of 50 turns."""
     with TemporaryDirectory() as scratch, Surroundings() as around:
-        variables = sealed_environment() | {"LONGTHREAD_EMBEDDER": "bedrock:titan"}
-        around.start(Path(scratch), variables, titan.variables())
+        variables = sealed_environment() | {"LONGTHREAD_EMBEDDER": _TITAN}
+        around.start(Path(scratch), variables, HostedSearchModels().variables())
         with Emulator(around, Path(scratch, "log")) as emulator:
             emulator.start()
             emulator.poll()
@@ -71,16 +36,35 @@ def peak_megabytes() -> dict[str, float]:
             for thread in ("earlier", "main"):
                 client.append(*chatter.turns(50, rng), thread=thread)
             client.settle(300)
-            for _ in range(20):
-                turn = chatter.turns(1, rng)
-                assert client.context(input=turn[0]["content"])["note"]
-                client.append(*turn)
-                _search_over_mcp(client, turn[0]["content"])
-            return {
-                name: _peak_megabytes(Path(f"/proc/{child}/status").read_text())
-                for name, function in emulator.functions.items()
-                for child in _children(function.process.pid)
-            }
+            yield emulator, client
+
+
+def first_request_ms(emulator: Emulator, name: str, request: Callable[[], object]) -> float:
+    """The least CPU time from a process's start to its first reply, which is what memory buys."""
+    times = []
+    for _ in range(_ROUNDS):
+        function = emulator.start_cold(name)
+        request()
+        threads = _process(function).glob("task/*/schedstat")
+        times.append(sum(int(thread.read_text().split()[0]) for thread in threads) / 1e6)
+    return min(times)
+
+
+def peak_megabytes(emulator: Emulator, client: Client, rng: random.Random) -> dict[str, float]:
+    """After twenty turns with recall."""
+    for _ in range(20):
+        turn = chatter.turns(1, rng)
+        assert client.context(input=turn[0]["content"])["note"]
+        client.append(*turn)
+        _search_over_mcp(client, turn[0]["content"])
+    statuses = {
+        name: (_process(function) / "status").read_text()
+        for name, function in emulator.functions.items()
+    }
+    return {
+        name: int(re.findall(r"VmHWM:\s+(\d+)", status)[0]) / 1024
+        for name, status in statuses.items()
+    }
 
 
 def _search_over_mcp(client: Client, query: str) -> None:
@@ -90,29 +74,23 @@ def _search_over_mcp(client: Client, query: str) -> None:
     assert not reply.json()["result"]["isError"], reply.text
 
 
-def _children(process: int) -> list[str]:
-    listed = subprocess.run(["pgrep", "-P", str(process)], capture_output=True, text=True)
-    return listed.stdout.split()
-
-
-def _peak_megabytes(status: str) -> float:
-    return int(re.findall(r"VmHWM:\s+(\d+)", status)[0]) / 1024
+def _process(function: Function) -> Path:
+    """The Python that the emulator has started."""
+    child = subprocess.check_output(["pgrep", "-P", str(function.process.pid)], text=True)
+    return Path("/proc", child.strip())
 
 
 def main() -> None:
-    times = fastest("import app", FLOOR, VALIDATING_FLOOR, READY, READY_FLOOR)
-    imported, floor, validating, ready, ready_floor = times
-    print(
-        f"importing generate-context: {imported:.0f} ms = {imported / floor:.2f} times the "
-        f"{floor:.0f} ms of the Powertools resolver and upstash-redis, and "
-        f"{imported / validating:.2f} times their {validating:.0f} ms with one validated route\n"
-        f"with all that a first request loads: {ready:.0f} ms = {ready / ready_floor:.2f} times "
-        f"the {ready_floor:.0f} ms of those two, boto3 and the token vocabulary",
-        flush=True,
-    )
-    peaks = ", ".join(f"{name} {peak:.0f} MB" for name, peak in peak_megabytes().items())
-    least = run(READY_FLOOR).megabytes
-    print(f"peak memory, hosted embedder: {peaks}; those four alone take {least:.0f} MB")
+    rng = random.Random(1)
+    with deployment(rng) as (emulator, client):
+        requests = {
+            "GenerateContext": lambda: client.context(input=chatter.turns(1, rng)[0]["content"]),
+            "UpdateMemory": lambda: client.append(*chatter.turns(1, rng)),
+        }
+        for name, request in requests.items():
+            print(f"{name}'s first request: {first_request_ms(emulator, name, request):.0f} ms")
+        for name, peak in peak_megabytes(emulator, client, rng).items():
+            print(f"{name}'s peak memory: {peak:.0f} MB")
 
 
 if __name__ == "__main__":

@@ -85,21 +85,29 @@ class Emulator(ExitStack):
         with ThreadPoolExecutor() as pool:
             kinds = ("apigateway http-api-proxy", "sqs receive-message")
             self._http_event, self._sqs_event = pool.map(_generated, kinds)
-        shared = self._template["Globals"]["Function"]
-        for name, own in templates.resources(self._template, "Serverless::Function").items():
-            variables = {
-                **dict.fromkeys(("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"), "dummy"),
-                **dict.fromkeys(("AWS_REGION", "AWS_DEFAULT_REGION"), "us-east-1"),
-                "AWS_EC2_METADATA_DISABLED": "true",
-                "AWS_LAMBDA_FUNCTION_TIMEOUT": str(own.get("Timeout", shared["Timeout"])),
-                **shared["Environment"]["Variables"],
-            }
-            function = Function(templates.BUILD / own["CodeUri"], variables, self._log)
-            self.functions[name] = self.enter_context(function)
+        for name in templates.resources(self._template, "Serverless::Function"):
+            self.start_cold(name)
         server = Server(self._gateway)
         self.callback(server.stop)
         self.url = server.url
         self._around.stack.dispatcher.stop()
+
+    def start_cold(self, name: str) -> Function:
+        """A new instance of that function, in place of the one that it had."""
+        shared = self._template["Globals"]["Function"]
+        own = self._template["Resources"][name]["Properties"]
+        variables = {
+            **dict.fromkeys(("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"), "dummy"),
+            **dict.fromkeys(("AWS_REGION", "AWS_DEFAULT_REGION"), "us-east-1"),
+            "AWS_EC2_METADATA_DISABLED": "true",
+            "AWS_LAMBDA_FUNCTION_TIMEOUT": str(own.get("Timeout", shared["Timeout"])),
+            **shared["Environment"]["Variables"],
+        }
+        if name in self.functions:
+            self.functions[name].close()
+        function = Function(templates.BUILD / own["CodeUri"], variables, self._log)
+        self.functions[name] = self.enter_context(function)
+        return function
 
     def poll(self) -> None:
         """Feed the queues to the function from now on. Nothing sweeps, so no hint may be lost."""
@@ -134,7 +142,7 @@ class Emulator(ExitStack):
                 WaitTimeSeconds=1,
             )
             if messages := asked.get("Messages"):
-                event = {"Records": [self._record(it) for it in messages]}
+                event = {"Records": list(map(self._record, messages))}
                 failures = self.functions["Observe"].invoke(event)["batchItemFailures"]
                 for message in messages:
                     if {"itemIdentifier": message["MessageId"]} not in failures:
@@ -142,8 +150,8 @@ class Emulator(ExitStack):
 
     def _record(self, message: Any) -> JsonObject:
         attributes = {
-            name: {"stringValue": it["StringValue"], "dataType": it["DataType"]}
-            for name, it in message.get("MessageAttributes", {}).items()
+            name: {"stringValue": given["StringValue"], "dataType": given["DataType"]}
+            for name, given in message.get("MessageAttributes", {}).items()
         }
         return {
             **self._sqs_event["Records"][0],
@@ -162,4 +170,4 @@ def _generated(kind: str) -> JsonObject:
 def _free_ports() -> list[int]:
     loopback = ("127.0.0.1", 0)
     with socket.create_server(loopback) as one, socket.create_server(loopback) as other:
-        return [it.getsockname()[1] for it in (one, other)]
+        return [bound.getsockname()[1] for bound in (one, other)]
