@@ -9,6 +9,7 @@ from hypothesis import settings
 from longthread import Longthread
 from longthread.runtime import aws
 from tests.rig import forking
+from tests.rig.calendar import calendar
 from tests.rig.chat import Chat
 from tests.rig.model import ScriptedModel
 from tests.rig.stack import DUMMY_AWS, running
@@ -84,6 +85,13 @@ def alice(served):
 def bob(rig):
     """A fresh resource on the stack that is driven by hand."""
     return rig.client(f"bob-{uuid.uuid4()}")
+
+
+@pytest.fixture
+def days():
+    """Moves the clock of the stack that is driven by hand."""
+    with calendar() as moved:
+        yield moved
 
 
 @pytest.fixture

@@ -20,7 +20,7 @@ from longthread.runtime.environment import Environment
 from longthread.storage import keys
 from longthread.values import clock
 from longthread.values.address import Address, Operation, Place
-from tests.rig import gopher
+from tests.rig import calendar, gopher
 from tests.rig.client import Client
 from tests.rig.wiretap import Wiretap
 
@@ -149,6 +149,7 @@ def running(
 ) -> Iterator[Rig]:
     """With `by_hand`, no job runs until it is delivered."""
     environment = {**sealed_environment(), **(variables or {})}
+    environment |= {calendar.VARIABLE: "1"} if by_hand else {}
     with (
         TemporaryDirectory() as scratch,
         Stack(data or Path(scratch), environment, workers=workers, sweep_seconds=0.25) as stack,
