@@ -84,3 +84,11 @@ def test_a_memory_inherits_the_metadata_that_all_its_sources_share(rig, bob, mod
         "Both": {"project": "x"},
         "All": {"project": "x"},
     }
+
+
+def test_correcting_one_part_of_a_merge_leaves_the_correction_of_another(rig, bob, model):
+    bob.post("memories", memories=[{"id": id, "text": f"Old {id}"} for id in ("job", "home")])
+    reflect(rig, bob, model, {"memories": [{"text": "Both", "sources": [1, 2], "outdated": []}]})
+    for id in ("job", "home"):
+        bob.send("PATCH", "memories", id=id, text=f"New {id}")
+    assert active(bob) == ["New home", "New job"]

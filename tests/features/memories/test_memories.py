@@ -1,4 +1,3 @@
-import time
 from datetime import UTC, datetime, timedelta
 
 from tests.rig.talk import refused, user, wrapped
@@ -64,7 +63,7 @@ def test_search_follows_an_entity_for_one_hop(rig, bob):
     assert [it["text"] for it in found] == [text for text, _ in linked]
 
 
-def test_a_memory_is_archived_from_the_time_that_it_expires(rig, bob):
+def test_a_memory_is_archived_from_the_time_that_it_expires(rig, bob, days):
     soon, later = (datetime.now(UTC) + timedelta(seconds=it) for it in (1.5, 3600))
     facts = [
         {"text": "Has the flu", "expires_at": soon.isoformat(), "priority": "low"},
@@ -72,7 +71,7 @@ def test_a_memory_is_archived_from_the_time_that_it_expires(rig, bob):
     ]
     stored = bob.post("memories", memories=facts)["items"]
     assert all(memory["expires_at"] for memory in stored)
-    time.sleep(1.5)
+    days.wait(seconds=1.5)
     for _ in ("before the job has run", "and after"):
         assert [memory["text"] for memory in bob.memories()] == ["Is in Lisbon"]
         [expired] = bob.memories(status="archived")

@@ -1,7 +1,5 @@
 """No background model is shown a private agent's memories beside anyone else's."""
 
-import time
-
 import pytest
 
 from tests.rig.talk import user
@@ -38,7 +36,9 @@ def test_an_observer_sees_only_memories_for_its_own_audience(rig, bob, model, an
 
 
 @pytest.mark.parametrize("how", ["asked", "idle"])
-def test_each_audience_is_reflected_on_apart_by_its_own_settings(rig, bob, model, analyst, how):
+def test_each_audience_is_reflected_on_apart_by_its_own_settings(
+    rig, bob, model, analyst, how, days
+):
     public = f"{analyst}-public"
     bob.put("agents", agent=public, observation={"idle_seconds": 1})
     say(bob, "has a kettle", "likes the kettle", agent=public)
@@ -48,7 +48,7 @@ def test_each_audience_is_reflected_on_apart_by_its_own_settings(rig, bob, model
     if how == "asked":
         bob.post("reflect")
     else:
-        time.sleep(1.1)
+        days.wait(seconds=1.1)
     rig.drain(bob.resource)
     reflections = [it for it in model.asked if it.is_across_threads]
     assert [(len(it.lines), "churn" in it.system) for it in reflections] == [(2, False), (2, True)]

@@ -1,22 +1,20 @@
 """The observer comes back by itself to what was edited or set aside."""
 
-import time
-
 from tests.rig.model import faithful
 from tests.rig.observing import active, observe
 from tests.rig.talk import assistant, user, wrapped
 
 
-def test_what_was_set_aside_is_tried_again_after_a_while(rig, bob, model, agent):
-    bob.put("agents", agent=agent, observation={"idle_seconds": 2})
+def test_what_was_set_aside_is_tried_again_after_a_while(rig, bob, model, agent, days):
+    bob.put("agents", agent=agent, observation={"idle_seconds": 60})
     model.script = lambda _: "no"
     bob.append(user("remember one"), user("remember two"), agent=agent)
     bob.post("observe")
     rig.drain(bob.resource, "observe")
     assert (bob.get("status")["set_aside_count"], active(bob)) == (2, [])
     model.script = faithful
-    while not rig.due(bob.resource, "observe"):
-        time.sleep(0.1)
+    assert not rig.due(bob.resource, "observe")
+    days.wait(seconds=61)
     rig.drain(bob.resource)
     assert (bob.get("status")["set_aside_count"], active(bob)) == (0, ["one", "two"])
 

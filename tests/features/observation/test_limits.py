@@ -1,7 +1,6 @@
 """What the background model may cost, and what its server can take."""
 
 import json
-import time
 
 from longthread.local.web import Response
 from longthread.runtime import tokens
@@ -60,11 +59,11 @@ def test_a_server_that_cuts_its_input_in_silence_gets_batches_that_fit(model):
 
 
 def test_when_idle_a_correction_is_reflected_on_and_the_rest_waits_for_credit(
-    rig, bob, model, agent
+    rig, bob, model, agent, days
 ):
     def sitting(thread, *memories):
         observe(rig, bob, model, [user("hi")], *memories, thread=thread, agent=agent)
-        time.sleep(1.05)
+        days.wait(seconds=1.05)
         rig.drain(bob.resource)
 
     bob.put("agents", agent=agent, observation={"idle_seconds": 1})
@@ -72,3 +71,13 @@ def test_when_idle_a_correction_is_reflected_on_and_the_rest_waits_for_credit(
     assert (len(reflections(model)), len(model.revisions)) == (0, 1)
     sitting("b", lambda it: {"text": "Sold the car", "replaces": [label(it, "Volvo")]})
     assert "Sold the car" in reflections(model)[0].user
+
+
+def test_no_memory_waits_for_credit_longer_than_a_month(rig, bob, model, days):
+    for sitting, wait in enumerate((1, 28, 2)):
+        facts = ({"text": f"Fact {sitting}{n}"} for n in range(14))
+        observe(rig, bob, model, [user("hi")], *facts, thread=f"t{sitting}")
+        assert reflections(model) == []
+        days.wait(days=wait, hours=1)
+        rig.drain(bob.resource)
+    assert [len(asked.lines) for asked in reflections(model)] == [42]

@@ -1,5 +1,4 @@
 import json
-import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -75,10 +74,10 @@ def test_it_observes_at_the_threshold_of_the_agent_that_started_the_thread(rig, 
     assert texts(bob) == ["one"]
 
 
-def test_it_observes_when_idle(rig, bob, agent):
+def test_it_observes_when_idle(rig, bob, agent, days):
     bob.put("agents", agent=agent, observation={"idle_seconds": 1})
     bob.append(user("remember one"), agent=agent)
-    time.sleep(1.05)
+    days.wait(seconds=1.05)
     rig.drain(bob.resource)
     assert texts(bob) == ["one"]
 

@@ -1,7 +1,5 @@
 """Reflection as days pass: plans, later batches and idle resources."""
 
-import time
-
 import pytest
 
 from tests.rig.model import faithful
@@ -72,7 +70,7 @@ def soon_idle(bob, agent):
 
 
 def test_an_idle_resource_is_reflected_on_once_and_only_if_something_is_new(
-    rig, bob, model, soon_idle
+    rig, bob, model, soon_idle, days
 ):
     for thread, text in (
         ("a", "remember peanuts"),
@@ -80,7 +78,7 @@ def test_an_idle_resource_is_reflected_on_once_and_only_if_something_is_new(
         ("c", "remember tea"),
     ):
         bob.append(user(text), thread=thread, agent=soon_idle)
-    time.sleep(1.1)
+    days.wait(seconds=1.1)
     # One thread's observer is late, and the reflection waits for it.
     first, *_ = rig.due(bob.resource, "observe")
     rig.deliver(first)
@@ -89,19 +87,19 @@ def test_an_idle_resource_is_reflected_on_once_and_only_if_something_is_new(
     [asked] = reflections(model)
     assert len(asked.lines) == 3
     bob.append(user("nothing of note"), thread="a")
-    time.sleep(1.1)
+    days.wait(seconds=1.1)
     rig.drain(bob.resource)
     assert (len(reflections(model)), len(model.asked)) == (1, 5)
 
 
-def test_stored_facts_wait_for_idleness_and_then_take_one_call(rig, bob, model, soon_idle):
+def test_stored_facts_wait_for_idleness_and_then_take_one_call(rig, bob, model, soon_idle, days):
     facts = [{"text": f"Fact {n}"} for n in range(50)]
     bob.post("memories", agent=soon_idle, memories=facts)
-    time.sleep(1.05)
+    days.wait(seconds=1.05)
     bob.post("memories", agent=soon_idle, memories=facts)
     rig.drain(bob.resource, "reflect")
     assert model.asked == []
-    time.sleep(1.05)
+    days.wait(seconds=1.05)
     model.script = lambda _: "not JSON"
     rig.drain(bob.resource, "reflect")
     assert [len(asked.lines) for asked in model.asked] == [100]

@@ -1,9 +1,8 @@
 """The profile: a picture of the person, whose lines are memories with lineage."""
 
-import time
-
 import pytest
 
+from benchmarks import year
 from longthread.runtime import tokens
 from tests.rig.model import faithful
 from tests.rig.observing import active, day, label, observe, profile, reflect, revise, system
@@ -29,6 +28,10 @@ def find(client, text):
     return next(memory for memory in client.memories(status="all") if memory["text"] == text)
 
 
+def moved(asked):
+    return {"text": "Moved to Porto", "replaces": [label(asked, "Oslo")]}
+
+
 def test_a_line_rests_on_its_sources_and_does_not_retire_them(mira):
     found = mira.get("profile")
     assert found["text"] == "# identity\n- Mira, a vet in Oslo\n# preferences\n- Jazz"
@@ -39,12 +42,12 @@ def test_a_line_rests_on_its_sources_and_does_not_retire_them(mira):
     assert len(lineage["messages"]) == 3
 
 
-def test_it_is_written_when_the_resource_is_idle_and_something_is_new(rig, bob, model, agent):
+def test_it_is_written_when_the_resource_is_idle_and_something_is_new(rig, bob, model, agent, days):
     bob.put("agents", agent=agent, observation={"idle_seconds": 1})
     model.profile = lambda _: {"memories": [{"text": "Rows", "sources": [1], "section": "open"}]}
     for said in ("remember rowing", "nothing of note"):
         bob.append(user(said), agent=agent)
-        time.sleep(1.05)
+        days.wait(seconds=1.05)
         rig.drain(bob.resource)
     assert (profile(bob), len(model.revisions)) == (["Rows"], 1)
 
@@ -61,9 +64,6 @@ def test_a_revision_reads_only_the_last_profile_and_what_is_new(rig, mira, model
 
 
 def test_a_correction_takes_the_line_away_at_once_and_its_other_facts_are_kept(rig, mira, model):
-    def moved(asked):
-        return {"text": "Moved to Porto", "replaces": [label(asked, "Oslo")]}
-
     observe(rig, mira, model, [user("I moved to Porto")], moved, thread="later")
     assert "a vet in" not in model.asked[-1].user
     assert profile(mira) == ["Jazz"]
@@ -80,6 +80,22 @@ def test_a_correction_finds_the_line_after_its_source_has_been_merged(rig, mira,
     correction = {"text": "Is a nurse", "supersedes": [find(mira, "An Oslo vet")["id"]]}
     mira.post("memories", memories=[correction])
     assert profile(mira) == ["Jazz"]
+
+
+@pytest.mark.parametrize("by", ["observer", "application"])
+def test_a_merge_in_a_hidden_thread_does_not_come_back_with_what_was_corrected(rig, bob, model, by):
+    told(rig, bob, model, "Lives in Oslo", "Has a cat")
+    told(rig, bob, model, "Works as a vet", thread="work")
+    merge = {"text": "An Oslo vet with a cat", "sources": [1, 2, 3], "outdated": []}
+    reflect(rig, bob, model, {"memories": [merge]})
+    bob.send("PATCH", "threads", thread="work", remember=False)
+    if by == "observer":
+        observe(rig, bob, model, [user("I moved to Porto")], moved, thread="later")
+    else:
+        old = find(bob, "Lives in Oslo")["id"]
+        bob.post("memories", memories=[{"text": "Moved to Porto", "supersedes": [old]}])
+    bob.send("PATCH", "threads", thread="work", remember=True)
+    assert active(bob) == ["Has a cat", "Moved to Porto", "Works as a vet"]
 
 
 @pytest.mark.parametrize("what", ["message", "memory", "phrase"])
@@ -261,14 +277,13 @@ def test_a_memory_on_which_the_model_fails_holds_up_no_other(rig, bob, model):
 
 
 @pytest.mark.long
-def test_a_new_threads_system_stays_short_and_knows_them_however_much_is_learnt(rig, mira, model):
-    for month in range(6):
-        facts = [f"In week {month}{n} she walked to lighthouse number {n}" for n in range(90)]
-        seen = [{"text": fact, "priority": "high"} for fact in facts]
-        observe(rig, mira, model, [user("So much news")], *seen, thread=f"month{month}")
-        revise(rig, mira, model)
-    told(rig, mira, model, "Has a new puppy", thread="today")
-    prompt = system(mira)
-    assert ("Mira" in prompt, "puppy" in prompt, "lighthouse" in prompt) == (True, True, False)
-    sizes = [tokens.count(asked.user) for asked in model.revisions[1:]]
-    assert max(sizes) < 1.1 * sizes[0]
+@pytest.mark.parametrize("script", [year.plausible, year.minimal])
+def test_after_a_year_a_new_threads_system_is_short_and_true_and_costs_no_more(script):
+    lived = year.live(script, weeks=52)
+    first, last = lived.systems[0], lived.systems[-1]
+    assert max(map(tokens.count, lived.systems)) <= 900
+    assert all(year.NAME in system and year.ALLERGY in system for system in lived.systems)
+    assert (year.PLAN in first, year.PLAN in last) == (True, False)
+    assert (year.OLD_HOME in last, year.NEW_HOME in last) == (False, True)
+    spring, autumn = (lived.a_sitting("profile", slice(week, week + 13)) for week in (13, 39))
+    assert autumn < 1.1 * spring

@@ -1,5 +1,3 @@
-import time
-
 from tests.rig.model import faithful
 from tests.rig.talk import user, wrapped
 
@@ -137,7 +135,7 @@ def test_a_procedure_that_succeeded_twice_becomes_a_skill(rig, bob, model):
     assert len(bob.memories()) == 3
 
 
-def test_a_low_priority_memory_fades_unless_it_is_used(rig, bob, agent):
+def test_a_low_priority_memory_fades_unless_it_is_used(rig, bob, agent, days):
     bob.put("agents", agent=agent, observation={"fade_days": 2 / 86_400})
     low = ["The parking spot was B12", "The wifi name was Heron"]
     memories = [{"text": it, "priority": "low"} for it in low] + [
@@ -147,7 +145,7 @@ def test_a_low_priority_memory_fades_unless_it_is_used(rig, bob, agent):
     rig.drain(bob.resource, "index")
     # Too small a budget for it to stand in `system`, so that it has to be recalled.
     assert "Heron" in bob.context(input="wifi name?", max_tokens=130)["note"]
-    time.sleep(2.05)
+    days.wait(seconds=2.05)
     assert "C40" in bob.search("the parking spot was B")["results"][0]["text"]
     rig.drain(bob.resource)
     [faded] = bob.memories(status="archived")

@@ -10,7 +10,7 @@ from longthread.features.context.memory_lines import OWN, Memories, by_day, unda
 from longthread.features.context.pin import NotePin
 from longthread.features.context.snapshot import Snapshot
 from longthread.features.context.system import System, document_text
-from longthread.features.memories.record import Line
+from longthread.features.memories.line import Line
 from longthread.features.recall.card import point_of
 from longthread.features.working_memory.change import differences
 from longthread.values import markup

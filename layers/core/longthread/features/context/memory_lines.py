@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
 
-from longthread.features.memories.record import Line
+from longthread.features.memories.line import Line
 from longthread.features.recall import sharing
 from longthread.runtime import tokens
 from longthread.values import markup

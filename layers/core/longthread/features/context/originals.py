@@ -6,7 +6,7 @@ from longthread.features.context.memory_lines import Memories
 from longthread.features.context.pin import Reference, digest_of
 from longthread.features.context.recap import Excerpt
 from longthread.features.context.snapshot import Snapshot
-from longthread.features.memories.record import Line
+from longthread.features.memories.line import Line
 from longthread.features.recall.card import Card, point_of
 from longthread.values.jsontext import Json
 from longthread.values.wire import Scope

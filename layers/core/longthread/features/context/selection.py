@@ -7,7 +7,7 @@ from longthread.features.context.memory_lines import Memories
 from longthread.features.context.pin import Section
 from longthread.features.context.snapshot import Snapshot
 from longthread.features.memories import profile
-from longthread.features.memories.record import Line
+from longthread.features.memories.line import Line
 from longthread.runtime import tokens
 
 _OTHER_THREADS_SHARE, _SHARED_SHARE = 0.2, 0.25

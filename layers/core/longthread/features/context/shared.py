@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from longthread.features.context.stock import Audience
-from longthread.features.memories.record import Line
+from longthread.features.memories.line import Line
 from longthread.runtime import parallel
 from longthread.storage import keys
 from longthread.storage.redis import Redis, Reply

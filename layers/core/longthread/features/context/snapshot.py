@@ -18,7 +18,7 @@ from longthread.features.context.shared import SharedResource
 from longthread.features.context.stock import Audience, Stock
 from longthread.features.context.tail import Tail, TailReader
 from longthread.features.history.reader import HistoryReader
-from longthread.features.memories.record import (
+from longthread.features.memories.line import (
     Line,
     metadata_tags,
 )

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from longthread.features.memories.record import NO_THREAD, THREAD_SCOPE_ONLY, Line
+from longthread.features.memories.line import NO_THREAD, THREAD_SCOPE_ONLY, Line
 from longthread.storage.redis import Reply
 from longthread.values.address import Place
 from longthread.values.jsontext import JsonObject

@@ -195,7 +195,7 @@ class Forgetter:
     ) -> _Choose:
         def choose(blank: Target, transaction: Transaction) -> _Choice:
             named = self._named(place, transaction.load_ids(ids), set(ids), thread)
-            if how == "model" and any(memories.is_given(one) and one.standing for one in named):
+            if how == "model" and any(one.is_applications and one.standing for one in named):
                 detail = "The application stored that instruction, and only it can remove it."
                 raise Problem(Fault.INVALID, detail)
             salt = secrets.token_hex(16)

@@ -18,13 +18,8 @@ from longthread.values.address import Hidden, Place
 _WITHHELD = "withheld: it tells a forgotten fact"
 
 
-def is_given(record: Record) -> bool:
-    """Whether the application stored it."""
-    return record.vouched_by is None and record.kind not in ("observation", "reflection")
-
-
 def is_spared(target: Target, record: Record) -> bool:
-    return is_given(record) and (target.spares_given or (target.by_model and record.standing))
+    return record.is_applications and (target.spares_given or (target.by_model and record.standing))
 
 
 def forget_named(

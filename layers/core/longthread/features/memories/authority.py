@@ -2,13 +2,14 @@
 
 From the strongest: the user or the application; the assistant, another agent or a framework; a
 tool's result or a file. Where several people speak, each has the say only over their own words.
+An instruction that the application stored binds the user too, so only the application changes it.
 """
 
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Protocol, TypeVar
 
-from longthread.features.memories.record import OUTSIDERS, Priority, Voucher
+from longthread.features.memories.record import OUTSIDERS, Priority, Record, Voucher
 
 
 class Vouched(Protocol):
@@ -36,7 +37,13 @@ class Word:
 Memory = TypeVar("Memory", bound=Vouched)
 
 
-def may_retire(news: Vouched, old: Vouched) -> bool:
+def is_applications_rule(record: Record) -> bool:
+    return record.standing and record.is_applications
+
+
+def may_retire(news: Vouched, old: Record) -> bool:
+    if is_applications_rule(old):
+        return news.vouched_by is None
     if _rank(news) != _rank(old):
         return _rank(news) > _rank(old)
     if news.speaker is None or news.speaker == old.speaker:

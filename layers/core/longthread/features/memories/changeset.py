@@ -7,14 +7,8 @@ from functools import cached_property
 from typing import NamedTuple
 
 from longthread.features.memories import profile
-from longthread.features.memories.record import (
-    LOST_SOURCE,
-    NO_THREAD,
-    OUTSIDERS,
-    PRIORITIES,
-    THREAD_SCOPE_ONLY,
-    Record,
-)
+from longthread.features.memories.line import NO_THREAD, THREAD_SCOPE_ONLY
+from longthread.features.memories.record import LOST_SOURCE, OUTSIDERS, PRIORITIES, Record
 from longthread.storage import keys, listing
 from longthread.storage.scripts import Named, Value, Writes
 from longthread.values import clock, jsontext
@@ -38,44 +32,48 @@ class _PromptSlot(NamedTuple):
 
 @dataclass
 class Changeset:
+    """What is derived from a record is a function of that record, so a write is a difference."""
+
     place: Place
-    # Each record before and after. One that is replaced under its id both goes and is made.
+    # Each record before and after.
     changes: list[tuple[Record | None, Record | None]]
 
     @property
     def writes(self) -> Writes:
-        writes = Writes()
+        writes, place = Writes(), self.place
         for old, new in self.changes:
             if new:
                 writes.put(keys.card(new.item), new.dump())
             elif old:
                 writes.drop(keys.card(old.item))
-        place = self.place
         listing.remove(writes, place, (old.listed(place) for old, _ in self.changes if old))
         listing.add(writes, place, (new.listed(place) for _, new in self.changes if new))
-        self._register(writes)
+        removed, added = self._difference
+        for key, members in removed.items():
+            writes.add_each("ZREM", key, members)
+        for key, scores in added.items():
+            writes.add_each("ZADD", key, (word for one in scores.items() for word in one[::-1]))
         self.link_ancestors(writes)
         self._count_entities(writes)
-        self._queue_upkeep(writes)
-        self._link_citations(writes)
         self.update_prompt_sets(writes)
-        for thread in self._voided_tasks:
+        # A thread's current task may say what a deleted observation of it said.
+        gone = (old for old, new in self.changes if old and (not new or new.words != old.words))
+        for thread in {record.thread for record in gone if record.thread and record.kind != "fact"}:
             writes.add("HDEL", self._thread_key(thread, "thread"), "task", "pinned_task")
         return writes
 
     @property
     def args(self) -> Named:
-        fresh = (one for one in self._made if self._awaits_reflection(one) and not one.marks)
+        named, added = keys.of(self.place), self._difference[1]
+        fresh = (record for record in self._made if record.item in added.get(named["fresh"], ()))
         amended = [(old, new) for old, new in self.changes if old and new]
         released = (old.profiled > new.profiled or old.marks > new.marks for old, new in amended)
         marked = (new for old, new in amended if old.marks != new.marks)
         return {
             "memories_fresh_tokens": sum(record.line.tokens for record in fresh),
             "memories_released": any(released),
-            "memories_fade_at": min(self._fading.values(), default=0) or "",
-            "memories_dirty": sorted(
-                {record.item for record in (*self._gone, *self._made, *marked)}
-            ),
+            "memories_fade_at": min(added.get(named["fading"], {}).values(), default=""),
+            "memories_dirty": sorted({one.item for one in (*self._gone, *self._made, *marked)}),
         }
 
     @cached_property
@@ -87,34 +85,42 @@ class Changeset:
         return [new for old, new in self.changes if new and not _same(new, old)]
 
     @cached_property
-    def _retired(self) -> list[Record]:
-        return [old for old, new in self.changes if old and _is_active_only_as(old, new)]
+    def _difference(self) -> tuple[dict[str, list[str]], dict[str, dict[str, int]]]:
+        """By sorted set, the members that go, and those that come with their scores."""
+        removed: dict[str, list[str]] = defaultdict(list)
+        added: dict[str, dict[str, int]] = defaultdict(dict)
+        for old, new in self.changes:
+            before, after = self._memberships(old), self._memberships(new)
+            # What stays is not added again: a queue's worker may have taken it out.
+            staying = before.keys() & after.keys() if old and _same(old, new) else set()
+            for key, member in before.keys() - staying:
+                removed[key].append(member)
+            for (key, member), score in after.items():
+                if score is not None and (key, member) not in staying:
+                    added[key][member] = score
+        return removed, added
 
-    @cached_property
-    def _activated(self) -> list[Record]:
-        return [new for old, new in self.changes if new and _is_active_only_as(new, old)]
-
-    @cached_property
-    def _fading(self) -> dict[str, int]:
-        """When each is due to be archived. None both expires and fades."""
-        now, activated = clock.now_ms(), self._activated
-        fading = {record.item: now + record.fade_ms for record in activated if record.fade_ms}
-        return fading | {
-            record.item: max(clock.to_ms(record.expires_at), 1)
-            for record in activated
-            if record.expires_at
+    def _memberships(self, record: Record | None) -> dict[tuple[str, str], int | None]:
+        """The sorted sets that hold it, with its score. None if it only may be there."""
+        if record is None:
+            return {}
+        scores: dict[str, int | None] = {"memories": record.number}
+        # A memory of a hidden thread is neither reflected on nor profiled, and does not fade.
+        if record.status == "active" and not record.marks:
+            scores["fresh"] = record.number if self._awaits_reflection(record) else None
+            if profile.may_draw_on(record):
+                scores["unprofiled"] = record.number
+            if record.expires_at:
+                scores["fading"] = max(clock.to_ms(record.expires_at), 1)
+            elif record.fade_ms:
+                scores["fading"] = clock.now_ms() + record.fade_ms
+        named = keys.of(self.place)
+        # Deleting a message follows its citations to the memories drawn straight from it.
+        return {(named[name], record.item): score for name, score in scores.items()} | {
+            (self._thread_key(source.thread, "cites"), f"{source.seq} {record.item}"): source.seq
+            for source in record.sources
+            if record.has_own_sources and source.item != LOST_SOURCE
         }
-
-    @cached_property
-    def _voided_tasks(self) -> set[str]:
-        """A thread's current task may say what a deleted observation of it said."""
-        gone = (old for old, new in self.changes if old and (not new or new.words != old.words))
-        return {record.thread for record in gone if record.thread and record.kind != "fact"}
-
-    def _register(self, writes: Writes) -> None:
-        key = keys.of(self.place)["memories"]
-        writes.add_each("ZREM", key, (record.item for record in self._gone))
-        writes.add_each("ZADD", key, (word for it in self._made for word in (it.number, it.item)))
 
     def link_ancestors(self, writes: Writes) -> None:
         """Keep the links where a script can follow them: see ancestors.lua."""
@@ -135,26 +141,6 @@ class Changeset:
         if self._gone:
             writes.add("ZREMRANGEBYSCORE", key, "-inf", 0)
 
-    def _queue_upkeep(self, writes: Writes) -> None:
-        """Queue what is active for reflection, for the profile and for fading."""
-        named = keys.of(self.place)
-        fresh = {it.item: it.number for it in self._activated if self._awaits_reflection(it)}
-        unprofiled = {
-            new.item: new.number
-            for old, new in self.changes
-            if new
-            and _awaits_profile(new)
-            and not (old and _awaits_profile(old) and _same(old, new))
-        }
-        for name, scores in {
-            "fresh": fresh,
-            "unprofiled": unprofiled,
-            "fading": self._fading,
-        }.items():
-            writes.add_each("ZREM", named[name], (record.item for record in self._retired))
-            scored = (word for item, score in scores.items() for word in (score, item))
-            writes.add_each("ZADD", named[name], scored)
-
     def _awaits_reflection(self, record: Record) -> bool:
         """All but what work across the resource wrote itself."""
         if record.kind in ("skill", "profile"):
@@ -162,20 +148,6 @@ class Changeset:
         # The observer's correction is made together with the observation that it draws on.
         is_correction = any(made.id in record.parents for made in self._made if record.supersedes)
         return is_correction or not (record.parents and record.thread is None)
-
-    def _link_citations(self, writes: Writes) -> None:
-        """Link messages to the memories drawn straight from them, for deletion to follow."""
-        for command, records in (("ZREM", self._gone), ("ZADD", self._made)):
-            by_thread: dict[str, list[Value]] = defaultdict(list)
-            for record in records:
-                for source in record.sources if record.has_own_sources else ():
-                    if source.item == LOST_SOURCE:
-                        continue
-                    seq = split_item(source.item)[1] or 0
-                    score = [seq] if command == "ZADD" else []
-                    by_thread[source.thread] += [*score, f"{seq} {record.item}"]
-            for thread, operands in by_thread.items():
-                writes.add(command, self._thread_key(thread, "cites"), *operands)
 
     def update_prompt_sets(self, writes: Writes) -> None:
         added: dict[tuple[str, int], list[Value]] = defaultdict(list)
@@ -192,7 +164,7 @@ class Changeset:
         for (key, capacity), operands in added.items():
             writes.add("ZADD", key, *operands)
             writes.add("ZREMRANGEBYRANK", key, 0, -capacity - 1)
-        if any(len(str(it)) > _LONG_LINE_CHARACTERS for each in added.values() for it in each):
+        if any(len(str(one)) > _LONG_LINE_CHARACTERS for each in added.values() for one in each):
             writes.add("HSET", keys.of(self.place)["resource"], "has_long_lines", 1)
 
     def _prompt_slots(self, record: Record | None) -> list[_PromptSlot]:
@@ -206,9 +178,9 @@ class Changeset:
             score -= _PRIORITY_STEP // 2
         threads = [record.thread] if record.thread else record.stands_in
         own = [
-            _PromptSlot(self._thread_key(it, "thread_active"), score, _THREAD_ACTIVE)
-            for it in threads
-            if record.marks <= {thread_mark(self.place.in_thread(it).thread)}
+            _PromptSlot(self._thread_key(thread, "thread_active"), score, _THREAD_ACTIVE)
+            for thread in threads
+            if record.marks <= {thread_mark(self.place.in_thread(thread).thread)}
         ]
         if record.status != "active":
             return own if record.thread and record.serves_own_thread else []
@@ -239,10 +211,6 @@ def _owner(record: Record) -> str:
     return (record.thread_generation or NO_THREAD) if is_active else THREAD_SCOPE_ONLY
 
 
-def _awaits_profile(record: Record) -> bool:
-    return _is_in_use(record) and profile.may_draw_on(record)
-
-
 def _same(record: Record, other: Record | None) -> bool:
     """One that was edited counts as gone and made anew, so that every copy follows."""
     if other is None or other.number != record.number:
@@ -252,13 +220,3 @@ def _same(record: Record, other: Record | None) -> bool:
 
 def _has_same_line(old: Record, new: Record) -> bool:
     return _same(old, new) and (old.profiled, old.agents) == (new.profiled, new.agents)
-
-
-def _is_in_use(record: Record) -> bool:
-    """A memory of a hidden thread is neither reflected on nor profiled, and does not fade."""
-    return record.status == "active" and not record.marks
-
-
-def _is_active_only_as(record: Record, other: Record | None) -> bool:
-    is_other_active = other is not None and _same(record, other) and _is_in_use(other)
-    return _is_in_use(record) and not is_other_active

@@ -29,7 +29,7 @@ def update_corrections(
     before, after = _pairs([old for old, _ in changes]), _pairs([new for _, new in changes])
     entries = read_corrections(redis, place, sorted({item for item, _ in before ^ after}))
     for item, correction in sorted(before - after):
-        entries[item] = [it for it in entries[item] if it != correction]
+        entries[item] = [other for other in entries[item] if other != correction]
     for item, correction in sorted(after - before):
         entries[item].append(correction)
     key = keys.of(place)["corrections"]
@@ -42,4 +42,4 @@ def update_corrections(
 
 
 def _pairs(records: Sequence[Record | None]) -> set[tuple[str, str]]:
-    return {(item, it.item) for it in records if it for item in it.corrected_items}
+    return {(item, one.item) for one in records if one for item in one.corrected_items}

@@ -37,7 +37,7 @@ class Edit(Model):
         named = {name: getattr(self, name) for name in self.model_fields_set & {*Edit.model_fields}}
         if self.entities is not None:
             named["entities"] = tuple({name.casefold(): name for name in self.entities}.values())
-        return {name: it for name, it in named.items() if it is not None or name == "expires_at"}
+        return {name: to for name, to in named.items() if to is not None or name == "expires_at"}
 
 
 def apply(transaction: Transaction, record: Record, edit: Edit, fade_ms: int) -> None:
@@ -56,7 +56,7 @@ def apply(transaction: Transaction, record: Record, edit: Edit, fade_ms: int) ->
         return
     changes.pop("text", None)
     transaction.amend(record, **changes, fade_ms=new.fade_ms if new.fades else None)
-    if "expires_at" in changes and [it.reason for it in record.changes[-1:]] == [EXPIRED]:
+    if "expires_at" in changes and record.changes and record.changes[-1].reason == EXPIRED:
         transaction.set_status(record.item, "active", "its expiry was changed")
 
 
@@ -65,7 +65,7 @@ def _reword(transaction: Transaction, record: Record, new: NewMemory) -> None:
     parents, outdated = transaction.load_ids(record.parents), []
     if record.kind == "profile":
         dropped = dependents.telling_terms(record.text) - dependents.telling_terms(new.text)
-        outdated = [it for it in parents if dropped & dependents.telling_terms(it.text)]
+        outdated = [one for one in parents if dropped & dependents.telling_terms(one.text)]
     former = transaction.set_apart(record)
     supersedes = [former.id, *(parent.id for parent in outdated)]
     new = replace(new, supersedes=supersedes, disputes=(), withheld=(), profiled=False)

@@ -1,60 +1,52 @@
 """What hiding a thread does to memories. All of it can be turned back, since nothing is deleted."""
 
-from collections.abc import Iterable, Sequence
-from typing import Protocol
+from collections.abc import Sequence
 
 from longthread.features.memories import dependents
-from longthread.features.memories.record import MemoryStatus, Record
+from longthread.features.memories.graph import Graph
+from longthread.features.memories.record import Record
 from longthread.values.address import thread_mark
 
 
-class Records(dependents.Records, Protocol):
-    """A transaction, as far as this module needs one."""
-
-    def load(self, items: Iterable[str]) -> list[Record]: ...
-
-    def set_status(
-        self, item: str, status: MemoryStatus, reason: str, *, serves_own_thread: bool = False
-    ) -> None: ...
-
-
-def mark(records: Records, items: Sequence[str], thread: str, is_hidden: bool) -> None:
+def mark(graph: Graph, items: Sequence[str], thread: str, is_hidden: bool) -> None:
     """Give these memories and all descended from them the thread's mark, or take it off."""
-    own, level = thread_mark(thread), records.load(items)
-    while level := [record for record in level if (own in record.agents) != is_hidden]:
-        for record in level:
-            records.amend(record, agents=tuple(sorted({*record.agents} ^ {own})))
-        ids = {record.id for record in level}
-        children = records.load_ids(id for record in level for id in record.children)
-        level = [child for child in children if not ids.isdisjoint(child.parents)]
-    restore_copies(records, () if is_hidden else items)
+    own = thread_mark(thread)
+    for record in graph.walk(
+        (record for record in graph.load(items) if (own in record.agents) != is_hidden),
+        lambda record: record.children,
+        lambda parent, child: parent.id in child.parents and (own in child.agents) != is_hidden,
+    ):
+        graph.amend(record, agents=tuple(sorted({*record.agents} ^ {own})))
+    restore_copies(graph, () if is_hidden else items)
 
 
-def restore_copies(records: Records, items: Sequence[str]) -> None:
+def restore_copies(graph: Graph, items: Sequence[str]) -> None:
     """A clone's copy relies on what was drawn from the original, and that may now be hidden."""
-    for record in records.load(items):
-        if record.status == "superseded" and record.serves_own_thread and not record.children:
-            _restore(records, record, "its thread now stands by itself")
-        elif record.profiled and not record.children:
-            records.amend(record, profiled=False)
+    for record in graph.load(items):
+        if record.serves_own_thread and record.status == "superseded" and not record.children:
+            graph.restore(record, "its thread now stands by itself")
+        elif not record.children:
+            graph.amend(record, profiled=False)
 
 
-def follow(records: Records, changed: Sequence[Record]) -> None:
+def follow(graph: Graph, changed: Sequence[Record]) -> None:
     """These have other marks than before. A memory is replaced only by one that is seen with it."""
-    earlier = records.load_ids(id for record in changed for id in record.predecessors)
-    records.load_ids(id for record in earlier for id in record.children)
+    earlier = graph.load_ids(id for record in changed for id in record.predecessors)
+    graph.load_ids(id for record in (*earlier, *changed) for id in record.children)
     for record in earlier:
-        replacing = [child for child in records.load_ids(record.children) if child.replaces(record)]
-        seen = next((child for child in replacing if child.is_seen_with(record)), None)
-        if seen and record.status == "active":
-            is_merged = seen.thread is None and record.id not in seen.supersedes
-            reason = f"replaced by {seen.id}"
-            records.set_status(record.item, "superseded", reason, serves_own_thread=is_merged)
-        elif replacing and not seen and record.status == "superseded":
-            _restore(records, record, "what replaced it is in a hidden thread")
-    dependents.release_sources(records, (line for line in changed if line.is_view and line.marks))
+        replacing = graph.replacing(record)
+        seen = [child for child in replacing if child.is_seen_with(record)]
+        heir = next((child for child in seen if _still_replaces(graph, child, record)), None)
+        if heir and record.status == "active":
+            is_merged = heir.thread is None and record.id not in heir.supersedes
+            reason = f"replaced by {heir.id}"
+            graph.set_status(record.item, "superseded", reason, serves_own_thread=is_merged)
+        elif replacing:
+            graph.restore(record, "what replaced it is in a hidden thread")
+    dependents.release_sources(graph, (line for line in changed if line.is_view and line.marks))
 
 
-def _restore(records: Records, record: Record, reason: str) -> None:
-    records.amend(record, profiled=False)
-    records.set_status(record.item, "active", reason)
+def _still_replaces(graph: Graph, child: Record, record: Record) -> bool:
+    """A merge that was found wrong no longer speaks for the memories that it merely took in."""
+    is_wrong = any(child.id not in other.parents for other in graph.replacing(child))
+    return record.id in child.supersedes or not is_wrong

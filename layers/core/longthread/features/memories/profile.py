@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Sequence
 from itertools import groupby
 
-from longthread.features.memories.record import OUTSIDERS, Line, Record
+from longthread.features.memories.line import Line
+from longthread.features.memories.record import OUTSIDERS, Record
 from longthread.values import markup
 
 

@@ -11,9 +11,9 @@ from pydantic import Field
 from longthread.features.agents import privacy
 from longthread.features.memories import profile
 from longthread.features.memories.changeset import FIRST_RANK
+from longthread.features.memories.line import Line
 from longthread.features.memories.record import (
     MEMORY_KINDS,
-    Line,
     MemoryKind,
     MemoryStatus,
     Priority,
@@ -191,17 +191,14 @@ class MemoryReader:
         transaction = Transaction(self._redis, place)
         args: Named = {"item": record.item, "most": _LINEAGE_MOST}
         # All at once, so that no generation needs a request of its own.
-        transaction.load(self._redis.run(_ANCESTORS, keys.of(place), args)["items"])
-        level = parents = transaction.load_ids(record.predecessors)
-        ancestors: dict[str, Record] = {}
-        while level and len(ancestors) + len(level) <= _LINEAGE_MOST:
-            ancestors |= {it.id: it for it in level}
-            level = transaction.load_ids(
-                id for it in level for id in it.predecessors if id not in ancestors
-            )
-        relatives = (parents, transaction.load_ids(record.children), [*ancestors.values()])
-        parents, children, older = (privacy.visible(place, it) for it in relatives)
-        return Family(record, parents, children, older, not level)
+        read = transaction.load(self._redis.run(_ANCESTORS, keys.of(place), args)["items"])
+        ids = {ancestor.id for ancestor in read}
+        _, *ancestors = transaction.walk(
+            [record], lambda child: (id for id in child.predecessors if id in ids)
+        )
+        relatives = (*map(transaction.load_ids, (record.predecessors, record.children)), ancestors)
+        parents, children, older = (privacy.visible(place, some) for some in relatives)
+        return Family(record, parents, children, older, len(read) < _LINEAGE_MOST)
 
     def entities(self, place: Place, limit: int, offset: int) -> Page[Entity]:
         """The most named first."""
@@ -230,7 +227,7 @@ class MemoryReader:
         for names in batches(entities, _BATCH // most):
             tags = [listing.tag(place, "entity", name) for name in names]
             positions = listing.Range(place, tags, most).read_each(self._redis)
-            transaction.load(listing.item_at(it) for tag in tags for it in positions[tag])
+            transaction.load(listing.item_at(at) for tag in tags for at in positions[tag])
             for name, tag in zip(names, tags, strict=True):
                 yield name, transaction.load(map(listing.item_at, positions[tag]))
 
@@ -241,7 +238,7 @@ class MemoryReader:
         while positions := listing.Range(place, tags, _BATCH, before=before).read(self._redis):
             items = list(map(listing.item_at, positions))
             stored = self._redis.get_many([keys.card(item) for item in items])
-            records = privacy.visible(place, [Record.load(it) for it in stored if it])
+            records = privacy.visible(place, [Record.load(text) for text in stored if text])
             shown = {record.item: record.current for record in records}
             yield from zip(positions, map(shown.get, items), strict=True)
             if len(positions) < _BATCH:
@@ -250,7 +247,7 @@ class MemoryReader:
 
 
 def _entity(folded: str, count: int, records: list[Record]) -> Entity:
-    spellings = {name.casefold(): name for it in reversed(records) for name in it.entities}
+    spellings = {name.casefold(): name for one in reversed(records) for name in one.entities}
     together = Counter(name.casefold() for record in records for name in record.entities)
     return Entity(
         name=spellings.get(folded, folded),

@@ -3,14 +3,15 @@
 import json
 from collections.abc import Sequence
 from datetime import datetime
-from typing import Literal, NamedTuple, get_args
+from typing import Literal, get_args
 
+from longthread.features.memories.line import Line, metadata_tags, remarks_on
 from longthread.features.redaction import secrets
 from longthread.features.redaction.withholding import Passage, veiled
 from longthread.runtime import tokens
 from longthread.storage import listing
 from longthread.values import clock, jsontext, limits, markup
-from longthread.values.address import THREAD_MARK, Place, digest, message_item, split_item
+from longthread.values.address import THREAD_MARK, Place, message_item, split_item
 from longthread.values.jsontext import JsonObject
 from longthread.values.wire import LocalTime, Model, Time, omitted_when_empty
 
@@ -25,7 +26,6 @@ OUTSIDERS: tuple[Voucher, ...] = ("tool", "file")
 MEMORY_KINDS: tuple[MemoryKind, ...] = get_args(MemoryKind)
 PRIORITIES: tuple[Priority, ...] = get_args(Priority)
 
-NO_THREAD, THREAD_SCOPE_ONLY = "-", "~"
 # The item of an imported source whose message did not come.
 LOST_SOURCE = message_item("0", 0)
 # Opens the reason of a memory that was archived because it has passed.
@@ -34,9 +34,9 @@ EXPIRED = LAPSED + "it has expired"
 OBSERVED_AGAIN = "replaced by observing again"
 # The listing of the memories that were known before their date, such as plans.
 FORETOLD = ("dated", "ahead")
+_BY_THREAD = ("thread", "memory_thread")
 _SKILL_LINE_CHARACTERS = 200
 _WIDEST_CHARACTER_BYTES = 7
-_WHOSE = {"assistant": "the assistant's word", "tool": "from a tool result", "file": "from a file"}
 
 
 class Source(Model):
@@ -48,6 +48,10 @@ class Anchor(Source):
     """A source, with the item that finds it even after its id is used again."""
 
     item: str
+
+    @property
+    def seq(self) -> int:
+        return split_item(self.item)[1] or 0
 
 
 class StatusChange(Model):
@@ -144,6 +148,12 @@ class Record(Model):
         return (self.kind == "fact" or self.keeps_fact) and self.vouched_by in (None, "user")
 
     @property
+    def is_applications(self) -> bool:
+        """Whether the application stored it, or what it restates, on its own word."""
+        is_drawn = self.kind in ("observation", "reflection") and not self.keeps_fact
+        return self.vouched_by is None and not is_drawn
+
+    @property
     def given_text(self) -> str:
         return self.original or self.text
 
@@ -193,13 +203,13 @@ class Record(Model):
         if self.status == "superseded" or self.is_view:
             return ()
         # Nothing replaces what has lapsed, so it is its own messages' correction.
-        lapsed = (it.item for it in self.sources if self.has_lapsed)
+        lapsed = (source.item for source in self.sources if self.has_lapsed)
         return (*self.corrects, *lapsed)
 
     @property
     def remarks(self) -> str:
         """What a reader must know beside its text, or nothing."""
-        remarks = _remarks(self.vouched_by, _day(self.said_at), _day(self.occurred_at), self.text)
+        remarks = remarks_on(self.vouched_by, _day(self.said_at), _day(self.occurred_at), self.text)
         return ", ".join(filter(None, (remarks, "no longer holds" * self.has_lapsed)))
 
     @property
@@ -227,11 +237,7 @@ class Record(Model):
             listing.tag(place, "kind", self.kind),
             listing.tag(place, "status", self.status),
             listing.tag(place, "priority", self.priority),
-            *(
-                listing.tag(place, it, self.thread)
-                for it in ("thread", "memory_thread")
-                if self.thread
-            ),
+            *(listing.tag(place, by, self.thread) for by in _BY_THREAD if self.thread),
             *(listing.tag(place, "entity", entity.casefold()) for entity in self.entities),
             *(listing.tag(place, "metadata", pair) for pair in self.metadata.items()),
         ]
@@ -240,8 +246,7 @@ class Record(Model):
         return listing.Listed(self.item, self.occurred_at, tags)
 
     @property
-    def line(self) -> "Line":
-        seqs = [split_item(source.item)[1] or 0 for source in self.sources]
+    def line(self) -> Line:
         text = f"(unresolved) {self.text}" if self.metadata.get("conflict") is True else self.text
         if self.kind == "skill":
             text = markup.one_line(" ".join(text.split("\n")[:2]))[:_SKILL_LINE_CHARACTERS]
@@ -252,7 +257,7 @@ class Record(Model):
             item=self.item,
             kind="fact" if self.keeps_fact else self.kind,
             day=_day(self.occurred_at),
-            first_seq=min(seqs, default=0),
+            first_seq=min((source.seq for source in self.sources), default=0),
             text=text,
             tokens=tokens.count(text),
             said_on=_day(self.said_at),
@@ -270,76 +275,6 @@ class Record(Model):
         )
 
 
-class Line(NamedTuple):
-    """What a prompt needs of an active memory."""
-
-    item: str
-    kind: MemoryKind
-    # On which it happens.
-    day: str
-    first_seq: int
-    text: str
-    tokens: int
-    said_on: str
-    number: int
-    standing: bool
-    vouched_by: Voucher | None
-    # Whether a running thread hears of it at once, and not only at its next cut.
-    is_urgent: bool
-    agents: Sequence[str]
-    # Those below are stored only as far as the last that is set.
-    profiled: bool = False
-    section: str = ""
-    expires_ms: int = 0
-    # A digest of each field of its metadata.
-    tags: str = ""
-    speaker: str = ""
-    in_company: bool = False
-
-    @classmethod
-    def load(cls, member: str) -> "Line":
-        return cls(*json.loads(member.partition(" ")[2]))
-
-    def dump(self, owner: str) -> str:
-        """`owner` is a thread's generation, `NO_THREAD` or `THREAD_SCOPE_ONLY`."""
-        fields = list(self)
-        while len(fields) > self._fields.index("profiled") and not fields[-1]:
-            fields.pop()
-        return f"{owner} {jsontext.dump(fields)}"
-
-    @property
-    def has_expired(self) -> bool:
-        return 0 < self.expires_ms <= clock.now_ms()
-
-    @property
-    def is_left_to_profile(self) -> bool:
-        """Whether a prompt that shows the profile leaves it out. What you stored is never."""
-        is_given = self.kind == "fact" and self.vouched_by in (None, "user")
-        return self.profiled and not is_given
-
-    def has_metadata(self, wanted: JsonObject) -> bool:
-        return set(metadata_tags(wanted).split()).issubset(self.tags.split())
-
-    def binds(self, name: str | None) -> bool:
-        """Of a standing instruction: whether it holds for a turn that has this `name`."""
-        if not self.speaker:
-            return True
-        return self.speaker == speaker_digest(name) if name else not self.in_company
-
-    @property
-    def remarks(self) -> str:
-        return _remarks(self.vouched_by, self.said_on, self.day, self.text)
-
-
-def speaker_digest(name: str) -> str:
-    return digest(name.casefold(), length=8)
-
-
-def metadata_tags(metadata: JsonObject) -> str:
-    fields = metadata.items()
-    return " ".join(digest(name, jsontext.canonical(value), length=10) for name, value in fields)
-
-
 def wording(given: str, withheld: Sequence[Passage] = ()) -> dict[str, object]:
     """The fields of a record that hold its text."""
     text = secrets.masked(veiled(given, withheld))
@@ -348,9 +283,3 @@ def wording(given: str, withheld: Sequence[Passage] = ()) -> dict[str, object]:
 
 def _day(moment: datetime) -> str:
     return moment.date().isoformat()
-
-
-def _remarks(vouched_by: Voucher | None, said_on: str, happens_on: str, text: str) -> str:
-    is_worth_dating = happens_on != said_on and happens_on not in text
-    when = f"{'for' if happens_on > said_on else 'on'} {happens_on}" * is_worth_dating
-    return ", ".join(filter(None, (_WHOSE.get(vouched_by or ""), when)))

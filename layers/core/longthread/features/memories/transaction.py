@@ -1,22 +1,21 @@
 """Changes to a resource's memories, planned here and applied by a script as one step."""
 
-from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from datetime import datetime
 
 from longthread.features.agents import privacy
-from longthread.features.memories import dependents, hiding
+from longthread.features.memories import authority, dependents, hiding
 from longthread.features.memories.changeset import Changeset
 from longthread.features.memories.corrections import update_corrections
+from longthread.features.memories.graph import Graph
 from longthread.features.memories.record import (
     LOST_SOURCE,
     OBSERVED_AGAIN,
     Anchor,
     MemoryKind,
-    MemoryStatus,
     Priority,
     Record,
-    StatusChange,
     Voucher,
     wording,
 )
@@ -26,7 +25,7 @@ from longthread.storage.commit import current_writer
 from longthread.storage.redis import Redis
 from longthread.storage.scripts import Named, Script, Writes
 from longthread.values import clock
-from longthread.values.address import Place, agent_digest, digest, memory_item, split_item
+from longthread.values.address import Place, agent_digest, digest, memory_item
 from longthread.values.jsontext import JsonObject
 
 _RESERVE = Script(__file__, "reserve.lua")
@@ -92,11 +91,12 @@ class Plan:
     writes: Writes
 
 
-class Transaction:
-    """A plan holds only while nobody else has changed a memory of the resource.
+class Transaction(Graph):
+    """Changes to memories, and the plan that stores them.
 
-    The exception is one that only adds memories under numbers that it was given beforehand. Those
-    do not depend on each other, so any number can be committed side by side.
+    A plan holds only while nobody else has changed a memory of the resource. The exception is a
+    plan that only adds memories, under numbers that it was given beforehand. Those do not depend
+    on each other, so any number can be committed side by side.
     """
 
     def __init__(
@@ -113,9 +113,7 @@ class Transaction:
         A transaction that `is_slow` to plan, or whose writer keeps losing, reserves the resource's
         next change. `numbered` is what `take_numbers` in memory_transaction.lua has answered.
         """
-        self._redis = redis
         self._reflect_tokens = reflect_tokens
-        self._place = place
         self._writer, named = current_writer(), keys.of(place)
         if numbered:
             stored = numbered
@@ -125,41 +123,14 @@ class Transaction:
             stored = redis.run(_RESERVE, named, {**token, "lasts_ms": _RESERVED_MS})["version"]
         else:
             stored = redis.read("HMGET", named["resource"], *_VERSION_FIELDS)
-        self.generation: str = stored[0] or ""
+        super().__init__(redis, place, stored[0] or "")
         self._hidings, self._version, *counters = (int(field or 0) for field in stored[1:])
         self._made, self._is_numbered = max(counters), bool(numbered)
         # By name, the mark of each hidden thread that has been looked up, and none for the others.
         self._marks: dict[str, list[str]] = {}
         self._forgotten: list[Anchor] = []
-        # The items of those whose status it has changed, and of those that it has made.
-        self._moved: list[str] = []
+        # The items of those that it has made.
         self._new: list[str] = []
-        self._before: dict[str, Record | None] = {}
-        self._after: dict[str, Record | None] = {}
-
-    def load(self, items: Iterable[str]) -> list[Record]:
-        """The records that exist, as the plan so far leaves them."""
-        # Vector and the trash may still name an erased resource's.
-        wanted = [it for it in dict.fromkeys(items) if split_item(it)[0] == self.generation]
-        unread = [item for item in wanted if item not in self._after]
-        stored = self._redis.get_many([keys.card(item) for item in unread])
-        for item, text in zip(unread, stored, strict=True):
-            self._before[item] = self._after[item] = Record.load(text) if text else None
-        return [record for item in wanted if (record := self._after[item])]
-
-    def load_ids(self, ids: Iterable[str]) -> list[Record]:
-        return self.load(memory_item(self.generation, memory_id) for memory_id in ids)
-
-    def citing_the_same(self, record: Record) -> list[Record]:
-        """The memories that were drawn straight from any of this one's messages."""
-        items: list[str] = []
-        for thread in dict.fromkeys(source.thread for source in record.sources):
-            seqs = [split_item(it.item)[1] or 0 for it in record.sources if it.thread == thread]
-            cites = keys.of(self._place.in_thread(thread))["cites"]
-            span = (min(seqs), max(seqs), "LIMIT", 0, _MOST_CORRECTED)
-            members = map(str.split, self._redis.read("ZRANGEBYSCORE", cites, *span))
-            items += (item for seq, item in members if int(seq) in seqs)
-        return [other for other in self.load(items) if set(other.sources) & set(record.sources)]
 
     def marks_of(self, threads: Iterable[str | None]) -> list[str]:
         """Of those that are hidden. Asking for many at once saves a request for each."""
@@ -177,9 +148,7 @@ class Transaction:
         agents = {*new.agents, *(agent for parent in parents for agent in parent.agents)}
         agents.update([agent_digest(new.agent)] if new.agent else ())
         agents.update(self.marks_of([new.thread, *(source.thread for source in new.sources)]))
-        restated = [
-            it for it in parents if new.kind == "reflection" and it.id not in new.supersedes
-        ]
+        merged = parents if new.kind == "reflection" else ()
         record = Record.model_validate(
             {
                 **vars(new),
@@ -191,10 +160,10 @@ class Transaction:
                 "created_at": now,
                 "occurred_at": occurred_at,
                 "said_at": new.said_at or min(occurred_at, now),
-                "supersedes": [it.id for it in outdated],
-                "corrects": _corrected_by(parents if new.kind == "reflection" else (), outdated),
+                "supersedes": [old.id for old in outdated],
+                "corrects": _corrected_by(merged, outdated),
                 "parents": [parent.id for parent in parents],
-                "keeps_fact": any(parent.is_given for parent in restated),
+                "keeps_fact": any(one.is_given for one in merged if one.id not in new.supersedes),
                 "fade_ms": new.fade_ms if new.fades else None,
             }
         )
@@ -211,77 +180,64 @@ class Transaction:
         item = memory_item(self.generation, id)
         renamed = {record.id: id, record.item: item}
         for other in self.load_ids((*record.predecessors, *record.children)):
-            links = ("parents", "supersedes", "children", "corrects")
-            self.amend(
-                other,
-                **{it: tuple(renamed.get(to, to) for to in getattr(other, it)) for it in links},
-            )
+            for links in ("parents", "supersedes", "children", "corrects"):
+                moved = tuple(renamed.get(to, to) for to in getattr(other, links))
+                self.amend(*self.load([other.item]), **{links: moved})
         self._before[item], self._after[record.item] = None, None
         self._after[item] = former = record.model_copy(update={"id": id, "item": item})
         return former
 
-    def amend(self, record: Record, **changes: object) -> None:
-        self._after[record.item] = record.model_copy(update=changes)
-
-    def set_status(
-        self, item: str, status: MemoryStatus, reason: str, *, serves_own_thread: bool = False
-    ) -> None:
-        for record in self.load([item]):
-            if record.status != status:
-                self._moved.append(item)
-                change = StatusChange(status=status, at=clock.now(), reason=reason)
-                self.amend(
-                    record, changes=(*record.changes, change), serves_own_thread=serves_own_thread
-                )
-
     def correct(self, new: NewMemory, parents: Sequence[Record] = ()) -> Record:
         """Add a memory, and retire those that it supersedes with all that carries them on."""
-        wrong = {it.id: it for it in self.load_ids(new.supersedes)}
-        level = [it for it in wrong.values() if it.status == "superseded"]
-        while level:
-            level = [
-                child
-                for parent in level
-                for child in self.load_ids(parent.children)
-                if child.replaces(parent) and child.id not in wrong
-            ]
-            wrong |= {it.id: it for it in level}
-        current = [id for id, it in wrong.items() if it.status != "superseded"]
-        record = self.add(replace(new, supersedes=[*new.supersedes, *current]), parents)
-        for old in self.load_ids(wrong):
+
+        def carries_on(old: Record, child: Record) -> bool:
+            # One reply may split a memory among several reflections.
+            is_sibling = child.item in self._new and bool(child.parents)
+            # An active memory's merge is in a hidden thread, and would come back with the error.
+            is_reached = old.status == "superseded" or authority.may_retire(new, child)
+            # A merge that was retired for another memory's error leads to that one's correction.
+            others = {*child.parents} - {old.id, *child.supersedes}
+            is_anothers = any(
+                others & {*heir.supersedes} and old.id not in heir.supersedes
+                for heir in self.replacing(child)
+            )
+            return child.replaces(old) and is_reached and not (is_sibling or is_anothers)
+
+        found = self.walk(self.load_ids(new.supersedes), lambda old: old.children, carries_on)
+        wrong = {old.id: old for old in found}
+        record = self.add(replace(new, supersedes=[*wrong]), parents)
+        reason = f"replaced by {record.id}"
+        for old in found:
             # A thread's own prompts may go on showing what a merge replaced, but not what is wrong.
-            self.amend(old, serves_own_thread=False)
-            self.set_status(old.item, "superseded", f"replaced by {record.id}")
+            self.set_status(old.item, "superseded", reason, serves_own_thread=False)
         # A merge that took in a wrong memory took in others too, which are as true as they were.
-        merges = (it for it in wrong.values() if it.id not in new.supersedes)
-        others = (id for it in merges for id in it.parents if id not in (*wrong, *it.supersedes))
+        merges = (old for old in found if old.id not in new.supersedes)
+        others = (id for old in merges for id in old.parents if id not in (*wrong, *old.supersedes))
         for other in self.load_ids(others):
-            self._restore(other, "what replaced it was corrected", despite=wrong)
+            self.restore(other, "what replaced it was corrected", despite=wrong)
         return record
 
     def delete(self, items: Iterable[str]) -> None:
         """Delete these and all descended from them. A parent left unreplaced is active again."""
-        deleted: dict[str, Record] = {}
-        level = self.load(items)
-        while level:
-            deleted |= {record.id: record for record in level}
-            self._after |= dict.fromkeys(record.item for record in level)
-            children = self.load_ids(child for record in level for child in record.children)
-            level = [it for it in children if not deleted.keys().isdisjoint(it.parents)]
-        for it in self.load_ids(id for record in deleted.values() for id in record.children):
+        found = self.walk(
+            self.load(items), lambda one: one.children, lambda one, child: one.id in child.parents
+        )
+        deleted = {record.id: record for record in found}
+        self._after |= dict.fromkeys(record.item for record in found)
+        for heir in self.load_ids(id for record in found for id in record.children):
             # It takes over what a deleted one had corrected, which is no truer than it was.
-            outdated = tuple(dict.fromkeys(_outdated_by(it, deleted)))
-            self.amend(it, supersedes=outdated)
+            outdated = tuple(dict.fromkeys(_outdated_by(heir, deleted)))
+            self.amend(*self.load([heir.item]), supersedes=outdated)
             for old in self.load_ids(outdated):
-                self.amend(old, children=tuple(dict.fromkeys((*old.children, it.id))))
-        earlier = [id for record in deleted.values() for id in record.predecessors]
-        for it in self.load_ids(earlier):
-            self.amend(it, children=tuple(id for id in it.children if id not in deleted))
-        for it in self.load_ids(earlier):
-            self._restore(it, "what replaced it was deleted")
+                self.amend(old, children=tuple(dict.fromkeys((*old.children, heir.id))))
+        earlier = [id for record in found for id in record.predecessors]
+        for old in self.load_ids(earlier):
+            self.amend(old, children=tuple(id for id in old.children if id not in deleted))
+        for old in self.load_ids(earlier):
+            self.restore(old, "what replaced it was deleted")
         # A line that was itself named is not to be written anew from the same memories.
-        lines = (it for it in deleted.values() if (it.kind, it.status) == ("profile", "active"))
-        dependents.release_sources(self, (it for it in lines if deleted.keys() & it.parents))
+        lines = (one for one in found if (one.kind, one.status) == ("profile", "active"))
+        dependents.release_sources(self, (line for line in lines if deleted.keys() & line.parents))
 
     @property
     def forgotten_item(self) -> str:
@@ -291,18 +247,8 @@ class Transaction:
 
     def keep_forgotten(self, records: Iterable[Record]) -> None:
         """Mark the observations' messages, so that observing again does not bring them back."""
-        self._forgotten += (
-            it for one in records if one.kind == "observation" for it in one.sources
-        )
-
-    def _restore(self, record: Record, reason: str, despite: Container[str] = ()) -> None:
-        children = self.load_ids(id for id in record.children if id not in despite)
-        is_replaced = any(
-            child.replaces(record) and child.is_seen_with(record) for child in children
-        )
-        if record.status == "superseded" and not is_replaced:
-            self.amend(record, profiled=False)
-            self.set_status(record.item, "active", reason)
+        observations = (record for record in records if record.kind == "observation")
+        self._forgotten += (source for record in observations for source in record.sources)
 
     def _added_only(self) -> Named:
         """What lets the plan pass other changes: see `memories_moved`."""
@@ -320,25 +266,20 @@ class Transaction:
         """Whoever planned a change, what rested on a memory goes once that no longer holds."""
         reworded = [new for old, new in self.changes if old and new and old.text != new.text]
         new = self.load(self._new)
-        views = [it for it in dependents.lines_on(self, reworded) if it.is_view and it not in new]
+        resting = dependents.lines_on(self, reworded)
+        views = [line for line in resting if line.is_view and line not in new]
         dependents.release_sources(self, views)
         self.delete(view.item for view in views)
         outdated = {id for record in new for id in record.supersedes}
         wrong = [
             record
-            for record in self.load(self._moved)
-            if record.status != "active"
+            for old, record in self.changes
+            if record and record.status not in ("active", old and old.status)
+            # The former words of an edited memory are a record that is new, and retired already.
             if record.id in outdated
-            or record.has_lapsed
-            or record.changes[-1].reason == OBSERVED_AGAIN
+            or (old and (record.has_lapsed or record.changes[-1].reason == OBSERVED_AGAIN))
         ]
         dependents.withdraw(self, wrong, spared=new)
-
-    @property
-    def changes(self) -> list[tuple[Record | None, Record | None]]:
-        """Each record that the plan changes, before and after."""
-        pairs = ((self._before[item], after) for item, after in self._after.items())
-        return [(old, new) for old, new in pairs if old != new]
 
     @property
     def only_adds(self) -> bool:
@@ -354,7 +295,7 @@ class Transaction:
         writes = changeset.writes
         update_corrections(self._redis, self._place, changeset.changes, writes)
         for source in self._forgotten:
-            if seq := split_item(source.item)[1]:
+            if seq := source.seq:
                 cites = keys.of(self._place.in_thread(source.thread))["cites"]
                 writes.add("ZADD", cites, seq, f"{seq} {self.forgotten_item}")
         args: Named = {
@@ -379,7 +320,7 @@ def _outdated_by(record: Record, deleted: Mapping[str, Record]) -> Iterator[str]
 
 
 def _corrected_by(restated: Sequence[Record], outdated: Sequence[Record]) -> list[str]:
-    inherited = (item for it in (*restated, *outdated) for item in it.corrects)
-    messages = (source.item for it in outdated for source in it.sources)
-    items = dict.fromkeys((*inherited, *messages, *(it.item for it in outdated)))
+    inherited = (item for record in (*restated, *outdated) for item in record.corrects)
+    messages = (source.item for record in outdated for source in record.sources)
+    items = dict.fromkeys((*inherited, *messages, *(record.item for record in outdated)))
     return [item for item in items if item != LOST_SOURCE][-_MOST_CORRECTED:]

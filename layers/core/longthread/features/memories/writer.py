@@ -245,7 +245,7 @@ def _put(transaction: Transaction, given: GivenMemory, new: NewMemory) -> None:
     disputed = [
         record.id
         for record in named
-        if not all(may_retire(new, it) for it in (record, *dependents.heirs(transaction, [record])))
+        if not all(may_retire(new, it) for it in (record, *transaction.heirs([record])))
     ]
     # Rewording a correction must not bring back what it corrected.
     inherited = (id for record in old for id in record.supersedes)

@@ -15,7 +15,7 @@ from longthread.storage import keys
 from longthread.storage.creation import place_args
 from longthread.storage.redis import Redis
 from longthread.storage.scripts import Script
-from longthread.values.address import Operation, Place, split_item
+from longthread.values.address import Operation, Place
 from longthread.values.errors import Fault, Problem
 
 _REQUEST = Script(__file__, "again.lua")
@@ -84,7 +84,6 @@ class Earlier:
         level = transaction.load(it.item for it in self._uncorrected)
         while level:
             for record in level:
-                transaction.amend(record, serves_own_thread=False)
                 transaction.set_status(record.item, "archived", OBSERVED_AGAIN)
             level = [
                 child
@@ -103,4 +102,4 @@ NOTHING_EARLIER = Earlier([], [], frozenset())
 
 
 def _seqs(record: Record) -> set[int]:
-    return {split_item(source.item)[1] or 0 for source in record.sources}
+    return {source.seq for source in record.sources}

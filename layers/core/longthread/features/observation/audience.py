@@ -10,30 +10,23 @@ from longthread.values.address import Place
 
 
 @dataclass(frozen=True)
-class _OfAgent:
-    agents: Sequence[str]
-
-
-@dataclass(frozen=True)
 class Audience:
     """All agents, or one that is private. What is merged must not pass from one to another."""
 
     redis: Redis
     # With every private agent hidden.
     place: Place
-    example: privacy.Owned
+    # The owners of any one of its memories.
+    agents: Sequence[str]
 
     @classmethod
-    def of(cls, redis: Redis, place: Place, example: privacy.Owned) -> "Audience":
-        return cls(redis, privacy.seen_by(redis, place, None), example)
-
-    @classmethod
-    def of_agent(cls, redis: Redis, place: Place, digest: str) -> "Audience":
-        return cls.of(redis, place, _OfAgent([digest]))
+    def of(cls, redis: Redis, place: Place, *agents: str) -> "Audience":
+        """`agents` are digests."""
+        return cls(redis, privacy.seen_by(redis, place, None), agents)
 
     @property
     def private_agents(self) -> frozenset[str]:
-        return self.place.hidden.agents.intersection(self.example.agents)
+        return self.place.hidden.agents.intersection(self.agents)
 
     def admit(self, records: Sequence[Record], *, with_views: bool = False) -> list[Record]:
         """Those that are active, in no hidden thread, and for this audience.
@@ -43,4 +36,4 @@ class Audience:
         wanted = (record for record in records if with_views or not record.is_view)
         wanted = (record for record in wanted if not record.marks)
         active = [record for record in wanted if record.current.status == "active"]
-        return privacy.with_same_audience(self.place, self.example, active)
+        return privacy.with_same_audience(self.place, self, active)

@@ -7,11 +7,6 @@ from longthread.features.observation import prompting
 from longthread.formats.parts import Kind
 
 MOST_MESSAGES = 400
-_LEAST_TOKENS = 6_000
-
-
-def room_for(observe_tokens: int, model_room: int) -> int:
-    return min(max(observe_tokens * 3 // 2, _LEAST_TOKENS), model_room * 3 // 5)
 
 
 def boundaries(entries: Sequence[Entry]) -> list[int]:

@@ -5,17 +5,19 @@ the resource is idle, and then in one call. The same job goes on to revise the p
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
+from datetime import timedelta
 
 from longthread.features.memories.dependents import telling_terms
-from longthread.features.memories.record import PRIORITIES, Line, Record
+from longthread.features.memories.line import Line
+from longthread.features.memories.record import PRIORITIES, Record
 from longthread.features.memories.transaction import Transaction
-from longthread.features.observation import prompting, reflection
+from longthread.features.observation import profiler, prompting, reflection
 from longthread.features.observation.audience import Audience
-from longthread.features.observation.model_work import ModelWork, State, failure_of
-from longthread.features.observation.profiler import PROFILING, Profiler
+from longthread.features.observation.model_work import ModelWork, State, another_try, failure_of
 from longthread.features.observation.queued import Queued
 from longthread.features.observation.related import RelatedMemories, fitting
-from longthread.features.observation.replies import Answer, read_answer
+from longthread.features.observation.replies import Answer
 from longthread.features.schedule.job import Carryover, Claim, Outcome
 from longthread.providers.models import BadReply, InputCut
 from longthread.runtime import tokens
@@ -32,8 +34,9 @@ _LEAST_OLDER_TOKENS, _OLDER_TOKENS = 600, 3_000
 # So few memories cost little more than the instructions do.
 _FEW_MEMORIES = 12
 # About what a reflection and the profile's revision take, apart from the new memories.
-_FIXED_TOKENS = 2_500
-_TRIES = 2
+_FIXED_TOKENS = 2_000
+# Short sittings never pay for a reflection, and what the observer missed must not stand for ever.
+_LONGEST_WAIT = timedelta(days=30)
 
 
 class Consolidator:
@@ -48,8 +51,8 @@ class Consolidator:
         if not (state := self._model_work.state(claim.job, memories=_NEW_WHEN_IDLE)):
             return Outcome()
         carryover = claim.carryover
-        if carryover.done == PROFILING.done and not state.must_reflect:
-            return Profiler(self._model_work).work(state, carryover)
+        if carryover.done == profiler.PROFILING.done and not state.must_reflect:
+            return profiler.revise(self._model_work, state, carryover)
         queued = self._queued(state)
         state = queued.state
         if not state.must_reflect and self._waits(state):
@@ -63,15 +66,12 @@ class Consolidator:
             is_worth_a_call = len(shown) > 1 or any(map(_is_passed_plan, shown))
             answer = self._ask(queued, shown) if is_worth_a_call else Answer()
         except BadReply as error:
-            tries = carryover.bad_replies + 1
-            if (state.must_reflect or isinstance(error, InputCut)) and tries < _TRIES:
-                again = Carryover(bad_replies=tries, carried=carryover.carried)
+            may_retry = state.must_reflect or isinstance(error, InputCut)
+            if may_retry and (again := another_try(carryover)):
                 return Outcome(again, failure_of(error))
             # When idle, the memories stay queued for the next idle period.
             given_up: Named = done if state.must_reflect else {"considered": []}
-            return Outcome(
-                self._commit(queued, [], Answer(), given_up).carryover, failure_of(error)
-            )
+            return replace(self._commit(queued, [], Answer(), given_up), failure=failure_of(error))
         # A private agent's batch has not looked at the plans that all agents see.
         checked = {} if queued.audience.private_agents else {"plans_checked": plans_checked}
         return self._commit(queued, shown, answer, {**done, **checked})
@@ -81,19 +81,19 @@ class Consolidator:
         if not items and "reflect_on_all" in state.fields:
             items = [line.item for line in state.resource_lines if line.kind != "profile"]
         items = items[: _NEW_AT_ONCE if state.must_reflect else _NEW_WHEN_IDLE]
-        # The observer has compared its own findings with what was known, so a second look at them
-        # can wait until the conversations have paid for it, or until enough is new.
-        is_thorough = (
-            state.must_reflect
-            or len(state.resource_lines) <= _FEW_MEMORIES
-            or state.number("credit") >= _FIXED_TOKENS + 3 * state.number("fresh_tokens")
-        )
+
+        def choose(waiting: list[Record]) -> list[Record]:
+            is_overdue = any(clock.now() - one.created_at > _LONGEST_WAIT for one in waiting)
+            if is_overdue or _is_thorough(state):
+                return waiting
+            return [record for record in waiting if record.kind == "fact" or record.supersedes]
+
         return Queued.read(
             self._model_work,
             state,
             items,
             lambda state: min(_NEW_TOKENS, self._model_work.room(state) * 2 // 5),
-            lambda record: is_thorough or record.kind == "fact" or bool(record.supersedes),
+            choose,
         )
 
     def _waits(self, state: State) -> bool:
@@ -124,13 +124,13 @@ class Consolidator:
         room = min(_SKILL_TOKENS, self._model_work.room(state) // 8)
         additions = state.settings.observation.instructions
         prompt = prompting.consolidate(shown, _nearest(skills, shown, room), additions)
-        return read_answer(self._model_work.ask(state, prompt), prompt, len(shown))
+        return self._model_work.answer(state, prompt, len(shown))
 
     def _commit(self, queued: Queued, shown: list[Record], answer: Answer, args: Named) -> Outcome:
         state, made = queued.state, list[Record]()
 
         def plan(transaction: Transaction) -> bool:
-            if not reflection.are_unchanged(transaction, shown):
+            if not reflection.are_active(transaction, shown):
                 return False
             # A new skill may repeat one that the model was shown, and that is now forgotten.
             skills = [Line.load(member).item for member in state.fields["skills"]]
@@ -142,13 +142,36 @@ class Consolidator:
                 reflection.add_skill(transaction, skill, shown, _skills(queued, transaction))
             return True
 
-        seen: Named = {"made_before": state.number("memories_made"), "idle_ms": state.idle_ms}
-        if "profiles" in self._model_work.commit(_COMMIT, state, {**seen, **args}, plan):
-            return Outcome(PROFILING)
+        args = {**args, "may_stay_unprofiled": _count_that_can_wait(state)}
+        if "profiles" in self._model_work.commit(_COMMIT, state, args, plan, memories=shown):
+            return Outcome(profiler.PROFILING)
         if not state.must_reflect or len(queued.considered) >= len(state.fields["fresh"]):
             return Outcome()
         # The index does not have the outcome yet, and the next batch may contradict it.
         return Outcome(Carryover(carried=tuple(record.item for record in (*made, *queued.new))))
+
+
+def _is_thorough(state: State) -> bool:
+    """Whether all that is new is worked on now. If not, only what is pressing is.
+
+    The observer has compared its findings with what was known, so a second look at them can wait
+    until the conversations have paid for it, or until enough is new.
+    """
+    is_paid_for = state.number("credit") >= _FIXED_TOKENS + 3 * state.number("fresh_tokens")
+    # What the observer's very first call found has nothing to be compared with.
+    are_few = len(state.resource_lines) <= _FEW_MEMORIES and state.number("memories_version") > 1
+    return state.must_reflect or is_paid_for or are_few
+
+
+def _count_that_can_wait(state: State) -> int:
+    """The assistant's notes on its work do not call for a revision of the profile by themselves.
+
+    Until the next revision takes them in, they follow the profile in `system`.
+    """
+    if _is_thorough(state) or not any(line.kind == "profile" for line in state.resource_lines):
+        return 0
+    notes = (one for one in state.resource_lines if one.vouched_by == "assistant")
+    return len({note.item for note in notes if not note.is_urgent} & {*state.fields["unprofiled"]})
 
 
 def _skills(queued: Queued, transaction: Transaction) -> list[Record]:

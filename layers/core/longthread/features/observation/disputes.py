@@ -11,15 +11,15 @@ from datetime import timedelta
 
 from longthread.features.history.entry import Entry
 from longthread.features.history.reader import HistoryReader
-from longthread.features.memories import authority, dependents
-from longthread.features.memories.record import PRIORITIES, Anchor, Line, Record
+from longthread.features.memories import authority
+from longthread.features.memories.line import Line
+from longthread.features.memories.record import PRIORITIES, Anchor, Record
 from longthread.features.memories.transaction import NewMemory, Transaction
 from longthread.features.observation.audience import Audience
 from longthread.features.observation.model_work import ModelWork
 from longthread.features.observation.vouching import Vouching
 from longthread.features.schedule.job import Job
 from longthread.formats.parts import Kind
-from longthread.storage import keys
 from longthread.storage.scripts import Named, Script
 
 _COMMIT = Script(__file__, "vouch.lua")
@@ -38,16 +38,14 @@ def after_turn(model_work: ModelWork, reader: HistoryReader, job: Job) -> None:
     is_over = bool(last and last.role == "assistant" and not last.of_kind(Kind.CALL))
     entries = _last_two_turns(latest) if is_over else []
     vouching = Vouching(entries, state.fields["resource_id"], state.fields.get("voice"))
-    audience = Audience.of_agent(model_work.redis, state.place, state.fields["agent"])
+    audience = Audience.of(model_work.redis, state.place, state.fields["agent"])
 
-    def plan(transaction: Transaction) -> bool:
+    def plan(transaction: Transaction) -> None:
         facts = open_ones(transaction, state.own_lines, audience)
         settle(transaction, facts, vouching, state.about["id"])
-        return True
 
     args: Named = {"head": state.number("head"), "settled": state.number("disputed") * is_over}
-    read = {keys.message(state.place, entry.header.ref): entry.header.version for entry in entries}
-    model_work.commit(_COMMIT, state, args, plan, read)
+    model_work.commit(_COMMIT, state, args, plan, messages=entries)
 
 
 def open_ones(transaction: Transaction, lines: Sequence[Line], audience: Audience) -> list[Record]:
@@ -60,7 +58,7 @@ def settle(
     transaction: Transaction, facts: Sequence[Record], vouching: Vouching, thread: str
 ) -> None:
     for fact in transaction.load(fact.item for fact in facts):
-        disputed = dependents.heirs(transaction, transaction.load_ids(fact.disputes))
+        disputed = transaction.heirs(transaction.load_ids(fact.disputes))
         # The observer's own finding may have replaced it a moment ago.
         disputed = [old for old in disputed if old.created_at <= fact.created_at]
         if fact.status != "active" or not disputed:

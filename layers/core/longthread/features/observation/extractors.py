@@ -7,7 +7,7 @@ from longthread.features.history.entry import Entry
 from longthread.features.history.reader import HistoryReader
 from longthread.features.observation import batch_size, prompting
 from longthread.features.observation.extractions import Extraction, read_extractions
-from longthread.features.observation.model_work import ModelWork, State, failure_of
+from longthread.features.observation.model_work import ModelWork, State, another_try, failure_of
 from longthread.features.observation.replies import json_in
 from longthread.features.redaction import secrets
 from longthread.features.schedule.job import Carryover, Claim, Outcome
@@ -15,8 +15,6 @@ from longthread.features.working_memory.change import merge_undisturbed
 from longthread.features.working_memory.store import WorkingMemory
 from longthread.providers.models import BadReply, Prompt
 from longthread.runtime import schemas
-from longthread.storage import keys
-from longthread.storage.creation import place_args
 from longthread.storage.scripts import Named, Script
 from longthread.values import clock, jsontext, limits, markup
 from longthread.values.address import Operation
@@ -26,7 +24,6 @@ from longthread.values.jsontext import Json, JsonObject
 _COMMIT = Script(__file__, "extract.lua")
 _BUILT_IN = "working_memory"
 _TEXT_SCHEMA: JsonObject = {"type": "object", "properties": {"text": {"type": "string"}}}
-_TRIES = 2
 
 
 class Extractors:
@@ -53,9 +50,8 @@ class Extractors:
 
         # After an outage the next one goes first, in case the fault is this one's alone.
         name = waiting[carryover.outages % len(waiting)]
-        latest = read_extractions(self._model_work.redis, state.place).get(
-            name, Extraction(name=name)
-        )
+        stored = read_extractions(self._model_work.redis, state.place)
+        latest = stored.get(name, Extraction(name=name))
         failure = None
         try:
             if name == _BUILT_IN:
@@ -65,10 +61,8 @@ class Extractors:
             latest = Extraction(name=name, value=value, updated_at=clock.now())
         except BadReply as error:
             failure = failure_of(error)
-            if (tries := carryover.bad_replies + 1) < _TRIES:
-                return Outcome(
-                    Carryover(bad_replies=tries, done=carryover.done, until=until), failure
-                )
+            if again := another_try(carryover.model_copy(update={"until": until})):
+                return Outcome(again, failure)
             latest = latest.model_copy(update={"error": failure.detail})
         record = {"name": name, "record": jsontext.dump(latest.model_dump())}
         done = (*carryover.done, name) if self._commit(state, entries, record) else carryover.done
@@ -78,8 +72,7 @@ class Extractors:
         low = state.number("extracted") + 1
         high = until if until and until >= low else state.number("observed")
         read = self._reader.span(state.place, batch_size.MOST_MESSAGES, low=low, high=high)
-        observe_tokens = state.settings.observation.observe_tokens
-        room = batch_size.room_for(observe_tokens, self._model_work.room(state))
+        room = self._model_work.batch_room(state)
         count = batch_size.take(read.entries, room, None, may_wait=False)
         end = read.entries[count].seq - 1 if count < len(read.entries) else read.stopped_at or high
         return [entry for entry in read.entries[:count] if entry.is_memorable], end
@@ -93,9 +86,8 @@ class Extractors:
             "previous_value", "" if previous is None else markup.json_line(previous)
         )
         user = markup.lines(before, prompting.transcript(entries, self._model_work.room(state)))
-        value = json_in(
-            self._model_work.ask(state, Prompt(extractor.name, system, user, (schema,), False))
-        )
+        prompt = Prompt(extractor.name, system, user, (schema,), False)
+        value = json_in(self._model_work.ask(state, prompt))
         try:
             limits.require_within("The value", len(jsontext.dump(value)), limits.DOCUMENT_BYTES)
             schemas.require_valid(value, schema)
@@ -152,20 +144,8 @@ class Extractors:
         return {"revision": document.revision}
 
     def _commit(self, state: State, entries: list[Entry], args: Named) -> bool:
-        place = state.place
-        named = {
-            **keys.of(place),
-            "sources": [keys.message(place, it.header.ref) for it in entries],
-        }
-        guards: Named = {
-            "generation": state.generation,
-            "withdrawals": state.number("withdrawals"),
-            "extracted": state.number("extracted"),
-            "versions": [entry.header.version for entry in entries],
-        }
-        return "stale" not in self._model_work.redis.run(
-            _COMMIT, named, {**place_args(place), **guards, **args}
-        )
+        args = {**args, "extracted": state.number("extracted")}
+        return "stale" not in self._model_work.commit(_COMMIT, state, args, messages=entries)
 
 
 def _working_memory_prompt(
@@ -178,13 +158,8 @@ def _working_memory_prompt(
     user = markup.lines(markup.element("working_memory", text, form), transcript)
     # A change holds only some fields, so the document's own `required` does not apply to it.
     partial = {name: it for name, it in (schema or {}).items() if name != "required"}
-    return Prompt(
-        _BUILT_IN,
-        system,
-        user,
-        (_TEXT_SCHEMA if is_text else {"type": "object", **partial},),
-        False,
-    )
+    wanted = _TEXT_SCHEMA if is_text else {"type": "object", **partial}
+    return Prompt(_BUILT_IN, system, user, (wanted,), False)
 
 
 def _schema_line(schema: JsonObject) -> str:

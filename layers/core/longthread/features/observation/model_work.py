@@ -1,18 +1,20 @@
 """What the observer, the extractors and the reflectors all do: read state, ask, commit."""
 
 import json
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 from longthread.features.agents.settings import AgentSettings
 from longthread.features.agents.store import parse_settings
 from longthread.features.history.entry import Entry
-from longthread.features.memories.record import Line
+from longthread.features.memories.line import Line
+from longthread.features.memories.record import Record
 from longthread.features.memories.transaction import Transaction
 from longthread.features.observation import prompting
+from longthread.features.observation.replies import Answer, read_answer
 from longthread.features.redaction import secrets
-from longthread.features.schedule.job import Failure, Job
+from longthread.features.schedule.job import Carryover, Failure, Job
 from longthread.providers.models import BadReply, Completion, InputCut, LanguageModel, Prompt
 from longthread.runtime import telemetry, tokens
 from longthread.storage import keys
@@ -29,10 +31,11 @@ _STATE = Script(__file__, "state.lua")
 _SETTLE = Script(__file__, "settle.lua")
 _USAGE = Script(__file__, "usage.lua")
 # Work that can wait does, while a resource has spent more than this for each token of its
-# messages. These are counted with their framing, so it comes to about 3 for each token of text.
-_TOKENS_EARNED = 2.5
+# messages. These are counted with their framing, so it comes to under 3 for each token of text.
+_TOKENS_EARNED = 2.3
 # About what the longest of our own instructions takes.
 _INSTRUCTION_TOKENS = 550
+_LEAST_BATCH_TOKENS = 6_000
 
 
 @dataclass(frozen=True)
@@ -67,7 +70,7 @@ class State:
     @property
     def own_lines(self) -> list[Line]:
         """The thread's own active memories, the most important and newest first."""
-        return [Line.load(it) for it in self.fields["active"] if it.startswith(self.generation)]
+        return [Line.load(one) for one in self.fields["active"] if one.startswith(self.generation)]
 
     @cached_property
     def resource_lines(self) -> list[Line]:
@@ -124,6 +127,11 @@ class ModelWork:
         fixed = _INSTRUCTION_TOKENS + tokens.count(settings.instructions)
         return max(self._model().window(settings.model) - fixed, _INSTRUCTION_TOKENS // 2)
 
+    def batch_room(self, state: State) -> int:
+        """The most tokens of messages for one call."""
+        wanted = max(state.settings.observation.observe_tokens * 3 // 2, _LEAST_BATCH_TOKENS)
+        return min(wanted, self.room(state) * 3 // 5)
+
     def earned_by(self, observed: Iterable[Entry]) -> int:
         return int(_TOKENS_EARNED * sum(map(prompting.cost, observed)))
 
@@ -145,30 +153,47 @@ class ModelWork:
             raise InputCut(f"the model read only {completion.input_tokens} tokens of its input")
         return completion
 
+    def answer(self, state: State, prompt: Prompt, shown: int, known: int = 0) -> Answer:
+        """The reply, checked against how many numbered items and known memories it was shown."""
+        return read_answer(self.ask(state, prompt), prompt, shown, known)
+
     def commit(
         self,
         script: Script,
         state: State,
         args: Named,
-        plan: Callable[[Transaction], bool],
-        sources: dict[str, str] | None = None,
+        plan: Callable[[Transaction], object] = lambda _: None,
+        *,
+        messages: Sequence[Entry] = (),
+        memories: Sequence[Record] = (),
     ) -> Reply:
-        """Plan and commit, again if other memories changed meanwhile. Stale work is dropped.
+        """Plan and commit, again if other memories changed meanwhile.
 
-        `plan` answers whether what the model was shown still stands.
+        The model's reply may repeat any of the `messages` and `memories` that it was shown. So if
+        one has since been changed or forgotten, or `plan` answers False, the work is dropped.
         """
-        place, sources = state.place, sources or {}
-        operation = Operation.unkeyed()
+        place, operation = state.place, Operation.unkeyed()
+        sources = [keys.message(place, entry.header.ref) for entry in messages]
+        guards: Named = {
+            "generation": state.generation,
+            "withdrawals": state.number("withdrawals"),
+            "versions": [entry.header.version for entry in messages],
+            "made_before": state.number("memories_made"),
+            "idle_ms": state.idle_ms,
+        }
 
         def attempt() -> Reply | None:
             transaction = Transaction(self.redis, place, state.settings.observation.reflect_tokens)
-            if not plan(transaction):
+            current = transaction.load(record.item for record in memories)
+            is_changed = {(one.item, one.text) for one in memories} != {
+                (one.item, one.text) for one in current
+            }
+            if is_changed or plan(transaction) is False:
                 return {"stale": 1}
             planned = transaction.plan()
-            guards: Named = {"generation": state.generation, "versions": list(sources.values())}
             reply = self.redis.run(
                 script,
-                {**keys.of(place), "sources": list(sources)},
+                {**keys.of(place), "sources": sources},
                 {**place_args(place), **planned.args, **guards, **args},
                 operation=operation,
                 writes=planned.writes,
@@ -193,3 +218,12 @@ def _require_allowance(state: State) -> None:
 def failure_of(error: BadReply) -> Failure:
     telemetry.count("BadReplies")
     return Failure("bad_reply", f"The model's reply was not used: {error}.")
+
+
+def another_try(carryover: Carryover, size: int = 1, tries: int = 2) -> Carryover | None:
+    """After a bad reply: ask again, and then halve a batch of that size. None when all is tried."""
+    bad_replies = carryover.bad_replies + 1
+    if size > 1 and (bad_replies >= tries or carryover.span):
+        return carryover.model_copy(update={"span": size // 2, "bad_replies": 0, "outages": 0})
+    again = carryover.model_copy(update={"bad_replies": bad_replies, "outages": 0})
+    return again if bad_replies < tries else None

@@ -29,11 +29,14 @@ def add_observations(
             transaction.amend(rule, in_company=True)
     for draft in drafts:
         cited, word = [vouching.entries[at] for at in draft.sources], vouching.word(draft)
+        named = transaction.load(known[at].item for at in draft.replaces)
+        # It cannot retire the application's instruction, and must not stand against it either.
+        is_overruled = any(map(authority.is_applications_rule, named))
         memory = NewMemory(
             kind="observation",
             text=draft.text,
             priority=authority.priority_for(word.vouched_by, draft.priority or "medium"),
-            standing=draft.standing and vouching.may_stand(draft),
+            standing=draft.standing and not is_overruled and vouching.may_stand(draft),
             **vars(word),
             occurred_at=draft.date,
             said_at=cited[-1].header.created_at,
@@ -45,7 +48,6 @@ def add_observations(
             metadata=reflection.shared_metadata([entry.metadata for entry in cited]),
             fade_ms=state.settings.observation.fade_ms,
         )
-        named = transaction.load(known[at].item for at in draft.replaces)
         if draft.merged and vouching.adds_foreign_words(draft.merged, [draft, *named]):
             draft = replace(draft, merged=None)
         _correct(transaction, state, draft, transaction.add(memory), named)

@@ -12,17 +12,16 @@ from longthread.features.memories.transaction import Transaction
 from longthread.features.observation import batch_size, disputes, missed, prompting, tasks
 from longthread.features.observation.again import NOTHING_EARLIER, Earlier
 from longthread.features.observation.audience import Audience
-from longthread.features.observation.model_work import ModelWork, State, failure_of
+from longthread.features.observation.model_work import ModelWork, State, another_try, failure_of
 from longthread.features.observation.observations import add_observations
 from longthread.features.observation.reflection import in_order_said
 from longthread.features.observation.related import LINE_TOKENS, RelatedMemories
-from longthread.features.observation.replies import Answer, read_answer
+from longthread.features.observation.replies import Answer
 from longthread.features.observation.vouching import Vouching
 from longthread.features.schedule.job import Carryover, Claim, Failure, Outcome
 from longthread.features.threads.description import title_tags
 from longthread.providers.models import BadReply
 from longthread.runtime import tokens
-from longthread.storage import keys
 from longthread.storage.scripts import Named, Script
 from longthread.values import clock, jsontext
 from longthread.values.errors import TimedOut
@@ -32,7 +31,6 @@ _COMMIT = Script(__file__, "observe.lua")
 # memories and the related ones get a share of the batch's size, within these bounds.
 _LEAST_KNOWN_TOKENS, _MOST_KNOWN_TOKENS, _KNOWN_SHARE = 300, 1_000, 0.2
 _QUERIES, _QUERY_TOKENS = 20, 200
-_TRIES = 2
 
 # New messages; all from the start, on request; or those that were edited or set aside.
 _Pass = Literal["new", "again", "missed"]
@@ -116,7 +114,11 @@ class Observer:
                 failure = Failure(problem.fault.code, problem.detail)
                 return Outcome(Carryover(span=len(batch.entries) // 2), failure)
             except BadReply as error:
-                return self._after_bad_reply(batch, claim.carryover, error)
+                size = len(batch.entries) if batch.can_split else 1
+                if not (again := another_try(claim.carryover, size)):
+                    self._commit(batch, None, _NOTHING_KNOWN)
+                    again = Carryover(span=1) if batch.has_more else None
+                return Outcome(again, failure_of(error))
         self._commit(batch, answer, known)
         # Widen again by steps, in case the message that failed is still ahead.
         span = claim.carryover.span
@@ -133,7 +135,8 @@ class Observer:
         read = self._reader.span(state.place, batch_size.MOST_MESSAGES, low=start + 1, high=head)
         is_idle = clock.now_ms() - state.number("updated_at") >= state.idle_ms
         may_wait = not is_idle and of == "new" and read.stopped_at is None
-        count = batch_size.take(read.entries, self._room(state), span, may_wait=may_wait)
+        room = self._model_work.batch_room(state)
+        count = batch_size.take(read.entries, room, span, may_wait=may_wait)
         taken, rest = read.entries[:count], read.entries[count:]
         waits = bool(rest) and may_wait and not batch_size.boundaries(rest)
         end = rest[0].seq - 1 if rest else read.stopped_at or head
@@ -141,10 +144,6 @@ class Observer:
         if of == "again" and taken:
             earlier = Earlier.read(redis, state, start + 1, end)
         return _Batch(state, of, taken, start, end, end < head and not waits, waits, earlier)
-
-    def _room(self, state: State) -> int:
-        observe_tokens = state.settings.observation.observe_tokens
-        return batch_size.room_for(observe_tokens, self._model_work.room(state))
 
     def _known(self, batch: _Batch) -> _Known:
         """The thread's latest memories, and others of the resource that the batch may bear on."""
@@ -158,7 +157,7 @@ class Observer:
             if (left := left - line.tokens - LINE_TOKENS) < 0:
                 break
             latest.append(line.item)
-        audience = Audience.of_agent(redis, state.place, state.fields["agent"])
+        audience = Audience.of(redis, state.place, state.fields["agent"])
         transaction = Transaction(redis, state.place)
         disputing = disputes.open_ones(transaction, state.resource_lines, audience)
         disputed = transaction.load_ids(id for fact in disputing for id in fact.disputes)
@@ -183,8 +182,7 @@ class Observer:
         additions = state.settings.observation.instructions
         others = {label: other.text for label, other in known.other_tasks.items()}
         prompt = prompting.observe(transcript, known.own, known.related, task, others, additions)
-        completion = self._model_work.ask(state, prompt)
-        answer = read_answer(completion, prompt, len(shown), known=len(known.shown))
+        answer = self._model_work.answer(state, prompt, len(shown), len(known.shown))
         drafts = [
             draft
             for draft in answer.memories
@@ -195,34 +193,15 @@ class Observer:
         is_dictated = task and batch.vouching.is_from_outside(task)
         return replace(answer, memories=drafts, current_task=None if is_dictated else task)
 
-    def _after_bad_reply(self, batch: _Batch, carryover: Carryover, error: BadReply) -> Outcome:
-        """Try again, then halve the batch, and at last set aside what cannot be halved."""
-        failure, tries = failure_of(error), carryover.bad_replies + 1
-        if batch.can_split and (tries >= _TRIES or carryover.span):
-            return Outcome(Carryover(span=len(batch.entries) // 2), failure)
-        if tries < _TRIES:
-            return Outcome(Carryover(bad_replies=tries, span=carryover.span), failure)
-        self._commit(batch, None, _NOTHING_KNOWN)
-        return Outcome(Carryover(span=1) if batch.has_more else None, failure)
-
     def _commit(self, batch: _Batch, answer: Answer | None, known: _Known) -> None:
         """With no answer, the batch is set aside."""
         state, settings = batch.state, batch.state.settings.observation
 
-        def plan(transaction: Transaction) -> bool:
-            # The reply may repeat what the model was told was known, and is now forgotten.
-            current = transaction.load(record.item for record in known.shown)
-            if [record.text for record in current] != [record.text for record in known.shown]:
-                return False
-            # So may it repeat an old observation that was forgotten while the model worked.
-            old = batch.earlier.observations
-            if len(transaction.load(record.item for record in old)) < len(old):
-                return False
+        def plan(transaction: Transaction) -> None:
             if answer:
                 add_observations(transaction, state, answer.memories, batch.vouching, known.shown)
                 disputes.settle(transaction, known.disputing, batch.vouching, state.about["id"])
                 batch.earlier.retire(transaction)
-            return True
 
         said = answer or Answer()
         optional = {
@@ -238,18 +217,19 @@ class Observer:
             "observed": batch.start,
             "cursor": batch.end,
             "again_before": state.number("again_before"),
-            "withdrawals": state.number("withdrawals"),
             "has_more": batch.has_more,
             "waits_at": state.number("head") if batch.waits else "",
             "message_tokens": sum(entry.header.tokens for entry in batch.shown),
             "earned": self._model_work.earned_by(batch.shown),
             "memory_tokens": sum(tokens.count(draft.text) for draft in said.memories),
             "reflect_tokens": settings.reflect_tokens,
-            "idle_ms": state.idle_ms,
             "extracts": bool(settings.extractors or state.settings.working_memory.extract),
         }
-        read = {keys.message(state.place, it.header.ref): it.header.version for it in batch.entries}
-        if "stale" not in self._model_work.commit(_COMMIT, state, args, plan, read):
+        # A new observation may also repeat an old one that was forgotten while the model worked.
+        memories = [*known.shown, *batch.earlier.observations]
+        if "stale" not in self._model_work.commit(
+            _COMMIT, state, args, plan, messages=batch.entries, memories=memories
+        ):
             taken = [task for label, task in known.other_tasks.items() if label in said.took_over]
             tasks.close(self._model_work.redis, state, taken)
 
@@ -272,10 +252,9 @@ def _missed_args(batch: _Batch, *, has_failed: bool) -> Named:
     # Within one backlog, a success says nothing new about the message that has just failed.
     is_later = all(stretch.since_ms < state.number("updated_at") for stretch in after)
     has_worked = not has_failed and (batch.of == "missed" or is_later)
+    new = (stretch for stretch in after if stretch not in before)
     return {
         "caught_up": [stretch.member for stretch in before if stretch not in after],
-        "set_aside": [
-            word for it in after if it not in before for word in (it.since_ms, it.member)
-        ],
+        "set_aside": [word for one in new for word in (one.since_ms, one.member)],
         "missed_at": missed.due_at(state, after, has_worked=has_worked) or "",
     }

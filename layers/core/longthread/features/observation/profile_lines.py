@@ -9,12 +9,12 @@ from collections.abc import Iterable, Sequence
 from datetime import MAXYEAR, datetime, timedelta
 
 from longthread.features.agents.settings import ProfileSettings
-from longthread.features.memories import authority, profile
+from longthread.features.memories import authority, dependents, profile
 from longthread.features.memories.dependents import telling_terms
-from longthread.features.memories.record import LAPSED, PRIORITIES, Line, Record
+from longthread.features.memories.line import Line
+from longthread.features.memories.record import LAPSED, PRIORITIES, Record
 from longthread.features.memories.transaction import NewMemory, Transaction
 from longthread.features.observation import reflection
-from longthread.features.observation.audience import Audience
 from longthread.features.observation.model_work import State
 from longthread.features.observation.queued import Queued
 from longthread.features.observation.replies import Answer, Draft
@@ -29,26 +29,15 @@ _LAST_TO_GO = ("identity", "constraints")
 _MANY_PARENTS = 20
 
 
-def of_audience(transaction: Transaction, state: State, audience: Audience) -> list[Record]:
-    return audience.admit(_all(transaction, state), with_views=True)
-
-
-def strays(transaction: Transaction, state: State, audience: Audience) -> list[Record]:
-    """Lines that this audience no longer sees, since one of their sources has become private."""
-    own = of_audience(transaction, state, audience)
-    others = [line for line in _all(transaction, state) if line.is_view and line not in own]
-    transaction.load_ids(id for line in others for id in line.parents)
-    return [
-        line
-        for line in others
-        if line.current.status == "active" and audience.admit(transaction.load_ids(line.parents))
-    ]
+def of_audience(transaction: Transaction, queued: Queued) -> list[Record]:
+    return queued.audience.admit(_all(transaction, queued.state), with_views=True)
 
 
 def revise(
     transaction: Transaction, queued: Queued, shown: Sequence[Record], answer: Answer
 ) -> None:
-    state, settings = queued.state, queued.state.settings.profile
+    settings = queued.state.settings.profile
+    dependents.withdraw_lines(transaction, _strays(transaction, queued))
     old = [record for record in shown if record.is_view]
     news = [record for record in shown if not record.is_view]
     transaction.load_ids(id for line in old for id in line.parents)
@@ -63,12 +52,12 @@ def revise(
         if (line := shown[at]).is_view and any(_gives_way(line, record) for record in news):
             transaction.set_status(line.item, "archived", LAPSED + reason)
 
-    lines = [*of_audience(transaction, state, queued.audience), *made]
+    lines = [*of_audience(transaction, queued), *made]
     crowded_out = _beyond_room(transaction, lines, settings)
     for line in crowded_out:
         transaction.set_status(line.item, "archived", "the profile had no room for it")
-    # What deserved a line and got none goes on following the profile.
-    left_out = {id for line in crowded_out for id in line.parents}
+    # What deserved a line and got none goes on following the profile, unless it would never lapse.
+    left_out = {id for line in crowded_out if line.section != _OPEN for id in line.parents}
     for record in transaction.load(record.item for record in queued.new):
         if profile.may_draw_on(record) and record.id not in left_out and settings.sections:
             transaction.amend(record, profiled=True)
@@ -77,6 +66,15 @@ def revise(
 def _all(transaction: Transaction, state: State) -> list[Record]:
     lines = profile.in_order(state.resource_lines, state.settings.profile.names)
     return transaction.load(line.item for line in lines)
+
+
+def _strays(transaction: Transaction, queued: Queued) -> list[Record]:
+    """Lines that this audience no longer sees, since one of their sources has become private."""
+    own, every = of_audience(transaction, queued), _all(transaction, queued.state)
+    views = (line for line in every if line.is_view and line.current.status == "active")
+    others = [line for line in views if line not in own]
+    transaction.load_ids(id for line in others for id in line.parents)
+    return [line for line in others if queued.audience.admit(transaction.load_ids(line.parents))]
 
 
 def _write(

@@ -29,16 +29,15 @@ class Queued:
         state: State,
         items: Sequence[str],
         room: Callable[[State], int],
-        is_wanted: Callable[[Record], bool] = lambda _: True,
+        choose: Callable[[list[Record]], list[Record]] = list,
     ) -> "Queued":
-        """Those that are not wanted, or do not fit in `room` tokens, stay in the queue."""
+        """Those that are not chosen, or do not fit in `room` tokens, stay in the queue."""
         redis = model_work.redis
         records = Transaction(redis, state.place).load(items)
         # One of a hidden thread leaves the queue, and joins it again with its thread.
         active = [one for one in records if one.current.status == "active" and not one.marks]
-        audience = Audience.of_agent(redis, state.place, "")
-        if wanted := list(filter(is_wanted, active)):
-            audience = Audience.of(redis, state.place, wanted[0])
+        wanted = choose(active)
+        audience = Audience.of(redis, state.place, *(wanted[0].agents if wanted else ()))
         admitted = audience.admit(wanted)
         state = _by_settings_for(model_work, state, audience, admitted)
         new = fitting(admitted, room(state)) or admitted[:1]

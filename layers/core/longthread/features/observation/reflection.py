@@ -20,10 +20,10 @@ def in_order_said(records: Sequence[Record]) -> list[Record]:
     return sorted(records, key=lambda record: (record.said_at, record.number))
 
 
-def are_unchanged(transaction: Transaction, shown: Sequence[Record]) -> bool:
+def are_active(transaction: Transaction, shown: Sequence[Record]) -> bool:
     current = transaction.load(record.item for record in shown)
-    expected = [(record.number, record.text, "active") for record in shown]
-    return [(record.number, record.text, record.status) for record in current] == expected
+    active = [record.number for record in current if record.status == "active"]
+    return active == [record.number for record in shown]
 
 
 def apply(
@@ -98,7 +98,7 @@ def merge(
         profiled=not (supersedes or own) and all(parent.profiled for parent in parents),
         fade_ms=fade_ms,
     )
-    record = transaction.add(memory, parents)
+    record = transaction.correct(memory, parents)
     for parent in replaced:
         reason = f"replaced by {record.id}"
         transaction.set_status(parent.item, "superseded", reason, serves_own_thread=across)
@@ -164,7 +164,7 @@ def _overrules(news: Record, old: Record) -> bool:
 
 def _may_lapse(record: Record, shown: Sequence[Record]) -> bool:
     """A plan whose day has come may, and whatever an equal word has since spoken of."""
-    if record.said_at < record.occurred_at <= clock.now():
+    if record.said_at < record.occurred_at <= clock.now() and not record.standing:
         return True
     terms = telling_terms(record.text) - telling_terms(_IN_ANY_INSTRUCTION)
     bearing = [other for other in shown if not terms.isdisjoint(telling_terms(other.text))]

@@ -2,14 +2,15 @@
 
 from itertools import accumulate
 
-from longthread.features.memories.record import Line, Record
+from longthread.features.memories.line import Line
+from longthread.features.memories.record import Record
 from longthread.features.memories.transaction import Transaction
 from longthread.features.observation import prompting, reflection
 from longthread.features.observation.audience import Audience
-from longthread.features.observation.model_work import ModelWork, State, failure_of
+from longthread.features.observation.model_work import ModelWork, State, another_try, failure_of
 from longthread.features.observation.related import LINE_TOKENS
-from longthread.features.observation.replies import Answer, read_answer
-from longthread.features.schedule.job import Carryover, Claim, Outcome
+from longthread.features.observation.replies import Answer
+from longthread.features.schedule.job import Claim, Outcome
 from longthread.providers.models import BadReply
 from longthread.runtime import tokens
 from longthread.storage.scripts import Named, Script
@@ -36,17 +37,16 @@ class Reflector:
         # The reply may be nearly as long as the input.
         batch = _next_batch(lines, min(_BATCH_TOKENS, self._model_work.room(state) // 2))
         records = Transaction(redis, state.place).load(line.item for line in batch)
-        audience = Audience.of_agent(redis, state.place, state.fields["agent"])
+        audience = Audience.of(redis, state.place, state.fields["agent"])
         shown = reflection.in_order_said(audience.admit(records))
         strength = claim.carryover.bad_replies
         try:
-            answer = self._ask(state, shown, strength) if shown else None
+            answer = self._ask(state, shown, strength) if shown else Answer()
         except BadReply as error:
-            if strength + 1 < len(prompting.STRENGTHS):
-                return Outcome(Carryover(bad_replies=strength + 1), failure_of(error))
-            # Leave the memories as they are until as much again is new.
-            self._commit(state, [], None, has_more=False)
-            return Outcome(failure=failure_of(error))
+            if not (again := another_try(claim.carryover, tries=len(prompting.STRENGTHS))):
+                # Leave the memories as they are until as much again is new.
+                self._commit(state, [], Answer(), has_more=False)
+            return Outcome(again, failure_of(error))
         taken = {line.item for line in batch}
         has_more = any(it.kind == "observation" and it.item not in taken for it in lines)
         self._commit(state, shown, answer, has_more=has_more and bool(shown))
@@ -54,7 +54,7 @@ class Reflector:
 
     def _ask(self, state: State, shown: list[Record], strength: int) -> Answer:
         prompt = prompting.reflect(shown, strength, state.settings.observation.instructions)
-        answer = read_answer(self._model_work.ask(state, prompt), prompt, len(shown))
+        answer = self._model_work.answer(state, prompt, len(shown))
         after = [*(it.text for it in answer.memories), *(shown[at].text for at in answer.keep)]
         if not after and not answer.lapsed:
             raise BadReply("the reflection is empty")
@@ -62,17 +62,14 @@ class Reflector:
             raise BadReply("the reflection is no shorter than its input")
         return answer
 
-    def _commit(
-        self, state: State, shown: list[Record], answer: Answer | None, *, has_more: bool
-    ) -> None:
+    def _commit(self, state: State, shown: list[Record], answer: Answer, *, has_more: bool) -> None:
         settings = state.settings.observation
 
         def plan(transaction: Transaction) -> bool:
-            if not reflection.are_unchanged(transaction, shown):
+            if not reflection.are_active(transaction, shown):
                 return False
-            if answer:
-                reflection.apply(transaction, shown, answer, settings.fade_ms, across=False)
-                reflection.archive_passed_over(transaction, shown, answer)
+            reflection.apply(transaction, shown, answer, settings.fade_ms, across=False)
+            reflection.archive_passed_over(transaction, shown, answer)
             return True
 
         args: Named = {
@@ -80,17 +77,15 @@ class Reflector:
             "consumed": max(sum(it.line.tokens for it in shown if it.kind == "observation"), 1),
             "reflect_tokens": settings.reflect_tokens,
         }
-        self._model_work.commit(_COMMIT, state, args, plan)
+        self._model_work.commit(_COMMIT, state, args, plan, memories=shown)
 
 
 def _next_batch(lines: list[Line], room: int) -> list[Line]:
     """The oldest observations, with as many earlier reflections as fit."""
-    observations = sorted(
-        (it for it in lines if it.kind == "observation"), key=lambda it: it.first_seq
-    )
-    reflections = sorted(
-        (it for it in lines if it.kind != "observation"), key=lambda it: -it.number
-    )
+    observations = [line for line in lines if line.kind == "observation"]
+    reflections = [line for line in lines if line.kind != "observation"]
+    observations.sort(key=lambda line: line.first_seq)
+    reflections.sort(key=lambda line: -line.number)
     # The outcome of the batch before always has room, or two that conflict might never meet.
     outcome = _leading(reflections, room, _OUTCOME_SHARE)
     waiting = [*outcome, *observations, *reflections[len(outcome) :]]

@@ -6,7 +6,8 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
 from itertools import chain, zip_longest
 
-from longthread.features.memories.record import Line, Record
+from longthread.features.memories.line import Line
+from longthread.features.memories.record import Record
 from longthread.features.memories.transaction import Transaction
 from longthread.features.observation.audience import Audience
 from longthread.features.observation.model_work import State

@@ -15,7 +15,8 @@ from longthread.features.history.entry import Entry
 from longthread.features.memories import authority
 from longthread.features.memories.authority import Word
 from longthread.features.memories.dependents import telling_terms
-from longthread.features.memories.record import OUTSIDERS, VOUCHERS, Record, Voucher, speaker_digest
+from longthread.features.memories.line import speaker_digest
+from longthread.features.memories.record import OUTSIDERS, VOUCHERS, Record, Voucher
 from longthread.features.observation.prompting import SPEECH_TOKENS
 from longthread.features.observation.replies import Draft
 from longthread.formats import own_text
