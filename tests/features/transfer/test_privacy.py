@@ -45,3 +45,11 @@ def test_an_import_is_refused_where_that_would_change_another_agent(rig, records
         assert not client.get("threads")["items"]
     other.post("import", records=[records[0] | {"private_agents": []}, *records[1:]])
     assert "churn" in str(other.context(thread="notes"))
+
+
+def test_an_import_that_is_refused_or_only_tried_makes_no_agent_private(rig, records):
+    other = vault(rig)
+    with refused(422, saying="version 2"):
+        other.post("import", records=[{**records[0], "version": 2}])
+    other.post("import", records=records, dry_run=True)
+    assert other.get("agents", agent="analyst")["private"] is False

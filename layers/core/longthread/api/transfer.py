@@ -29,6 +29,7 @@ class ImportRequest(ByAgent):
     records: Annotated[list[AnyRecord], Field(min_length=1), BeforeValidator(_few_enough)]
     observe: StrictBool = Field(default=True, description="`false`: no model work on these.")
     restore: StrictBool = Field(default=False, description="Also store what was deleted earlier.")
+    dry_run: StrictBool = Field(default=False, description="Only count. A reading key may do so.")
 
 
 @route("GET", "/v1/export", "read")
@@ -37,11 +38,17 @@ def export_records(call: Call, request: ExportRequest) -> exporter.RecordPage:
     return call.services.exporter.page(call.place(request), request.limit, request.cursor)
 
 
-@route("POST", "/v1/import", "write")
+@route("POST", "/v1/import", "read", may_write=True)
 def import_records(call: Call, request: ImportRequest) -> Imported:
-    """Store the records that the resource lacks. What exists is left as it is."""
+    """Store the records that the resource lacks, which needs write access. What exists is left."""
+    call.caller.require("read" if request.dry_run else "write")
     address = call.address_in(request, None).at(None, request.agent)
-    private_agents.keep_private(call.services.agents, call.caller, request.records)
     return call.services.importer.store(
-        address, request.records, call.operation, observe=request.observe, revives=request.restore
+        address,
+        request.records,
+        call.operation,
+        observe=request.observe,
+        revives=request.restore,
+        dry_run=request.dry_run,
+        newly_private=private_agents.named_in(request.records, call.services.agents, call.caller),
     )

@@ -19,6 +19,9 @@ from longthread.storage.redis import Redis
 from longthread.values import clock
 from longthread.values.address import Place, memory_item
 
+# A file's times may have been read in the wrong zone.
+_DAY_MS = 86_400_000
+
 
 def deleted_before(redis: Redis, place: Place, records: Sequence[AnyRecord]) -> set[int]:
     """Their positions. A deleted thread's name may be used again, and its log may have grown."""
@@ -27,7 +30,11 @@ def deleted_before(redis: Redis, place: Place, records: Sequence[AnyRecord]) -> 
     asked = list({*filter(None, threads)}.union(*members))
     times = redis.read("ZMSCORE", keys.of(place)["gone"], *asked) if asked else []
     deleted_at = {member: float(at) for member, at in zip(asked, times, strict=True) if at}
-    left_out = {at for at, own in enumerate(members) if not deleted_at.keys().isdisjoint(own)}
+    left_out = {
+        at
+        for at, (record, own) in enumerate(zip(records, members, strict=True))
+        if any(_is_as_old(record, deleted_at[member]) for member in own if member in deleted_at)
+    }
 
     said = {at for at, record in enumerate(records) if isinstance(record, MessageRecord)}
     going_on, recognised = ({threads[at] for at in some} for some in (said - left_out, left_out))
@@ -38,6 +45,12 @@ def deleted_before(redis: Redis, place: Place, records: Sequence[AnyRecord]) -> 
             if thread in recognised or (made and clock.to_ms(made) <= deleted_at[thread]):
                 left_out.add(at)
     return left_out
+
+
+def _is_as_old(record: AnyRecord, deleted_at: float) -> bool:
+    """What was said after a deletion is other words, if all that it shares is a reusable id."""
+    made = getattr(record, "id_may_be_reused", False) and getattr(record, "created_at", None)
+    return not made or clock.to_ms(made) <= deleted_at + _DAY_MS
 
 
 def _members(place: Place, record: AnyRecord) -> list[str]:

@@ -1,16 +1,29 @@
 """Privacy travels with exported data. It is an agent's setting, which another vault lacks."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from longthread.features.access.caller import Caller
 from longthread.features.agents import privacy
-from longthread.features.agents.store import Agents, parse_settings
+from longthread.features.agents.store import Agent, Agents, parse_settings
 from longthread.features.transfer.records import AnyRecord, ResourceRecord
 from longthread.storage import keys
 from longthread.storage.redis import Redis
 from longthread.values import jsontext
 from longthread.values.address import DEFAULT_AGENT, Operation, Place
 from longthread.values.errors import Fault, Problem
+
+
+class NewlyPrivate(NamedTuple):
+    """Agents that were private where some records come from, and are not yet in this vault."""
+
+    vault: str
+    agents: list[Agent]
+
+    def save(self, store: Agents) -> None:
+        for agent in self.agents:
+            private = agent.model_copy(update={"private": True})
+            store.put(self.vault, private, agent.revision, Operation.unkeyed())
 
 
 def exported(redis: Redis, place: Place) -> list[str]:
@@ -24,8 +37,8 @@ def exported(redis: Redis, place: Place) -> list[str]:
     return sorted(parse_settings(settings).agent for settings, mark in pairs if settings and mark)
 
 
-def keep_private(agents: Agents, caller: Caller, records: Sequence[AnyRecord]) -> None:
-    """Before anything is stored: make those agents private here too, or refuse the import."""
+def named_in(records: Sequence[AnyRecord], agents: Agents, caller: Caller) -> NewlyPrivate:
+    """Refuses the import if one of them cannot be made private. It changes nothing."""
     resources = (record for record in records if isinstance(record, ResourceRecord))
     names = {name for resource in resources for name in resource.private_agents}
     here = (agents.get(caller.vault, name) for name in sorted(names))
@@ -39,6 +52,4 @@ def keep_private(agents: Agents, caller: Caller, records: Sequence[AnyRecord]) -
                 "take it out of the resource record's `private_agents`."
             )
             raise Problem(Fault.INVALID, detail)
-    for agent in public:
-        made_private = agent.model_copy(update={"private": True})
-        agents.put(caller.vault, made_private, agent.revision, Operation.unkeyed())
+    return NewlyPrivate(caller.vault, public)

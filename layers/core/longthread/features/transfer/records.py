@@ -36,6 +36,13 @@ VERSION = 1
 # Far enough below what an item's ten digits hold that the thread can go on.
 _Number = Annotated[int, Field(ge=1, le=10**9, strict=True)]
 _LINKS = 5_000
+_MayBeReused = Annotated[
+    StrictBool,
+    Field(
+        exclude_if=lambda given: not given,
+        description="As a row's number may. If other words have the id, these get a longer one.",
+    ),
+]
 
 
 class ResourceRecord(Model):
@@ -89,11 +96,7 @@ class MessageRecord(Model):
     message: ProviderMessage
     attachments: Attachments = omitted_when_empty([])
     withheld: list[Passage] = omitted_when_empty([])
-    id_may_be_reused: StrictBool = Field(
-        default=False,
-        exclude_if=lambda given: not given,
-        description="As a row's number may. If another message has the id, this gets a longer one.",
-    )
+    id_may_be_reused: _MayBeReused = False
 
     @model_validator(mode="before")
     @classmethod
@@ -190,6 +193,7 @@ class MemoryRecord(Model):
     profiled: StrictBool = Field(default=False, description="The profile has taken it in.")
     withheld: list[Passage] = omitted_when_empty([])
     fade_seconds: Ttl | None = Field(default=None, description="How long it lasts unused.")
+    id_may_be_reused: _MayBeReused = False
 
 
 class DocumentRecord(Model):
