@@ -2,7 +2,7 @@
 
 import pytest
 
-from longthread.cli import calls as cli_calls
+from longthread.cli.service import Service
 from longthread.local.web import Response
 from tests.rig.client import Client
 from tests.rig.talk import SHAPES, assistant, calls, result, user, wrapped
@@ -165,14 +165,14 @@ def test_one_setting_of_an_agent_is_changed_and_the_rest_kept(sh, bob, agent):
 
 
 def test_an_update_keeps_a_setting_that_was_changed_meanwhile(sh, bob, agent, monkeypatch):
-    meanwhile, send = [{"retention_days": 9}], cli_calls.send
+    meanwhile, send = [{"retention_days": 9}], Service.send
 
-    def send_after_someone_else(arguments, method, *rest, **fields):
+    def send_after_someone_else(service, method, *rest, **fields):
         if method == "PUT" and meanwhile:
             bob.put("agents", agent=agent, **meanwhile.pop())
-        return send(arguments, method, *rest, **fields)
+        return send(service, method, *rest, **fields)
 
-    monkeypatch.setattr(cli_calls, "send", send_after_someone_else)
+    monkeypatch.setattr(Service, "send", send_after_someone_else)
     settings = sh(f"agents update {agent} context.max_tokens=900 --json").json
     assert (settings["context"]["max_tokens"], settings["retention_days"]) == (900, 9)
 

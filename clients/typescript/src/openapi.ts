@@ -755,8 +755,8 @@ export interface paths {
         get?: never;
         put?: never;
         /**
-         * Store the records that the resource lacks. What exists is left as it is.
-         * @description Needs write access.
+         * Store the records that the resource lacks, which needs write access. What exists is left.
+         * @description Needs read access.
          */
         post: operations["import_records"];
         delete?: never;
@@ -2980,6 +2980,12 @@ export interface components {
              * @default false
              */
             restore?: boolean;
+            /**
+             * Dry Run
+             * @description Only count. A reading key may do so.
+             * @default false
+             */
+            dry_run?: boolean;
         };
         /** Imported */
         Imported: {
@@ -3516,6 +3522,12 @@ export interface components {
              * @default null
              */
             fade_seconds?: number | null;
+            /**
+             * Id May Be Reused
+             * @description As a row's number may. If other words have the id, these get a longer one.
+             * @default false
+             */
+            id_may_be_reused?: boolean;
         };
         /** MemoryResult */
         MemoryResult: {
@@ -3699,7 +3711,7 @@ export interface components {
             withheld?: components["schemas"]["Passage"][];
             /**
              * Id May Be Reused
-             * @description As a row's number may. If another message has the id, this gets a longer one.
+             * @description As a row's number may. If other words have the id, these get a longer one.
              * @default false
              */
             id_may_be_reused?: boolean;
@@ -5181,7 +5193,10 @@ export interface components {
             /** Thread */
             thread: string;
         };
-        /** Status */
+        /**
+         * Status
+         * @description What a resource's background work has left to do, and what it has cost.
+         */
         Status: {
             /**
              * Resource

@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.rig.imports import notes, said
-from tests.rig.talk import user
+from tests.rig.imports import lines, notes, said
+from tests.rig.talk import assistant, user
 
 
 def month(name, date=""):
@@ -55,7 +55,73 @@ def test_what_was_deleted_is_reported_and_can_be_restored(load, bob):
     assert texts(bob) == ["Hi", "It is January"]
 
 
-def test_memories_that_are_numbered_do_not_collide(load, bob):
+@pytest.mark.parametrize("id", ["1", "m1"])
+def test_memories_that_share_an_id_do_not_collide(load, bob, id):
     for text in ("Likes tea", "Keeps bees", "Likes tea"):
-        load(f"id,memory\n1,{text}\n")
+        load(f"id,memory\n{id},{text}\n")
     assert sorted(memory["text"] for memory in bob.memories()) == ["Keeps bees", "Likes tea"]
+
+
+def test_a_memory_that_mem0_has_rewritten_replaces_its_former_words(load, bob):
+    made = {"id": "m", "created_at": "2026-01-01T09:00:00.123456-08:00"}
+    cities = {"Oslo": None, "Porto": "2026-02-01", "Lima": "2026-03-01"}
+    exports = [[made | {"memory": city, "updated_at": time}] for city, time in cities.items()]
+    for export in exports * 2:
+        load(export)
+    assert [memory["text"] for memory in bob.memories()] == ["Lima"]
+    assert len(bob.memories(status="all")) == 3
+
+
+def chats(*conversations, **fields):
+    """Each is given as its words, which the two sides say in turn."""
+    return lines(
+        *(
+            {
+                "messages": [
+                    (user, assistant)[at % 2](word) | fields for at, word in enumerate(words)
+                ]
+            }
+            for words in map(str.split, conversations)
+        )
+    )
+
+
+def everything(client):
+    threads = [thread["id"] for thread in client.get("threads")["items"]]
+    return sorted(" ".join(text for _, text in said(client, thread)) for thread in threads)
+
+
+@pytest.mark.parametrize("fields", [{}, {"date": "2026-03-01"}])
+def test_conversations_with_no_id_may_grow_and_multiply(load, bob, fields):
+    days = [
+        ["Hi Hello"],
+        ["Hi Hello Tides?", "Hey Yes"],
+        ["Hi Hello Tides? Noon", "Hey Yes Knots?", "Hi Hello Flags?"],
+        ["Hi Hello Tides? Noon Thanks", "Hey Yes Knots? Two", "Hi Hello Flags?"],
+    ]
+    for day in days:
+        foreseen = load(chats(*day, **fields), "@ --dry-run")
+        assert load(chats(*day, **fields)) == foreseen | {"dry_run": False}
+        assert everything(bob) == sorted(day)
+    assert [load(chats(*day, **fields))["added"] for day in days] == [{}] * len(days)
+
+
+def test_conversations_that_only_open_alike_stay_apart(load, bob):
+    for file in (["Hi Hello", "Hey"], ["Hi Hello Tides?", "Hey"], ["Hi Hello Knots?", "Hi Yes"]):
+        load(chats(*file))
+    assert everything(bob) == ["Hey", "Hi Hello Knots?", "Hi Hello Tides?", "Hi Yes"]
+
+
+def test_a_deleted_conversation_with_no_id_does_not_come_back_when_it_has_grown(load, bob):
+    load(chats("Secret Noted", "Another Noted"))
+    for thread in bob.get("threads")["items"]:
+        bob.delete("threads", thread=thread["id"])
+    load(chats("Secret Noted More", "Another Noted"))
+    assert everything(bob) == ["More"]
+
+
+def test_a_dry_run_of_files_that_overlap_counts_each_message_once(sh, tmp_path):
+    (tmp_path / "log").write_text(lines(*(user(f"{n}") for n in range(1_001))))
+    (tmp_path / "copy").write_text((tmp_path / "log").read_text())
+    report = sh(f"import {tmp_path}/log {tmp_path}/copy @ --dry-run --json").json
+    assert report["added"] == {"thread": 1, "message": 1_001}

@@ -10,10 +10,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from longthread.cli.importers.errors import Unreadable
+from longthread.cli.failure import Unreadable
+from longthread.cli.files import Text
 from longthread.cli.importers.files import json_events, jsonfile
 from longthread.cli.importers.files.parsed import ParsedFile
-from longthread.cli.importers.files.text import Text
 from longthread.cli.importers.mastra import jsonb
 from longthread.cli.importers.options import Options
 from longthread.cli.importers.times import Times

@@ -95,7 +95,7 @@ BROKEN = [
     ("role,text,date\nuser,Hi,1.77244E+12\n", "a spreadsheet has rounded it"),
     ("role,text,date\nuser,Hi,2026-03-01 09:00 CST\n", "line 2: the time"),
     ("id,role,text\n1,user,Hi\n1,user,Ho\n", "line 3: another message '1' is at in, line 2"),
-    ("role,text\nuser,Hi\nuser,café\n".encode("cp1252"), "line 3: not valid utf-8; name the"),
+    ("role,text\nuser,Hi\nuser,café\n".encode("cp1252"), "line 3: not UTF-8; name the"),
     ("name,age\nAna,3\n", "in, line 1: 'name,age' is neither JSON nor a header"),
     (lines(user("Hi")) + '{"role": "user", "content": Ho}\n', "in, line 2: not valid JSON"),
     (lines(user("Hi")) + '{"role": "user", "cont', "in, line 2: not valid JSON"),

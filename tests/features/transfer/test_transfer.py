@@ -97,9 +97,9 @@ def test_importing_again_doubles_and_replaces_nothing(lived):
     lived.patch(patch={"a": 2})
     before = exported(lived)
     reply = lived.post("import", records=records)
-    # A thread that was made again with a deleted one's ids counts as that one.
-    assert reply["deleted"] == {"thread": 1, "message": 1, "memory": 1}
-    assert (reply["added"], sum(reply["existing"].values())) == ({}, len(records) - 3)
+    # The thread "dropped" was deleted and made again, with the same ids.
+    assert "deleted" not in reply
+    assert (reply["added"], sum(reply["existing"].values())) == ({}, len(records))
     assert exported(lived) == before
 
 

@@ -1,7 +1,7 @@
 """A small agent with memory: the turn loop, with Longthread's own tools."""
 
 from longthread.cli.failure import CommandError, Exit
-from longthread.cli.terminal import show, tell
+from longthread.cli.output import show, tell
 from longthread.client import Context, ResourceClient
 from longthread.formats.message import Message
 from longthread.formats.parts import Kind, Part

@@ -1,15 +1,15 @@
-"""Declaring a command with click. Each module in `commands` has one, named `command`."""
+"""Declaring a command with click."""
 
 import difflib
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from itertools import islice
-from types import SimpleNamespace
 from typing import Any
 
 import click
 
+from longthread.cli.call import Call
 from longthread.cli.failure import CommandError, Exit
 from longthread.cli.options import JSON, Option, together
 
@@ -18,15 +18,11 @@ _SWITCHES = {"--json", "--yes", "-y", "--all", "-h", "--help"}
 _OPTION = re.compile(r"-(?![\d.]+$)[^\s=]+(=.*)?", re.DOTALL)
 
 
-class Arguments(SimpleNamespace):
-    """What a command was given, by name. A repeatable option that was not given is None."""
-
-
-Run = Callable[[Arguments], None]
+Run = Callable[[Call], None]
 
 
 class Command(click.Command):
-    """Hands its function one `Arguments`, and reports a mistake in one line."""
+    """Hands its function one `Call`, and reports a mistake in one line."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         with _in_one_line(ctx):
@@ -36,10 +32,7 @@ class Command(click.Command):
         assert self.callback
         given = ctx.params.items()
         values = {name: (list(v) or None) if isinstance(v, tuple) else v for name, v in given}
-        self.callback(Arguments(**values))
-
-    def get_short_help_str(self, limit: int = 0) -> str:
-        return self.help or ""
+        self.callback(Call(**values))
 
     def _options_first(self, words: list[str]) -> list[str]:
         """click would take any text that opens with a dash for an option."""
@@ -61,9 +54,6 @@ class Command(click.Command):
 class Group(click.Group):
     """A choice of commands, which names the nearest when one is mistyped."""
 
-    def get_short_help_str(self, limit: int = 0) -> str:
-        return self.help or ""
-
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         with _in_one_line(ctx):
             if not args[0].startswith("-") and args[0] not in (names := self.list_commands(ctx)):
@@ -77,7 +67,7 @@ class Actions(Group):
     """A command with actions, such as `threads clone`. Given none, it takes its first."""
 
     def __init__(self, summary: str) -> None:
-        super().__init__(help=summary, subcommand_metavar="[ACTION] [ARGS]...")
+        super().__init__(help=summary, short_help=summary, subcommand_metavar="[ACTION] [ARGS]...")
 
     def action(self, name: str, *shared: Option) -> Callable[[Run], Command]:
         """Every action also takes --json."""
@@ -108,7 +98,7 @@ def declare(*shared: Option) -> Callable[[Run], Command]:
     """Make a command of a function. Its docstring is the summary that --help shows."""
 
     def declared(run: Any) -> Command:
-        return click.command(cls=Command)(together(*shared)(run))
+        return click.command(cls=Command, short_help=run.__doc__)(together(*shared)(run))
 
     return declared
 

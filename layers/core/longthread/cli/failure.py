@@ -17,6 +17,7 @@ class Exit(IntEnum):
     PIPE_CLOSED = 141
 
 
+_QUOTED_CHARACTERS = 60
 _EXITS = {
     Exit.USAGE: (client.NotConfigured, client.Invalid, client.TooLarge),
     Exit.NOT_FOUND: (client.NotFound,),
@@ -32,6 +33,19 @@ class CommandError(Exception):
     def __init__(self, line: str, exit: Exit = Exit.FAILED) -> None:
         super().__init__(line)
         self.exit = exit
+
+
+class Unreadable(CommandError):
+    """A fault in a file, with its place."""
+
+    def __init__(self, where: str, cause: str) -> None:
+        super().__init__(f"{where}: {cause.rstrip('.')}.")
+
+
+def quoted(value: object) -> str:
+    """For a fault's line, which stays short."""
+    text = repr(value)
+    return text if len(text) <= _QUOTED_CHARACTERS else text[:_QUOTED_CHARACTERS] + "…"
 
 
 def exit_for(error: Exception) -> Exit:

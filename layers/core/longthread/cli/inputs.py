@@ -1,13 +1,11 @@
-"""What a user gives: values in arguments or on standard input, and answers to questions."""
+"""What a user gives: values in arguments or on standard input."""
 
 import io
 import json
 import sys
-from types import SimpleNamespace
 
-from longthread.cli import decoding
-from longthread.cli.failure import CommandError, Exit
-from longthread.cli.terminal import tell
+from longthread.cli.failure import CommandError, Exit, Unreadable
+from longthread.cli.files import Text
 from longthread.values import jsontext, limits
 from longthread.values.jsontext import Json, JsonObject
 
@@ -21,17 +19,13 @@ def piped() -> str:
     data = sys.stdin.buffer.read(limits.REQUEST_BYTES + 1)
     if len(data) > limits.REQUEST_BYTES:
         raise CommandError(f"Standard input is over {limits.REQUEST_BYTES:,} bytes.", Exit.USAGE)
-    stream = decoding.decoded(io.BufferedReader(io.BytesIO(data)))
+    given = Text("Standard input", io.BytesIO(data))
     # A carriage return on its own is part of the text, as in a program's output.
-    stream.reconfigure(newline="")
+    given.stream.reconfigure(newline="")
     try:
-        content = stream.read().replace("\r\n", "\n")
-    except UnicodeDecodeError as error:
-        raise CommandError(f"Standard input is not valid {error.encoding}.", Exit.USAGE) from None
-    if bad := decoding.BAD_BYTE.search(content):
-        line = content.count("\n", 0, bad.start()) + 1
-        raise CommandError(f"Standard input is not UTF-8, at line {line}.", Exit.USAGE)
-    return content.removesuffix("\n")
+        return given.read().replace("\r\n", "\n").removesuffix("\n")
+    except Unreadable as fault:
+        raise CommandError(str(fault), Exit.USAGE) from None
 
 
 def json_object(given: str) -> JsonObject:
@@ -55,16 +49,6 @@ def assignment(given: str) -> tuple[str, Json]:
         if value.lstrip().startswith(("{", "[")):
             raise
         return name, value
-
-
-def confirm(arguments: SimpleNamespace, deed: str) -> None:
-    if arguments.yes:
-        return
-    if not sys.stdin.isatty():
-        raise CommandError(f"This would {deed}. Add --yes to go ahead.", Exit.USAGE)
-    tell(f"This will {deed}. It cannot be undone. Go ahead? [y/N] ", end="")
-    if sys.stdin.readline().strip().lower() not in ("y", "yes"):
-        raise CommandError("Nothing was changed.")
 
 
 def _object(content: str) -> JsonObject:

@@ -28,6 +28,11 @@ def switch(*flags: str, help: str) -> Option:
     return click.option(*flags, is_flag=True, default=None, help=help)
 
 
+def opposite(flag: str, name: str, help: str) -> Option:
+    """Makes the field `name` False. Without it, the field is left to the service."""
+    return click.option(flag, name, flag_value=False, default=None, help=help)
+
+
 def times(*names: str) -> Option:
     example = "such as 2026-03-01, or an age such as 3d"
     return together(

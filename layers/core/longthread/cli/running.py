@@ -1,16 +1,15 @@
 """Finding the command that was asked for, and how it ends."""
 
-import importlib
 import os
 import sys
-from pathlib import Path
+from importlib import import_module
 
 import click
 
 from longthread.cli import hints
 from longthread.cli.declaring import Group
 from longthread.cli.failure import CommandError, Exit, exit_for, line_for
-from longthread.cli.terminal import tell
+from longthread.cli.output import tell
 from longthread.client import LongthreadError
 from longthread.values.errors import Problem
 
@@ -18,21 +17,32 @@ _EPILOG = (
     "Commands reach the service at LONGTHREAD_URL with LONGTHREAD_API_KEY, or else the one that "
     "`serve` is running. New here? Try:\n\n\b\n{}"
 )
-# The module of `working-memory` is working_memory.py, and that of `import` is import_.py.
+# A command is in the module of `commands` that has its name, unless it is listed here.
 _MODULES = {
-    path.stem.rstrip("_").replace("_", "-"): f"longthread.cli.commands.{path.stem}"
-    for path in sorted(Path(__file__).with_name("commands").glob("[a-z]*.py"))
+    **dict.fromkeys(("status", "observe", "reflect"), "work"),
+    **dict.fromkeys(("doctor", "migrate", "reindex"), "upkeep"),
+    **dict.fromkeys(("profile", "skill"), "learnt"),
+    "ui": "serve",
 }
+# Python has other uses for these names.
+_SPELT = {"eval": "evaluate", "import": "import_", "working-memory": "working_memory"}
+_OTHERS = (
+    *("agents", "chat", "context", "demo", "export", "forget", "hook", "keys", "mcp", "memories"),
+    *("messages", "resources", "search", "serve", "store", "threads"),
+)
 
 
 class _Commands(Group):
     """Loads only the module of the command that runs."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(_MODULES)
+        return sorted([*_MODULES, *_SPELT, *_OTHERS])
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        return importlib.import_module(_MODULES[cmd_name]).command if cmd_name in _MODULES else None
+        name = _SPELT.get(cmd_name, cmd_name)
+        module = import_module(f"longthread.cli.commands.{_MODULES.get(name, name)}")
+        command: click.Command = getattr(module, name)
+        return command
 
 
 def run(words: list[str]) -> int:

@@ -208,9 +208,14 @@ class ResourceRoutes(Routes[Mode]):
         *,
         observe: bool | None = None,
         restore: bool | None = None,
+        dry_run: bool | None = None,
     ) -> Imported:
-        """Add up to 1,000 records. What exists is left, as is what was deleted unless `restore`."""
-        fields = self._resource | {"records": list(records), "observe": observe, "restore": restore}
+        """Add up to 1,000 records. What exists is left, as is what was deleted unless `restore`.
+
+        With `dry_run`, nothing is stored and the reply has the counts that the import would.
+        """
+        choices = {"observe": observe, "restore": restore, "dry_run": dry_run}
+        fields = self._resource | {"records": list(records), **choices}
         return await self._send(Imported, "POST", "import", **fields, agent=self.agent)
 
     def _options(self, options: ContextOptions) -> JsonObject:

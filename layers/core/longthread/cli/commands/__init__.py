@@ -1,1 +1,1 @@
-"""One module for each command. Each has `register`, which declares its arguments."""
+"""The commands, each under its own name in the module that running.py gives for it."""

@@ -2,13 +2,12 @@
 
 import click
 
-from longthread.cli import calls, inputs, output
-from longthread.cli.declaring import Actions, Arguments
+from longthread.cli import inputs, output
+from longthread.cli.call import Call, request
+from longthread.cli.declaring import Actions
 from longthread.cli.failure import CommandError, Exit
-from longthread.cli.options import (
-    PAGED,
-)
-from longthread.cli.terminal import show_json
+from longthread.cli.options import PAGED
+from longthread.cli.output import show_json
 from longthread.client import Refused
 from longthread.values.jsontext import Json, JsonObject
 
@@ -29,25 +28,23 @@ _COLUMNS: output.Columns = {
     "retention days": "retention_days",
 }
 
+agents = Actions("Read and change agents' settings.")
 
-command = Actions("Read and change agents' settings.")
 
-
-@command.action("list", PAGED)
-def _list(arguments: Arguments) -> None:
+@agents.action("list", PAGED)
+def _list(call: Call) -> None:
     """List the agents that have settings of their own."""
-    found = calls.listed(arguments, "GET", "agents/list")
-    output.show_list(arguments, found, _COLUMNS, "agent has settings of its own")
+    call.show_list(call.listed("GET", "agents/list"), _COLUMNS, "agent has settings of its own")
 
 
-@command.action("show")
+@agents.action("show")
 @click.argument("agent", required=False)
-def _show(arguments: Arguments) -> None:
+def _show(call: Call) -> None:
     """Print an agent's settings."""
-    show_json(calls.send(arguments, "GET", "agents"))
+    show_json(call.send("GET", "agents"))
 
 
-@command.action("update")
+@agents.action("update")
 @click.argument("agent")
 @click.argument(
     "changes",
@@ -57,14 +54,14 @@ def _show(arguments: Arguments) -> None:
     metavar="NAME=VALUE...",
     help="such as context.max_tokens=8000; null restores the default",
 )
-def _update(arguments: Arguments) -> None:
+def _update(call: Call) -> None:
     """Change some settings, and keep the rest."""
     for tries_left in reversed(range(_TRIES)):
-        settings = calls.send(arguments, "GET", "agents")
-        for name, value in arguments.changes:
+        settings = request("GET", "agents", agent=call.agent)
+        for name, value in call.changes:
             _assign(settings, name, value)
         try:
-            _replace(arguments, {**settings, "if_revision": settings["revision"]})
+            _replace(call, {**settings, "if_revision": settings["revision"]})
             return
         except Refused as error:
             # Someone else changed a setting meanwhile, so apply these to theirs.
@@ -72,18 +69,18 @@ def _update(arguments: Arguments) -> None:
                 raise
 
 
-@command.action("set")
+@agents.action("set")
 @click.argument("agent")
 @click.argument("settings", type=inputs.json_object, metavar="JSON", help="an object, or -")
-def _set(arguments: Arguments) -> None:
+def _set(call: Call) -> None:
     """Replace all settings. Those left out become the defaults, but privacy ends only by name."""
-    _replace(arguments, arguments.settings)
+    _replace(call, call.settings)
 
 
-def _replace(arguments: Arguments, settings: JsonObject) -> None:
+def _replace(call: Call, settings: JsonObject) -> None:
     # What `show` printed for one agent may be given to another.
-    reply = calls.send(arguments, "PUT", "agents", **settings | {"agent": arguments.agent})
-    output.answer(arguments, reply, f"Saved the settings of {arguments.agent!r}.")
+    reply = request("PUT", "agents", **settings | {"agent": call.agent})
+    call.answer(reply, f"Saved the settings of {call.agent!r}.")
 
 
 def _assign(settings: Json, name: str, value: Json) -> None:

@@ -10,15 +10,13 @@ from importlib.util import find_spec
 
 import click
 
-from longthread.cli import calls, hints, inputs
+from longthread.cli import hints, inputs
+from longthread.cli.call import Call, connect
 from longthread.cli.chat_agent import ChatAgent
-from longthread.cli.declaring import Arguments, declare
+from longthread.cli.declaring import declare
 from longthread.cli.failure import CommandError, Exit, line_for
-from longthread.cli.options import (
-    AGENT,
-    SHARED,
-)
-from longthread.cli.terminal import tell
+from longthread.cli.options import AGENT, SHARED
+from longthread.cli.output import tell
 from longthread.client import Invalid, ResourceClient
 from longthread.providers.protocols import Provider, provider_for
 from longthread.runtime.environment import ModelAccess
@@ -33,15 +31,15 @@ _OWN_RESOURCE = "me"
 @click.option("-t", "--thread", help="default: a new one")
 @click.option("-m", "--model", help="such as openai:NAME; default: LONGTHREAD_MODEL")
 @click.option("--no-tools", is_flag=True, help="for a model that takes none")
-def command(arguments: Arguments) -> None:
+def chat(call: Call) -> None:
     """Talk to a small agent that remembers you."""
     # Not the service's setting: without its URL, that could send memories to another provider.
-    if not (setting := arguments.model or os.environ.get("LONGTHREAD_MODEL")):
+    if not (setting := call.model or os.environ.get("LONGTHREAD_MODEL")):
         forms = "openai:NAME, anthropic:NAME or bedrock:ID"
         raise CommandError(f"Set LONGTHREAD_MODEL in this shell, or --model: {forms}.", Exit.USAGE)
-    agent = ChatAgent(_model(setting), _memory(arguments), has_tools=not arguments.no_tools)
-    if arguments.message or not sys.stdin.isatty():
-        if not (words := " ".join(arguments.message or ()) or inputs.piped()).strip():
+    agent = ChatAgent(_model(setting), _memory(call), has_tools=not call.no_tools)
+    if call.message or not sys.stdin.isatty():
+        if not (words := " ".join(call.message or ()) or inputs.piped()).strip():
             raise CommandError("There is no message to send.", Exit.USAGE)
         return agent.take_turn(words)
 
@@ -56,7 +54,14 @@ def command(arguments: Arguments) -> None:
             agent.take_turn(words)
         except CommandError as error:
             tell(line_for(error))
-    return tell(f"To go on from here: --thread {agent.memory.thread}")
+    return tell(f"To go on from here: `{_resuming(call, agent.memory)}`")
+
+
+def _resuming(call: Call, memory: ResourceClient) -> str:
+    named = call.given("agent", "model") | {"thread": memory.thread}
+    words = [f"--{name}={value}" for name, value in named.items()]
+    words += [f"--shared={name}" for name in call.shared or ()] + ["--no-tools"] * call.no_tools
+    return hints.command("chat", *words, resource=memory.resource)
 
 
 def _model(setting: str) -> Provider:
@@ -68,15 +73,15 @@ def _model(setting: str) -> Provider:
         raise CommandError(problem.detail, Exit.USAGE) from None
 
 
-def _memory(arguments: Arguments) -> ResourceClient:
-    service, resource = calls.connect(), arguments.resource
+def _memory(call: Call) -> ResourceClient:
+    service, resource = connect(), call.resource
     if resource is None:
         try:
             service.resource().status()
         except Invalid:
             resource = _OWN_RESOURCE
-    thread = arguments.thread or _new_thread()
-    return service.resource(resource, thread=thread, agent=arguments.agent, shared=arguments.shared)
+    thread = call.thread or _new_thread()
+    return service.resource(resource, thread=thread, agent=call.agent, shared=call.shared)
 
 
 def _new_thread() -> str:

@@ -1,23 +1,23 @@
 """`longthread context`."""
 
+from collections import Counter
+
 import click
 
-from longthread.cli import calls, inputs, options, output
-from longthread.cli.declaring import Arguments, declare
+from longthread.cli import inputs, options, output
+from longthread.cli.call import Call
+from longthread.cli.declaring import declare
 from longthread.cli.inspector.transcript import transcribed
 from longthread.cli.options import AGENT, JSON, RESOURCE, SCOPES, SHARED, THREAD
-from longthread.cli.terminal import show, tell
+from longthread.cli.output import show, tell
 from longthread.values import limits
 from longthread.values.jsontext import JsonObject
 
 _FORMATS = ("chat", "responses", "anthropic", "converse", "ai-sdk")
-_SIGNALS_SHOWN = 2
 _REASONS: output.Columns = {
     "outcome": "outcome",
-    "score": lambda it: None if it["score"] is None else f"{it['score']:.2f}",
-    "mostly for": lambda it: ", ".join(
-        sorted(it["signals"], key=it["signals"].get, reverse=True)[:_SIGNALS_SHOWN]
-    ),
+    "score": lambda found: None if found["score"] is None else f"{found['score']:.2f}",
+    "mostly for": lambda found: ", ".join(dict(Counter(found["signals"]).most_common(2))),
     "thread": "thread",
     "text": "text",
 }
@@ -30,25 +30,24 @@ _REASONS: output.Columns = {
 @options.number("--max-tokens", low=1, high=limits.PROMPT_TOKENS, help="of the whole prompt")
 @options.number("--last-messages", low=0, high=10**6, help="of the history")
 @click.option("--scope", type=SCOPES, help="thread: nothing from outside it")
-@click.option("--no-recall", is_flag=True, help="do not search the past")
+@options.opposite("--no-recall", "recall", help="do not search the past")
 @options.assignments("--metadata", "recall only where that is equal; repeatable")
 @click.option("--format", type=click.Choice(_FORMATS), help="convert the messages for this API")
 @click.option("--explain", is_flag=True, help="say why each item was recalled, or was not")
-def command(arguments: Arguments) -> None:
+def context(call: Call) -> None:
     """Show the prompt that an agent would get. Changes nothing."""
-    names = ("max_tokens", "last_messages", "scope", "shared", "recall", "format", "explain")
-    arguments.recall = not arguments.no_recall
-    if arguments.recall and arguments.metadata:
-        arguments.recall = {"metadata": arguments.metadata}
-    turn = " ".join(arguments.input or ())
-    context = calls.send(arguments, "POST", "context", *names, input=turn, preview=True)
+    if call.metadata and call.recall is None:
+        call.recall = {"metadata": call.metadata}
+    turn = " ".join(call.input or ())
+    context = call.send("POST", "context", input=turn, metadata=None, preview=True)
     if new := [part for part, standing in context["address"].items() if standing == "new"]:
         tell(f"warning: Nothing is stored yet for this {new[0]}.")
-    output.answer(arguments, context, _written(context))
-    if arguments.explain and not arguments.json:
+    call.answer(context, _written(context))
+    if call.explain and not call.json:
         explanation = context["explanation"]
         show(f"\nSearch: {explanation['search'].replace('_', ' ')}")
-        output.show_list(arguments, explanation["candidates"], _REASONS, "candidates")
+        if explanation["candidates"]:
+            output.show_table(explanation["candidates"], _REASONS)
         for repair in explanation.get("repairs", ()):
             show(f"Repaired {repair['message'] or 'the input'}: {repair['detail']}")
 
@@ -57,5 +56,5 @@ def _written(context: JsonObject) -> str:
     said = [{"speaker": "system", "text": context["system"]}] if context["system"] else []
     said += map(transcribed, context["messages"])
     counts = "{total:,} tokens: {system:,} system, {history:,} history, {note:,} note"
-    sections = (f"--- {it['speaker']} ---\n{it['text']}" for it in said)
+    sections = (f"--- {message['speaker']} ---\n{message['text']}" for message in said)
     return "\n\n".join([*sections, counts.format_map(context["tokens"])])

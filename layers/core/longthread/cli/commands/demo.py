@@ -8,9 +8,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from longthread.cli import hints
+from longthread.cli.call import Call
 from longthread.cli.commands.serve import local_stack
-from longthread.cli.declaring import Arguments, declare
-from longthread.cli.terminal import show
+from longthread.cli.declaring import declare
+from longthread.cli.output import show
 from longthread.client import Longthread, ResourceClient
 
 _THREADS = {
@@ -31,10 +32,12 @@ _QUESTION = "I'm ordering dinner for my brother. Is there any food he can't eat?
 
 
 @declare()
-def command(_: Arguments) -> None:
+def demo(_: Call) -> None:
     """Tell a short story, and show the prompt that results."""
     # The story must not be left in the Redis that the user keeps for `serve`.
-    variables = {name: it for name, it in os.environ.items() if name != "LONGTHREAD_REDIS_URL"}
+    variables = {
+        name: value for name, value in os.environ.items() if name != "LONGTHREAD_REDIS_URL"
+    }
     with TemporaryDirectory() as data, local_stack(Path(data), variables) as stack:
         memory = Longthread(stack.url, stack.root_key).resource("ines")
         _talk(memory)

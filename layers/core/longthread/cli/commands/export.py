@@ -5,17 +5,18 @@ import os
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
-from tempfile import NamedTemporaryFile
 
 import click
 
-from longthread.cli.declaring import Arguments, declare
+from longthread.cli import output
+from longthread.cli.call import Call
+from longthread.cli.declaring import declare
 from longthread.cli.failure import CommandError, Exit
-from longthread.cli.importers import archive, summary
-from longthread.cli.importers.progress import progress
-from longthread.cli.terminal import tell
+from longthread.cli.files import replacing
+from longthread.cli.importers import archive
+from longthread.cli.progress import progress
 from longthread.client import Longthread
 from longthread.values import jsontext
 
@@ -25,42 +26,30 @@ from longthread.values import jsontext
     "-r", "--resource", help="default: all that the key reaches, with the agents' settings"
 )
 @click.option("-o", "--output", metavar="FILE", help="gzipped if it ends in .gz; default: stdout")
-def command(arguments: Arguments) -> None:
+def export(call: Call) -> None:
     """Write a resource, or the whole vault, as JSON Lines that `import` reads."""
     service, counts = Longthread(), Counter[str]()
-    with _writing(arguments.output) as write, progress("Exporting", "records") as advance:
-        for record in archive.lines(service, arguments.resource):
+    with _writing(call.output or "-") as write:
+        for record in progress("Exporting", "records", items=archive.lines(service, call.resource)):
             write(jsontext.dump(record).encode() + b"\n")
             counts[record["type"]] += 1
-            advance(1)
-    tell(f"Exported {summary.amounts(counts)}.")
+    output.tell(f"Exported {output.amounts(counts, archive.KINDS)}.")
 
 
 @contextmanager
-def _writing(output: str | None) -> Iterator[Callable[[bytes], object]]:
-    """A file is replaced only by a whole export, and only its owner can read it."""
-    if output in (None, "-"):
+def _writing(name: str) -> Iterator[Callable[[bytes], object]]:
+    """A file is replaced only by a whole export. A device or a pipe is written to as it is."""
+    if name == "-":
         yield sys.stdout.buffer.write
         sys.stdout.buffer.flush()
         return
-    path = Path(str(output))
-    if path.is_dir() or str(output).endswith(("/", os.sep)):
-        raise CommandError(f"--output names a file, and {output!r} is a folder.", Exit.USAGE)
-    if path.exists() and not path.is_file():
-        with path.open("wb") as device:
-            yield device.write
-        return
-    path = path.resolve()
-    if not path.parent.is_dir():
-        raise CommandError(f"There is no folder {path.parent}.")
-    with ExitStack() as cleanup:
-        with NamedTemporaryFile(dir=path.parent, prefix=f".{path.name}.", delete=False) as partial:
-            cleanup.callback(Path(partial.name).unlink, missing_ok=True)
-            if path.suffix == ".gz":
-                with gzip.GzipFile("", "wb", 6, partial) as packed:
-                    yield packed.write
-            else:
-                yield partial.write
-            partial.flush()
-            os.fsync(partial.fileno())
-        Path(partial.name).replace(path)
+    path = Path(name)
+    if path.is_dir() or name.endswith(("/", os.sep)):
+        raise CommandError(f"--output names a file, and {name!r} is a folder.", Exit.USAGE)
+    if not (folder := path.resolve().parent).is_dir():
+        raise CommandError(f"There is no folder {folder}.")
+    with (
+        path.open("wb") if path.exists() and not path.is_file() else replacing(path) as file,
+        gzip.GzipFile("", "wb", 6, file) if path.suffix == ".gz" else nullcontext(file) as packed,
+    ):
+        yield packed.write

@@ -2,25 +2,22 @@
 
 import click
 
-from longthread.cli import calls, hints, inputs, output
-from longthread.cli.declaring import Arguments, declare
+from longthread.cli import inputs, output
+from longthread.cli.call import Call, request
+from longthread.cli.declaring import declare
 from longthread.cli.failure import CommandError, Exit
-from longthread.cli.options import (
-    JSON,
-    RESOURCE,
-    YES,
-)
-from longthread.cli.terminal import tell
+from longthread.cli.options import JSON, RESOURCE, YES
+from longthread.cli.output import tell
 from longthread.values.jsontext import JsonObject
 
-_KINDS = {
-    "messages": ("message", "messages"),
-    "memories": ("memory", "memories"),
-    "threads": ("thread's description", "threads' descriptions"),
-    "extractions": ("extraction", "extractions"),
-    "working_memory": ("working memory", "working memories"),
-    "documents": ("document", "documents"),
-    "checkpoints": ("checkpoint", "checkpoints"),
+_NOUNS = {
+    "messages": "message",
+    "memories": "memory",
+    "threads": "thread description",
+    "extractions": "extraction",
+    "working_memory": "working memory",
+    "documents": "document",
+    "checkpoints": "checkpoint",
 }
 _ITEMS_SHOWN = 20
 
@@ -35,33 +32,32 @@ _ITEMS_SHOWN = 20
 @click.option("--memory", "memories", multiple=True, metavar="ID", help="repeatable")
 @click.option("--dry-run", is_flag=True, help="only say what would go")
 @click.option("--undo", metavar="ID", help="show models again what that forgetting withheld")
-def command(arguments: Arguments) -> None:
+def forget(call: Call) -> None:
     """Erase a phrase, or memories and their own words. What is only found is withheld."""
-    if sum(map(bool, (arguments.text is not None, arguments.memories, arguments.undo))) != 1:
+    if sum(map(bool, (call.text is not None, call.memories, call.undo))) != 1:
         raise CommandError("Give either a phrase, --memory or --undo.", Exit.USAGE)
-    if arguments.undo:
-        if arguments.dry_run:
+    if call.undo:
+        if call.dry_run:
             raise CommandError("--undo has no dry run.", Exit.USAGE)
-        reply = calls.send(arguments, "POST", "forget/undo", id=arguments.undo)
-        output.answer(arguments, reply, f"Released it in {_listed(reply['found'])}.")
+        reply = request("POST", "forget/undo", resource=call.resource, id=call.undo)
+        call.answer(reply, f"Released it in {_listed(reply['found'])}.")
         return
-    trial = calls.send(arguments, "POST", "forget", "text", "memories", dry_run=True)
-    if arguments.dry_run or (trial["complete"] and not any(trial["found"].values())):
-        output.answer(arguments, trial, _preview(trial))
+    trial = call.send("POST", "forget", dry_run=True)
+    if call.dry_run or (trial["complete"] and not any(trial["found"].values())):
+        call.answer(trial, _preview(trial))
         return
     tell(_preview(trial))
-    inputs.confirm(arguments, "forget this for good")
-    reply = calls.send(arguments, "POST", "forget", "text", "memories")
+    call.confirm("forget this for good")
+    reply = call.send("POST", "forget")
     so_far = "" if reply["complete"] else " so far"
-    status = hints.command("status", resource=arguments.resource)
     lines = [
-        f"Forgot it in {_listed(reply['found'])}{so_far}. `{status}` shows the rest.",
+        f"Forgot it in {_listed(reply['found'])}{so_far}. {call.hint('status')} shows the rest."
     ]
     if reply["withheld"]:
-        undo = hints.command("forget", "--undo", reply["id"], resource=arguments.resource)
-        lines.append(f"These are withheld from models, and still stored. `{undo}` releases them.")
+        undo = call.hint("forget", "--undo", reply["id"])
+        lines.append(f"These are withheld from models, and still stored. {undo} releases them.")
         lines += (f"  {passage['text'][:100]!r}" for passage in reply["withheld"][:_ITEMS_SHOWN])
-    output.answer(arguments, reply, "\n".join(lines))
+    call.answer(reply, "\n".join(lines))
 
 
 def _preview(trial: JsonObject) -> str:
@@ -75,7 +71,5 @@ def _preview(trial: JsonObject) -> str:
 
 
 def _listed(found: JsonObject) -> str:
-    counts = (
-        output.counted(found[kind], *names) for kind, names in _KINDS.items() if found.get(kind)
-    )
+    counts = (output.counted(found[kind], noun) for kind, noun in _NOUNS.items() if found.get(kind))
     return ", ".join(counts) or "nothing"

@@ -10,25 +10,27 @@ from pathlib import Path
 import click
 
 from longthread.cli import hints, output
-from longthread.cli.declaring import Actions, Arguments
+from longthread.cli.call import Call
+from longthread.cli.declaring import Actions
 from longthread.cli.failure import CommandError, line_for
 from longthread.cli.hooks import running
 from longthread.cli.hooks.agents import AGENTS
 from longthread.cli.hooks.installing import Settings, replace_file
 from longthread.cli.hooks.journal import Journal
 from longthread.cli.hooks.project import IGNORE_FILE, is_left_out, project_of
-from longthread.cli.hooks.service import Service, configured, saved_file
+from longthread.cli.hooks.sending import configured, saved_file, send_waiting
+from longthread.cli.service import Service
 from longthread.client import LongthreadError
 
 _AGENT = click.argument("agent", type=click.Choice(AGENTS))
 _STATUS_SECONDS = 30
 
-command = Actions("Give Claude Code, Codex, Cursor or Gemini CLI a memory of each project.")
+hook = Actions("Give Claude Code, Codex, Cursor or Gemini CLI a memory of each project.")
 
 
-@command.action("status")
+@hook.action("status")
 @click.argument("agent", type=click.Choice(AGENTS), required=False)
-def _status(arguments: Arguments) -> None:
+def _status(call: Call) -> None:
     """Say whether chats in this folder are remembered, and send the turns that wait."""
     project, journal = project_of(Path.cwd()), Journal()
     trouble = _trouble(journal, project.resource)
@@ -36,7 +38,7 @@ def _status(arguments: Arguments) -> None:
         # So that the next outage is told of again.
         health["trouble"] = trouble and health.get("trouble")
         dropped = health.pop("dropped", None)
-    names = [arguments.agent] if arguments.agent else list(AGENTS)
+    names = [call.agent] if call.agent else list(AGENTS)
     faults = {name: _fault(name) for name in names}
     is_out = is_left_out(Path.cwd())
     report = {
@@ -48,41 +50,41 @@ def _status(arguments: Arguments) -> None:
         "dropped": dropped or None,
     }
     works = not trouble and not all(faults.values())
-    output.answer(arguments, report | {"works": works}, output.labelled(report))
+    call.answer(report | {"works": works}, output.labelled(report))
     if not works:
         raise CommandError("Chats are not being remembered.")
 
 
-@command.action("install", _AGENT)
-def _install(arguments: Arguments) -> None:
+@hook.action("install", _AGENT)
+def _install(call: Call) -> None:
     """Add the hooks to the agent's settings for this user."""
-    agent, settings = AGENTS[arguments.agent], Settings(arguments.agent)
+    agent, settings = AGENTS[call.agent], Settings(call.agent)
     changes = settings.install()
     lines = [f"Changed {settings.path}:\n{changes}" if changes else f"{settings.path} has them."]
     if os.environ.get("LONGTHREAD_URL") and all(service := configured()):
         replace_file(saved_file(), json.dumps({"url": service[0], "key": service[1]}))
         lines.append(f"The URL and the key are in {saved_file()}, which only you can read.")
-    check = hints.command("hook", "status", arguments.agent)
+    check = hints.command("hook", "status", call.agent)
     lines.append(f"{agent.after_installing} To check, in a project's folder: `{check}`")
-    output.answer(arguments, {"file": str(settings.path), "changes": changes}, "\n".join(lines))
+    call.answer({"file": str(settings.path), "changes": changes}, "\n".join(lines))
 
 
-@command.action("uninstall", _AGENT)
-def _uninstall(arguments: Arguments) -> None:
+@hook.action("uninstall", _AGENT)
+def _uninstall(call: Call) -> None:
     """Take the hooks out again. What was remembered stays."""
-    settings = Settings(arguments.agent)
+    settings = Settings(call.agent)
     changes = settings.uninstall()
     lines = [f"Changed {settings.path}:\n{changes}" if changes else f"{settings.path} has none."]
     if saved_file().exists() and all(map(_fault, AGENTS)):
         saved_file().unlink()
         lines.append(f"Deleted {saved_file()}.")
-    output.answer(arguments, {"file": str(settings.path), "changes": changes}, "\n".join(lines))
+    call.answer({"file": str(settings.path), "changes": changes}, "\n".join(lines))
 
 
-@command.action("run", _AGENT)
-def _run(arguments: Arguments) -> None:
+@hook.action("run", _AGENT)
+def _run(call: Call) -> None:
     """Handle one event, given as JSON on standard input. The agent runs this."""
-    running.run(arguments.agent)
+    running.run(call.agent)
 
 
 def _fault(name: str) -> str | None:
@@ -95,11 +97,8 @@ def _fault(name: str) -> str | None:
     if not commands:
         return f"not installed: `{install}`"
     is_there = all(shutil.which(shlex.split(line)[0]) for line in commands.values())
-    return (
-        None
-        if is_there and commands.keys() >= AGENTS[name].events.keys()
-        else f"broken: `{install}`"
-    )
+    is_whole = is_there and commands.keys() >= AGENTS[name].events.keys()
+    return None if is_whole else f"broken: `{install}`"
 
 
 def _last_run(time: str | None) -> str:
@@ -108,11 +107,11 @@ def _last_run(time: str | None) -> str:
 
 def _trouble(journal: Journal, resource: str) -> str | None:
     try:
-        service = Service(time.monotonic() + _STATUS_SECONDS)
+        service = Service(*configured(), time.monotonic() + _STATUS_SECONDS)
         if not service.send("GET", "tools", resource=resource, name="store_fact").get("items"):
             return "The key may only read."
-        for cause in service.send_waiting(journal, resource, service.deadline - 5):
-            output.warn({"warnings": [{"detail": f"A write was refused: {cause}"}]})
+        for cause in send_waiting(service, journal, resource, service.deadline - 5):
+            output.tell(f"warning: A write was refused: {cause}")
     except LongthreadError as error:
         return line_for(error).removeprefix("longthread: ")
     return None

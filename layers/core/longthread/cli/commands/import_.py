@@ -8,19 +8,17 @@ from zoneinfo import ZoneInfo
 
 import click
 
-from longthread.cli import output
-from longthread.cli.calls import connect
-from longthread.cli.declaring import Arguments, declare
+from longthread.cli.call import Call
+from longthread.cli.declaring import declare
 from longthread.cli.failure import CommandError, Exit
 from longthread.cli.importers import sources
-from longthread.cli.importers.errors import Unreadable
+from longthread.cli.importers.archive import KINDS
 from longthread.cli.importers.options import Options
-from longthread.cli.importers.progress import progress
 from longthread.cli.importers.staging import Staging
-from longthread.cli.importers.summary import amounts
 from longthread.cli.importers.upload import Upload
 from longthread.cli.options import JSON
-from longthread.cli.terminal import tell
+from longthread.cli.output import amounts, tell
+from longthread.cli.progress import progress
 from longthread.client import Longthread, NotConfigured, Unreachable
 from longthread.values.address import DEFAULT_THREAD
 
@@ -62,67 +60,61 @@ def _encoding(name: str) -> str:
 @click.option("--dates", type=click.Choice(_DAY_FIRST), help="how to read 01/02/2026")
 @click.option("--timezone", type=_zone, metavar="ZONE", help="of times that give none")
 @click.option("--encoding", type=_encoding, metavar="NAME", help="such as cp1252, if not Unicode")
-def command(arguments: Arguments) -> None:
+def import_(call: Call) -> None:
     """Bring in an export, a Mastra database, chats, agents' logs or Mem0's memories."""
-    if arguments.merge and not arguments.resource:
+    if call.merge and not call.resource:
         raise CommandError("--merge needs --resource.", Exit.USAGE)
     options = Options(
-        thread=arguments.thread,
-        agent=arguments.agent,
-        merge=arguments.merge,
-        assistants=tuple(arguments.assistant or ()),
-        users=tuple(arguments.user or ()),
-        encoding=arguments.encoding,
-        day_first=_DAY_FIRST.get(arguments.dates),
-        zone=arguments.timezone or UTC,
-        skip_invalid=arguments.skip_invalid,
+        thread=call.thread,
+        agent=call.agent,
+        merge=call.merge,
+        assistants=tuple(call.assistant or ()),
+        users=tuple(call.user or ()),
+        encoding=call.encoding,
+        day_first=_DAY_FIRST.get(call.dates),
+        zone=call.timezone or UTC,
+        skip_invalid=call.skip_invalid,
     )
     # Before the reading, which can take minutes.
-    service = None if arguments.dry_run else Longthread()
+    service = None if call.dry_run else Longthread()
     try:
         with closing(Staging(options, tell)) as staging:
-            _import(arguments, staging, service)
-    except Unreadable as error:
-        raise CommandError(str(error)) from None
+            _import(call, staging, service)
     except sqlite3.OperationalError as error:
         raise CommandError(f"The temporary folder cannot hold the import: {error}.") from None
 
 
-def _import(arguments: Arguments, staging: Staging, service: Longthread | None) -> None:
-    with progress("Reading", "characters") as advance:
-        formats = {it: sources.read(it, staging, advance) for it in arguments.sources}
+def _import(call: Call, staging: Staging, service: Longthread | None) -> None:
+    with progress("Reading", "characters") as bar:
+        formats = {source: sources.read(source, staging, bar.update) for source in call.sources}
     staging.complete_threads()
-    upload = Upload(staging, arguments.resource)
-    with progress("Importing" if service else "Comparing", "records", upload.size) as advance:
+    choices = {"observe": not call.no_observe, "restore": call.restore, "dry_run": call.dry_run}
+    upload = Upload(staging, call.resource, choices)
+    with progress("Importing" if service else "Comparing", "records", upload.size) as bar:
         try:
-            if service:
-                observe = not arguments.no_observe
-                upload.send(service, advance, observe=observe, restore=arguments.restore)
-            else:
-                upload.compare(connect(), advance)
+            upload.send(service or Longthread(retries=1), bar.update)
         except (NotConfigured, Unreachable):
             if service:
                 raise
             tell("warning: No service answered, so everything is counted as new.")
-            upload.compare(None, advance)
+            upload.count_as_new()
         finally:
             if service and upload.is_partial:
                 tell("Part of it is imported. Run the command again for the rest: nothing doubles.")
-    _report(arguments, formats, staging, upload)
+    _report(call, formats, staging, upload)
 
 
-def _report(
-    arguments: Arguments, formats: dict[str, str], staging: Staging, upload: Upload
-) -> None:
+def _report(call: Call, formats: dict[str, str], staging: Staging, upload: Upload) -> None:
     resources = list(dict.fromkeys(upload.destinations.values()))
     into = f" to {resources[0]!r}" if len(resources) == 1 and resources[0] else ""
     into = f" to {len(resources):,} resources" if len(resources) > 1 else into
+    added, existing = amounts(upload.added, KINDS), amounts(upload.existing, KINDS)
     lines = [f"Read {source}: {name}." for source, name in formats.items()]
-    lines.append(f"{'Would add' if arguments.dry_run else 'Added'} {amounts(upload.added)}{into}.")
+    lines.append(f"{'Would add' if call.dry_run else 'Added'} {added}{into}.")
     if upload.existing:
-        lines.append(f"Already there, and left as they are: {amounts(upload.existing)}.")
+        lines.append(f"Already there, and left as they are: {existing}.")
     notes = [{"what": what, **vars(note)} for what, note in staging.notes.items()]
-    lines += [f"{it['what']}: {it['count']:,} (first: {it['first']})." for it in notes]
-    reply = {"dry_run": arguments.dry_run, "formats": formats, "resources": resources}
+    lines += map("{what}: {count:,} (first: {first}).".format_map, notes)
+    reply = {"dry_run": call.dry_run, "formats": formats, "resources": resources}
     reply |= {"added": upload.added, "existing": upload.existing, "notes": notes}
-    output.answer(arguments, reply, "\n".join(lines))
+    call.answer(reply, "\n".join(lines))

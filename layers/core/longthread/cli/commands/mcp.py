@@ -8,18 +8,12 @@ from pathlib import Path
 import click
 
 from longthread.cli import hints, options
-from longthread.cli.calls import picked, send
-from longthread.cli.declaring import Arguments, declare
+from longthread.cli.call import Call, request
+from longthread.cli.declaring import declare
 from longthread.cli.failure import CommandError
 from longthread.cli.hooks.project import project_of
-from longthread.cli.options import (
-    AGENT,
-    RESOURCE,
-    SCOPES,
-    SHARED,
-    THREAD,
-)
-from longthread.cli.terminal import tell
+from longthread.cli.options import AGENT, RESOURCE, SCOPES, SHARED, THREAD
+from longthread.cli.output import tell
 from longthread.client import Longthread, LongthreadError
 from longthread.values import limits
 from longthread.values.jsontext import JsonObject
@@ -35,13 +29,13 @@ from longthread.values.jsontext import JsonObject
     high=limits.RECALL_TOKENS,
     help="of each result; default: 2000",
 )
-def command(arguments: Arguments) -> None:
+def mcp(call: Call) -> None:
     """Serve the memory tools to an MCP client, on standard input and output."""
-    if arguments.project and not arguments.resource:
-        arguments.resource = project_of(Path.cwd()).resource
+    if call.project and not call.resource:
+        call.resource = project_of(Path.cwd()).resource
     with Longthread() as service:
-        memory = service.resource(**picked(arguments, "resource", "thread", "agent", "shared"))
-        bounds = picked(arguments, "scope", "max_tokens")
+        address = call.given("resource", "thread", "agent", "shared")
+        memory, bounds = service.resource(**address), call.given("scope", "max_tokens")
 
         def call_tool(name: str, given: JsonObject) -> tuple[str, bool]:
             result = memory.tools.run(name, given, **bounds)
@@ -59,6 +53,6 @@ def command(arguments: Arguments) -> None:
         # The SDK's reader cannot be interrupted, and there is nothing here to save.
         signal.signal(signal.SIGINT, signal.SIG_DFL)
 
-        preview = partial(send, arguments, "POST", "context", "shared", "scope", **BRIEFING)
-        offered = partial(memory.tools.definitions, "mcp", names=arguments.tool)
+        preview = partial(request, "POST", "context", **address, scope=call.scope, **BRIEFING)
+        offered = partial(memory.tools.definitions, "mcp", names=call.tool)
         serve_stdio(server_for(Memory(offered, call_tool, preview, LongthreadError), greets=True))

@@ -2,13 +2,13 @@
 
 import click
 
-from longthread.cli import calls, options, output
+from longthread.cli import options, output
+from longthread.cli.call import Call
 from longthread.cli.commands.memories import KINDS, PRIORITIES
-from longthread.cli.declaring import Arguments, declare
+from longthread.cli.declaring import declare
 from longthread.cli.options import AGENT, ANY_THREAD, JSON, RESOURCE, SHARED
 from longthread.values import limits
 
-_FILTERS = ("kinds", "priority", "entity", "metadata", "since", "until", "as_of", "min_score")
 _COLUMNS: output.Columns = {
     "score": lambda result: f"{result['score']:.2f}",
     "id": "id",
@@ -29,15 +29,10 @@ _COLUMNS: output.Columns = {
 @options.assignments("--metadata", "only where that field is equal; repeatable")
 @click.option("--min-score", type=click.FloatRange(0, 1), help="only results that score so much")
 @options.times("since", "until", "as-of")
-def command(arguments: Arguments) -> None:
+def search(call: Call) -> None:
     """Search messages and memories, by meaning and by keyword."""
-    query = " ".join(arguments.query or ()) or None
-    reply = calls.send(arguments, "POST", "search", "limit", "shared", *_FILTERS, query=query)
-    if not reply["results"]:
-        calls.require_resource(arguments)
-    output.warn(reply)
-    whose: output.Columns = {"resource": "resource"}
+    reply = call.send("POST", "search", query=" ".join(call.query or ()) or None, limit=call.limit)
     is_mixed = any(result.get("shared") for result in reply["results"])
-    output.show_list(
-        arguments, reply["results"], {**whose, **_COLUMNS} if is_mixed else _COLUMNS, "results"
-    )
+    columns = {"resource": "resource", **_COLUMNS} if is_mixed else _COLUMNS
+    call.show_list(reply["results"], columns, "results")
+    output.warn(reply["warnings"])

@@ -1,21 +1,25 @@
-"""`longthread serve`."""
+"""`longthread serve` and `ui`, which run until they are stopped."""
 
 import logging
 import os
 import shlex
 import signal
 import threading
+import webbrowser
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+from urllib.parse import parse_qsl, urlencode
 
 import click
 
 from longthread.cli import hints, options
-from longthread.cli.declaring import Arguments, declare
+from longthread.cli.call import Call, connect, request
+from longthread.cli.declaring import declare
 from longthread.cli.failure import CommandError
-from longthread.cli.terminal import show
+from longthread.cli.inspector.server import inspecting, inspecting_as_before
+from longthread.cli.output import show
 from longthread.client import Longthread
 from longthread.client.discovery import announced, home
 
@@ -47,7 +51,7 @@ def _log_to_terminal() -> None:
 
 
 @contextmanager
-def until_stopped() -> Iterator[None]:
+def _until_stopped() -> Iterator[None]:
     """After the block, wait for Ctrl-C or SIGTERM. One that comes during it counts."""
     stop = threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
@@ -61,18 +65,15 @@ def until_stopped() -> Iterator[None]:
 @click.option("--host", default="127.0.0.1", help="default: loopback only")
 @click.option("--data", type=Path, metavar="DIR", help="default: ~/.local/share/longthread/data")
 @options.number("--workers", low=1, high=256, default=4, help="requests at once; default: 4")
-def command(arguments: Arguments) -> None:
+def serve(call: Call) -> None:
     """Run the whole service on this machine."""
-    from longthread.cli.inspector.lasting_link import inspecting_as_before
-
-    data = arguments.data or home() / "data"
-    settings = {name: getattr(arguments, name) for name in ("host", "port", "workers")}
+    data = call.data or home() / "data"
     with (
-        local_stack(data, os.environ, **settings) as stack,
+        local_stack(data, os.environ, **call.given("host", "port", "workers")) as stack,
         announced(stack.url, stack.root_key) as is_first,
         Longthread(stack.url, stack.root_key, retries=0) as service,
-        inspecting_as_before(service, stack.data, _command_line(arguments)) as link,
-        until_stopped(),
+        inspecting_as_before(service, stack.data, _command_line(call)) as link,
+        _until_stopped(),
     ):
         # Warms an instance, and shows a store that does not answer before a user's request does.
         show(_banner(stack, link, service.resource("-").status().model))
@@ -80,13 +81,31 @@ def command(arguments: Arguments) -> None:
             show(hints.runnable(_SECOND.format(url=stack.url)))
 
 
-def _command_line(arguments: Arguments) -> str:
+@declare()
+@click.argument("link", default="", help="a link to any inspector: start at the same place")
+@click.option("-r", "--resource", help="start at this one")
+@options.number("--port", low=0, high=65_535, default=0, help="default: any that is free")
+@click.option("--no-open", is_flag=True, help="only print the link")
+def ui(call: Call) -> None:
+    """Open the inspector: see what an agent remembers, and why."""
+    # A wrong URL or key is better said here than in the page.
+    request("GET", "resources", limit=1)
+    place = [*call.given("resource").items(), *parse_qsl(call.link.partition("#")[2])]
+    query = urlencode([field for field in place if field[0] != "token"], errors="replace")
+    with connect() as service, inspecting(service, call.port) as link, _until_stopped():
+        link += query and f"&{query}"
+        show(f"Inspecting {service.url} at\n\n  {link}\n\nCtrl-C stops it.")
+        if not call.no_open:
+            webbrowser.open(link)
+
+
+def _command_line(call: Call) -> str:
     """What starts this service again, from any folder."""
     words = ["serve"]
-    if arguments.data:
-        words += ["--data", str(arguments.data.resolve())]
-    if arguments.port != _PORT:
-        words += ["--port", str(arguments.port)]
+    if call.data:
+        words += ["--data", str(call.data.resolve())]
+    if call.port != _PORT:
+        words += ["--port", str(call.port)]
     return hints.command(*words)
 
 

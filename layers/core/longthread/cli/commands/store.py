@@ -4,17 +4,11 @@ import shlex
 
 import click
 
-from longthread.cli import calls, inputs, options, output
-from longthread.cli.declaring import Actions, Arguments
-from longthread.cli.options import (
-    AGENT,
-    IF_REVISION,
-    PAGED,
-    RESOURCE,
-    TTL_SECONDS,
-    YES,
-)
-from longthread.cli.terminal import show_json
+from longthread.cli import inputs, options, output
+from longthread.cli.call import Call
+from longthread.cli.declaring import Actions
+from longthread.cli.options import AGENT, IF_REVISION, PAGED, RESOURCE, TTL_SECONDS, YES
+from longthread.cli.output import show_json
 from longthread.values.jsontext import JsonObject
 
 _COLUMNS: output.Columns = {
@@ -27,73 +21,59 @@ _NAME = options.together(
     click.argument("namespace", nargs=-1, required=True, metavar="LABEL...", help="its namespace"),
     click.argument("key"),
 )
-_WRITING = options.together(
-    RESOURCE,
-    AGENT,
-    TTL_SECONDS,
-    IF_REVISION,
-    options.switch("--no-index", help="hide it from queries"),
-)
+_UNINDEXED = options.opposite("--no-index", "index", help="hide it from queries")
+_WRITING = options.together(RESOURCE, AGENT, TTL_SECONDS, IF_REVISION, _UNINDEXED)
 
-command = Actions("Read and write the documents that a resource's agents share.")
+store = Actions("Read and write the documents that a resource's agents share.")
 
 
-@command.action("list", RESOURCE, PAGED)
+@store.action("list", RESOURCE, PAGED)
 @click.argument("namespace", nargs=-1, metavar="[LABEL]...", help="the start of a namespace")
 @click.option("-q", "--query", help="the best matches first")
 @click.option("--filter", type=inputs.json_object, metavar="JSON", help="on the value")
-def _list(arguments: Arguments) -> None:
+def _list(call: Call) -> None:
     """List or search documents."""
-    found = calls.listed(arguments, "POST", "store/search", "query", "filter", "namespace")
-    output.show_list(arguments, found, _COLUMNS, "documents")
+    found = call.listed("POST", "store/search")
+    call.show_list(found, _COLUMNS, "documents")
 
 
-@command.action("namespaces", RESOURCE, PAGED)
+@store.action("namespaces", RESOURCE, PAGED)
 @click.argument("prefix", nargs=-1, metavar="[LABEL]...", help="* is any label")
 @options.number("--max-depth", low=1, high=1_000)
-def _namespaces(arguments: Arguments) -> None:
+def _namespaces(call: Call) -> None:
     """List namespaces."""
-    found = calls.listed(arguments, "POST", "store/namespaces", "max_depth", "prefix")
-    output.show_list(arguments, found, {"namespace": shlex.join}, "namespaces")
+    found = call.listed("POST", "store/namespaces")
+    call.show_list(found, {"namespace": shlex.join}, "namespaces")
 
 
-@command.action("show", _NAME, RESOURCE)
-def _show(arguments: Arguments) -> None:
+@store.action("show", _NAME, RESOURCE)
+def _show(call: Call) -> None:
     """Print a document's value."""
     # Looking at a document must not keep it alive.
-    _answer(arguments, _send(arguments, "GET", refresh_ttl=False))
+    _answer(call, call.send("GET", "store", refresh_ttl=False))
 
 
-@command.action("set", _NAME, _WRITING)
+@store.action("set", _NAME, _WRITING)
 @click.argument("value", type=inputs.json_object, metavar="JSON", help="an object, or -")
-def _set(arguments: Arguments) -> None:
+def _set(call: Call) -> None:
     """Create or replace a document."""
-    _write(arguments, "PUT", "value")
+    _answer(call, call.send("PUT", "store"))
 
 
-@command.action("patch", _NAME, _WRITING)
+@store.action("patch", _NAME, _WRITING)
 @click.argument("patch", type=inputs.json_object, metavar="JSON", help="an object, or -")
-def _patch(arguments: Arguments) -> None:
+def _patch(call: Call) -> None:
     """Merge into a document; null removes a field."""
-    _write(arguments, "PATCH", "patch")
+    _answer(call, call.send("PATCH", "store"))
 
 
-@command.action("delete", _NAME, RESOURCE, YES)
-def _delete(arguments: Arguments) -> None:
+@store.action("delete", _NAME, RESOURCE, YES)
+def _delete(call: Call) -> None:
     """Delete a document."""
-    _send(arguments, "GET", refresh_ttl=False)
-    inputs.confirm(arguments, f"delete the document {arguments.key!r}")
-    output.answer(arguments, _send(arguments, "DELETE"), f"Deleted {arguments.key!r}.")
+    call.send("GET", "store", refresh_ttl=False)
+    call.confirm(f"delete the document {call.key!r}")
+    call.answer(call.send("DELETE", "store"), f"Deleted {call.key!r}.")
 
 
-def _write(arguments: Arguments, method: str, field: str) -> None:
-    hidden = {"index": False} if arguments.no_index else {}
-    _answer(arguments, _send(arguments, method, field, "ttl_seconds", "if_revision", **hidden))
-
-
-def _send(arguments: Arguments, method: str, *names: str, **fields: bool) -> JsonObject:
-    return calls.send(arguments, method, "store", "namespace", "key", *names, **fields)
-
-
-def _answer(arguments: Arguments, document: JsonObject) -> None:
-    show_json(document if arguments.json else document["value"])
+def _answer(call: Call, document: JsonObject) -> None:
+    show_json(document if call.json else document["value"])

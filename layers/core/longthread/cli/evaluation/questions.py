@@ -8,8 +8,8 @@ from typing import Annotated, Any, NoReturn
 
 from pydantic import BeforeValidator, Field, StringConstraints, ValidationError
 
-from longthread.cli import decoding
-from longthread.cli.failure import CommandError, Exit
+from longthread.cli.failure import CommandError, Exit, Unreadable
+from longthread.cli.files import Text
 from longthread.values.wire import Id, Model, Time
 
 _Words = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
@@ -21,7 +21,7 @@ def _passages(evidence: Any) -> Any:
     listed = [evidence] if isinstance(evidence, str | dict) else evidence
     if not isinstance(listed, list):
         return evidence
-    return [it.get("passage") if isinstance(it, dict) else it for it in listed]
+    return [item.get("passage") if isinstance(item, dict) else item for item in listed]
 
 
 class Question(Model):
@@ -40,12 +40,9 @@ def read(path: Path) -> list[Question]:
         _refuse(path, f"it is over {_MOST_BYTES:,} bytes")
     try:
         with path.open("rb") as raw:
-            text = decoding.decoded(raw).read()
-    except UnicodeDecodeError as error:
-        _refuse(path, f"it is not valid {error.encoding}")
-    if bad := decoding.BAD_BYTE.search(text):
-        line = text.count("\n", 0, bad.start()) + 1
-        _refuse(path, f"line {line} is not UTF-8")
+            text = Text(str(path), raw).read()
+    except Unreadable as fault:
+        raise CommandError(f"Cannot read {fault}", Exit.USAGE) from None
 
     questions: list[Question] = []
     try:
@@ -57,10 +54,11 @@ def read(path: Path) -> list[Question]:
     except RecursionError:
         _refuse(path, "it is nested too deeply")
     except ValidationError as error:
-        faults = (f"{'.'.join(map(str, it['loc']))}: {it['msg']}" for it in error.errors()[:3])
-        _refuse(
-            path, f"question {len(questions) + 1}: {'; '.join(it.lstrip(': ') for it in faults)}"
+        faults = (
+            f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}".lstrip(": ")
+            for fault in error.errors()[:3]
         )
+        _refuse(path, f"question {len(questions) + 1}: {'; '.join(faults)}")
     return questions or _refuse(path, "it has no questions")
 
 
@@ -75,7 +73,7 @@ def _listed(value: Any) -> list[Any]:
     """A question, a list of them, or an object with `questions` about the resource `name`."""
     if isinstance(value, dict) and isinstance(listed := value.get("questions"), list):
         shared = {"resource": value.get("name")}
-        return [shared | it if isinstance(it, dict) else it for it in listed]
+        return [shared | item if isinstance(item, dict) else item for item in listed]
     return value if isinstance(value, list) else [value]
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from longthread.cli.hooks import capture
 from longthread.cli.hooks.chat import Chat
-from longthread.cli.hooks.service import Service
+from longthread.cli.service import Service
 from longthread.client import errors
 from longthread.features.redaction.secrets import masked
 from longthread.values import markup

@@ -2,13 +2,13 @@
 
 import difflib
 import json
-import os
 import re
 import shlex
 from pathlib import Path
 
 from longthread.cli import hints
 from longthread.cli.failure import CommandError
+from longthread.cli.files import replacing
 from longthread.cli.hooks.agents import AGENTS, MATCHERS
 from longthread.values.jsontext import Json, JsonObject
 
@@ -82,15 +82,9 @@ class Settings:
 
 
 def replace_file(path: Path, text: str) -> None:
-    """Whole or not at all. A link stays a link, and a new file is private."""
-    path = path.resolve()
-    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name}.{os.getpid()}")
-    partial.touch(mode=0o600)
-    partial.write_text(text, "utf-8")
-    if path.exists():
-        partial.chmod(path.stat().st_mode)
-    partial.replace(path)
+    path.resolve().parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with replacing(path, keeps_mode=True) as file:
+        file.write(text.encode())
 
 
 def _hooks_in(entry: Json) -> list[Json]:

@@ -16,7 +16,8 @@ from longthread.cli.hooks.chat import Chat
 from longthread.cli.hooks.event import Event
 from longthread.cli.hooks.journal import Journal, Write
 from longthread.cli.hooks.project import is_left_out, project_of
-from longthread.cli.hooks.service import Service, configured
+from longthread.cli.hooks.sending import configured, send_waiting
+from longthread.cli.service import Service
 from longthread.client import errors
 from longthread.values.jsontext import JsonObject
 
@@ -89,7 +90,7 @@ class _Hook:
     def _reach_service(self, chat: Chat, deadline: float) -> None:
         trouble = None
         try:
-            _by(deadline, lambda: self._exchange(Service(deadline), chat))
+            _by(deadline, lambda: self._exchange(Service(*configured(), deadline), chat))
         except (errors.LongthreadError, TimeoutError) as error:
             trouble = hints.runnable(str(error))
         with self._journal.state("health") as health:
@@ -102,7 +103,7 @@ class _Hook:
     def _exchange(self, service: Service, chat: Chat) -> None:
         # Up to a third of the time, so that a long backlog leaves the rest to the agent's needs.
         until = time.monotonic() + (service.deadline - time.monotonic()) / 3
-        for cause in service.send_waiting(self._journal, chat.resource, until):
+        for cause in send_waiting(service, self._journal, chat.resource, until):
             self._notices.append(f"Longthread refused a write, which is not kept: {cause}")
         if self._event.moment in ("start", "prompt") and chat.needs_briefing:
             self._give(chat, briefing.brief(service, chat))

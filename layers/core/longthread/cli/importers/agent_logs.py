@@ -10,11 +10,11 @@ from contextlib import closing
 from functools import cache
 from pathlib import Path
 
+from longthread.cli.files import Text
 from longthread.cli.hooks import capture
 from longthread.cli.hooks.project import is_left_out, project_of
 from longthread.cli.importers.files import jsonfile
 from longthread.cli.importers.files.parsed import ParsedFile
-from longthread.cli.importers.files.text import Text
 from longthread.cli.importers.staging import Staging
 from longthread.values import clock
 from longthread.values.jsontext import Json, JsonObject

@@ -2,13 +2,15 @@
 
 from collections.abc import Iterator
 
-from longthread.cli.importers.errors import Unreadable, quoted
+from longthread.cli.failure import Unreadable, quoted
 from longthread.cli.importers.files.parsed import Node, ParsedFile
 from longthread.cli.importers.staging import Staging
 from longthread.client import Forbidden, Longthread, NotFound
 from longthread.values.jsontext import Json, JsonObject
 
 VERSION = 1
+# The types of record that a report counts, in its order.
+KINDS = ("agent", "resource", "thread", "message", "working_memory", "memory", "document")
 
 
 def lines(service: Longthread, resource: str | None) -> Iterator[JsonObject]:

@@ -4,8 +4,8 @@ from collections import Counter
 
 from pydantic import BaseModel
 
+from longthread.cli.failure import quoted
 from longthread.cli.importers.conversation import Conversation, Noting, branch, read_each
-from longthread.cli.importers.errors import quoted
 from longthread.cli.importers.fields import folded
 from longthread.cli.importers.files.parsed import ParsedFile
 from longthread.cli.importers.staging import Staging

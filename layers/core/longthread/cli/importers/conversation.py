@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from datetime import datetime
 from functools import partial
 
-from longthread.cli.importers.errors import quoted
+from longthread.cli.failure import quoted
 from longthread.cli.importers.files.parsed import ParsedFile
 from longthread.cli.importers.staging import Staging
 from longthread.cli.importers.times import Times

@@ -7,7 +7,7 @@ from itertools import product
 
 from pydantic import TypeAdapter, ValidationError
 
-from longthread.cli.importers.errors import quoted
+from longthread.cli.failure import quoted
 from longthread.values.jsontext import Json, JsonObject
 
 ROLE = ("role", "sendertype", "authorrole", "messagerole", "roletype")

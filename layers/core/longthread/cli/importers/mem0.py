@@ -27,8 +27,9 @@ def recognises(value: Json) -> bool:
 def read(file: ParsedFile, staging: Staging) -> None:
     def spellings() -> Iterator[Json]:
         values = (node.value for node in file.leaves() if isinstance(node.value, dict))
-        return (Fields(it).peek(name) for it in values for name in ("createdat", "updatedat"))
+        return (Fields(row).peek(name) for row in values for name in ("createdat", "updatedat"))
 
+    staging.begin_transcript()
     times, owner, unread_page = Times(staging.options, spellings), None, None
     for node in file.walk():
         if not node.lists:
@@ -71,6 +72,7 @@ def _read_memory(node: Node, owner: str | None, times: Times, staging: Staging) 
     record: JsonObject = {
         "type": "memory",
         "id": name,
+        "id_may_be_reused": True,
         "kind": "fact",
         "text": text,
         "created_at": created_at,

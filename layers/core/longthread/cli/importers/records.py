@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from datetime import datetime
 
-from longthread.cli.importers.errors import quoted
+from longthread.cli.failure import quoted
 from longthread.formats.message import Message, why_unreadable
 from longthread.values import clock, jsontext, limits
 from longthread.values.address import DEFAULT_AGENT, digest
@@ -85,12 +85,6 @@ def identity(record: JsonObject) -> str | None:
         case _:
             return None
     return digest(record["type"], *names, length=24)
-
-
-def wording(record: JsonObject) -> str:
-    """What a message is known by if its id may be another's too. See `id_may_be_reused`."""
-    given_id = str(record.get("id")).partition("~")[0]
-    return digest(jsontext.canonical([record.get("thread"), given_id, record.get("message")]))
 
 
 def _check_message(message: Json) -> None:

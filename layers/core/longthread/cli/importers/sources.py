@@ -5,12 +5,12 @@ from contextlib import closing
 from functools import partial
 from pathlib import Path
 
+from longthread.cli.failure import Unreadable, quoted
+from longthread.cli.files import Text
 from longthread.cli.hooks.agents import AGENTS
 from longthread.cli.importers import agent_logs, archive, chatgpt, claude, mem0
-from longthread.cli.importers.errors import Unreadable, quoted
-from longthread.cli.importers.files import jsonfile, table
+from longthread.cli.importers.files import jsonfile, opening, table
 from longthread.cli.importers.files.parsed import ParsedFile
-from longthread.cli.importers.files.text import Text, is_sqlite, texts
 from longthread.cli.importers.mastra import dump, libsql, live
 from longthread.cli.importers.staging import Staging
 from longthread.cli.importers.transcripts import reader as transcripts
@@ -34,15 +34,16 @@ def read(source: str, staging: Staging, advance: Callable[[int], object]) -> str
         return "a Mastra Upstash database"
     if Path(source).is_dir():
         return _read_folder(Path(source), staging, advance)
-    if is_sqlite(source):
+    if opening.is_sqlite(source):
         libsql.read(source, staging, advance)
         return "a Mastra libSQL database"
     database, _, suffix = source.rpartition("-")
-    if suffix in ("wal", "shm") and is_sqlite(database):
+    if suffix in ("wal", "shm") and opening.is_sqlite(database):
         raise Unreadable(source, f"this is read as part of {database}; name only that")
     passed_over = partial(staging.note, "Other files in the archive, left out")
-    found = texts(source, staging.options.encoding, advance, passed_over)
-    return " and ".join(dict.fromkeys(_read_text(text, staging) for text in found))
+    with opening.reading(source):
+        found = opening.texts(source, staging.options.encoding, advance, passed_over)
+        return " and ".join(dict.fromkeys(_read_text(text, staging) for text in found))
 
 
 def _read_folder(folder: Path, staging: Staging, advance: Callable[[int], object]) -> str:

@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 from pydantic import ValidationError
 
+from longthread.cli.failure import Unreadable, quoted
 from longthread.cli.importers import records
-from longthread.cli.importers.errors import Unreadable, quoted
 from longthread.cli.importers.options import Options
 from longthread.values import clock, jsontext
 from longthread.values.address import digest
@@ -43,10 +43,14 @@ class Note:
 
 
 class Staging:
+    """Holds all sources' records in the order of sending, and the notes for the report."""
+
     def __init__(self, options: Options, warn: Callable[[str], None]) -> None:
         self.options, self.warn = options, warn
         self.agents: list[tuple[str, JsonObject]] = []
         self.notes: dict[str, Note] = {}
+        # For a thread whose name was made up: those that it may have had before, likeliest first.
+        self.former_names: dict[str, list[str]] = {}
         self._transcript = 0
         self._database = sqlite3.connect("")
         self._database.executescript(_SCHEMA)
@@ -121,6 +125,10 @@ class Staging:
         query = "select distinct resource from records order by resource"
         return [name for (name,) in self._database.execute(query)]
 
+    def threads(self, resource: str) -> list[str]:
+        query = "select thread from records where resource = ? and stage = 1"
+        return [name for (name,) in self._database.execute(query, [resource])]
+
     def count(self, resource: str) -> int:
         query = "select count(*) from records where resource = ?"
         return int(self._database.execute(query, [resource]).fetchone()[0])
@@ -154,13 +162,15 @@ class Staging:
             self._database.execute(f"delete {its_record}", key)
             self._insert(json.loads(where), (resource, 1, thread, 0, time), record)
 
-    def of(self, resource: str) -> Iterator[Staged]:
+    def of(self, resource: str, only_thread: str | None = None) -> Iterator[Staged]:
+        within = "and stage in (1, 2) and thread = :thread" if only_thread else ""
         query = (
-            "select transcript, origin, body from records where resource = ? "
+            f"select transcript, origin, body from records where resource = :resource {within} "
             "order by stage, thread, moment, rowid"
         )
+        rows = self._database.execute(query, {"resource": resource, "thread": only_thread})
         thread, namers = None, defaultdict[int, _Namer](_Namer)
-        for transcript, where, body in self._database.execute(query, [resource]):
+        for transcript, where, body in rows:
             record = json.loads(body)
             if record["type"] == "message":
                 if thread != (thread := record["thread"]):

@@ -8,7 +8,7 @@ from datetime import UTC, datetime, timedelta, timezone, tzinfo
 
 from dateutil import parser
 
-from longthread.cli.importers.errors import quoted
+from longthread.cli.failure import quoted
 from longthread.cli.importers.options import Options
 from longthread.values.jsontext import Json
 

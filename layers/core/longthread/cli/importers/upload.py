@@ -1,15 +1,14 @@
 """Sending what is staged, or finding out what sending it would do."""
 
 import re
-import sqlite3
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing, suppress
 
-from longthread.cli.importers import archive, records
-from longthread.cli.importers.errors import Unreadable, quoted
+from longthread.cli.failure import Unreadable, quoted
+from longthread.cli.importers import archive
+from longthread.cli.importers.continuing import Continuing
 from longthread.cli.importers.staging import UNNAMED, Staged, Staging
-from longthread.client import Invalid, Longthread, NotFound, Refused, TooLarge
+from longthread.client import Invalid, Longthread, Refused, TooLarge
 from longthread.values import limits
 from longthread.values.address import DEFAULT_AGENT
 from longthread.values.jsontext import JsonObject
@@ -23,63 +22,69 @@ _POSITION = re.compile(r"records\[(\d+)\][.:]? ?")
 
 
 class Upload:
-    def __init__(self, staging: Staging, resource: str | None) -> None:
-        self._staging = staging
+    """Sends each staged resource in pages, and counts what the service did with the records."""
+
+    def __init__(self, staging: Staging, resource: str | None, choices: dict[str, bool]) -> None:
+        """`choices` are the request's `observe`, `restore` and `dry_run`."""
+        self._staging, self._choices = staging, choices
         self.destinations = _destinations(staging, resource)
         self.size = sum(map(staging.count, self.destinations))
         self.added, self.existing = Counter[str](), Counter[str]()
         self.is_partial = False
 
-    def send(self, service: Longthread, advance: Callable[[int], object], **choices: bool) -> None:
-        """`choices` are the request's `observe` and `restore`."""
+    def send(self, service: Longthread, advance: Callable[[int], object]) -> None:
         for where, settings in self._new_agents(service):
             try:
-                service.request("PUT", "agents", **settings)
+                if not self._choices["dry_run"]:
+                    service.request("PUT", "agents", **settings)
             except (Invalid, TooLarge) as error:
                 self._staging.refuse(where, error.detail)
             else:
                 self.added["agent"] += 1
         for staged, resource in self.destinations.items():
-            for page in _pages(self._staging.of(staged)):
-                self._send_page(service, list(page), {"resource": resource, **choices})
+            records = Continuing(self._staging, staged, service, resource).records()
+            for page in _pages(self._first_of_each(records)):
+                self._send_page(service, list(page), {"resource": resource, **self._choices})
                 self.is_partial = True
                 advance(len(page))
         self.is_partial = False
 
-    def compare(self, service: Longthread | None, advance: Callable[[int], object]) -> None:
-        """Count as `send` would, by reading what the resources hold."""
-        self.added, self.existing = Counter(), Counter()
-        self.added.update("agent" for _ in self._new_agents(service))
-        with closing(sqlite3.connect("")) as known:
-            known.execute("create table known (resource, identity, unique (resource, identity))")
-            remember = "insert or ignore into known values (?, ?)"
-            for resource in dict.fromkeys(self.destinations.values()):
-                with suppress(NotFound):
-                    for record in archive.records_of(service, resource) if service else ():
-                        for name in (records.identity(record), records.wording(record)):
-                            known.execute(remember, [resource or UNNAMED, name])
-            for staged, resource in self.destinations.items():
-                for _, record, _ in self._staging.of(staged):
-                    named = records.wording if "id_may_be_reused" in record else records.identity
-                    row = [resource or UNNAMED, named(record)]
-                    is_new = known.execute(remember, row).rowcount
-                    self._count(self.added if is_new else self.existing, {record["type"]: 1})
-                    advance(1)
+    def count_as_new(self) -> None:
+        """For a dry run with no service to ask."""
+        staged = (staged for name in self.destinations for staged in self._staging.of(name))
+        self.added, self.existing = +Counter(agent=len(self._staging.agents)), Counter()
+        self._count(self.added, Counter(record["type"] for _, record, _ in staged))
 
-    def _new_agents(self, service: Longthread | None) -> list[tuple[str, JsonObject]]:
-        if not (staged := self._staging.agents) or not service:
-            return staged
+    def _first_of_each(self, records: Iterable[Staged]) -> Iterator[Staged]:
+        """Files may overlap, and a dry run's later page does not see what an earlier one held."""
+        thread, seen = None, set[int]()
+        for staged in records:
+            record = staged.record
+            if thread != (thread := record.get("thread")):
+                seen.clear()
+            mark = hash(repr([record.get(name) for name in ("id", "created_at", "message")]))
+            if record["type"] == "message" and mark in seen:
+                self.existing["message"] += 1
+            else:
+                seen.add(mark)
+                yield staged
+
+    def _new_agents(self, service: Longthread) -> list[tuple[str, JsonObject]]:
+        if not (staged := self._staging.agents):
+            return []
         if (agents := archive.agents_of(service)) is None:
             what = "Agents' settings left out, as the key is fixed to a resource"
             self._staging.note(what, staged[0][0], len(staged))
             return []
         known = [agent["agent"] for agent in agents]
-        new = [it for it in staged if it[1].get("agent", DEFAULT_AGENT) not in known]
+        new = [
+            (where, own) for where, own in staged if own.get("agent", DEFAULT_AGENT) not in known
+        ]
         self._count(self.existing, {"agent": len(staged) - len(new)})
         return new
 
     def _send_page(self, service: Longthread, page: list[Staged], fields: JsonObject) -> None:
-        while given := [it.record for it in page]:
+        while given := [staged.record for staged in page]:
             try:
                 reply = service.request("POST", "import", records=given, **fields)
             except Refused as error:
@@ -124,18 +129,17 @@ def _destinations(staging: Staging, wanted: str | None) -> dict[str, str | None]
     return {wanted: wanted}
 
 
-def _pages(staged: Iterable[Staged]) -> Iterator[list[Staged]]:
+def _pages(records: Iterable[Staged]) -> Iterator[list[Staged]]:
     page: list[Staged] = []
     size, steps, run = 0, 0, None
-    for it in staged:
-        if page and (
-            len(page) == limits.PAGE_ITEMS or size + it.size > _PAGE_BYTES or steps == _PAGE_STEPS
-        ):
+    for staged in records:
+        is_full = len(page) == limits.PAGE_ITEMS or steps == _PAGE_STEPS
+        if page and (is_full or size + staged.size > _PAGE_BYTES):
             yield page
             page, size, steps, run = [], 0, 0, None
-        thread = it.record["thread"] if it.record["type"] == "message" else None
+        thread = staged.record["thread"] if staged.record["type"] == "message" else None
         steps += thread is None or thread != run
-        page.append(it)
-        size, run = size + it.size, thread
+        page.append(staged)
+        size, run = size + staged.size, thread
     if page:
         yield page

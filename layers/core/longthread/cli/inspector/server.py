@@ -5,13 +5,16 @@ The browser never holds the key, and can only read. It holds a token for this se
 
 import base64
 import hashlib
+import hmac
 import re
 import secrets
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from longthread.cli import hints
+from longthread.cli.failure import CommandError
 from longthread.cli.inspector.reads import READS
 from longthread.client import Longthread, LongthreadError, Refused
 from longthread.local.web import Request, Response, Server
@@ -20,6 +23,7 @@ from longthread.values.errors import Problem
 from longthread.values.jsontext import Json
 
 _PAGE = Path(__file__).with_name("page")
+_USUAL_PORT = 8786
 _TYPES = {
     ".html": "text/html",
     ".js": "text/javascript",
@@ -50,20 +54,44 @@ def inspecting(
     `command` starts this server again with the same link. The page names it while it is stopped.
     """
     token = token or secrets.token_urlsafe(18)
-    server = Server(_Inspector(service, token, command), port=port, threads=8)
+    try:
+        server = Server(_Inspector(service, token, command), port=port, threads=8)
+    except OSError as error:
+        line = f"Cannot listen on port {port}: {error.strerror}. Choose another --port."
+        raise CommandError(line) from None
     try:
         yield f"{server.url}/#token={token}"
     finally:
         server.stop()
 
 
+@contextmanager
+def inspecting_as_before(service: Longthread, data: Path, command: str) -> Iterator[str]:
+    """For `serve`, whose link outlasts a restart: on its data folder's first port, if free."""
+    # Derived, so that a new root key ends the old links.
+    token = hmac.digest(service.api_key.encode(), b"inspector", "sha256").hex()[:32]
+    record = data / "inspector-port"
+    recorded = record.read_text().strip() if record.exists() else ""
+    port = int(recorded) if recorded.isdecimal() else _USUAL_PORT
+    with ExitStack() as running:
+        try:
+            link = running.enter_context(inspecting(service, port, token=token, command=command))
+        except CommandError:
+            link = running.enter_context(inspecting(service, token=token, command=command))
+        if not recorded:
+            record.write_text(str(urlsplit(link).port))
+        yield link
+
+
 class _Inspector:
+    """Serves the page's files to anyone, and the reads to whoever has the token."""
+
     def __init__(self, service: Longthread, token: str, command: str | None) -> None:
         self._service, self._token = service, token
         about = {"url": service.url, "command": command, "program": hints.program()}
         self._reads = {**READS, "about": lambda *_: about}
-        files = (it for it in _PAGE.rglob("*") if it.suffix in _TYPES)
-        self._files = {f"/{it.relative_to(_PAGE).as_posix()}": it for it in files}
+        files = (file for file in _PAGE.rglob("*") if file.suffix in _TYPES)
+        self._files = {f"/{file.relative_to(_PAGE).as_posix()}": file for file in files}
         self._files["/"] = _PAGE / "index.html"
 
     def __call__(self, request: Request) -> Response:

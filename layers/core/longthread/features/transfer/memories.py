@@ -110,7 +110,10 @@ class Destination:
             fade_ms=ttl_ms(record.fade_seconds) or None,
         )
         parents = self._parents(record)
-        new, inherited = self.transaction.add(memory, parents), _sources_of(parents)
+        # An export has each memory's status. A rewritten memory must retire its former words.
+        is_rewritten = record.id_may_be_reused and record.supersedes
+        store = self.transaction.correct if is_rewritten else self.transaction.add
+        new, inherited = store(memory, parents), _sources_of(parents)
         self.transaction.amend(
             new,
             created_at=created_at,

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from longthread.features.history.draft import Draft, fingerprint_of
 from longthread.features.history.entry import Header
+from longthread.features.memories.record import Record
 from longthread.features.memories.transaction import Transaction
 from longthread.features.redaction.withholding import MARK
 from longthread.features.transfer.records import AnyRecord, MemoryRecord
@@ -85,7 +86,8 @@ def memories_told_apart(
     if not reused:
         return apart
     transaction, texts = Transaction(redis, place), defaultdict[str, set[str]](set)
-    for held in transaction.load_ids(record.id for record in reused.values()):
+    holders = {held.id: held for held in transaction.load_ids(one.id for one in reused.values())}
+    for held in holders.values():
         wordings = [held]
         for wording in wordings:
             wordings += (
@@ -96,8 +98,20 @@ def memories_told_apart(
         known = texts[record.id] = texts[record.id] or {record.text}
         # Words that were forgotten cannot be compared, and must not come back under a longer id.
         if record.text not in known and not any(MARK in text for text in known):
-            apart[at] = record.model_copy(update={"id": _longer(record.id, record.text)})
+            replaced = [record.id] if _rewrites(record, holders.get(record.id)) else []
+            changes = {
+                "id": _longer(record.id, record.text),
+                "supersedes": replaced or record.supersedes,
+            }
+            apart[at] = record.model_copy(update=changes)
     return apart
+
+
+def _rewrites(record: MemoryRecord, held: Record | None) -> bool:
+    """Made at the same moment and changed later: the same memory, as Mem0 corrects one."""
+    if not (held and record.occurred_at):
+        return False
+    return record.created_at == held.created_at and record.occurred_at > held.occurred_at
 
 
 def _longer(id: str, *marks: str) -> str:

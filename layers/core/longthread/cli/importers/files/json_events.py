@@ -9,8 +9,8 @@ from ijson import IncompleteJSONError, JSONError, sendable_list
 # The C backend turns half a surrogate pair into another character, and refuses long integers.
 from ijson.backends.python import basic_parse_coro
 
-from longthread.cli.importers.errors import Unreadable, quoted
-from longthread.cli.importers.files.text import Text
+from longthread.cli.failure import Unreadable, quoted
+from longthread.cli.files import Text
 from longthread.values.jsontext import Json
 
 Event = tuple[str, Json]

@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterator
 
-from longthread.cli.importers.errors import Unreadable
+from longthread.cli.failure import Unreadable
+from longthread.cli.files import Text
 from longthread.cli.importers.fields import CONTENT, HISTORY, SPEAKER, TURNS, folded
 from longthread.cli.importers.files.json_events import Event, JsonEvents
 from longthread.cli.importers.files.parsed import Node, ParsedFile, StoredList
-from longthread.cli.importers.files.text import Text
 from longthread.values import limits
 from longthread.values.jsontext import Json, JsonObject
 

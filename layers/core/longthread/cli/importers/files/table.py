@@ -4,10 +4,10 @@ import csv
 from collections.abc import Callable, Iterator
 from itertools import chain, islice
 
+from longthread.cli.failure import Unreadable, quoted
+from longthread.cli.files import Text
 from longthread.cli.importers import fields
-from longthread.cli.importers.errors import Unreadable, quoted
 from longthread.cli.importers.files.parsed import Node, ParsedFile
-from longthread.cli.importers.files.text import Text
 from longthread.values import limits
 
 _SEPARATORS = ",;\t|"

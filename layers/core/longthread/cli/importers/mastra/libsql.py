@@ -6,7 +6,7 @@ from contextlib import closing
 from itertools import groupby
 from pathlib import Path
 
-from longthread.cli.importers.errors import Unreadable, quoted
+from longthread.cli.failure import Unreadable, quoted
 from longthread.cli.importers.mastra.migration import Migration
 from longthread.cli.importers.staging import Staging
 from longthread.values.jsontext import JsonObject

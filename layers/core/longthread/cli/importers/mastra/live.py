@@ -8,7 +8,7 @@ from contextlib import closing
 
 import httpx
 
-from longthread.cli.importers.errors import Unreadable
+from longthread.cli.failure import Unreadable
 from longthread.cli.importers.mastra.migration import Migration
 from longthread.cli.importers.staging import Staging
 from longthread.values.batching import batches

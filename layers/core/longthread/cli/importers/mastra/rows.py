@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from pydantic import AliasChoices, BaseModel, BeforeValidator, ConfigDict, Field
 from pydantic.alias_generators import to_camel
 
-from longthread.cli.importers.errors import quoted
+from longthread.cli.failure import quoted
 from longthread.cli.importers.mastra import jsonb
 from longthread.values.jsontext import Json, JsonObject
 

@@ -1,6 +1,6 @@
 """A message's content, with its words where a provider and a search will find them."""
 
-from longthread.cli.importers.errors import quoted
+from longthread.cli.failure import quoted
 from longthread.cli.importers.fields import CONTENT, Fields
 from longthread.cli.importers.transcripts import rows
 from longthread.formats.blocks import read_block

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from longthread.cli.importers.errors import quoted
+from longthread.cli.failure import quoted
 from longthread.cli.importers.fields import CONTENT, Fields, folded, is_blank
 from longthread.cli.importers.transcripts import gemini, messengers, rows, tool_calls
 from longthread.cli.importers.transcripts.content import readable

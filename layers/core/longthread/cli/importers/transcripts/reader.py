@@ -7,7 +7,7 @@ from datetime import datetime
 from functools import partial
 from itertools import islice
 
-from longthread.cli.importers.errors import quoted
+from longthread.cli.failure import quoted
 from longthread.cli.importers.fields import Fields, folded
 from longthread.cli.importers.files.parsed import Node, ParsedFile, StoredList
 from longthread.cli.importers.staging import Staging
@@ -131,19 +131,22 @@ class _Reader:
         return defaults
 
     def _name_for(self, conversation: Node, title: str | None, started_at: datetime | None) -> str:
-        """From how it opens, if a title or a time sets it apart: then it may grow and stay one."""
+        """From how it opens, if a title or a time sets it apart. Otherwise from all that it says,
+        since many open alike: continuing.py then finds it again when it has grown."""
         self._staging.begin_transcript()
         said = (self._file.whole(node.value) for node in self._file.children(conversation))
         first = next(said)
-        name = digest("", jsontext.canonical(first), length=16)
-        if title or started_at or (isinstance(first, dict) and flattened(first).peek(*TIME)):
-            opening = digest(name, title or "", str(started_at), length=16)
-            self._openings[opening] += 1
-            return f"chat_{digest(opening, str(self._openings[opening]), length=16)}"
-        # Many examples open alike.
+        names = [digest("", jsontext.canonical(first), length=16)]
         for message in said:
-            name = digest(name, jsontext.canonical(message), length=16)
-        return f"chat_{name}"
+            names.append(digest(names[-1], jsontext.canonical(message), length=16))
+        if title or started_at or (isinstance(first, dict) and flattened(first).peek(*TIME)):
+            opening = digest(names[0], title or "", str(started_at), length=16)
+            self._openings[opening] += 1
+            names.append(digest(opening, str(self._openings[opening]), length=16))
+        name, *shorter = (f"chat_{name}" for name in reversed(names))
+        # It may also have been its file's only conversation.
+        self._staging.former_names[name] = [*shorter, self._staging.options.thread]
+        return name
 
     def _read_row(self, node: Node, defaults: _Defaults) -> None:
         fields = flattened(messengers.unescaped(node.value))

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 
-from longthread.cli.importers.errors import quoted
+from longthread.cli.failure import quoted
 from longthread.cli.importers.fields import ROLE, SPEAKER, Fields, folded
 from longthread.cli.importers.options import Options
 from longthread.cli.importers.transcripts import rows

@@ -6,18 +6,20 @@ import re
 import sys
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator
-from contextlib import nullcontext
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, nullcontext
+from itertools import filterfalse
 from pathlib import Path
 from typing import IO, Any
 
-from longthread.cli import decoding
-from longthread.cli.importers.errors import Unreadable
+from longthread.cli.failure import Unreadable
+from longthread.cli.files import Text
 
 _HEAD_BYTES = 4_096
 _SQLITE = b"SQLite format 3\0"
 # What ChatGPT, Claude and OpenMemory put in their archives, beside much else.
 _EXPORTED = re.compile(r"(.*/)?(conversations(-\d+)?|memories)\.json")
+_NOT_A_FILE = re.compile(r"^__MACOSX/|/$")
 # By how such a file starts.
 _NOT_READ = {
     _SQLITE: "a database must be a file of its own, not packed or piped",
@@ -33,48 +35,7 @@ _NOT_READ = {
     ),
 }
 _DAMAGE = (EOFError, zlib.error, gzip.BadGzipFile, zipfile.BadZipFile)
-
-
-class Text:
-    """A file's text, with every kind of line end as a newline."""
-
-    def __init__(
-        self, name: str, raw: IO[Any], encoding: str | None, advance: Callable[[int], object]
-    ) -> None:
-        self.name, self._advance = name, advance
-        buffered = io.BufferedReader(raw, _HEAD_BYTES)  # type: ignore[type-var]
-        for signature, cause in _NOT_READ.items():
-            if re.match(signature, buffered.peek(_HEAD_BYTES)):
-                raise Unreadable(name, cause)
-        self._stream = decoding.decoded(buffered, encoding)
-        self._lines_read, self._unread = 0, ""
-
-    def peek(self, characters: int) -> str:
-        self._unread = self.read(characters)
-        return self._unread
-
-    def read(self, characters: int) -> str:
-        unread, self._unread = self._unread, ""
-        return unread or self._checked(lambda: self._stream.read(characters))
-
-    def lines(self) -> Iterator[str]:
-        yield from io.StringIO(self._unread + self._checked(self._stream.readline))
-        while line := self._checked(self._stream.readline):
-            yield line
-
-    def _checked(self, read: Callable[[], str]) -> str:
-        try:
-            text = read()
-        except (*_DAMAGE, UnicodeError) as error:
-            raise Unreadable(self.name, f"the file is damaged or cut short ({error})") from None
-        if bad := decoding.BAD_BYTE.search(text):
-            line = self._lines_read + text.count("\n", 0, bad.start()) + 1
-            advice = "name the file's encoding, as in --encoding cp1252, or save it as UTF-8"
-            cause = f"not valid {self._stream.encoding}; {advice}"
-            raise Unreadable(f"{self.name}, line {line}", cause)
-        self._lines_read += text.count("\n")
-        self._advance(len(text))
-        return text
+_ADVICE = "name the file's encoding, as in --encoding cp1252, or save it as UTF-8"
 
 
 def is_sqlite(path: str) -> bool:
@@ -89,21 +50,35 @@ def texts(
     path: str, encoding: str | None, advance: Callable[[int], object], note: Callable[[str], None]
 ) -> Iterator[Text]:
     """The file, or those in it that hold an export. `note` hears of the others."""
-    name = "standard input" if path == "-" else path
+    name = name_of(path)
+    with nullcontext(sys.stdin.buffer) if path == "-" else Path(path).open("rb") as given:
+        file = io.BufferedReader(given)  # type: ignore[type-var]
+        members: Iterable[tuple[str, Any]] = [(name, file)]
+        if file.peek(2).startswith(b"\x1f\x8b"):
+            members = [(name, gzip.GzipFile(fileobj=file))]
+        elif file.peek(4).startswith(b"PK\x03\x04"):
+            members = _members(name, file, note)
+        for inner, member in members:
+            start = member.peek(_HEAD_BYTES)
+            for signature, cause in _NOT_READ.items():
+                if re.match(signature, start):
+                    raise Unreadable(inner, cause)
+            yield Text(inner, member, encoding, advance, _ADVICE)
+
+
+def name_of(path: str) -> str:
+    return "standard input" if path == "-" else path
+
+
+@contextmanager
+def reading(path: str) -> Iterator[None]:
+    """Around all reading of a file, since damage to a packed one may show at any point."""
     try:
-        with nullcontext(sys.stdin.buffer) if path == "-" else Path(path).open("rb") as given:
-            file = io.BufferedReader(given)  # type: ignore[type-var]
-            if file.peek(2).startswith(b"\x1f\x8b"):
-                yield Text(name, gzip.open(file), encoding, advance)  # type: ignore[arg-type]  # noqa: SIM115
-            elif file.peek(4).startswith(b"PK\x03\x04"):
-                for inner, member in _members(name, file, note):
-                    yield Text(inner, member, encoding, advance)
-            else:
-                yield Text(name, file, encoding, advance)
+        yield
     except _DAMAGE as error:
-        raise Unreadable(name, f"the file is damaged or cut short ({error})") from None
+        raise Unreadable(name_of(path), f"the file is damaged or cut short ({error})") from None
     except OSError as error:
-        raise Unreadable(name, error.strerror or str(error)) from None
+        raise Unreadable(name_of(path), error.strerror or str(error)) from None
 
 
 def _members(
@@ -112,12 +87,12 @@ def _members(
     if not file.seekable():
         raise Unreadable(name, "a zip archive cannot come through a pipe; give its path")
     with zipfile.ZipFile(file) as archive:
-        names = sorted(it for it in archive.namelist() if not re.search(r"^__MACOSX/|/$", it))
+        names = sorted(filterfalse(_NOT_A_FILE.search, archive.namelist()))
         if "xl/workbook.xml" in names:
             raise Unreadable(name, "this is a workbook; save its sheet as CSV")
         found = list(filter(_EXPORTED.fullmatch, names))
         # Claude's archive has a memories.json too, which is not a list of memories.
-        wanted = [it for it in found if "conversations" in Path(it).name] or found
+        wanted = [member for member in found if "conversations" in Path(member).name] or found
         if not wanted and len(names) != 1:
             raise Unreadable(name, "it holds no conversations.json; unpack it and name the files")
         for member in names:
