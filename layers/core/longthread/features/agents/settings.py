@@ -161,7 +161,11 @@ class AgentSettings(Model):
     observation: ObservationSettings = ObservationSettings()
     profile: ProfileSettings = ProfileSettings()
     redact: tuple[Redact, ...] = Field(
-        default=(), max_length=24, description="Mask these before anything is stored."
+        default=(),
+        max_length=24,
+        # A tuple's length is checked last, after each of half a million wrong items.
+        fail_fast=True,
+        description="Mask these before anything is stored.",
     )
     private: StrictBool = Field(
         default=False,

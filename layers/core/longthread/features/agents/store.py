@@ -3,9 +3,9 @@
 import json
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
-from pydantic import Field
+from pydantic import FailFast, Field
 
 from longthread.features.agents.settings import AgentSettings, OwnPattern, Redact
 from longthread.runtime import patterns, schemas
@@ -29,7 +29,7 @@ class Agent(AgentSettings):
     agent: Id = "default"
     # A reply can be sent back as it came, so a PUT takes these two and ignores them.
     revision: Count = Field(default=0, description="Rises with each write.")
-    warnings: list[Notice] = omitted_when_empty([])
+    warnings: Annotated[list[Notice], FailFast()] = omitted_when_empty([])
 
 
 class Saved(NamedTuple):
