@@ -38,9 +38,11 @@ def _named(route: str, service: Longthread, fields: JsonObject) -> JsonObject:
     """Those whose id or title has each of the `words`."""
     words = str(fields.pop("words", "")).casefold().split()
     listed = _listed(route, service, fields | {"limit": _NAMES_COMPARED})
-    names = [(it, f"{it['id']} {it.get('title') or ''}".casefold()) for it in listed["items"]]
-    found = [it for it, name in names if all(word in name for word in words)]
-    found.sort(key=lambda it: len(it["id"]))
+    names = [
+        (item, f"{item['id']} {item.get('title') or ''}".casefold()) for item in listed["items"]
+    ]
+    found = [item for item, name in names if all(word in name for word in words)]
+    found.sort(key=lambda item: len(item["id"]))
     return {"items": found[:_NAMES_SHOWN], "found": len(found), "is_partial": listed["has_more"]}
 
 
@@ -76,7 +78,7 @@ def _context(service: Longthread, fields: JsonObject) -> JsonObject:
 
 def _messages(service: Longthread, fields: JsonObject) -> JsonObject:
     listed = _listed("messages", service, fields)
-    newest_first = sorted(listed["items"], key=lambda it: -it["seq"])
+    newest_first = sorted(listed["items"], key=lambda stored: -stored["seq"])
     return listed | {"items": list(map(_readable, newest_first))}
 
 

@@ -23,10 +23,10 @@ function Page() {
   const status = useAnswer("status", resource && { resource });
   const latestFirst = resources.data?.items
     .toSorted((a, b) => b.updated_at.localeCompare(a.updated_at))
-    .map((it) => it.id);
+    .map((listed) => listed.id);
   const latest = latestFirst?.[0];
   useEffect(() => {
-    if (!resource && latest) settle({ resource: latest });
+    if (!resource && latest) settle("resource", latest, resource);
   }, [resource, latest]);
 
   const watched = resource ? status : resources;
@@ -60,7 +60,7 @@ function keepFocus() {
   addEventListener("focusin", (event) => (path = event.composedPath()));
   new MutationObserver(() => {
     if (!path[0] || path[0].isConnected || document.activeElement !== document.body) return;
-    const part = path.find((it) => it.isConnected && it.matches?.("[tabindex]"));
+    const part = path.find((element) => element.isConnected && element.matches?.("[tabindex]"));
     (part ?? document.querySelector("main")).focus({ preventScroll: true });
   }).observe(document.body, { childList: true, subtree: true });
 }

@@ -53,7 +53,7 @@ export function Memories({ address: { resource }, place }) {
       ${answered(
         page,
         ({ items, has_more }) => html`
-        <div>${items.map((it) => card(it, place.memory))}</div>
+        <div>${items.map((memory) => card(memory, place.memory))}</div>
         ${!items.length && quiet("There are none.")}
         <${More} what="Older memories" hasMore=${has_more} onMore=${() => setLimit(limit + PAGE)} />
       `,
@@ -85,7 +85,7 @@ export function card(memory, chosen) {
       ${memory.supersedes?.length > 0 && tag(`replaces ${memory.supersedes.length}`)}
       ${memory.vouched_by && memory.vouched_by !== "user" && tag(`the ${memory.vouched_by}'s word`)}
       ${memory.agent && memory.agent !== "default" && tag(["agent ", name(memory.agent)])}
-      ${tag(`${memory.priority} priority`)} ${memory.entities.map((it) => tag(name(it)))}
+      ${tag(`${memory.priority} priority`)} ${memory.entities.map((entity) => tag(name(entity)))}
     </div>
   </article>`;
 }
@@ -105,21 +105,21 @@ export function Lineage({ resource, id, isListed }) {
 
 function tree({ memory, ancestors, children, messages, complete }) {
   const cites = (by, message) =>
-    by.sources.some((it) => it.thread === message.thread && it.id === message.id);
+    by.sources.some((cited) => cited.thread === message.thread && cited.id === message.id);
   const seen = new Set();
 
-  function branch(it) {
+  function branch(shown) {
     // Two memories may share a parent, whose own past is then drawn once.
-    if (seen.has(it.id)) return card(it);
-    seen.add(it.id);
+    if (seen.has(shown.id)) return card(shown);
+    seen.add(shown.id);
     const parents = ancestors.filter(
-      ({ id }) => it.parents.includes(id) || it.supersedes?.includes(id),
+      ({ id }) => shown.parents.includes(id) || shown.supersedes?.includes(id),
     );
     const own = messages.filter(
-      (said) => cites(it, said) && !parents.some((by) => cites(by, said)),
+      (said) => cites(shown, said) && !parents.some((by) => cites(by, said)),
     );
-    return html`<div key=${it.id}>
-      ${card(it)}
+    return html`<div key=${shown.id}>
+      ${card(shown)}
       <div class="branch">${parents.map(branch)}${own.map(source)}</div>
     </div>`;
   }
@@ -129,7 +129,7 @@ function tree({ memory, ancestors, children, messages, complete }) {
     ${branch(memory)} ${isDirect && quiet("It was stored directly, with no sources.")}
     ${!complete && quiet("There is more: choose one of these to follow it further.")}
     ${children.length > 0 && html`<h2>It went into, or was replaced by</h2>`}
-    <div>${children.map((it) => card(it))}</div>
+    <div>${children.map((child) => card(child))}</div>
   `;
 }
 

@@ -72,7 +72,7 @@ function Window({ address, track, status, context, target }) {
     marked.current?.scrollIntoView({ block: "center" });
   }, [Boolean(page.data)]);
 
-  const aside = status.set_aside.filter((it) => it.thread === track.id);
+  const aside = status.set_aside.filter((range) => range.thread === track.id);
   const start = context.data && (context.data.first?.seq ?? Infinity);
   const held = context.data?.explanation.messages ?? [];
   const states = new Map(held.map(({ id, state }) => [id, state]));
@@ -83,18 +83,18 @@ function Window({ address, track, status, context, target }) {
   const severed = `This prompt's history holds ${keepsRequest ? REQUEST : "nothing"} below this`;
   return answered(page, ({ items, has_more }) => {
     const hasNewer = newest?.seq > top;
-    const nearest = target && (items.findLast((it) => it.seq >= target) ?? items[0]);
-    const rows = items.map((it, at) => {
+    const nearest = target && (items.findLast((stored) => stored.seq >= target) ?? items[0]);
+    const rows = items.map((stored, at) => {
       const above = items[at - 1]?.seq ?? (target && (hasNewer || !newest) ? top + 1 : Infinity);
-      const isAbove = (seq) => it.seq < seq && seq <= above;
+      const isAbove = (seq) => stored.seq < seq && seq <= above;
       const cuts = track.cuts.filter((cut) => !cut.is_gone && isAbove(cut.seq));
-      return html`<div key=${it.id}>
+      return html`<div key=${stored.id}>
         ${cuts.toReversed().map((cut) => divider("earlier", described(cut)))}
         ${isAbove(start) && divider("severed", severed)}
         ${isAbove(track.observed_seq + 1) && divider("observed", observed(status, aside))}
-        <article class="said ${["dropped", "omitted"].includes(stateOf(it)) ? "faded" : ""}" tabindex="-1"
-          aria-current=${current(it === nearest)} ref=${it === nearest ? marked : null}>
-          ${message(it, stateOf(it), aside, address.resource)}
+        <article class="said ${["dropped", "omitted"].includes(stateOf(stored)) ? "faded" : ""}" tabindex="-1"
+          aria-current=${current(stored === nearest)} ref=${stored === nearest ? marked : null}>
+          ${message(stored, stateOf(stored), aside, address.resource)}
         </article>
       </div>`;
     });
@@ -123,32 +123,34 @@ function observed(status, aside) {
   const come = "The observer has come this far";
   const unlisted = status.set_aside_count - status.set_aside.length;
   if (unlisted > 0) return `${come}. Of what it set aside, the oldest ${unlisted} cannot be marked`;
-  const hasGaps = aside.some((it) => it.reason !== "not_indexed");
+  const hasGaps = aside.some((range) => range.reason !== "not_indexed");
   return hasGaps ? `${come}, but did not read the messages marked as set aside` : come;
 }
 
-function message(it, state, aside, resource) {
-  const ranges = aside.filter((range) => range.first_seq <= it.seq && it.seq <= range.last_seq);
+function message(stored, state, aside, resource) {
+  const ranges = aside.filter(
+    (range) => range.first_seq <= stored.seq && stored.seq <= range.last_seq,
+  );
   const reasons = [...new Set(ranges.map(({ reason }) => SET_ASIDE[reason] ?? reason))];
   return html`
     <div class="about">
-      <b>${name(it.said.speaker)}</b>
-      <span>#${it.seq} · ${minute(it.created_at)}</span>
-      ${it.agent && it.agent !== "default" && html`<span>with ${name(it.agent)}</span>`}
+      <b>${name(stored.said.speaker)}</b>
+      <span>#${stored.seq} · ${minute(stored.created_at)}</span>
+      ${stored.agent && stored.agent !== "default" && html`<span>with ${name(stored.agent)}</span>`}
     </div>
     <div>
-      <${Text} text=${it.said.text} />
-      ${it.withheld && html`<${Withheld} resource=${resource} passages=${it.withheld} />`}
-      ${it.elsewhere && masked(it.elsewhere)}
+      <${Text} text=${stored.said.text} />
+      ${stored.withheld && html`<${Withheld} resource=${resource} passages=${stored.withheld} />`}
+      ${stored.elsewhere && masked(stored.elsewhere)}
       <div class="tags">
         ${reasons.map((reason) => tag(reason, "strong"))}
-        ${it.said.role === "system" ? tag("never in a prompt") : STATES[state] && tag(STATES[state])}
-        ${!it.remember && tag("not remembered", "strong")}
-        ${it.attachments?.map((file) => tag(["attached: ", name(file.name)]))}
-        ${redactions(it.redacted)}
+        ${stored.said.role === "system" ? tag("never in a prompt") : STATES[state] && tag(STATES[state])}
+        ${!stored.remember && tag("not remembered", "strong")}
+        ${stored.attachments?.map((file) => tag(["attached: ", name(file.name)]))}
+        ${redactions(stored.redacted)}
       </div>
     </div>
-    <div class="about">${counted(it.tokens, "token")}</div>
+    <div class="about">${counted(stored.tokens, "token")}</div>
   `;
 }
 

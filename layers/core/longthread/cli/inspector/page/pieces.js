@@ -18,7 +18,7 @@ export const second = (date) => `${date.toISOString().slice(11, 19)} UTC`;
 /** An id as it can be told from its neighbours: quoted, if it has spaces that would not show. */
 export function exactly(id) {
   if (!/^ | $| {2}|[^\S ]|\p{C}/u.test(id)) return id;
-  const escaped = (it) => `\\u${it.codePointAt(0).toString(16).padStart(4, "0")}`;
+  const escaped = (character) => `\\u${character.codePointAt(0).toString(16).padStart(4, "0")}`;
   return JSON.stringify(id)
     .replace(/[^\S ]|\p{C}/gu, escaped)
     .replaceAll(" ", "␣");
@@ -75,13 +75,14 @@ export function More({ what, hasMore, onMore }) {
 /** `options` are pairs of a value and its words. */
 export function choice(label, options, value, onChoose) {
   // By position, since an option's value may not hold every id.
-  const chosen = options.findIndex(([it]) => it === (value ?? ""));
+  const chosen = options.findIndex(([option]) => option === (value ?? ""));
   const choose = (event) => onChoose(options[event.target.selectedIndex][0]);
   return html`<label>
     ${label}
     <select aria-label=${label} onChange=${choose}>
       ${options.map(
-        ([it, words], at) => html`<option key=${it} selected=${at === chosen}>${words}</option>`,
+        ([option, words], at) =>
+          html`<option key=${option} selected=${at === chosen}>${words}</option>`,
       )}
     </select>
   </label>`;
@@ -91,7 +92,10 @@ export function choice(label, options, value, onChoose) {
 export function useDraft(value = "") {
   const [draft, setDraft] = useState({ of: value, text: value });
   const text = draft.of === value ? draft.text : value;
-  useEffect(() => setDraft((it) => (it.of === value ? it : { of: value, text: value })), [value]);
+  useEffect(
+    () => setDraft((old) => (old.of === value ? old : { of: value, text: value })),
+    [value],
+  );
   return { value: text, onInput: (event) => setDraft({ of: value, text: event.target.value }) };
 }
 

@@ -28,8 +28,10 @@ export function go(changes) {
 }
 
 /** Write a default into the address, so that it stays when newer threads arrive. */
-export function settle(changes) {
-  history.replaceState(null, "", link(changes));
+export function settle(name, value, resource) {
+  // An effect runs late, and by then the user may have chosen something or gone elsewhere.
+  if (here()[name] || here().resource !== resource) return;
+  history.replaceState(null, "", link({ [name]: value }));
   dispatchEvent(new HashChangeEvent("hashchange"));
 }
 

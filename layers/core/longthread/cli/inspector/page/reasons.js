@@ -37,10 +37,10 @@ const SMALLEST_SHARE = 0.05;
 
 export function Reasons({ context, address }) {
   const { search, need = null, candidates, repairs = [] } = context.explanation;
-  const held = candidates.filter((it) => ["recalled", "recent"].includes(it.outcome));
-  const others = candidates.filter((it) => !held.includes(it));
+  const held = candidates.filter((item) => ["recalled", "recent"].includes(item.outcome));
+  const others = candidates.filter((item) => !held.includes(item));
   const silence = search === "done" ? whySilent(candidates) : (SILENCES[search] ?? search);
-  const cards = (items) => items.map((it) => card(it, address));
+  const cards = (items) => items.map((item) => card(item, address));
   return html`<section class="reasons" aria-label="Reasons">
     <h2>Why it was recalled</h2>
     ${silence && quiet(silence)}
@@ -71,29 +71,29 @@ function repaired(repairs) {
   });
 }
 
-function card(it, address) {
-  const signals = Object.entries(it.signals)
+function card(item, address) {
+  const signals = Object.entries(item.signals)
     .filter(([, share]) => share >= SMALLEST_SHARE)
     .sort((a, b) => b[1] - a[1])
     .map(([signal, share]) => {
-      const words = signal === "keywords" && it.words.length ? it.words.join(", ") : "";
+      const words = signal === "keywords" && item.words.length ? item.words.join(", ") : "";
       const label = `${SIGNALS[signal] ?? signal}${words && ": "}`;
       return tag(html`<b>${Math.round(share * 100)}% </b>${label}<bdi>${words}</bdi>`);
     });
-  return html`<article class="card" key=${JSON.stringify([it.resource, it.thread, it.id, it.text])}>
+  return html`<article class="card" key=${JSON.stringify([item.resource, item.thread, item.id, item.text])}>
     <div class="about">
-      ${origin(it, it.speaker, address.resource)} ${day(it.at)}
+      ${origin(item, item.speaker, address.resource)} ${day(item.at)}
       ${
-        it.score !== null &&
+        item.score !== null &&
         html`<span class="score">
-          <meter aria-label="Score" value=${it.score} />${it.score.toFixed(2)}
+          <meter aria-label="Score" value=${item.score} />${item.score.toFixed(2)}
         </span>`
       }
     </div>
-    <${Text} text=${it.text} />
-    ${replacements(it.replaced_by)}
+    <${Text} text=${item.text} />
+    ${replacements(item.replaced_by)}
     <div class="tags">
-      ${it.outcome !== "recalled" && tag(OUTCOMES[it.outcome] ?? it.outcome, "strong")} ${signals}
+      ${item.outcome !== "recalled" && tag(OUTCOMES[item.outcome] ?? item.outcome, "strong")} ${signals}
     </div>
   </article>`;
 }

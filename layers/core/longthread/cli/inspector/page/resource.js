@@ -28,14 +28,14 @@ export function Resource({ place, status }) {
   const { resource, thread } = place;
   const [limit, setLimit] = useState(THREADS_PER_PAGE);
   const threads = useAnswer("timeline", { resource }, { window: { limit } });
-  const listed = threads.data?.items.find((it) => it.id === thread);
+  const listed = threads.data?.items.find((track) => track.id === thread);
   const isUnlisted = threads.data && thread && thread !== NEW_THREAD && !listed;
   const unlisted = useAnswer("timeline", isUnlisted ? { resource, thread } : null);
   const track = listed ?? unlisted.data?.items[0];
   const isKnown = threads.data && (!isUnlisted || unlisted.data || unlisted.error?.status === 404);
   const latest = threads.data?.items[0];
   useEffect(() => {
-    if (!thread && threads.data) settle({ thread: latest?.id ?? NEW_THREAD });
+    if (!thread && threads.data) settle("thread", latest?.id ?? NEW_THREAD, resource);
   }, [thread, threads.data]);
 
   // With no agent in the address, it is the one that began the thread.
@@ -54,7 +54,7 @@ export function Resource({ place, status }) {
       <${Timeline} ...${{ tracks, thread, onMore }} hasMore=${has_more} context=${context.data} />
       <div class="panel" tabindex="-1" ref=${panel}>
         <div class="tabs">
-          <nav aria-label="Views">${Object.keys(VIEWS).map((it) => tab(it, view))}</nav>
+          <nav aria-label="Views">${Object.keys(VIEWS).map((each) => tab(each, view))}</nav>
           <${Agents} ...${{ resource, thread, agent, tracks }} />
         </div>
         ${
@@ -107,8 +107,8 @@ function tab(view, current) {
 function Agents({ resource, thread, agent, tracks }) {
   const when = Math.floor(useContext(Clock).tick / TICKS_PER_PROMPT);
   const known = useAnswer("agents/list", { resource, thread }, { when }).data?.items ?? [];
-  const seen = tracks.flatMap((it) => [it.agent, ...it.cuts.map((cut) => cut.agent)]);
+  const seen = tracks.flatMap((track) => [track.agent, ...track.cuts.map((cut) => cut.agent)]);
   const names = [...new Set(["default", agent, ...known, ...seen].filter(Boolean))].sort();
-  const options = names.map((it) => [it, exactly(it)]);
+  const options = names.map((named) => [named, exactly(named)]);
   return choice("Agent", options, agent, (agent) => go({ agent }));
 }

@@ -49,8 +49,8 @@ function names(title, answer, hrefOf) {
       answer,
       ({ items, found, is_partial }) => html`
       ${items.map(
-        (it) => html`<a class="card" key=${it.id} href=${hrefOf(it)}>
-        ${it.title && html`<b><bdi>${it.title}</bdi></b>${" "}`}${name(it.id)}
+        (item) => html`<a class="card" key=${item.id} href=${hrefOf(item)}>
+        ${item.title && html`<b><bdi>${item.title}</bdi></b>${" "}`}${name(item.id)}
       </a>`,
       )}
       ${!found && quiet("None has that name.")}
@@ -66,10 +66,10 @@ function results({ results, warnings }, resource) {
     ${warnings.map(({ detail }) => warning(detail))}
     ${!results.length && quiet("Nothing was found.")}
     ${results.map(
-      (it) => html`<article class="card">
-      <div class="about">${origin(it, it.role, resource)} ${day(it.occurred_at ?? it.created_at)}</div>
-      <${Text} text=${it.text} />
-      ${replacements(it.replaced_by)}
+      (result) => html`<article class="card">
+      <div class="about">${origin(result, result.role, resource)} ${day(result.occurred_at ?? result.created_at)}</div>
+      <${Text} text=${result.text} />
+      ${replacements(result.replaced_by)}
     </article>`,
     )}
   `;

@@ -15,7 +15,7 @@ export const Clock = createContext();
 export function useClock() {
   const [clock, setClock] = useState({ tick: 0, asked: 0, isPaused: false });
   const advance = (asked) =>
-    setClock((it) => ({ tick: it.tick + 1, asked: it.asked + asked, isPaused: false }));
+    setClock((old) => ({ tick: old.tick + 1, asked: old.asked + asked, isPaused: false }));
   useEffect(() => {
     let usedAt = Date.now();
     const use = () => {
@@ -26,7 +26,7 @@ export function useClock() {
     document.addEventListener("visibilitychange", () => document.hidden || advance(1));
     addEventListener("hashchange", () => takeToken() && advance(1));
     setInterval(() => {
-      if (Date.now() - usedAt > IDLE_MS) setClock((it) => ({ ...it, isPaused: true }));
+      if (Date.now() - usedAt > IDLE_MS) setClock((old) => ({ ...old, isPaused: true }));
       else if (!document.hidden) advance(0);
     }, TICK_MS);
   }, []);

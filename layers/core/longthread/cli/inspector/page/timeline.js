@@ -23,13 +23,13 @@ const KEYS = { kept: "in this prompt", gone: "not in this prompt", cut: "an earl
 
 export function Timeline({ tracks, thread, context, hasMore, onMore }) {
   const [isZoomed, setZoomed] = useState(false);
-  const chosen = tracks.find((it) => it.id === thread);
+  const chosen = tracks.find((track) => track.id === thread);
   const scale = new Scale(isZoomed && chosen ? [chosen] : tracks);
   const fresh = link({ ...IN_THREAD, thread: NEW_THREAD, view: null });
   return html`<section class="timeline" aria-label="Threads">
     <div class="heading">
       <h2>Threads</h2>
-      ${Object.entries(KEYS).map(([it, words]) => legend(it, words))}
+      ${Object.entries(KEYS).map(([mark, words]) => legend(mark, words))}
       <label>
         <input type="checkbox" checked=${isZoomed} onChange=${() => setZoomed(!isZoomed)} />
         Zoom to the thread
@@ -38,7 +38,7 @@ export function Timeline({ tracks, thread, context, hasMore, onMore }) {
     </div>
     ${tracks.length ? axis(scale) : quiet("This resource has no threads.")}
     <div class="rows">
-      ${tracks.map((it) => row(it, scale, it === chosen, it === chosen && context))}
+      ${tracks.map((track) => row(track, scale, track === chosen, track === chosen && context))}
       <${More} key="more" what="Older threads" hasMore=${hasMore} onMore=${onMore} />
     </div>
     ${chosen?.cuts.length > 0 && html`<${EarlierCuts} cuts=${chosen.cuts} hasOlder=${chosen.has_older_cuts} />`}
@@ -92,7 +92,7 @@ function row(track, scale, isChosen, context) {
     : span("other", start, end);
   const marks = track.cuts
     .filter((cut) => !cut.is_gone)
-    .map((it) => scale.share(it.message_at))
+    .map((cut) => scale.share(cut.message_at))
     .filter((at) => start <= at && at <= end)
     .map((at) => html`<i class="cut" style=${{ left: percent(at) }} />`);
   const href = link({ ...IN_THREAD, thread: track.id });
