@@ -102,7 +102,7 @@ $(TYPESCRIPT)/node_modules: $(TYPESCRIPT)/package-lock.json
 	@touch $@
 
 # Only the command line needs these, and httpx would import click and rich if they were there.
-NOT_IN_LAYER := click ijson markdown-it-py mdurl pygments rich tqdm uvicorn waitress
+NOT_IN_LAYER := click markdown-it-py mdurl pygments rich tqdm uvicorn waitress
 pins: | $(BIN)/uv
 	$(pin) layers/core/requirements.txt pyproject.toml --extra server --python-version 3.13 \
 		--python-platform linux $(foreach it,$(NOT_IN_LAYER),--no-emit-package $(it))

@@ -66,7 +66,7 @@ def test_the_manuals_example_runs(sh, questions):
 def test_a_bad_file_is_refused_with_its_cause(sh, questions):
     for lines, cause in (
         ([], "no questions"),
-        ([SUM, "{text: 1}"], "line 2 is not JSON"),
+        ([SUM, "{text: 1}"], "line 2: not valid JSON"),
         ([SUM, {"text": "Why?"}], "question 2: evidence: Field required"),
         ([{**SUM, "asked_at": "Monday"}], "ISO 8601"),
         ([{**SUM, "evidence": [" "]}], "evidence.0"),

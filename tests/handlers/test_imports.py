@@ -8,7 +8,7 @@ import pytest
 from longthread.local.runtime import FUNCTIONS
 from tests.rig.paths import ROOT
 
-PLUMBING = {"click", "ijson", "rattler", "rich", "waitress"}
+PLUMBING = {"click", "rattler", "rich", "waitress"}
 
 
 def loaded_by(program):

@@ -59,6 +59,14 @@ def test_words_are_found_wherever_a_message_keeps_them(load, bob, fields):
     assert message["content"] in ("Berth nine", [{"type": "text", "text": "Berth nine"}])
 
 
+def test_an_embed_beside_a_text_is_searched_as_a_files_word(load, bob):
+    blocks = [{"text": "Look"}]
+    load([{"user": "U1", "text": "Look", "blocks": blocks, "embeds": [{"title": "Berth nine"}]}])
+    [stored] = bob.messages()
+    assert stored["message"]["content"] == "Look"
+    assert stored["attachments"] == [{"name": "embeds", "text": "Berth nine"}]
+
+
 def test_words_in_a_field_that_is_not_known_are_refused(load):
     block = {"type": "text", "wording": "Berth nine"}
     assert "has its words in 'wording'" in load([user([block])], code=1)

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from longthread.cli.failure import Unreadable
 from longthread.cli.files import Text
-from longthread.cli.importers.files import json_events, jsonfile
+from longthread.cli.importers.files import json_text, jsonfile
 from longthread.cli.importers.files.parsed import ParsedFile
 from longthread.cli.importers.mastra import jsonb
 from longthread.cli.importers.options import Options
@@ -28,7 +28,7 @@ VALUES = st.recursive(
 
 
 def parsed(text, chunk):
-    with patch.object(json_events, "CHUNK_CHARACTERS", chunk), closing(ParsedFile()) as file:
+    with patch.object(json_text, "CHUNK_CHARACTERS", chunk), closing(ParsedFile()) as file:
         jsonfile.parse(Text("in", io.BytesIO(text.encode()), "utf-8", int), file)
         return [(node.where, file.whole(node.value)) for node in file.children(file.top)]
 

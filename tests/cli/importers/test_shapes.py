@@ -118,6 +118,38 @@ SHAPES = {
         ],
         TURN[:1],
     ),
+    "a logged request and its reply": (
+        {"request": {"messages": TURN[:1]}, "response": {"choices": [{"message": TURN[1]}]}},
+        TURN,
+    ),
+    "choices beside the messages": (
+        {"messages": TURN[:1], "choices": [{"message": TURN[1]}]},
+        TURN,
+    ),
+    "replies inside a message": ([TURN[0] | {"replies": [TURN[1] | {"replies": []}]}], TURN),
+    "a second field of text": ([user("Hello") | {"text": ASK}], [user(f"Hello\n{ASK}")]),
+    "the same text twice": ([TURN[0] | {"text": ASK}], TURN[:1]),
+    "a block with a title": (
+        [user([{"type": "card", "title": "Tides", "body": ASK}])],
+        [user([{"type": "text", "text": f"Tides\n{ASK}"}])],
+    ),
+    "a user's name beside a turn": (
+        f"user,text,assistant\nRui,{ASK},{REPLY}\n",
+        [TURN[0] | {"name": "Rui"}, TURN[1]],
+    ),
+    "a turn in other columns": (f"user_message,ai_response\n{ASK},{REPLY}\n", TURN),
+    "other flags for the side": (
+        [
+            {"sender": "Pilot", "text": "One", "is_assistant": True},
+            {"sender": "Pilot", "text": "Two", "is_human": False},
+            {"author": {"name": "Pilot", "type": "bot"}, "body": "Three"},
+        ],
+        [assistant(text) | {"name": "Pilot"} for text in ("One", "Two", "Three")],
+    ),
+    "forwarded": (
+        [{"from": "Rui", "forwarded_from": "Ana", "text": ASK}],
+        [TURN[0] | {"name": "Ana"}],
+    ),
     "langchain's dumps": (
         [langchain("HumanMessage", content=ASK), langchain("AIMessageChunk", content=REPLY)],
         TURN,

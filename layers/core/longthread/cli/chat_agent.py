@@ -20,6 +20,8 @@ _QUOTED_CHARACTERS = 200
 
 
 class ChatAgent:
+    """Takes turns with a model, and stores each step as it ends."""
+
     def __init__(self, model: Provider, memory: ResourceClient, *, has_tools: bool) -> None:
         self.memory, self._model = memory, model
         self._tools = memory.tools.definitions(model.format) if has_tools else []

@@ -81,13 +81,16 @@ class Evaluation:
             "POST", "context", resource=resource, **self._options, **fields
         )
         self.warnings |= {warning["code"]: warning for warning in context["warnings"]}
-        missed = [it for it in question.evidence if not holds(context["note"], it)]
+        missed = [passage for passage in question.evidence if not holds(context["note"], passage)]
         return Outcome(
             question=question.text,
             kind=question.kind,
             found=1 - len(missed) / len(question.evidence) if question.evidence else None,
             tokens=context["tokens"]["note"],
-            misses=[self._miss(resource, question, it, context["explanation"]) for it in missed],
+            misses=[
+                self._miss(resource, question, passage, context["explanation"])
+                for passage in missed
+            ],
         )
 
     def _miss(
@@ -97,9 +100,11 @@ class Evaluation:
             return Miss(passage=passage, reason=reason, detail=_DETAILS[reason].format(rank=rank))
 
         holders = {
-            _name(it) for it in self._search(resource, passage) if holds(it["text"], passage)
+            _name(result)
+            for result in self._search(resource, passage)
+            if holds(result["text"], passage)
         }
-        outcomes = {it["outcome"] for it in explanation["candidates"] if _name(it) in holders}
+        outcomes = {item["outcome"] for item in explanation["candidates"] if _name(item) in holders}
         if not holders:
             return miss("not_found")
         if outcomes & {"recalled", "recent"}:
@@ -126,23 +131,23 @@ def holds(text: str, passage: str) -> bool:
 
 def summarise(outcomes: Sequence[Outcome]) -> list[Summary]:
     """All the questions, then each kind, then the turns that need no memory."""
-    questions = [it for it in outcomes if it.found is not None]
+    questions = [outcome for outcome in outcomes if outcome.found is not None]
     kinds = defaultdict(list)
     for outcome in questions:
         if outcome.kind:
             kinds[outcome.kind].append(outcome)
-    others = [it for it in outcomes if it.found is None]
+    others = [outcome for outcome in outcomes if outcome.found is None]
     groups = [("all", questions), *sorted(kinds.items()), ("needs no memory", others)]
     return [_summary(kind, group) for kind, group in groups if group]
 
 
 def _summary(kind: str, outcomes: Sequence[Outcome]) -> Summary:
-    shares = [it.found for it in outcomes if it.found is not None]
+    shares = [outcome.found for outcome in outcomes if outcome.found is not None]
     return Summary(
         kind=kind,
         questions=len(outcomes),
         found=mean(shares) if shares else None,
-        tokens=round(mean(it.tokens for it in outcomes)),
+        tokens=round(mean(outcome.tokens for outcome in outcomes)),
     )
 
 

@@ -1,8 +1,5 @@
 """Reading a file of questions: JSON Lines, or one JSON list."""
 
-import json
-import re
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any, NoReturn
 
@@ -10,11 +7,10 @@ from pydantic import BeforeValidator, Field, StringConstraints, ValidationError
 
 from longthread.cli.failure import CommandError, Exit, Unreadable
 from longthread.cli.files import Text
+from longthread.cli.importers.files.json_text import JsonText
 from longthread.values.wire import Id, Model, Time
 
 _Words = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
-_MOST_BYTES = 100_000_000
-_NEXT_VALUE = re.compile(r"[^\s\ufeff]")
 
 
 def _passages(evidence: Any) -> Any:
@@ -36,21 +32,15 @@ class Question(Model):
 
 
 def read(path: Path) -> list[Question]:
-    if path.stat().st_size > _MOST_BYTES:
-        _refuse(path, f"it is over {_MOST_BYTES:,} bytes")
-    try:
-        with path.open("rb") as raw:
-            text = Text(str(path), raw).read()
-    except Unreadable as fault:
-        raise CommandError(f"Cannot read {fault}", Exit.USAGE) from None
-
     questions: list[Question] = []
     try:
-        for value in _values(text):
-            for fields in _listed(value):
-                questions.append(Question.model_validate(fields))
-    except json.JSONDecodeError as error:
-        _refuse(path, f"line {error.lineno} is not JSON: {error.msg}")
+        with path.open("rb") as raw:
+            source = JsonText(Text(str(path), raw))
+            while source.peek():
+                for fields in _listed(source.whole()):
+                    questions.append(Question.model_validate(fields))
+    except Unreadable as fault:
+        raise CommandError(f"Cannot read {fault}", Exit.USAGE) from None
     except RecursionError:
         _refuse(path, "it is nested too deeply")
     except ValidationError as error:
@@ -60,13 +50,6 @@ def read(path: Path) -> list[Question]:
         )
         _refuse(path, f"question {len(questions) + 1}: {'; '.join(faults)}")
     return questions or _refuse(path, "it has no questions")
-
-
-def _values(text: str) -> Iterator[Any]:
-    decoder, end = json.JSONDecoder(), 0
-    while start := _NEXT_VALUE.search(text, end):
-        value, end = decoder.raw_decode(text, start.start())
-        yield value
 
 
 def _listed(value: Any) -> list[Any]:

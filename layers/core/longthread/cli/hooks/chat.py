@@ -7,6 +7,8 @@ from longthread.cli.hooks.journal import Journal
 
 
 class Chat:
+    """One chat's project, and the digests of what was said in it and given to it."""
+
     def __init__(self, thread: str) -> None:
         self.thread = thread
         # Those of the folder in which it opened, wherever the agent goes from there.

@@ -70,7 +70,7 @@ def read(file: ParsedFile, staging: Staging) -> None:
             if kind is None:
                 raise ValueError("the record has no type")
             if kind == "agent":
-                settings = {name: it for name, it in node.value.items() if name != "type"}
+                settings = {name: value for name, value in node.value.items() if name != "type"}
                 staging.agents.append((where, settings))
                 continue
             resource = node.value.get("id") if kind == "resource" else resource

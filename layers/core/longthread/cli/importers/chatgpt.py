@@ -75,7 +75,7 @@ def _kept(export: _Export, times: Times, note: Noting) -> list[str]:
             return moment.timestamp() if moment else 0
 
         forks = set(parents.values())
-        last = max([it for it in reversed(nodes) if it not in forks] or nodes, key=written_at)
+        last = max([name for name in reversed(nodes) if name not in forks] or nodes, key=written_at)
     kept = branch(parents, last)
     if kept and parents[kept[0]] and len(kept) < len(nodes):
         note("Conversations with a missing message, taken from the gap onward")
@@ -92,7 +92,7 @@ def _take(message: _Message, conversation: Conversation, note: Noting) -> None:
     text = chatgpt_marks.as_shown(_text(content, note), is_users=role == "user")
     # Early custom instructions are an empty message, with the words in its metadata.
     if not text.strip() and isinstance(given := metadata.get("user_context_message_data"), dict):
-        text = "\n\n".join(as_text(it) for it in given.values() if it)
+        text = "\n\n".join(as_text(words) for words in given.values() if words)
     attachments = metadata.get("attachments") if role == "user" else None
     for attachment in attachments if isinstance(attachments, list) else ():
         if isinstance(attachment, dict) and as_text(attachment.get("id", "?")) not in text:
@@ -123,7 +123,7 @@ def _text(content: Json, note: Noting) -> str:
         case {"text": str(text)} | {"result": str(text)} | {"content": str(text)}:
             return text
         case dict() if not content.keys().isdisjoint(_PROFILE):
-            return "\n\n".join(as_text(content[it]) for it in _PROFILE if content.get(it))
+            return "\n\n".join(as_text(content[field]) for field in _PROFILE if content.get(field))
         case dict():
             return as_text({k: v for k, v in content.items() if v and k != "content_type"} or None)
     return as_text(content)

@@ -28,7 +28,12 @@ def as_shown(text: str, *, is_users: bool = False) -> str:
 
 def _replacement(mark: re.Match[str]) -> str:
     kind, *arguments = mark[2].split(_PARTS)
-    shown = [words for it in arguments if not _REFERENCE.fullmatch(it) for words in _shown(it)]
+    shown = [
+        words
+        for argument in arguments
+        if not _REFERENCE.fullmatch(argument)
+        for words in _shown(argument)
+    ]
     if kind == "url" and len(shown) == 2:
         shown = [f"{shown[0]} ({shown[1]})"]
     # A mark that leaves nothing takes its space along, unless that parts two words.
@@ -51,8 +56,8 @@ def _names(value: Json) -> Iterator[str]:
             # Its type or its reference comes first.
             yield name
         case dict():
-            yield from (value[it] for it in _WORDS if isinstance(value.get(it), str))
-            inner = [it for it in value.values() if isinstance(it, dict)]
+            yield from (value[field] for field in _WORDS if isinstance(value.get(field), str))
+            inner = [held for held in value.values() if isinstance(held, dict)]
             selections = value.get("selections")
-            for it in [*inner, *(selections if isinstance(selections, list) else ())]:
-                yield from _names(it)
+            for held in [*inner, *(selections if isinstance(selections, list) else ())]:
+                yield from _names(held)

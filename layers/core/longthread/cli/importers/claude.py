@@ -64,10 +64,12 @@ def _kept(export: _Export, times: Times, note: Noting) -> list[_Message]:
     messages = {message.uuid: message for message in export.chat_messages}
     parents = {name: message.parent_message_uuid for name, message in messages.items()}
     ordered, forks = _in_order(export.chat_messages, times), set(parents.values())
-    if not all(it.parent_message_uuid for it in ordered[1:]) or forks.isdisjoint(messages):
+    if not all(message.parent_message_uuid for message in ordered[1:]) or forks.isdisjoint(
+        messages
+    ):
         return ordered
     last = export.current_leaf_message_uuid
-    newest = ([it for it in ordered if it.uuid not in forks] or ordered)[-1]
+    newest = ([message for message in ordered if message.uuid not in forks] or ordered)[-1]
     kept = branch(parents, last if last in messages else newest.uuid)
     note("Messages on branches that were not kept, left out", count=len(messages) - len(kept))
     return [messages[name] for name in kept]
@@ -75,8 +77,8 @@ def _kept(export: _Export, times: Times, note: Noting) -> list[_Message]:
 
 def _in_order(messages: list[_Message], times: Times) -> list[_Message]:
     """Exports of 2024 are shuffled, and give an answer the very time of its question."""
-    moments = [moment for it in messages if (moment := times.read(it.created_at))]
-    answers = [folded(it.sender) == "assistant" for it in messages]
+    moments = [moment for message in messages if (moment := times.read(message.created_at))]
+    answers = [folded(message.sender) == "assistant" for message in messages]
     takes_turns = answers == [at % 2 == 1 for at in range(len(messages))]
     if len(moments) < len(messages) or (takes_turns and moments == sorted(moments)):
         return messages
@@ -92,11 +94,15 @@ def _take(message: _Message, conversation: Conversation, note: Noting) -> None:
     if not (role := _ROLES.get(folded(message.sender))):
         raise ValueError(f"message {message.uuid} has the unknown sender {quoted(message.sender)}")
     # Where there are blocks, `text` mixes the thinking with the answer, and omits the tools.
-    blocks = [it for it in message.content or () if it.get("type") != "text" or it.get("text")]
+    blocks = [
+        block for block in message.content or () if block.get("type") != "text" or block.get("text")
+    ]
     blocks = blocks or [{"type": "text", "text": message.text}]
-    attached = {it.file_name: it for it in [*(message.files or ()), *(message.attachments or ())]}
-    files = [it for it in message.files or () if attached[it.file_name] is it]
-    blocks += [{"text": _described(it, note)} for it in [*(message.attachments or ()), *files]]
+    attached = {
+        file.file_name: file for file in [*(message.files or ()), *(message.attachments or ())]
+    }
+    files = [file for file in message.files or () if attached[file.file_name] is file]
+    blocks += [{"text": _described(file, note)} for file in [*(message.attachments or ()), *files]]
     taken = [_take_block(block, role, conversation, note) for block in blocks]
     if not any(taken):
         note("Empty messages left out")

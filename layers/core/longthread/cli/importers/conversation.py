@@ -78,7 +78,7 @@ class Conversation:
         self._open_calls.append((reference, call_id))
 
     def answer(self, text: str, reference: str | None = None) -> None:
-        waiting = [it for it in self._open_calls if it[0] == reference] or self._open_calls
+        waiting = [call for call in self._open_calls if call[0] == reference] or self._open_calls
         if waiting:
             self._open_calls.remove(call := waiting[0])
             self._append({"role": "tool", "tool_call_id": call[1], "content": text})

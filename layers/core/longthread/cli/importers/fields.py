@@ -18,6 +18,11 @@ ANSWER = (
     *("response", "completion", "answer", "output", "chosen", "preferredoutput"),
     *("solution", "target", "targets", "outputtext", "ideal"),
 )
+# What a row that has the user's message may hold as the answer to it.
+REPLY = (
+    *("response", "reply", "answer", "assistant"),
+    *map("".join, product(("bot", "ai", "assistant"), ("response", "reply", "message"))),
+)
 HISTORY = ("history", "chathistory")
 # A row may hold a whole turn. Where several pairs fit, the first is meant.
 TURNS = (
@@ -25,7 +30,7 @@ TURNS = (
     *(("prompt", "response"), ("prompt", "completion"), ("question", "answer")),
     *(("input", "output"), ("query", "response"), ("usermessage", "assistantmessage")),
     *(("user", "ai"), ("human", "gpt"), ("human", "bot")),
-    *product(("message", "usermessage", "userinput"), ("response", "reply", "botresponse")),
+    *product(("message", "usermessage", "userinput"), REPLY),
     *product(QUESTION, ANSWER),
 )
 _FLAG = TypeAdapter(bool)
@@ -38,6 +43,8 @@ def folded(name: str) -> str:
 
 
 class Fields:
+    """A row from which a reader takes fields one by one. What is left becomes metadata."""
+
     def __init__(self, given: Json) -> None:
         if not isinstance(given, dict):
             raise ValueError(f"expected an object, not {quoted(given)}")
@@ -97,7 +104,7 @@ class Fields:
         if own is not None and not isinstance(own, dict):
             own = {"metadata": own}
         rest = {name: value for name, value in self._left.items() if value not in ([], {})}
-        return {**(own or {}), **{it: rest[it] for it in rest if it not in (own or ())}}
+        return {**(own or {}), **{name: rest[name] for name in rest if name not in (own or ())}}
 
     def _first(self, names: tuple[str, ...]) -> str:
         for name in names:

@@ -84,7 +84,8 @@ class Times:
             raise ValueError(f"it is not one clear date; {_ADVICE}")
         try:
             one, other = (
-                parser.parse(text, _ENGLISH, default=it, tzinfos=_zone) for it in _DEFAULTS
+                parser.parse(text, _ENGLISH, default=default, tzinfos=_zone)
+                for default in _DEFAULTS
             )
         except parser.ParserError:
             raise ValueError(f"it is no real day and hour; {_ADVICE}") from None
@@ -105,9 +106,9 @@ class Times:
         if (own := _evident_order(date)) is not None:
             return own
         if self._orders is None:
-            dates = (_YEAR_LAST.search(_plain(it)) for it in self._spellings())
+            dates = (_YEAR_LAST.search(_plain(spelling)) for spelling in self._spellings())
             self._orders = {
-                order for it in dates if it and (order := _evident_order(it)) is not None
+                order for found in dates if found and (order := _evident_order(found)) is not None
             }
         if len(self._orders) != 1:
             raise ValueError("it has two readings; add --dates day-first or --dates month-first")

@@ -28,6 +28,8 @@ def filed_under(redis: Redis, place: Place, thread: str) -> dict[int, str]:
 
 @dataclass(frozen=True)
 class Cloning:
+    """Decides which of the source's memories a clone takes, and gives each its new links."""
+
     source_thread: str
     thread: str
     generation: str
@@ -39,19 +41,23 @@ class Cloning:
 
     def may_take(self, record: MemoryRecord) -> bool:
         """One without its sources may tell of any part of the thread that came before it."""
-        is_placed = record.sources and not any(it.gone for it in record.sources)
-        is_own = all(it.thread == self.source_thread for it in record.sources)
+        is_placed = record.sources and not any(source.gone for source in record.sources)
+        is_own = all(source.thread == self.source_thread for source in record.sources)
         is_early = self.ends_at and record.created_at and record.created_at <= self.ends_at
         return is_own and bool(is_placed or self.is_whole or is_early)
 
     def copy_of(self, record: MemoryRecord) -> MemoryRecord:
         # What a reflection across the resource replaced stays replaced within that resource.
         stays = record.serves_own_thread and not self.stands_alone
-        is_replaced = not stays and [it.status for it in record.changes[-1:]] == ["superseded"]
+        is_replaced = not stays and [change.status for change in record.changes[-1:]] == [
+            "superseded"
+        ]
         changes = {
             "id": self._id_of(record.id),
             "thread": self.thread,
-            "sources": [it.model_copy(update={"thread": self.thread}) for it in record.sources],
+            "sources": [
+                source.model_copy(update={"thread": self.thread}) for source in record.sources
+            ],
             "parents": list(map(self._id_of, record.parents)),
             "supersedes": list(map(self._id_of, record.supersedes)),
             # Active again, unless what replaced it comes too.

@@ -212,7 +212,7 @@ class Cloner:
         while (low := chosen.first_after(work.seq)) <= chosen.high:
             span = self._reader.span(work.source, MESSAGES_AT_ONCE, low=low, high=chosen.high)
             taken = filter(chosen.admits, span.entries)
-            if drafts := [_copy_of(it, work.plan.observed) for it in taken]:
+            if drafts := [_copy_of(entry, work.plan.observed) for entry in taken]:
                 self._writer.restore(work.target, drafts, Operation.unkeyed(), creation)
             work.seq = span.stopped_at or chosen.high
             yield
@@ -228,11 +228,12 @@ class Cloner:
             work.plan.stands_alone or work.leaves_resource,
         )
         for numbers in batches(
-            sorted(it for it in filed if work.memory < it <= work.plan.last_memory), BATCH
+            sorted(number for number in filed if work.memory < number <= work.plan.last_memory),
+            BATCH,
         ):
             items = [filed[number] for number in numbers]
             found = read_memories(self._redis, work.source, items, clock.now()).values()
-            if records := [cloning.copy_of(it) for it in found if cloning.may_take(it)]:
+            if records := [cloning.copy_of(record) for record in found if cloning.may_take(record)]:
                 restore_memories(
                     self._redis,
                     work.target.place,

@@ -86,6 +86,8 @@ _Walk = Iterator[tuple[_Position, AnyRecord]]
 
 
 class Exporter:
+    """Walks a resource from a cursor, and cuts the walk into pages."""
+
     def __init__(self, redis: Redis, reader: HistoryReader, documents: DocumentReader) -> None:
         self._redis = redis
         self._reader = reader
@@ -225,6 +227,6 @@ class Exporter:
 def _importable(record: WorkingMemoryRecord) -> WorkingMemoryRecord:
     """Without its oldest revisions, if together they have more values than a request may."""
     history = record.history
-    counts = [jsontext.values_at_most(it.dump()) + 4 for it in (*history[:1], *history)]
+    counts = [jsontext.values_at_most(revision.dump()) + 4 for revision in (*history[:1], *history)]
     kept = sum(total < _PAGE_VALUES - 10 for total in accumulate(counts)) - 1
     return record.model_copy(update={"history": history[:kept]})

@@ -8,6 +8,8 @@ from longthread.values.address import Place, split_item
 
 
 class LateObservations:
+    """Finds how far each thread had been observed when the export began."""
+
     def __init__(self, redis: Redis, place: Place, last_memory: int) -> None:
         self._redis = redis
         self._place = place
@@ -20,7 +22,7 @@ class LateObservations:
             key = keys.of(self._place)["memories"]
             items = self._redis.read("ZRANGEBYSCORE", key, self._seen + 1, thread.memories_made)
             self._seen = thread.memories_made
-            for stored in filter(None, self._redis.get_many([keys.card(it) for it in items])):
+            for stored in filter(None, self._redis.get_many([keys.card(item) for item in items])):
                 self._note(Record.load(stored))
         return min(thread.observed, self._first.get(thread.generation, thread.head + 1) - 1)
 

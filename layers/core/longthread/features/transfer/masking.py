@@ -47,7 +47,7 @@ def masked(
         return getattr(record, "agent", address.agent)
 
     records = [_masked(record, redactor_of(agent_of(record))) for record in records]
-    return records, sum((it.counts for it in used.values()), Counter[str]())
+    return records, sum((redactor.counts for redactor in used.values()), Counter[str]())
 
 
 def _masked(record: AnyRecord, redactor: Redactor) -> AnyRecord:
@@ -56,7 +56,7 @@ def _masked(record: AnyRecord, redactor: Redactor) -> AnyRecord:
         passages = [redactor.fields(passage, "text") for passage in record.withheld]
         return record.model_copy(update={"withheld": passages})
     if isinstance(record, WorkingMemoryRecord):
-        history = [redactor.fields(it, "value") for it in record.history]
+        history = [redactor.fields(revision, "value") for revision in record.history]
         return record.model_copy(update={"history": history})
     if isinstance(record, CheckpointRecord):
         return record.model_copy(update={"entry": record.entry.edited(redactor.data)})
@@ -64,7 +64,9 @@ def _masked(record: AnyRecord, redactor: Redactor) -> AnyRecord:
         drawn = {
             "observed_title": record.observed_title
             and redactor.fields(record.observed_title, "text"),
-            "extractions": [redactor.fields(it, "value") for it in record.extractions],
+            "extractions": [
+                redactor.fields(extraction, "value") for extraction in record.extractions
+            ],
         }
         return record.model_copy(update=drawn)
     return record
@@ -72,9 +74,13 @@ def _masked(record: AnyRecord, redactor: Redactor) -> AnyRecord:
 
 def _thread_agents(redis: Redis, address: Address, records: Sequence[AnyRecord]) -> dict[str, str]:
     """A memory that names no agent goes by its thread's."""
-    threads = list({it.thread for it in records if isinstance(it, MemoryRecord) and it.thread})
-    stored = redis.get_many([keys.about(address.place.in_thread(it).thread) for it in threads])
-    return {it.id: it.agent for it in records if isinstance(it, ThreadRecord)} | {
+    threads = list(
+        {record.thread for record in records if isinstance(record, MemoryRecord) and record.thread}
+    )
+    stored = redis.get_many(
+        [keys.about(address.place.in_thread(thread).thread) for thread in threads]
+    )
+    return {record.id: record.agent for record in records if isinstance(record, ThreadRecord)} | {
         thread: json.loads(about)["agent"]
         for thread, about in zip(threads, stored, strict=True)
         if about

@@ -49,7 +49,7 @@ def _staying(redis: Redis, place: Place, records: Sequence[Record]) -> set[str]:
     """The items of those that are there, and that the purge of no deleted thread will take."""
     named = keys.of(place)
     trash = map(Trash.load, redis.read("ZRANGE", named["trash"], 0, -1))
-    doomed = {it.generation for it in trash if it.memories != "-"}
+    doomed = {deleted.generation for deleted in trash if deleted.memories != "-"}
     numbers = redis.read("ZMSCORE", named["memories"], *(record.item for record in records))
     return {
         record.item
@@ -62,8 +62,8 @@ def _staying(redis: Redis, place: Place, records: Sequence[Record]) -> set[str]:
 def _exported(record: Record, living: set[str], consolidated: bool) -> MemoryRecord:
     same = {name: getattr(record, name) for name in MemoryRecord.model_fields.keys() & dict(record)}
     sources = [
-        RecordedSource(thread=it.thread, id=it.id, gone=it.item not in living)
-        for it in record.sources
+        RecordedSource(thread=source.thread, id=source.id, gone=source.item not in living)
+        for source in record.sources
     ]
     fade_seconds = record.fade_ms and record.fade_ms / 1000
     own = {"sources": sources, "consolidated": consolidated, "fade_seconds": fade_seconds}
@@ -84,7 +84,8 @@ class Destination:
 
     def has_lineage_of(self, record: MemoryRecord) -> bool:
         has_sources = all(
-            it.gone or (it.thread, it.id) in self.sources.items for it in record.sources
+            source.gone or (source.thread, source.id) in self.sources.items
+            for source in record.sources
         )
         return has_sources and len(self._parents(record)) == len(set(record.parents))
 
@@ -148,11 +149,11 @@ def restore_memories(
         def attempt() -> int | None:
             sources, transaction = find_sources(redis, place, batch), Transaction(redis, place)
             linked = transaction.load_ids(
-                id for it in batch for id in (it.id, *it.parents, *it.supersedes)
+                id for record in batch for id in (record.id, *record.parents, *record.supersedes)
             )
-            seen = {it.id for it in privacy.visible(place, linked)}
+            seen = {memory.id for memory in privacy.visible(place, linked)}
             transaction.marks_of(sources.generations)
-            destination = Destination(transaction, sources, {it.id for it in linked} - seen)
+            destination = Destination(transaction, sources, {memory.id for memory in linked} - seen)
             for record in batch:
                 if not transaction.load_ids([record.id]):
                     plan(destination, record)

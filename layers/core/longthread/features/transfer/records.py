@@ -248,7 +248,7 @@ _Record = (
     | DocumentRecord
     | CheckpointRecord
 )
-_BY_TYPE = {get_args(it.__annotations__["type"])[0]: it for it in get_args(_Record)}
+_BY_TYPE = {get_args(model.__annotations__["type"])[0]: model for model in get_args(_Record)}
 
 
 def _of_its_type(value: Any, otherwise: ValidatorFunctionWrapHandler) -> Any:

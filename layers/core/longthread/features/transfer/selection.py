@@ -33,7 +33,7 @@ class Chosen(Model):
         )
 
     def first_after(self, seq: int) -> int:
-        later = (it for it in self.seqs or () if it > seq)
+        later = (picked for picked in self.seqs or () if picked > seq)
         return max(seq + 1, self.low) if self.seqs is None else next(later, self.high + 1)
 
 
@@ -57,7 +57,9 @@ class Selection(Model):
     def choose(self, redis: Redis, place: Place, head: int) -> Chosen:
         if self.before is not None:
             head = min(_named(redis, place, [self.before])) - 1
-        since_ms, until_ms = (clock.to_ms(it) if it else None for it in (self.since, self.until))
+        since_ms, until_ms = (
+            clock.to_ms(time) if time else None for time in (self.since, self.until)
+        )
         seqs = None if self.message_ids is None else _named(redis, place, self.message_ids)
         if self.since or self.until:
             dated = set(_dated(redis, place, since_ms, until_ms))

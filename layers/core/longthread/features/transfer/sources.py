@@ -30,12 +30,12 @@ class Sources:
 
 
 def find_sources(redis: Redis, place: Place, memories: Sequence[Record | MemoryRecord]) -> Sources:
-    cited: dict[str, dict[str, None]] = {it.thread: {} for it in memories if it.thread}
+    cited: dict[str, dict[str, None]] = {memory.thread: {} for memory in memories if memory.thread}
     for memory in memories:
         for source in memory.sources:
             cited.setdefault(source.thread, {})[source.id] = None
     threads = [keys.of(place.in_thread(thread)) for thread in cited]
-    state_keys, logs = ([it[name] for it in threads] for name in ("thread", "log"))
+    state_keys, logs = ([named[name] for named in threads] for name in ("thread", "log"))
     args: Named = {
         **default_numbers(),
         "refs": [ref_of(id) for ids in cited.values() for id in ids],

@@ -23,6 +23,8 @@ _RESTORE = Script(__file__, "restore_thread.lua")
 
 @dataclass(frozen=True)
 class ThreadState:
+    """A thread's record, with the counters that say how much of it there is to copy."""
+
     record: ThreadRecord
     generation: str
     head: int
@@ -40,7 +42,7 @@ class ThreadState:
         if "generation" not in reply:
             return None
         head, observed, made = (
-            int(reply.get(it, 0)) for it in ("head", "observed", "memories_made")
+            int(reply.get(name, 0)) for name in ("head", "observed", "memories_made")
         )
         return cls(
             _record(reply),
@@ -134,7 +136,7 @@ def _record(reply: Reply) -> ThreadRecord:
         origin = RecordedOrigin(
             resource=None if is_here else origin["resource"], thread=origin["thread"]
         )
-    extractions = (Extraction.model_validate(json.loads(it)) for it in reply["extractions"])
+    extractions = (Extraction.model_validate(json.loads(stored)) for stored in reply["extractions"])
     title = reply.get("title")
     return ThreadRecord(
         **about,
@@ -143,5 +145,5 @@ def _record(reply: Reply) -> ThreadRecord:
         cloned_from=origin,
         observed_title=ObservedTitle(text=title, seq=reply.get("titled", 0)) if title else None,
         current_task=json.loads(reply.get("task", '""')),
-        extractions=sorted(extractions, key=lambda it: it.name),
+        extractions=sorted(extractions, key=lambda extraction: extraction.name),
     )

@@ -44,8 +44,10 @@ def restore_working_memory(
     """Whether the agent had none there."""
     address = resource.at(record.thread, record.agent)
     scope: Scope = "thread" if record.thread else "resource"
-    history = sorted(record.history, key=lambda it: -it.revision)
-    written_at = next((it.created_at for it in history if it.revision == record.revision), None)
+    history = sorted(record.history, key=lambda kept: -kept.revision)
+    written_at = next(
+        (kept.created_at for kept in history if kept.revision == record.revision), None
+    )
     args: Named = {
         **creation_args(address),
         **more,
@@ -55,7 +57,7 @@ def restore_working_memory(
         "value": jsontext.dump(record.value),
         "revision": record.revision,
         "at": clock.rfc3339(written_at or clock.now()),
-        "earlier": [it.dump() for it in history if it.revision < record.revision][
+        "earlier": [kept.dump() for kept in history if kept.revision < record.revision][
             : REVISIONS_KEPT - 1
         ],
     }

@@ -1,12 +1,12 @@
 """Parsing JSON and JSON Lines."""
 
 import re
-from collections.abc import Iterator
+from functools import lru_cache
 
 from longthread.cli.failure import Unreadable
 from longthread.cli.files import Text
 from longthread.cli.importers.fields import CONTENT, HISTORY, SPEAKER, TURNS, folded
-from longthread.cli.importers.files.json_events import Event, JsonEvents
+from longthread.cli.importers.files.json_text import JsonText
 from longthread.cli.importers.files.parsed import Node, ParsedFile, StoredList
 from longthread.values import limits
 from longthread.values.jsontext import Json, JsonObject
@@ -26,36 +26,39 @@ def is_json(start: str) -> bool:
 
 
 def parse(text: Text, file: ParsedFile) -> None:
-    events = JsonEvents(text)
+    source = JsonText(text)
     try:
-        for event in events.stream:
-            file.put(_node(event, events, file, 0))
+        while source.peek():
+            file.put(_node(source, file, 0))
     except RecursionError:
         cause = f"more than {limits.NESTING_LEVELS} levels of nesting"
-        raise Unreadable(events.where(), cause) from None
+        raise Unreadable(source.where(), cause) from None
 
 
-def _node(first: Event, events: JsonEvents, file: ParsedFile, depth: int) -> Node:
-    """The value that starts with `first`, with its long lists on disk."""
-    (kind, scalar), where = first, events.where()
+def _node(source: JsonText, file: ParsedFile, depth: int) -> Node:
+    """The next value, with its long lists on disk."""
+    opening, where = source.peek(), source.where()
     if depth > limits.NESTING_LEVELS:
         raise RecursionError
-    if kind == "start_array":
+    if opening == "[":
         elements = file.new_list()
-        for event in _until("end_array", events):
-            file.put(_node(event, events, file, depth + 1), elements)
+        for _ in source.members("[]"):
+            file.put(_node(source, file, depth + 1), elements)
         return Node(where, elements)
-    if kind != "start_map":
-        return Node(where, scalar)
-    node = Node(where, _members(events, file, depth))
+    if opening != "{":
+        return Node(where, source.whole())
+    if (whole := source.glance()) and not any(map(_may_hold_records, whole[0])):
+        source.move_to(whole[1])
+        return Node(where, whole[0])
+    node = Node(where, _members(source, file, depth))
     return Node(where, file.whole(node.value)) if node.lists and _is_record(node.value) else node
 
 
-def _members(events: JsonEvents, file: ParsedFile, depth: int) -> JsonObject:
+def _members(source: JsonText, file: ParsedFile, depth: int) -> JsonObject:
     members: JsonObject = {}
     redis_keys = None
-    for _, name in _until("end_map", events):
-        where, first = events.where(), next(events.stream)
+    for _ in source.members("{}"):
+        where, name = source.where(), source.name()
         if not redis_keys and _MASTRA_KEY.match(name):
             # An object of Redis keys is as good as a list of them.
             redis_keys = file.new_list()
@@ -63,27 +66,19 @@ def _members(events: JsonEvents, file: ParsedFile, depth: int) -> JsonObject:
                 file.put(_redis_key(where, earlier, file.whole(value)), redis_keys)
             members = {"keys": redis_keys}
         if redis_keys:
-            file.put(_redis_key(where, name, _whole(first, events)), redis_keys)
-        elif first[0] != "start_array" or folded(name) not in _LISTS:
-            members[name] = _whole(first, events)
+            file.put(_redis_key(where, name, source.whole()), redis_keys)
+        elif source.peek() != "[" or folded(name) not in _LISTS:
+            members[name] = source.whole()
         elif name in members:
             raise Unreadable(where, f"the object has {name!r} twice")
         else:
-            members[name] = _node(first, events, file, depth + 1).value
+            members[name] = _node(source, file, depth + 1).value
     return members
 
 
-def _whole(first: Event, events: JsonEvents) -> Json:
-    kind, scalar = first
-    if kind == "start_array":
-        return [_whole(event, events) for event in _until("end_array", events)]
-    if kind == "start_map":
-        return {name: _whole(next(events.stream), events) for _, name in _until("end_map", events)}
-    return scalar
-
-
-def _until(end: str, events: JsonEvents) -> Iterator[Event]:
-    return iter(events.stream.__next__, (end, None))
+@lru_cache(maxsize=1024)
+def _may_hold_records(name: str) -> bool:
+    return folded(name) in _LISTS or bool(_MASTRA_KEY.match(name))
 
 
 def _redis_key(where: str, name: str, value: Json) -> Node:
@@ -94,7 +89,7 @@ def _redis_key(where: str, name: str, value: Json) -> Node:
 def _is_record(members: JsonObject) -> bool:
     """As against something that only holds records. A message may have `results` of its own."""
     names = set(map(folded, members))
-    lists = {folded(name) for name, it in members.items() if isinstance(it, StoredList)}
+    lists = {folded(name) for name, held in members.items() if isinstance(held, StoredList)}
     if lists.issubset(HISTORY) and any(map(names.issuperset, TURNS)):
         return True
     is_spoken = not names.isdisjoint(SPEAKER) and not names.isdisjoint(CONTENT)

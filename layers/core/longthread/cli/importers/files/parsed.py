@@ -18,6 +18,8 @@ class StoredList:
 
 @dataclass(frozen=True)
 class Node:
+    """A value of a file, and where it is there."""
+
     where: str
     value: Json
     # Its place on disk, once it has been read back.
@@ -26,10 +28,12 @@ class Node:
     @property
     def lists(self) -> list[StoredList]:
         values = self.value.values() if isinstance(self.value, dict) else [self.value]
-        return [it for it in values if isinstance(it, StoredList)]
+        return [held for held in values if isinstance(held, StoredList)]
 
 
 class ParsedFile:
+    """A tree of nodes in a temporary database. `top` holds the file's own values."""
+
     def __init__(self) -> None:
         # With no name, SQLite makes a private temporary file that cannot outlive the process.
         self._database = sqlite3.connect("")
@@ -82,5 +86,5 @@ class ParsedFile:
         if isinstance(value, StoredList):
             return [self.whole(child.value) for child in self.children(Node("", value))]
         if isinstance(value, dict):
-            return {name: self.whole(it) for name, it in value.items()}
+            return {name: self.whole(held) for name, held in value.items()}
         return value

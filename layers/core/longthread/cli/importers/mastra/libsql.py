@@ -22,7 +22,9 @@ def read(path: str, staging: Staging, advance: Callable[[int], object]) -> None:
             def rows(table: str, order: str = "rowid") -> Iterator[tuple[str, JsonObject]]:
                 query = f"select * from {table} order by {order}"
                 for row in map(dict, database.execute(query) if table in tables else ()):
-                    advance(sum(len(it) for it in row.values() if isinstance(it, str | bytes)))
+                    advance(
+                        sum(len(cell) for cell in row.values() if isinstance(cell, str | bytes))
+                    )
                     yield f"{path}, {table} row {quoted(row.get('id'))}", row
 
             listing = database.execute("select name from sqlite_master where type = 'table'")
@@ -33,7 +35,9 @@ def read(path: str, staging: Staging, advance: Callable[[int], object]) -> None:
                 for where, row in rows(table):
                     migration.take(table, where, row)
             generations = rows(_LOGS, "lookupKey, generationCount, createdAt, id")
-            migration.finish(log for _, log in groupby(generations, lambda it: it[1]["lookupKey"]))
+            migration.finish(
+                log for _, log in groupby(generations, lambda found: found[1]["lookupKey"])
+            )
             for table in tables:
                 if table.startswith("mastra_") and table not in (*migration.tables, _LOGS):
                     name = table.replace('"', '""')

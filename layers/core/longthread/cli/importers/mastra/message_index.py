@@ -27,6 +27,8 @@ class IndexedMessage(NamedTuple):
 
 
 class MessageIndex:
+    """Finds a message by its id or its time, and a thread's resource."""
+
     def __init__(self) -> None:
         self._database = sqlite3.connect("")
         self._database.executescript(_SCHEMA)

@@ -18,6 +18,8 @@ _USER_SIGNALS = ("user", "user-message")
 
 
 class Migration:
+    """Stages the rows of one Mastra database, whichever way they were read."""
+
     def __init__(self, staging: Staging) -> None:
         self._staging, self._index = staging, MessageIndex()
         self._times = Times(staging.options)
@@ -103,7 +105,7 @@ class Migration:
     def _without_bookkeeping(self, where: str, content: Json) -> Json:
         if not isinstance(content, dict) or not isinstance(content.get("parts"), list):
             return content
-        parts = [_without_estimate(it) for it in content["parts"] if not _is_marker(it)]
+        parts = [_without_estimate(part) for part in content["parts"] if not _is_marker(part)]
         markers = len(content["parts"]) - len(parts)
         self._staging.note("Mastra's progress markers, taken out of messages", where, markers)
         return {**content, "parts": parts}

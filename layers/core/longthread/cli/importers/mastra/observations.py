@@ -84,7 +84,7 @@ class Log:
     def buffered(self, generation: Generation) -> Iterator[JsonObject]:
         """Only the newest generation's count: a reflection carries the others' over."""
         for chunk in generation.buffered_observation_chunks:
-            places = [self._index.locate(it, generation.thread_id) for it in chunk.message_ids]
+            places = [self._index.locate(name, generation.thread_id) for name in chunk.message_ids]
             moments = [place[1] for place in places if place]
             first = min(moments, default=self.observed_until + 1)
             last = max(moments, default=_ms(chunk.last_observed_at or chunk.created_at))
@@ -142,15 +142,15 @@ class Log:
     ) -> _Sources:
         index, thread = self._index, generation.thread_id or bullet.thread
         thread = thread if index.has_thread(thread) else None
-        ends = [index.locate(it, thread) for it in bullet.span or ()]
+        ends = [index.locate(name, thread) for name in bullet.span or ()]
         if ends and ends[0] and ends[1] and ends[0][0] == ends[1][0]:
             thread, first, last = ends[0][0], ends[0][1], ends[1][1]
         if not generation.thread_id and index.resource_of(thread) != generation.resource_id:
             thread = None
         if (self._sources.thread, self._sources.first, self._sources.last) != (thread, first, last):
             citations = [
-                ({"thread": it.thread, "id": it.id}, _words(Message.read(it.message).text))
-                for it in (index.between(thread, first, last) if thread else ())
+                ({"thread": said.thread, "id": said.id}, _words(Message.read(said.message).text))
+                for said in (index.between(thread, first, last) if thread else ())
             ]
             self._sources = _Sources(thread, first, last, citations)
         return self._sources
@@ -158,9 +158,9 @@ class Log:
 
 def _parents(reflection: _Memory, retired: Iterable[_Memory]) -> list[str]:
     covered = [
-        (it.record["id"], it.words)
-        for it in retired
-        if it.first <= reflection.last and reflection.first <= it.last
+        (memory.record["id"], memory.words)
+        for memory in retired
+        if memory.first <= reflection.last and reflection.first <= memory.last
     ]
     return _most_alike(reflection.words, covered)
 

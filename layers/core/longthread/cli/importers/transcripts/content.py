@@ -9,6 +9,7 @@ from longthread.values import jsontext
 from longthread.values.jsontext import Json
 
 _TEXT_TYPES = (None, "text", "input_text", "output_text")
+_WORDED = ("title", *CONTENT, "data", "markdown", "transcript", "caption", "description")
 
 
 def readable(content: Json) -> Json:
@@ -42,9 +43,16 @@ def _block(block: Json) -> Json:
     return block
 
 
+def joined(texts: list[str]) -> str:
+    """Without those that an earlier one holds, as exports often give the same words twice."""
+    return "\n".join(text for at, text in enumerate(texts) if text not in "\n".join(texts[:at]))
+
+
 def _text_in(value: Json) -> str | None:
     if isinstance(value, dict):
-        return _text_in(Fields(value).peek(*CONTENT, "data", "markdown", "transcript"))
+        fields = Fields(value)
+        texts = [_text_in(fields.peek(name)) for name in _WORDED]
+        return joined(list(filter(None, texts))) or None
     if isinstance(value, list):
         return "\n".join(filter(None, map(_text_in, value))) or None
     return value if isinstance(value, str) else None

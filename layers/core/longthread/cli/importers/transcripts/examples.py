@@ -15,6 +15,7 @@ from longthread.values.jsontext import Json, JsonObject
 _WRAPPERS = ("input", "body", "request", "chat", "chunkedprompt")
 _MESSAGES = ("messages", "contents", "chunks")
 _PROMPTS = ("prompt", "input", "inputs", "question", "context")
+_ANSWER = (*ANSWER, "choices")
 # A conversation as one text: what opens a turn, and what ends it.
 _TEMPLATES = (
     (re.compile(r"(?:\A\s*|\n\n)(Human|Assistant):"), ""),
@@ -37,22 +38,22 @@ def regroup(file: ParsedFile) -> None:
         # Most rows are plain messages, which need no closer look.
         if not isinstance(node.value, dict) or node.value.keys() >= {"role", "content"}:
             continue
-        lists = {name: it for name, it in node.value.items() if isinstance(it, StoredList)}
-        fields = _unwrapped({name: it for name, it in node.value.items() if name not in lists})
+        lists = {name: held for name, held in node.value.items() if isinstance(held, StoredList)}
+        fields = _unwrapped({name: held for name, held in node.value.items() if name not in lists})
         before, after = (
             _take_ends(fields, node, file) if lists else (_take_conversation(fields), [])
         )
         if before or after:
             # A node's children are those of all its lists, in order.
-            first, last = (file.list_of(it, node.where) for it in (before, after))
+            first, last = (file.list_of(ends, node.where) for ends in (before, after))
             file.replace(node, {"\0before": first, **lists, "\0after": last, **fields.untaken})
 
 
 def _unwrapped(value: JsonObject) -> Fields:
     for name, inner in value.items():
         is_wrapper = isinstance(inner, dict) and folded(name) in _WRAPPERS
-        if is_wrapper and _messages(Fields(inner).peek(*_MESSAGES)):
-            return Fields(inner | {key: it for key, it in value.items() if key != name})
+        if is_wrapper and rows.messages_in(Fields(inner).peek(*_MESSAGES)):
+            return Fields(inner | {key: held for key, held in value.items() if key != name})
     return Fields(value)
 
 
@@ -60,7 +61,7 @@ def _take_ends(
     fields: Fields, conversation: Node, file: ParsedFile
 ) -> tuple[list[JsonObject], list[JsonObject]]:
     """The system prompt and the last answer, where they are not among the messages."""
-    if not fields.has(*rows.SYSTEM, *ANSWER):
+    if not fields.has(*rows.SYSTEM, *_ANSWER):
         return [], []
     start = next(file.children(conversation), None)
     if start is None or start.lists or not isinstance(start.value, dict):
@@ -73,20 +74,22 @@ def _take_ends(
     is_open = isinstance(last, dict) and rows.role_of(rows.flattened(last)) in ("user", "tool")
     # With a question of its own beside it, the answer is not to the last message.
     answer = _take_answer(fields) if is_open and not rows.turn(fields) else []
-    return [it | time for it in system], answer
+    return [message | time for message in system], answer
 
 
 def _take_conversation(fields: Fields) -> list[JsonObject]:
     """Nothing for a row that is only a message, or one turn in plain text."""
     if rows.is_message(fields):
         return []
-    chosen = _messages(fields.peek("chosen")) or _split(fields.peek("chosen"))
+    chosen = rows.messages_in(fields.peek("chosen")) or _split(fields.peek("chosen"))
     if chosen and rows.role_of(rows.flattened(chosen[0])) in ("user", "system"):
         fields.take("chosen")
         return [*rows.take_system(fields), *chosen]
     has_history = isinstance(fields.peek(*HISTORY), list) and bool(rows.turn(fields))
     earlier = (_take_history(fields) if has_history else []) + _take_prompt(fields)
-    if not (earlier or has_history or (rows.turn(fields) and _messages(fields.peek(*ANSWER)))):
+    if not (
+        earlier or has_history or (rows.turn(fields) and rows.messages_in(fields.peek(*ANSWER)))
+    ):
         return []
     question = rows.take_question(fields, (rows.turn(fields) or (None,))[0])
     asked = [] if question is None else [{"role": "user", "content": question}]
@@ -95,14 +98,16 @@ def _take_conversation(fields: Fields) -> list[JsonObject]:
 
 def _take_history(fields: Fields) -> list[JsonObject]:
     return [
-        {"user": it[0], "assistant": it[1]} if isinstance(it, list) and len(it) == 2 else it
-        for it in fields.take(*HISTORY)
+        {"user": turn[0], "assistant": turn[1]}
+        if isinstance(turn, list) and len(turn) == 2
+        else turn
+        for turn in fields.take(*HISTORY)
     ]
 
 
 def _take_prompt(fields: Fields) -> list[JsonObject]:
     for name in (*_MESSAGES, *_PROMPTS):
-        if found := _messages(fields.peek(name)):
+        if found := rows.messages_in(fields.peek(name)):
             fields.take(name)
             return found
     # A user may have typed "Human:". Only a template ends by handing the word to the assistant.
@@ -116,22 +121,15 @@ def _take_prompt(fields: Fields) -> list[JsonObject]:
 
 
 def _take_answer(fields: Fields) -> list[JsonObject]:
-    answer = fields.peek(*ANSWER)
+    answer = fields.peek(*_ANSWER)
     found = (
         [{"role": "assistant", "content": answer}]
         if isinstance(answer, str | int | float)
-        else _messages(answer)
+        else rows.messages_in(answer)
     )
     if found:
-        fields.take(*ANSWER)
+        fields.take(*_ANSWER)
     return found
-
-
-def _messages(value: Json) -> list[JsonObject]:
-    listed = [value] if isinstance(value, dict) else value
-    if not (isinstance(listed, list) and listed and isinstance(listed[0], dict)):
-        return []
-    return listed if rows.is_item(listed[0]) or rows.is_message(rows.flattened(listed[0])) else []
 
 
 def _split(text: Json) -> list[JsonObject]:

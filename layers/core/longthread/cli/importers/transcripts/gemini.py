@@ -14,14 +14,17 @@ _CODE = ("executablecode", "codeexecutionresult")
 def has_more_than_text(parts: Json) -> bool:
     kinds = ("functioncall", "functionresponse", "thought", *_FILES, *_CODE)
     return isinstance(parts, list) and any(
-        isinstance(it, dict) and "type" not in it and Fields(it).peek(*kinds) for it in parts
+        isinstance(part, dict) and "type" not in part and Fields(part).peek(*kinds)
+        for part in parts
     )
 
 
 def as_chat(message: JsonObject, note: Callable[[str], None]) -> list[JsonObject]:
     """A message for each tool result, and one for the rest."""
     texts, calls, results = [], [], []
-    for part in (Fields(it if isinstance(it, dict) else {"text": it}) for it in message["parts"]):
+    for part in (
+        Fields(given if isinstance(given, dict) else {"text": given}) for given in message["parts"]
+    ):
         if part.peek("thought"):
             note("Reasoning left out")
         elif call := part.peek("functioncall"):

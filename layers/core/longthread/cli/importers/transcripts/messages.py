@@ -3,9 +3,9 @@
 from collections.abc import Callable
 
 from longthread.cli.failure import quoted
-from longthread.cli.importers.fields import CONTENT, Fields, folded, is_blank
+from longthread.cli.importers.fields import CONTENT, REPLY, Fields, folded, is_blank
 from longthread.cli.importers.transcripts import gemini, messengers, rows, tool_calls
-from longthread.cli.importers.transcripts.content import readable
+from longthread.cli.importers.transcripts.content import joined, readable
 from longthread.cli.importers.transcripts.speakers import Speakers
 from longthread.values.jsontext import Json, JsonObject
 
@@ -17,8 +17,6 @@ _JSON_FIELDS = ("parts", "tool_calls", "function_call", "audio", "thinking_block
 # Where Telegram says that a file is not included, and what describes a whole conversation.
 _LABELS = ("file", "photo", "thumbnail", "filename", "title", "subject", "metadata")
 _HOLD_DATA = ("tool", "function", "call")
-# A row that names its speaker may still hold the answer too.
-_REPLY = ("response", "reply", "answer", "botresponse", "assistantresponse")
 
 
 def take(fields: Fields, speakers: Speakers, note: Noting) -> list[JsonObject]:
@@ -40,26 +38,29 @@ def take(fields: Fields, speakers: Speakers, note: Noting) -> list[JsonObject]:
         message = _take_message(fields, speakers.take(fields, note))
         is_gemini = gemini.has_more_than_text(message.get("parts"))
         messages = gemini.as_chat(message, note) if is_gemini else [message]
-        if message["role"] == "user" and isinstance(fields.peek(*_REPLY), str):
-            messages.append({"role": "assistant", "content": fields.take(*_REPLY)})
+        if message["role"] == "user" and isinstance(fields.peek(*REPLY), str):
+            messages.append({"role": "assistant", "content": fields.take(*REPLY)})
     if all(map(_is_empty, messages)) and (unread := _field_with_words(fields)):
         raise ValueError(f"the message is empty but for {quoted(unread)}; name that field text")
     for _ in filter(_is_empty, messages):
         note("Empty messages left out")
-    return [it for it in messages if not _is_empty(it)]
+    return [message for message in messages if not _is_empty(message)]
 
 
 def _take_message(fields: Fields, speaker: JsonObject) -> JsonObject:
     content = fields.take(*CONTENT)
     if content is None:
-        content = messengers.take_words_beside(fields)
+        content = "\n".join(messengers.take_words_beside(fields).values()) or None
+    while isinstance(content, str) and rows.is_prose(fields.peek(*CONTENT, "caption")):
+        content = joined([content, fields.take(*CONTENT, "caption")])
     if isinstance(content, list) and fields.has("textentities"):
         # Telegram cuts a text at each link or change of style.
-        content = "".join(str(it.get("text", "") if isinstance(it, dict) else it) for it in content)
+        pieces = (piece.get("text", "") if isinstance(piece, dict) else piece for piece in content)
+        content = "".join(map(str, pieces))
     elif not (speaker["role"] in _HOLD_DATA and isinstance(content, dict | list)):
         content = readable(content)
-    message = speaker | {it: fields.take_label(folded(it)) for it in _TEXT_FIELDS}
-    message |= {it: fields.take_json(folded(it)) or None for it in _JSON_FIELDS}
+    message = speaker | {name: fields.take_label(folded(name)) for name in _TEXT_FIELDS}
+    message |= {name: fields.take_json(folded(name)) or None for name in _JSON_FIELDS}
     if isinstance(message["parts"], list) and not gemini.has_more_than_text(message["parts"]):
         message["parts"] = readable(message["parts"])
     if message["role"] == "call":
@@ -68,7 +69,7 @@ def _take_message(fields: Fields, speaker: JsonObject) -> JsonObject:
     message |= _take_calls(message, fields)
     if isinstance(content, list) and message["tool_calls"]:
         # LangChain keeps Anthropic's blocks beside its own copy of the same calls.
-        content = [it for it in content if not _is_call_block(it)] or None
+        content = [block for block in content if not _is_call_block(block)] or None
     message = {name: value for name, value in message.items() if value is not None}
     if content is None and message["role"] in ("tool", "function"):
         content = ""

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from longthread.cli.importers.fields import ROLE, SPEAKER, Fields, folded
 from longthread.cli.importers.transcripts.rows import ACCOUNT
-from longthread.values.jsontext import Json
+from longthread.values.jsontext import Json, JsonObject
 
 _NOTICE = re.compile(
     r"notice|notification|systemevent(message)?|tombstone"
@@ -17,7 +17,7 @@ _NOTICE_IN_AN_APP = ("service", "event", "call", "subscribe", "unsubscribe")
 # Messenger leaves `content` out of a message that has only one of these.
 WORDLESS = ("photos", "videos", "audiofiles", "gifs", "sticker", "files", "isunsent")
 # Where a message with no text of its own may have its words, and the fields there that hold them.
-BESIDE = ("caption", "attachments", "embeds", "blocks", "share", "poll")
+BESIDE = ("caption", "attachments", "embeds", "share", "poll", "blocks")
 _WORDS = {"pretext", "title", "text", "description", "value", "sharetext", "link", "question"}
 
 
@@ -32,12 +32,21 @@ def is_notice(fields: Fields) -> bool:
     return any(map(_NOTICE.fullmatch, labels)) or (is_an_apps and labels[1] in _NOTICE_IN_AN_APP)
 
 
-def take_words_beside(fields: Fields) -> str | None:
+def take_words_beside(fields: Fields) -> dict[str, str]:
+    """By the field that held them. Slack's `blocks` only repeat the rest, if there is any."""
+    found: dict[str, str] = {}
     for name in BESIDE:
-        if found := _words(fields.peek(name), is_named=name == "caption"):
+        words = _words(fields.peek(name), is_named=name == "caption")
+        if words and not (found and name == "blocks"):
             fields.take(name)
-            return "\n".join(dict.fromkeys(found))
-    return None
+            found[name] = "\n".join(dict.fromkeys(words))
+    return found
+
+
+def take_attachments(fields: Fields) -> list[JsonObject]:
+    """Beside a message's own text, these are mostly a linked page's words and not the speaker's."""
+    found = take_words_beside(fields)
+    return [{"name": name, "text": text} for name, text in found.items() if name != "blocks"]
 
 
 def unescaped(value: Json) -> Json:

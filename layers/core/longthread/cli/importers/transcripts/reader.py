@@ -8,7 +8,7 @@ from functools import partial
 from itertools import islice
 
 from longthread.cli.failure import quoted
-from longthread.cli.importers.fields import Fields, folded
+from longthread.cli.importers.fields import CONTENT, Fields, folded
 from longthread.cli.importers.files.parsed import Node, ParsedFile, StoredList
 from longthread.cli.importers.staging import Staging
 from longthread.cli.importers.times import Times
@@ -21,6 +21,7 @@ from longthread.values.address import DEFAULT_THREAD, digest
 from longthread.values.jsontext import Json, JsonObject
 
 _RESOURCE = ("resource", "resourceid", "userid")
+_SAID = set(CONTENT) - {"value"}
 _REJECTED = ("rejected", "rejectedresponse", "nonpreferredoutput")
 
 
@@ -52,6 +53,8 @@ def read(file: ParsedFile, staging: Staging) -> None:
 
 
 class _Reader:
+    """Walks one file, and stages its conversations as threads and its rows as messages."""
+
     def __init__(self, file: ParsedFile, staging: Staging) -> None:
         self._file, self._staging = file, staging
         self._speakers = Speakers(staging.options)
@@ -71,7 +74,7 @@ class _Reader:
 
     def _spellings(self) -> Iterator[Json]:
         values = (node.value for node in self._file.walk())
-        return (flattened(it).peek(*TIME) for it in values if isinstance(it, dict))
+        return (flattened(row).peek(*TIME) for row in values if isinstance(row, dict))
 
     def _holds_messages(self, node: Node) -> bool:
         first = next(self._file.children(node), None)
@@ -79,7 +82,7 @@ class _Reader:
 
     def _enter(self, node: Node, outer: _Defaults) -> _Defaults:
         given = messengers.unescaped(node.value) if isinstance(node.value, dict) else {}
-        own = {name: it for name, it in given.items() if not isinstance(it, StoredList)}
+        own = {name: held for name, held in given.items() if not isinstance(held, StoredList)}
         fields = Fields(rows.placed(own, with_title=True))
         outer = replace(outer, resource=fields.take_label(*_RESOURCE) or outer.resource)
         holds_messages = self._holds_messages(node)
@@ -167,18 +170,25 @@ class _Reader:
         }
         note = partial(self._staging.note, where=node.where)
         said = [node.value] if is_item else messages.take(fields, self._speakers, note)
+        attachments = messengers.take_attachments(fields) if said and not is_item else []
+        replies = fields.take("replies") if _holds_words(fields.peek("replies")) else []
         record["metadata"] = None if is_item else self._metadata(node, fields)
         for message, own_id in zip(said, _ids(name, said), strict=True):
             own: JsonObject = {"id": own_id, "message": self._open_calls.pair(thread, message)}
+            own["attachments"], attachments = attachments or None, []
             own |= {"id_may_be_reused": True} if own_id else {}
             self._staging.add(node.where, resource, record | own, by_time=not defaults.is_ordered)
+        for reply in replies if isinstance(replies, list) else [replies]:
+            self._read_row(
+                Node(node.where, reply), replace(defaults, thread=thread, resource=resource)
+            )
 
     def _metadata(self, node: Node, fields: Fields) -> JsonObject:
         """All that is left. Words in it are not searched, so the report says where they are."""
         if fields.take(*_REJECTED):
             self._staging.note("Rejected answers left out", node.where)
         for name, value in fields.untaken.items():
-            if folded(name) != "metadata" and _holds_text(value):
+            if folded(name) != "metadata" and _holds_words(value, name):
                 what = f"Text in {quoted(name)} kept only as metadata, which is not searched"
                 self._staging.note(what, node.where)
         return fields.as_metadata()
@@ -199,7 +209,10 @@ def _ids(name: str | None, said: list[JsonObject]) -> list[str | None]:
     return [name + ending for ending in endings[: len(said)]]
 
 
-def _holds_text(value: Json) -> bool:
-    if isinstance(value, dict | list):
-        return any(map(_holds_text, value.values() if isinstance(value, dict) else value))
-    return rows.is_sentence(value)
+def _holds_words(value: Json, name: str = "") -> bool:
+    """A sentence, or anything under a name that a message's text has."""
+    if isinstance(value, dict):
+        return any(map(_holds_words, value.values(), value))
+    if isinstance(value, list):
+        return any(_holds_words(item, name) for item in value)
+    return rows.is_sentence(value) or (isinstance(value, str) and folded(name) in _SAID)

@@ -26,7 +26,8 @@ SYSTEM = ("system", "systemprompt", "systemmessage", "systeminstruction")
 BODY = (*CONTENT, "parts", "toolcalls", "functioncall")
 # Who wrote it, where no field gives a role or a speaker.
 ACCOUNT = ("user", "fromid")
-IS_USER = ("isuser", "iscreatedbyuser")
+IS_USER = ("isuser", "iscreatedbyuser", "ishuman")
+IS_BOT = ("isbot", "isassistant", "isai")
 ROLES = {
     **dict.fromkeys(("user", "human", "customer", "client", "prompter"), "user"),
     **dict.fromkeys(("assistant", "ai", "bot", "chatbot", "agent", "model"), "assistant"),
@@ -80,7 +81,9 @@ def _replaced(value: JsonObject, name: str, fields: JsonObject) -> JsonObject:
 
 def _person(person: Fields) -> JsonObject:
     name = person.peek("realname", "name", "displayname", "username", "firstname", "id")
-    return {"role": person.peek("role"), "speaker": name, "is_bot": person.peek("isbot", "bot")}
+    is_bot = ROLES.get(folded(str(person.peek("type", "usertype")))) == "assistant"
+    flag = is_bot or person.peek(*IS_BOT, "bot")
+    return {"role": person.peek("role"), "speaker": name, "is_bot": flag}
 
 
 def is_item(value: JsonObject) -> bool:
@@ -93,6 +96,16 @@ def is_message(fields: Fields) -> bool:
     return (is_typed or fields.has(*ROLE, *SPEAKER, *IS_USER)) and fields.has(*BODY)
 
 
+def messages_in(value: Json) -> list[JsonObject]:
+    """The value as a list of messages, if it is one message or several. Also a provider's reply."""
+    match value:
+        case {"choices": [{"message": dict(message)}, *_]}:
+            return [message]
+        case [dict(first), *_] | dict(first) if is_item(first) or is_message(flattened(first)):
+            return value if isinstance(value, list) else [value]
+    return []
+
+
 def role_of(fields: Fields) -> str | None:
     return ROLES.get(folded(str(fields.peek("roletype", *ROLE, *SPEAKER, "type"))))
 
@@ -101,29 +114,31 @@ def turn(fields: Fields) -> tuple[str, str] | None:
     """The names of the question and the answer, if the row has both."""
     if fields.has(*ROLE, *SPEAKER) and fields.has(*BODY):
         return None
-    return next((pair for pair in TURNS if fields.has(pair[0]) and fields.has(pair[1])), None)
+    # Beside a text, `user` is who wrote that text.
+    pairs = (pair for pair in TURNS if pair[0] != "user" or not fields.has(*CONTENT))
+    return next((pair for pair in pairs if fields.has(pair[0]) and fields.has(pair[1])), None)
 
 
 def take_question(fields: Fields, name: str | None = None) -> Json:
     """All that the user gave: instruction files spread it over several fields."""
-    name = name or next((it for it in QUESTION if fields.peek(it)), "")
+    name = name or next(filter(fields.peek, QUESTION), "")
     if not isinstance(fields.peek(name), str | None):
         return fields.take(name)
     # In a log, `context` is as likely to be a label as something that the user gave.
     has_context = fields.has("instruction") or is_prose(fields.peek("context"))
     names = ("instruction", "context" if has_context else "", name, "input")
-    pieces = [fields.take(it) for it in names if it and isinstance(fields.peek(it), str)]
+    pieces = [fields.take(name) for name in names if name and isinstance(fields.peek(name), str)]
     # A `prompt` may be the other fields, already put together.
     whole = max(pieces, key=len, default="")
-    return (whole if all(it in whole for it in pieces) else "\n\n".join(pieces)) or None
+    return (whole if all(piece in whole for piece in pieces) else "\n\n".join(pieces)) or None
 
 
 def take_system(fields: Fields) -> list[JsonObject]:
     """The system prompt that stands beside the messages, as a message."""
     match fields.peek(*SYSTEM):
         case {"parts": list(blocks)} | [*blocks]:
-            texts = [it.get("text") if isinstance(it, dict) else it for it in blocks]
-            text = "\n\n".join(it for it in texts if isinstance(it, str))
+            texts = [block.get("text") if isinstance(block, dict) else block for block in blocks]
+            text = "\n\n".join(text for text in texts if isinstance(text, str))
         case {"text": text} | text:
             pass
     # A single word is more likely the name of a system.

@@ -15,8 +15,10 @@ _NOT_IN_NAMES = re.compile(r"[\s<>|/\\]+")
 _MODELS_NAME = re.compile(
     r"""(?ix)
       (google\ |microsoft\ |github\ |openai\ |anthropic\ )?
-      (claude|gemini|copilot|(chat)?gpt|grok|llama|mistral|deepseek|qwen|perplexity|codex|openai)
-      ([-_ .:]*(v?\d\w*|r\d|opus|sonnet|haiku|pro|flash|mini|turbo|large|chat|code|ai|instruct))*
+      (claude|gemini|copilot|(chat)?gpt|grok|llama|mistral|deepseek|qwen|perplexity|codex|openai
+       |bard|le\ chat|o[1-9])
+      ([-_ .:]*(v?\d\w*|r\d|opus|sonnet|haiku|pro|flash|mini|turbo|large
+                |chat|code|ai|instruct|said))*:?
     | (.*[-_ ])?((chat)?bot|assistant|(?-i:AI))(\ ?\(.*\))? | .*[a-z](?-i:Bot|GPT|AI)
     """
 )
@@ -63,7 +65,9 @@ def _take_labels(fields: Fields) -> tuple[str | None, str | None]:
     if not stated and folded(str(fields.peek("type"))) in rows.ROLES:
         stated = fields.take_label("type")
     # Beside a role, `user` is more likely whose conversation it is.
-    return stated, fields.take_label(*SPEAKER, *(() if stated else rows.ACCOUNT))
+    names = (*SPEAKER, *(() if stated else rows.ACCOUNT))
+    # What was passed on is the word of whoever first wrote it.
+    return stated, fields.take_label("forwardedfrom", *names)
 
 
 def _flagged_role(fields: Fields) -> str | None:
@@ -71,7 +75,7 @@ def _flagged_role(fields: Fields) -> str | None:
     # ShareGPT's names for two assistants. Elsewhere they may be people's.
     if fields.has("value") and fields.peek("from") in ("bard", "bing"):
         return "assistant"
-    is_user, is_bot = (str(fields.peek(*it)).lower() for it in (rows.IS_USER, ["isbot"]))
+    is_user, is_bot = (str(fields.peek(*names)).lower() for names in (rows.IS_USER, rows.IS_BOT))
     if is_user in ("false", "0") or is_bot in ("true", "1") or fields.peek("botid"):
         return "assistant"
     return "user" if is_user in ("true", "1") or is_bot in ("false", "0") else None

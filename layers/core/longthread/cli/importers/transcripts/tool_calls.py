@@ -20,7 +20,7 @@ def from_text(text: Json) -> list[Json]:
     except ValueError:
         return []
     calls = value if isinstance(value, list) else [value]
-    return calls if all(isinstance(it, dict) and "name" in it for it in calls) else []
+    return calls if all(isinstance(call, dict) and "name" in call for call in calls) else []
 
 
 def _call(call: Json, position: int) -> Json:
@@ -53,12 +53,14 @@ class OpenCalls:
         if message.get("role") not in ("tool", "function"):
             calls = message.get("tool_calls")
             waiting = [
-                it for it in map(_id_and_name, calls if isinstance(calls, list) else ()) if it[0]
+                call
+                for call in map(_id_and_name, calls if isinstance(calls, list) else ())
+                if call[0]
             ]
         elif "tool_call_id" in message:
-            waiting = [it for it in waiting if it[0] != message["tool_call_id"]]
+            waiting = [call for call in waiting if call[0] != message["tool_call_id"]]
         elif waiting:
-            call = next((it for it in waiting if it[1] == message.get("name")), waiting[0])
+            call = next((call for call in waiting if call[1] == message.get("name")), waiting[0])
             waiting.remove(call)
             content = message.get("content")
             content = content if isinstance(content, str) else jsontext.dump(content)
