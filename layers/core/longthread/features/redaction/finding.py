@@ -74,9 +74,9 @@ def _value(rule: Rule, data: bytes, start: int, end: int) -> tuple[int, int]:
     if not rule.value_after:
         return start, end
     after = data[end : end + _AFTER_A_LABEL_BYTES].decode(errors="surrogateescape")
-    low, high = (
-        end + len(after[:at].encode(errors="surrogateescape")) for at in rule.value_after(after)
-    )
+    if (span := rule.value_after(after)) == (0, 0):
+        return span
+    low, high = (end + len(after[:at].encode(errors="surrogateescape")) for at in span)
     # What was read may end in the middle of a character.
     while low < high < len(data) and 0x80 <= data[high] < 0xC0:
         high += 1
@@ -93,7 +93,7 @@ def _confirmed(rule: Rule, data: bytes, start: int, end: int) -> bool:
     edges = (max(start - _CONTEXT_BYTES, 0), start), (start, end), (end, end + _CONTEXT_BYTES)
     before, value, after = (data[low:high].decode(errors="ignore") for low, high in edges)
     # A mask is left as it is, so that a stored message can be sent again unchanged.
-    masks = MASK.finditer(before + value + after)
+    masks = MASK.finditer(before + value + after) if "[" in before + value else ()
     if any(mask.start() <= len(before) and len(before + value) <= mask.end() for mask in masks):
         return False
     return rule.confirms(value, before, after)

@@ -2,6 +2,8 @@
 
 Code and prose follow such a label far more often than a secret does. So the less a value looks
 like a password, the more plainly it must be given as one.
+
+Most texts have no label, so no pattern is compiled before `re` first uses it.
 """
 
 import re
@@ -38,21 +40,22 @@ _GIVEN = rf"""(?:\\?["'`\]])?{_DRESS}(?:=>|:=|[:=：>]|[-–—] ){_DRESS}(?:\r?
 _SAID = rf"""(?: ?(?:{_IS})(?: now)?(?::\s*| +)|\s*(?:{_IS_UNSPACED})[:：]?\s*)"""
 # A script without spaces ends a value, and so does its punctuation.
 _BARE = r"""(?P<bare>[^\s"'`\\«»“”‘’\u0e00-\u0e7f\u2e80-\ud7af\uff00-\uffef]+)"""
+# Without this, no form can match. It spares a text that is full of labels the slow ones.
+_SOME_VALUE = r"[!-\u0dff\u0e80-\u2e7f\ud7b0-\ufeff\ufff0-\U0010ffff「]"
 _QUOTED = r"""\\?["'`“‘«„「](?P<quoted>[^"'`”’»“」\n\\]+)\\?["'`”’»“」]"""
 _VALUE = rf"""(?:\*\*)?(?:{_QUOTED}|["'`]?{_BARE})"""
 _ITS_OWNER = r"""(?: (?:[^\s.,;:!?=()]+ ){0,5}?[^\s.,;:!?=()]+?)"""
-# These three are slow to compile, and most texts have no label, so `re` does it at first use.
 _ASSIGNED = _GIVEN + _VALUE
 _STATED = rf"(?P<owner>{_ITS_OWNER})??(?:(?:(?= )|(?<![a-z])){_SAID}|[:：](?!//)\s*){_VALUE}"
 _BESIDE = rf"(?: saya)? (?![:=]){_VALUE}"
-_ENDS_A_CLAUSE = re.compile(r"[ \t]*(?:[.!,;)]?(?:[\r\n]|\Z)|[.!,] |and |but |if )|[。，]")
+_ENDS_A_CLAUSE = r"[ \t]*(?:[.!,;)]?(?:[\r\n]|\Z)|[.!,] |and |but |if )|[。，]"
 
-_PLACEHOLDER = re.compile(
+_PLACEHOLDER = (
     r"^(?:\$[A-Z_][A-Z\d_]*|\$[a-z_]+|[$#]?\{.*|\$\(.*|%\w+%|%\(.*|<.*|\[[^\]]*\]?|\([^)]*\)?)$|"
     r"(?i:^(.)\1*$|\.\.\.|…|xxxx|^(?:your|my|the|new|old|db|1)?[_ -]?pass(?:word)?$|[_ -]here$|"
     r"^(?:your|enter)[_ -]?[a-z_ -]+$)"
 )
-_CODE = re.compile(
+_CODE = (
     # A call or an index; an attribute; a path or a link; a password's hash; a hash's name.
     r"^[A-Za-z_][\w.]*[(\[](?:.*[)\]])?$|^[a-z_][\w.]*[(\[][^)\]]*$|^[a-z_]\w*(?:\.\w+){2,}$|"
     r"^[a-z_]\w*\.[a-z_]\w*$|^[~.]?/[\w.-]+/|://|\$\w{8,}\$|^[A-Z]+(?:_[A-Z]+\d?)+$|"
@@ -61,7 +64,7 @@ _CODE = re.compile(
     r"^\d+[-+][a-z]+$|^(?!pass)[a-z_]*_(?:pass|pwd)[a-z_]*\d?$"
 )
 # What is said of a password, and the types that code gives one.
-_PREDICATE = re.compile(
+_PREDICATE = (
     r"(?i).*(?:ed|ing|ly|ive|ble|less|ous|ant|ent|ory|ary|pass|password)|.*-.*|"
     r"(?:in)?(?:correct|valid|secure)|wrong|empty|blank|missing|weak(?:er)?|strong(?:er)?|short|"
     r"long(?:er)?|simple|complex|unique|random|secret|private|public|hidden|unknown|forgotten|"
@@ -73,10 +76,12 @@ _PREDICATE = re.compile(
 
 def password_after(text: str) -> tuple[int, int]:
     """Where the password lies in the text that follows its label."""
-    for form in (_ASSIGNED, _STATED, _BESIDE):
+    for form in (_ASSIGNED, _STATED, _BESIDE) if re.search(_SOME_VALUE, text) else ():
         if match := re.match(form, text):
             start, end = _span(match)
-            if _is_password(text[start:end], match, ends=bool(_ENDS_A_CLAUSE.match(text, end))):
+            if _is_password(
+                text[start:end], match, ends=bool(re.match(_ENDS_A_CLAUSE, text[end:]))
+            ):
                 return start, end
     return 0, 0
 
@@ -93,7 +98,7 @@ def password_assigned(text: str) -> tuple[int, int]:
 
 
 def number_after(text: str) -> tuple[int, int]:
-    for form in (_ASSIGNED, _STATED, _BESIDE):
+    for form in (_ASSIGNED, _STATED, _BESIDE) if re.search(r"\d{3}", text) else ():
         if (match := re.match(form, text)) and re.fullmatch(r"\d{3,8}", text[slice(*_span(match))]):
             return _span(match)
     return 0, 0
@@ -101,7 +106,7 @@ def number_after(text: str) -> tuple[int, int]:
 
 def is_password(value: str, *_: str) -> bool:
     """For a place that holds nothing else, such as a command's flag."""
-    return not (_PLACEHOLDER.search(value) or _CODE.search(value))
+    return not (re.search(_PLACEHOLDER, value) or re.search(_CODE, value))
 
 
 def _span(match: re.Match[str]) -> tuple[int, int]:
@@ -126,16 +131,16 @@ def _is_password(value: str, match: re.Match[str], *, ends: bool) -> bool:
     if len(value) >= 6 and has_letters and is_odd and " " not in value:
         return True
     if form == _BESIDE:
-        return bool(match["quoted"]) and " " not in value and not _PREDICATE.fullmatch(value)
+        return bool(match["quoted"]) and " " not in value and not re.fullmatch(_PREDICATE, value)
     lead = match.string[: match.start("quoted" if match["quoted"] else "bare")]
     if match["quoted"]:
         # A form's label or message is quoted too: `password: "Must be longer"`.
-        return not (_PREDICATE.fullmatch(value) or re.match(r"[A-Z][a-z]* ", value))
+        return not (re.fullmatch(_PREDICATE, value) or re.match(r"[A-Z][a-z]* ", value))
     if value.isdigit():
         return ends or not value.isascii() or bool(re.search(_IS_UNSPACED, lead))
     # A plain word counts where it ends an English sentence, or stands alone after a colon.
     is_plain = form == _ASSIGNED and ":" in lead and match.string[match.end() - 1] not in ",;"
     is_told = form == _STATED and lead.endswith(" is ")
     word = value.rstrip("!")
-    is_word = len(word) >= 5 and word.isalpha() and not _PREDICATE.fullmatch(word)
+    is_word = len(word) >= 5 and word.isalpha() and not re.fullmatch(_PREDICATE, word)
     return ends and is_word and (is_plain or is_told)

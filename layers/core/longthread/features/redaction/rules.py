@@ -52,30 +52,28 @@ _PASSWORD_FLAGS = (
     r"\blogin -[^\n|;&]* -p |\bredis-cli (?:[^\n|;&]* )?-a |"
     r"""\bcurl (?:[^\n|;&]* )?(?:-u|--user) ["']?[\w.@-]+:"""
 )
-_PLACEHOLDER = re.compile(
+_PLACEHOLDER = (
     r"(?i)^[$%<{\[(]|[<{(\[].*[>})\]]|^(.)\1*$|\.\.\.|…|xxxx|^pass(word)?$|^(your|my)[_-]|"
     r"^your[a-z]+$|[_-]here$"
 )
 # A call, an attribute, a variable, a path, or a password's hash.
-_CODE = re.compile(
-    r"^[\w.]+[(\[{]|^[A-Za-z_]\w*(\.[A-Za-z_]\w*)+$|^[A-Z]+(_[A-Z0-9]+)+$|^/|://|\$\w{8,}\$"
-)
-_NOT_A_CREDENTIAL = re.compile(
+_CODE = r"^[\w.]+[(\[{]|^[A-Za-z_]\w*(\.[A-Za-z_]\w*)+$|^[A-Z]+(_[A-Z0-9]+)+$|^/|://|\$\w{8,}\$"
+_NOT_A_CREDENTIAL = (
     r"(?i)(page|next|continuation|pagination|cursor|sync|idempotency|client|request|csrf|"
     r"public|publishable|cache|sort|primary|partition|object)[ _-]?(token|key)( is)?\W*$"
 )
 
 # By network: the opening digits, and the lengths that it issues.
-_CARD = re.compile(
+_CARD = (
     r"4\d{12}(\d{3}){0,2}|(5[0-8]|2[2-7])\d{14}|3[47]\d{13}|3[0689]\d{12}(\d\d)?|(35|6\d)\d{14,17}"
 )
 # One number in ten passes Luhn's check by chance, so a label that says what it is wins.
-_OTHER_NUMBER = re.compile(
+_OTHER_NUMBER = (
     r"(?i)((\b|_)(order|invoice|tracking|ticket|ref(erence)?|serial|imei|isbn|ean|sku|id|part|"
     r"transaction|booking|parcel|shipment|timestamp)|(?-i:Id))[ _-]?(number|no|num|id|code)?"
     r"( is| was)?\W{0,4}$|(?-i:\b[A-Z]{2}\d\d( [A-Z0-9]{4})* $)"
 )
-_JOINED_BEFORE, _JOINED_AFTER = re.compile(r"(\w[-/]|\d\.)$"), re.compile(r"-\w|\.\d")
+_JOINED_BEFORE, _JOINED_AFTER = r"(\w[-/]|\d\.)$", r"-\w|\.\d"
 
 
 def _is_generated(value: str, *_: str) -> bool:
@@ -89,26 +87,28 @@ def _is_random(value: str) -> bool:
 
 
 def _is_given(value: str, *_: str) -> bool:
-    return not _PLACEHOLDER.search(value)
+    return not re.search(_PLACEHOLDER, value)
 
 
 def _is_credential(value: str, before: str, _: str) -> bool:
     """Code and prose follow these labels far more often than a secret does."""
     is_mixed = re.search(r"\d", value) or re.search(r"[a-z][A-Z]{2}.*[a-z][A-Z]{2}", value)
     return bool(is_mixed and _is_given(value)) and not (
-        _CODE.search(value) or _NOT_A_CREDENTIAL.search(before)
+        re.search(_CODE, value) or re.search(_NOT_A_CREDENTIAL, before)
     )
 
 
 def _stands_alone(_: str, before: str, after: str) -> bool:
-    is_joined = _JOINED_BEFORE.search(before) or _JOINED_AFTER.match(after)
-    return not is_joined and ("card" in before[-20:].lower() or not _OTHER_NUMBER.search(before))
+    is_joined = re.search(_JOINED_BEFORE, before) or re.match(_JOINED_AFTER, after)
+    return not is_joined and (
+        "card" in before[-20:].lower() or not re.search(_OTHER_NUMBER, before)
+    )
 
 
 def _is_card(value: str, before: str, after: str) -> bool:
     digits = "".join(str(int(digit)) for digit in re.findall(r"\d", value))
-    doubled = (sum(divmod(int(it) * (1 + at % 2), 10)) for at, it in enumerate(digits[::-1]))
-    is_valid = _CARD.fullmatch(digits) and sum(doubled) % 10 == 0
+    doubled = (sum(divmod(int(digit) * (1 + at % 2), 10)) for at, digit in enumerate(digits[::-1]))
+    is_valid = re.fullmatch(_CARD, digits) and sum(doubled) % 10 == 0
     return bool(is_valid) and _stands_alone(value, before, after)
 
 
@@ -148,7 +148,7 @@ RULES: dict[str, tuple[Rule, ...]] = {
         ),
         Rule(
             rf"(?i)(?:_|\b)key{_IS}(?P<masked>[A-Za-z0-9+/]{{24,}}=*)",
-            lambda value, before, _: _is_random(value) and not _NOT_A_CREDENTIAL.search(before),
+            lambda value, before, _: _is_random(value) and not re.search(_NOT_A_CREDENTIAL, before),
         ),
         Rule(passwords.LABEL, value_after=passwords.password_after),
         Rule(passwords.UNSPACED_LABEL, value_after=passwords.password_right_after),
