@@ -7,7 +7,7 @@ from pydantic import Field
 from longthread.api.routing import Addressed, Call, OfResource, PagedByNumber, Routes
 from longthread.features.working_memory.change import Change, apply
 from longthread.features.working_memory.listing import WrittenDocument, written
-from longthread.features.working_memory.store import Document, Revision
+from longthread.features.working_memory.store import Author, Document, Revision
 from longthread.values.address import DEFAULT_THREAD
 from longthread.values.jsontext import JsonObject
 from longthread.values.wire import Count, Id, Page, Scope, either
@@ -54,6 +54,7 @@ def patch_working_memory(call: Call, request: PatchRequest) -> Document:
         lambda value, settings: apply(request, value, settings.template),
         call.operation,
         request.if_revision,
+        by=_author(request),
     )
 
 
@@ -66,6 +67,7 @@ def put_working_memory(call: Call, request: PutRequest) -> Document:
         lambda *_: request.value,
         call.operation,
         request.if_revision,
+        by=_author(request),
     )
 
 
@@ -90,3 +92,7 @@ def list_working_memories(call: Call, request: WrittenRequest) -> Page[WrittenDo
     """The documents that agents have written in the resource, and in this thread."""
     place = call.place(request, request.thread)
     return written(call.services.redis, place, request.limit, request.position or 0)
+
+
+def _author(request: Addressed) -> Author:
+    return "thread" if "thread" in request.model_fields_set else "application"

@@ -114,8 +114,9 @@ class Services:
     @cached_property
     def threads(self) -> Threads:
         from longthread.features.threads.store import Threads
+        from longthread.features.working_memory.hiding import follow
 
-        return Threads(self.redis, self.schedule)
+        return Threads(self.redis, self.schedule, lambda *change: follow(self.redis, *change))
 
     @cached_property
     def thread_list(self) -> ThreadList:

@@ -86,13 +86,6 @@ class Use:
         named = {"resource": self.address.resource} if place.shared or place.shared_as else {}
         return {"shared": True, **named} if place.shared_as else named
 
-    @property
-    def is_remembered(self) -> bool:
-        """Whether what is said in this thread may reach others. It takes a request."""
-        elsewhere = self.address.place.whole_resource
-        own = [self.address.thread]
-        return bool(privacy.visible_threads(self.call.services.redis, elsewhere, own))
-
     def reaches(self, thread: str | None) -> bool:
         return not self.is_confined or thread == self.address.thread
 

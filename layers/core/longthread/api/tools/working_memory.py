@@ -10,7 +10,7 @@ from longthread.features.context.system import document_text
 from longthread.features.working_memory.store import Document
 from longthread.runtime import tokens
 from longthread.values import jsontext, markup
-from longthread.values.errors import Caveat, Fault, Problem
+from longthread.values.errors import Caveat
 from longthread.values.jsontext import Json, JsonObject
 from longthread.values.wire import Model, Scope
 
@@ -55,9 +55,6 @@ def update_working_memory(use: Use, arguments: Amendment) -> str:
 
     def rewrite(value: Json, shown: Json, settings: WorkingMemorySettings) -> Json:
         nonlocal was_merged
-        if (_scope(use) or settings.scope) == "resource" and not use.is_remembered:
-            detail = "This conversation is not remembered, so it cannot change working memory."
-            raise Problem(Fault.INVALID, detail)
         amendment = carried_over(arguments, shown, value, settings)
         was_merged = amendment != arguments
         return amend(amendment, value, settings)

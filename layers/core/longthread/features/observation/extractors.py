@@ -133,7 +133,7 @@ class Extractors:
         operation = Operation.keyed(state.generation, str(until), _BUILT_IN)
         try:
             document = self._working_memory.update(
-                address, None, rewrite, operation, within=state.generation
+                address, None, rewrite, operation, by="model", within=state.generation
             )
         except Problem as problem:
             if problem.fault.status not in (404, 413, 422):

@@ -9,24 +9,29 @@ from functools import partial
 from longthread.features.memories import hiding
 from longthread.features.memories.transaction import Transaction
 from longthread.features.schedule import walks
+from longthread.features.threads.description import Description
 from longthread.storage import keys, listing
 from longthread.storage.commit import until_committed
 from longthread.storage.creation import Origin, place_args
 from longthread.storage.redis import Redis, Reply
 from longthread.storage.scripts import Named, Script, Writes
-from longthread.values.address import Place
+from longthread.values.address import Address, Place
 
 _STEP = Script(__file__, "hiding.lua")
 _BATCH = 200
 # Of a thread's clones, the newest so many are looked over when it is hidden.
 _CLONES = 3
 
+# Given the thread, its generation, and whether it is now hidden.
+MoveWorkingMemory = Callable[[Address, str, bool], None]
+
 
 class Hiding:
     """Marks all that was drawn from a hidden thread as that thread's own: see agents/privacy.py."""
 
-    def __init__(self, redis: Redis) -> None:
+    def __init__(self, redis: Redis, move_working_memory: MoveWorkingMemory) -> None:
         self._redis = redis
+        self._move_working_memory = move_working_memory
 
     def see_to(self, place: Place) -> bool:
         """For as long as a request has time, and under no lease: privacy must not wait for one."""
@@ -37,7 +42,12 @@ class Hiding:
         if "change" not in (state := self._run(place, {})):
             return
         change, is_hidden = state["change"], "hidden" in state
-        name, (walked_for, _, start) = json.loads(state["about"])["id"], position.partition("|")
+        about, (walked_for, _, start) = Description.load(state["about"]), position.partition("|")
+        name = about.id
+        # The branch in view goes on from the same working memory as one that is out of view.
+        if not (is_hidden and about.remember):
+            address = Address(place, state["resource"], name, about.agent)
+            self._move_working_memory(address, change.split()[0], is_hidden)
         for reached, items in self._batches(place, name, start if walked_for == change else ""):
             plan = partial(hiding.mark, items=items, thread=place.thread, is_hidden=is_hidden)
             if not self._commit(place, change, plan):

@@ -9,7 +9,7 @@ from longthread.features.redaction.withholding import Passage
 from longthread.features.schedule.job import Job
 from longthread.features.schedule.schedule import Schedule
 from longthread.features.threads.description import Branch, Description
-from longthread.features.threads.hiding import Hiding
+from longthread.features.threads.hiding import Hiding, MoveWorkingMemory
 from longthread.storage import keys
 from longthread.storage.commit import until_committed
 from longthread.storage.creation import Origin, creation_args, place_args
@@ -66,10 +66,12 @@ class Thread(Model):
 class Threads:
     """A thread's description: its title, metadata and lifetime, and whether it is remembered."""
 
-    def __init__(self, redis: Redis, schedule: Schedule) -> None:
+    def __init__(
+        self, redis: Redis, schedule: Schedule, move_working_memory: MoveWorkingMemory
+    ) -> None:
         self._redis = redis
         self._schedule = schedule
-        self.hiding = Hiding(redis)
+        self.hiding = Hiding(redis, move_working_memory)
 
     def create(self, address: Address, given: JsonObject, operation: Operation) -> Thread:
         """`given` holds fields of a `Description`."""

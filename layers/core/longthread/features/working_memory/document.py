@@ -2,9 +2,10 @@
 
 import json
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from longthread.features.agents.settings import WorkingMemorySettings
+from longthread.features.working_memory.origins import Origins, Write
 from longthread.runtime import schemas
 from longthread.storage import keys
 from longthread.values.address import Address, agent_digest
@@ -18,15 +19,24 @@ _FAULTS_NAMED = 10
 
 @dataclass(frozen=True)
 class Stored:
+    """One agent's document in one scope."""
+
     value: Json = None
     revision: int = 0
     # How many writes have taken something away. A prompt is cut when this rises.
     removals: int = 0
+    origins: Origins = field(default_factory=dict)
+    # The value as Redis has it, which a write compares.
+    text: str = ""
 
     @classmethod
     def load(cls, fields: list[str]) -> "Stored":
-        value, revision, removals = fields
-        return cls(json.loads(value or "null"), int(revision or 0), int(removals or 0))
+        text, revision, removals, *optional = fields
+        listed = json.loads("".join(optional) or "{}")
+        origins = {key: [Write(*write) for write in writes] for key, writes in listed.items()}
+        return cls(
+            json.loads(text or "null"), int(revision or 0), int(removals or 0), origins, text
+        )
 
 
 def document_keys(address: Address) -> dict[str, str]:

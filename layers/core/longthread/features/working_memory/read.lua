@@ -9,7 +9,7 @@ end
 return reply {
   outcome = earlier_outcome,
   settings = call('HGET', key.agents, arg.agent),
-  resource = document_at(key.resource_document),
+  resource = document_at(key.resource_document, true),
   thread = of_thread,
   shown = arg.shown and gather(arg.shown, 'HMGET', key.pins),
 }

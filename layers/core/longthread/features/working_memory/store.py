@@ -4,8 +4,8 @@ import json
 import logging
 import secrets
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import cast
+from dataclasses import dataclass, replace
+from typing import Literal, cast
 
 from longthread.features.agents.settings import Redact, WorkingMemorySettings
 from longthread.features.agents.store import parse_settings
@@ -20,6 +20,7 @@ from longthread.features.working_memory.document import (
     scope_warnings,
     shown_field,
 )
+from longthread.features.working_memory.origins import Write, after_write
 from longthread.runtime import telemetry
 from longthread.storage import keys
 from longthread.storage.commit import until_committed
@@ -45,6 +46,8 @@ log = logging.getLogger(__name__)
 Rewrite = Callable[[Json, WorkingMemorySettings], Json]
 # A model's change, which is also given the value that the model saw last.
 ModelRewrite = Callable[[Json, Json, WorkingMemorySettings], Json]
+# Who writes: the application, the application in a thread that it names, or that thread's model.
+Author = Literal["application", "thread", "model"]
 
 
 class Document(Redacted):
@@ -68,11 +71,12 @@ class Revision(Model):
 
 
 @dataclass(frozen=True)
-class _Reading:
+class Reading:
+    """An agent's documents and settings, as one request found them."""
+
     settings: WorkingMemorySettings
     redact: tuple[Redact, ...]
     documents: dict[Scope, Stored]
-    texts: dict[Scope, str]
     outcome: str | None
     # The revisions that the thread's model saw last, where that is known.
     shown: dict[Scope, int]
@@ -83,28 +87,33 @@ def written_keys(address: Address, scope: Scope) -> dict[str, str]:
     return {**keys.of(address.place), "document": document, "revisions": keys.log_of(document)}
 
 
+def writer_of(address: Address) -> str:
+    """How a document's origins name the thread."""
+    return address.place.thread[:12]
+
+
 class WorkingMemory:
-    """Where `scope` is None, the agent's settings give it."""
+    """Reads and changes agents' documents. Where `scope` is None, the agent's settings give it."""
 
     def __init__(self, redis: Redis) -> None:
         self._redis = redis
 
     def get(self, address: Address, scope: Scope | None) -> Document:
-        reading = self._read(address)
+        reading = self.read(address)
         return _document(reading, scope or reading.settings.scope)
 
     def history(
         self, address: Address, scope: Scope | None, limit: int, before: int | None = None
     ) -> Page[Revision]:
         """Newest first."""
-        reading = self._read(address)
+        reading = self.read(address)
         scope = scope or reading.settings.scope
         if not reading.documents[scope].revision:
             # Also so for a thread that is hidden, whose log may still be there.
             return Page[Revision](items=[])
         key = keys.working_memory_log(address.place, scope, agent_digest(address.agent))
         kept = map(Revision.load, self._redis.read("LRANGE", key, 0, -1))
-        older = [it for it in kept if before is None or it.revision < before]
+        older = [past for past in kept if before is None or past.revision < before]
         items = older[:limit]
         cursor = str(items[-1].revision) if len(older) > limit else None
         return Page[Revision](items=items, next_cursor=cursor)
@@ -117,23 +126,26 @@ class WorkingMemory:
         operation: Operation,
         if_revision: int | None = None,
         *,
+        by: Author = "application",
         within: str | None = None,
     ) -> Document:
         """Store what `rewrite` makes of the current value. None clears it and its history.
 
         With `within`, a thread's generation, the write needs that thread to exist still.
         """
-        reading = self._read(address, operation)
+        reading = self.read(address, operation)
 
         def change(current: Stored) -> tuple[Json, Named]:
             _require_revision(current, if_revision)
             return rewrite(current.value, reading.settings), {"within": within} if within else {}
 
-        return self._commit(address, scope or reading.settings.scope, reading, change, operation)
+        return self._commit(
+            address, scope or reading.settings.scope, reading, change, operation, by
+        )
 
     def show(self, address: Address, scope: Scope | None) -> Document:
         """Get it for the thread's model, whose next change is then taken as made from this."""
-        reading = self._read(address, by_model=True)
+        reading = self.read(address, by_model=True)
         scope = scope or reading.settings.scope
         if reading.shown.get(scope) != (revision := reading.documents[scope].revision):
             field = shown_field(address, scope)
@@ -149,7 +161,7 @@ class WorkingMemory:
         self, address: Address, scope: Scope | None, rewrite: ModelRewrite, operation: Operation
     ) -> Document:
         """As `update`, for a change that the thread's model made from what it saw last."""
-        reading = self._read(address, operation, by_model=True)
+        reading = self.read(address, operation, by_model=True)
         scope = scope or reading.settings.scope
         seen, stored = reading.shown.get(scope), reading.documents[scope]
         shown = stored.value
@@ -164,78 +176,102 @@ class WorkingMemory:
             noted: Named = {"shown": shown_field(address, scope), "seen": str(seen)}
             return rewrite(current.value, base, reading.settings), noted if is_up_to_date else {}
 
-        return self._commit(address, scope, reading, change, operation)
+        return self._commit(address, scope, reading, change, operation, "model")
 
-    def _commit(
-        self,
-        address: Address,
-        scope: Scope,
-        reading: _Reading,
-        change: Callable[[Stored], tuple[Json, Named]],
-        operation: Operation,
-    ) -> Document:
-        """`change` gives the new value, and any further arguments of the script."""
-        if reading.outcome:
-            return self._as_answered(address, reading.outcome)
-        current, text = reading.documents[scope], reading.texts[scope]
+    def swap(self, address: Address, scope: Scope, old: Stored, new: Stored, within: str) -> bool:
+        """Store a document unchecked. False if it is no longer `old`."""
+        args: Named = {"within": within, "attempt": ""}
+        return "current" not in self._swap(address, scope, old, new, args, Operation.unkeyed())
 
-        def attempt() -> Document | None:
-            nonlocal current, text
-            value, more = change(current)
-            redactor = Redactor(reading.redact)
-            value = redactor.data(value)
-            jsontext.require_document("The document", value)
-            changed = jsontext.canonical(value) != jsontext.canonical(current.value)
-            warnings = []
-            if changed and value is not None:
-                warnings = require_acceptable(value, current.value, reading.settings)
-            nonce, removes = secrets.token_hex(4), changes.removes_something(current.value, value)
-            args: Named = {
-                "revision": current.revision,
-                "old": text,
-                "new": text if not changed else "" if value is None else jsontext.dump(value),
-                "removals": current.removals + removes,
-                "attempt": nonce,
-                **more,
-            }
-            reply = self._swap(address, scope, args, operation)
-            if "gone" in reply:
-                raise Problem(Fault.NOT_FOUND, "The thread has been deleted.")
-            if "outcome" not in reply:
-                telemetry.count("MergeConflicts")
-                current, text = Stored.load(reply["current"]), reply["current"][0]
-                return None
-            if reply["outcome"].endswith(nonce):
-                revision = int(reply["outcome"].split()[0])
-                return Document(
-                    value=value, revision=revision, warnings=warnings, redacted=redactor.counts
-                )
-            return self._as_answered(address, reply["outcome"])
-
-        return until_committed(attempt)
-
-    def _read(
+    def read(
         self, address: Address, operation: Operation | None = None, *, by_model: bool = False
-    ) -> _Reading:
+    ) -> Reading:
         named = {**keys.of(address.place), **document_keys(address)}
         shown: Named = {"shown": [shown_field(address, scope) for scope in SCOPES]}
         args = {"agent": agent_digest(address.agent), **(shown if by_model else {})}
         reply = self._redis.run(_READ, named, args, operation=operation)
         settings = parse_settings(reply.get("settings"))
-        return _Reading(
+        return Reading(
             settings.working_memory,
             settings.redact,
             {scope: Stored.load(reply[scope]) for scope in SCOPES},
-            {scope: reply[scope][0] for scope in SCOPES},
             reply.get("outcome"),
             {scope: int(n) for scope, n in zip(SCOPES, reply.get("shown", ()), strict=False) if n},
         )
 
+    def _commit(
+        self,
+        address: Address,
+        scope: Scope,
+        reading: Reading,
+        change: Callable[[Stored], tuple[Json, Named]],
+        operation: Operation,
+        by: Author,
+    ) -> Document:
+        """`change` gives the new value, and any further arguments of the script."""
+        if reading.outcome:
+            return self._as_answered(address, reading.outcome)
+        current = reading.documents[scope]
+        writer = writer_of(address) if scope == "resource" and by != "application" else ""
+        guard: Named = {"leaves_thread": True} if writer and by == "model" else {}
+
+        def attempt() -> Document | None:
+            nonlocal current
+            value, more = change(current)
+            redactor, nonce = Redactor(reading.redact), secrets.token_hex(4)
+            value = redactor.data(value)
+            jsontext.require_document("The document", value)
+            new, warnings = current, []
+            if jsontext.canonical(value) != jsontext.canonical(current.value):
+                new = _revised(current, value, writer, reading.settings.template)
+                if value is not None:
+                    warnings = require_acceptable(value, current.value, reading.settings)
+            args = {"attempt": nonce, **guard, **more}
+            reply = self._swap(address, scope, current, new, args, operation)
+            if "gone" in reply:
+                raise Problem(Fault.NOT_FOUND, "The thread has been deleted.")
+            if "hidden" in reply:
+                detail = "This conversation is not remembered, so it cannot change working memory."
+                raise Problem(Fault.INVALID, detail)
+            if "outcome" not in reply:
+                telemetry.count("MergeConflicts")
+                current = Stored.load(reply["current"])
+                return None
+            if not reply["outcome"].endswith(nonce):
+                return self._as_answered(address, reply["outcome"])
+            revision = int(reply["outcome"].split()[0])
+            return Document(
+                value=value, revision=revision, warnings=warnings, redacted=redactor.counts
+            )
+
+        return until_committed(attempt)
+
     def _swap(
-        self, address: Address, scope: Scope, args: Named, operation: Operation
+        self,
+        address: Address,
+        scope: Scope,
+        old: Stored,
+        new: Stored,
+        more: Named,
+        operation: Operation,
     ) -> JsonObject:
-        stamps: Named = {"scope": scope, "at": clock.rfc3339(clock.now()), "kept": REVISIONS_KEPT}
-        args = {**creation_args(address), **stamps, **args, "agent_id": address.agent}
+        args: Named = {
+            **creation_args(address),
+            **more,
+            "scope": scope,
+            "agent_id": address.agent,
+            "at": clock.rfc3339(clock.now()),
+            "kept": REVISIONS_KEPT,
+            "revision": old.revision,
+            "old": old.text,
+            "new": old.text
+            if new is old
+            else ""
+            if new.value is None
+            else jsontext.dump(new.value),
+            "removals": new.removals,
+            "origins": jsontext.dump(new.origins) if new.origins else "",
+        }
         return self._redis.run(_SWAP, written_keys(address, scope), args, operation=operation)
 
     def _as_answered(self, address: Address, outcome: str) -> Document:
@@ -244,11 +280,20 @@ class WorkingMemory:
         for kept in self.history(address, scope, 1, before=revision + 1).items:
             if kept.revision == revision:
                 return Document(value=kept.value, revision=revision)
-        stored = self._read(address).documents[scope]
+        stored = self.read(address).documents[scope]
         return Document(value=stored.value, revision=stored.revision)
 
 
-def _document(reading: _Reading, scope: Scope) -> Document:
+def _revised(current: Stored, value: Json, writer: str, template: str | None) -> Stored:
+    origins = current.origins
+    if writer or origins:
+        write = Write(writer, current.revision)
+        origins = after_write(origins, current.value or template, value, write)
+    removals = current.removals + changes.removes_something(current.value, value)
+    return replace(current, value=value, removals=removals, origins=origins)
+
+
+def _document(reading: Reading, scope: Scope) -> Document:
     stored, warnings = reading.documents[scope], scope_warnings(reading.documents, scope)
     warnings += schema_warnings(stored.value, reading.settings)
     return Document(value=stored.value, revision=stored.revision, warnings=warnings)

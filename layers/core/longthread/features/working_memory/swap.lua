@@ -11,20 +11,22 @@ if string.sub(last_write, 1, #signature) == signature then return conclude(strin
 
 -- Background work must not bring back a thread or resource that was deleted under it.
 if arg.within and call('HEXISTS', key.live, arg.within) == 0 then return reply { gone = 1 } end
+if arg.leaves_thread and call('HGET', key.thread, 'hidden') then return reply { hidden = 1 } end
 
 -- The value is compared too: revisions start again when a resource is erased.
-local current = document_at(key.document)
+local current = document_at(key.document, true)
 if number(tonumber(current[2])) ~= tonumber(arg.revision) or current[1] ~= arg.old then
   return reply { current = current }
 end
 
-local revision = arg.new == arg.old and arg.revision or whole(arg.revision + 1)
+local is_changed = arg.new ~= arg.old or arg.origins ~= (current[4] or '')
+local revision = is_changed and whole(arg.revision + 1) or arg.revision
 local outcome = revision .. ' ' .. arg.scope .. ' ' .. arg.attempt
-if arg.new ~= arg.old then
+if is_changed then
   create_missing_only(arg.scope == 'thread')
   if arg.revision == '0' then register_document(arg.scope == 'thread') end
   call('HSET', key.document, 'value', arg.new, 'revision', revision, 'removals', arg.removals, 'agent', arg.agent_id,
-    'last_write', signature .. outcome)
+    'origins', arg.origins, 'last_write', signature .. outcome)
   if arg.new == '' then
     call('DEL', key.revisions)
   elseif call('LPUSH', key.revisions, revision .. ' ' .. arg.at .. ' ' .. arg.new) > tonumber(arg.kept) then

@@ -1,8 +1,8 @@
 local NO_DOCUMENT = { '', '', '' }
 
-local function document_at(hash)
-  local stored = call('HMGET', hash, 'value', 'revision', 'removals')
-  return { stored[1] or '', stored[2] or '', stored[3] or '' }
+-- Only a writer needs the origins of its parts.
+local function document_at(hash, with_origins)
+  return gather({ 'value', 'revision', 'removals', with_origins and 'origins' or nil }, 'HMGET', hash)
 end
 
 -- List a new document with its thread or resource, from which it is read and erased.
