@@ -52,6 +52,8 @@ def _call(node: Node) -> Iterator[str]:
     texts = [_text(operand) for operand in operands]
     if name in ("tonumber", "tostring", "type") and texts[-1].startswith("string.match("):
         yield f"gives `{name}` no operand if nothing matches: put the match in parentheses"
+    if re.search(r"\bbyte$", name) and len(operands) < (1 if ":" in name else 2):
+        yield "answers every byte of the string if given no position, which overflows its stack"
     if name == "string.format":
         formatted = zip(_CONVERSION.findall(texts[0]), operands[1:], strict=False)
         if any(letter != "s" and _is_argument(operand) for letter, operand in formatted):

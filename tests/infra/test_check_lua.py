@@ -24,6 +24,7 @@ pytestmark = pytest.mark.skipif(not shutil.which("luacheck"), reason="needs luac
         ("return tonumber(string.match(arg.a, '%d'))\n", "no operand if nothing matches"),
         ("return string.format('%.0f', arg.a)\n", "formats no string as a number"),
         ("return string.sub(arg.a, 1, arg.b)\n", "takes no string for a number"),
+        ("return string.byte(arg.a)\n", "answers every byte"),
         ("for n = 1, arg.a do call('GET', n) end\n", "counts from or to no string"),
     ],
 )

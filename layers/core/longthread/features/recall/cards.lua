@@ -35,7 +35,7 @@ for first = 1, math.max(#key.cards, 1), BATCH do
   if first == 1 then embedder, has_corrections = stored[1], stored[2] end
   for n = first, last do
     local card = stored[n - first + 3]
-    if card and byte(card) == OPENING_BRACE then
+    if card and byte(card, 1) == OPENING_BRACE then
       if #card > LONG_MEMORY_BYTES then room_for_long = room_for_long - #card end
       local fits = #card <= LONG_MEMORY_BYTES or room_for_long >= 0
       if not (fits and (is_all_current or is_current(n, true))) then card = nil end
