@@ -7,7 +7,7 @@ import pytest
 
 from longthread.features.erasure.retirement import retire
 from longthread.features.history.draft import Envelope
-from longthread.features.history.writer import Removal
+from longthread.features.history.removal import Removal
 from longthread.features.services import Services
 from longthread.runtime.environment import Environment
 from longthread.values.address import Address, Operation

@@ -6,17 +6,22 @@ from contextlib import suppress
 
 import pytest
 
+from longthread.storage import keys
+from longthread.values.address import Address
 from tests.rig.client import Refused
-from tests.rig.talk import user
+from tests.rig.talk import assistant, user, wrapped
 
 
-def each_stop(rig, prepare, act, *, also_the_repeat=False):
-    """Yield a fresh user for each write of `act`, whose script was stopped just before that one."""
+def each_stop(rig, prepare, act, *, twice=True):
+    """Yield a fresh user for each write of `act`, whose script was stopped just before that one.
+
+    If `twice`, the service's own repeat is stopped too, before its first write.
+    """
     gateway = rig.stack.gateway
     for writes in itertools.count():
         client = rig.client(f"stopped-{uuid.uuid4()}")
         prepare(client)
-        gateway.stops = [writes, 0] if also_the_repeat else [writes]
+        gateway.stops = [writes, 0, 0] if twice else [writes]
         planned = len(gateway.stops)
         try:
             with suppress(Refused):
@@ -33,13 +38,24 @@ def texts(messages):
     return [message.get("message", message)["content"] for message in messages]
 
 
+def recapped(client):
+    return client.context(thread="new", input="Go on.", recall=False)["note"]
+
+
+def shown(client):
+    """The thread's messages, which a list and a prompt must agree on."""
+    listed = texts(client.messages())
+    assert texts(client.context(recall=False)["messages"]) == listed
+    return listed
+
+
 @pytest.mark.parametrize(
-    ("earlier", "own_ids", "also_the_repeat"),
+    ("earlier", "own_ids", "twice"),
     [([], False, False), ([], True, True), (["Zero."], False, True), (["Zero."], True, False)],
 )
-def test_a_turn_is_stored_once(rig, earlier, own_ids, also_the_repeat):
-    said = [user("One."), {"role": "assistant", "content": "Two."}]
-    turn = [{"id": f"m{n}", "message": m} for n, m in enumerate(said)] if own_ids else said
+def test_a_turn_is_stored_once_though_another_comes_before_its_retry(rig, earlier, own_ids, twice):
+    said = [user("One."), assistant("Two.")]
+    turn = [wrapped(message, f"m{n}") for n, message in enumerate(said)] if own_ids else said
 
     def prepare(client):
         for text in earlier:
@@ -48,40 +64,66 @@ def test_a_turn_is_stored_once(rig, earlier, own_ids, also_the_repeat):
     def append(client):
         return client.append(*turn, once=client.resource)
 
-    for client, writes in each_stop(rig, prepare, append, also_the_repeat=also_the_repeat):
+    for client, writes in each_stop(rig, prepare, append, twice=twice):
+        is_stored = "One." in shown(client)
+        client.append(user("Other."))
         receipts = append(client)["items"]
-        client.append(user("Three."))
-        listed, expected = client.messages(), [*earlier, "One.", "Two.", "Three."]
-        assert texts(listed) == expected, writes
-        assert [(m["id"], m["seq"]) for m in listed[-3:-1]] == [
-            (r["id"], r["seq"]) for r in receipts
-        ]
-        assert texts(client.context(recall=False)["messages"]) == expected, writes
-        assert client.context(thread="new", recall=False)["system"].count("Two.") <= 1, writes
+        later = ["One.", "Two.", "Other."] if is_stored else ["Other.", "One.", "Two."]
+        assert shown(client) == [*earlier, *later], writes
+        ours = [m for m in client.messages() if m["message"] in said]
+        assert [(m["id"], m["seq"]) for m in ours] == [(r["id"], r["seq"]) for r in receipts]
+        assert recapped(client).count("Two.") == 1, writes
 
 
-@pytest.mark.parametrize("also_the_repeat", [False, True])
-def test_a_change_of_working_memory_is_made_once(rig, also_the_repeat):
-    def add(client):
-        return client.patch(append={"/list": [1]}, once=client.resource)
+CHANGES = {
+    "pop": (lambda client: client.post("messages/pop", once=client.resource), ["One."]),
+    "delete": (lambda client: client.delete("messages", id="m2", once=client.resource), ["One."]),
+    "edit": (
+        lambda client: client.append(wrapped(assistant("New."), "m2"), once=client.resource),
+        ["One.", "New."],
+    ),
+}
+
+
+@pytest.mark.parametrize("change", CHANGES)
+def test_a_message_is_removed_or_replaced_once_and_in_every_copy(rig, change):
+    act, expected = CHANGES[change]
 
     def prepare(client):
-        client.patch(patch={"list": []})
+        client.append(user("One."), wrapped(assistant("Two."), "m2"))
 
-    for client, writes in each_stop(rig, prepare, add, also_the_repeat=also_the_repeat):
-        assert add(client)["value"] == client.get("working-memory")["value"] == {"list": [1]}, (
-            writes
-        )
+    for client, writes in each_stop(rig, prepare, act):
+        act(client)
+        assert shown(client) == expected, writes
+        assert "Two." not in recapped(client), writes
 
 
-def test_a_memory_is_stored_once(rig):
-    def remember(client):
-        client.post("memories", memories=[{"text": "Has a cat."}], once=client.resource)
+@pytest.mark.parametrize("what", ["working-memory", "store"])
+def test_a_patch_is_made_once_though_another_comes_before_its_retry(rig, what):
+    where = {"namespace": ["n"], "key": "k"} if what == "store" else {}
 
-    for client, writes in each_stop(rig, lambda _: None, remember):
+    def add(client, value=1):
+        once = f"{client.resource}{value}"
+        return client.send("PATCH", what, append={"/list": [value]}, once=once, **where)
+
+    for client, writes in each_stop(rig, lambda client: add(client, 0), add):
+        add(client, 2)
+        add(client)
+        assert sorted(client.get(what, **where)["value"]["list"]) == [0, 1, 2], writes
+
+
+@pytest.mark.parametrize("twice", [False, True])
+def test_a_memory_is_stored_once_though_another_comes_before_its_retry(rig, twice):
+    def remember(client, text="Has a cat."):
+        memory = {"text": text, "entities": ["Tom"]}
+        client.post("memories", memories=[memory], once=client.resource + text)
+
+    for client, writes in each_stop(rig, lambda _: None, remember, twice=twice):
+        remember(client, "Has a dog.")
         remember(client)
-        assert [memory["text"] for memory in client.memories()] == ["Has a cat."], writes
+        assert sorted(m["text"] for m in client.memories()) == ["Has a cat.", "Has a dog."], writes
         assert client.context(recall=False)["system"].count("Has a cat.") == 1, writes
+        assert [entity["count"] for entity in client.get("entities")["items"]] == [2], writes
 
 
 def test_a_stretch_is_observed_once(rig, model):
@@ -96,7 +138,23 @@ def test_a_stretch_is_observed_once(rig, model):
 
     for client, writes in each_stop(rig, prepare, observe):
         for job in rig.due(client.resource, "observe"):
+            rig.stack.redis.client.delete(keys.lease(job))
             rig.end_pause(job)
             rig.deliver(job)
         assert len(client.memories(kinds="observation")) == 1, writes
         assert client.context(thread="new", recall=False)["system"].count("Fact ") == 1, writes
+
+
+def test_a_deleted_thread_is_purged(rig):
+    def prepare(client):
+        client.append(user(f"Secret of {client.resource}."))
+
+    def delete(client):
+        client.delete("threads", thread="main", once=client.resource)
+
+    for client, writes in each_stop(rig, prepare, delete):
+        with suppress(Refused):
+            delete(client)
+        rig.drain(client.resource, "purge")
+        place = Address.of("default", client.resource).place
+        assert rig.stack.redis.client.keys(keys.message(place, "*")) == [], writes

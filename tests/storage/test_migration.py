@@ -14,8 +14,9 @@ from longthread.storage import keys
 from longthread.values import clock
 from longthread.values.address import Address, Operation, Place
 from longthread.values.errors import Fault, Problem
+from tests.features.forgetting.test_memory import call
 from tests.rig.stack import sealed_environment
-from tests.rig.talk import refused, user
+from tests.rig.talk import refused, result, user, wrapped
 from tests.storage.formats import record
 from tests.storage.test_formats import require_the_same_answers
 
@@ -156,6 +157,26 @@ def test_the_job_converts_what_nobody_uses_and_passes_over_what_it_cannot_read(o
         assert not redis.exists(keys.MIGRATION, keys.RESOURCES)
         assert redis.zscore(keys.of(Place.whole_database())["owed"], "migrate:0:0:") is None
         require_the_same_answers(rig, sample)
+
+
+def test_results_of_our_tools_that_an_earlier_release_stored_follow_its_deletions(opened):
+    # That release did not say, in a result, which thread had been read.
+    lines = [
+        f'{{"id":"{id}","seq":{seq},"at":"2026-01-01T10:00Z","role":"user","text":"{text}"}}'
+        for seq, (id, text) in enumerate([("kept", "I row."), ("deleted", "I live in Oslo.")], 1)
+    ]
+    with opened("3") as (rig, _):
+        dora, redis = rig.client("dora"), rig.stack.redis.client
+        dora.append(wrapped(user("I row."), "kept"), thread="home")
+        dora.append(call("c", "read_messages", {"thread": "home"}), result("c", "\n".join(lines)))
+        place = Address.of("default", "dora").place.whole_resource
+        redis.delete(keys.of(place)["quoting"], keys.of(place)["quoted"])
+        redis.hdel(keys.of(place)["resource"], "format")
+        redis.set(keys.FORMAT, 2)
+        rig.services().thread_list.page(place, 10, None)
+        rig.services().migrator.advance()
+        rig.drain("dora")
+        assert dora.messages()[-1]["message"]["content"] == f'{lines[0]}\n{{"deleted":true}}'
 
 
 def test_a_full_database_of_an_earlier_format_can_still_be_read(opened):

@@ -115,6 +115,49 @@ def test_our_tools_stored_results_follow_a_deletion(watched, carol, deleted, wra
     assert "elm st" not in watched.stored()
 
 
+REMOVALS = {
+    "delete": lambda client: client.delete("messages", thread="home", id="m2"),
+    "pop": lambda client: client.post("messages/pop", thread="home"),
+    "edit": lambda client: client.append(wrapped(user("I live here."), "m2"), thread="home"),
+    "after": lambda client: client.append(user("Anyway."), thread="home", after="m1"),
+}
+
+
+@pytest.mark.parametrize("stored", ["before", "after"])
+@pytest.mark.parametrize("how", REMOVALS)
+def test_a_result_loses_the_words_that_are_gone_whenever_it_is_stored(watched, carol, how, stored):
+    carol.append(wrapped(user("I row on the Cam."), "m1"), wrapped(user(HOME), "m2"), thread="home")
+    carol.append(user("What did I say?"))
+    asked = {"thread": "home"}
+    step = [call("c", "read_messages", asked), result("c", tool(carol, "read_messages", asked))]
+    for act in [lambda _: carol.append(*step), REMOVALS[how]][:: 1 if stored == "before" else -1]:
+        act(carol)
+    prompt = text_of(carol.context(recall=False))
+    assert "Elm" not in prompt and "on the Cam" in prompt
+    watched.drain(carol.resource)
+    assert "elm st" not in watched.stored()
+
+
+def test_a_title_in_a_result_goes_with_the_turn_that_it_was_taken_from(carol):
+    carol.append(wrapped(user(HOME), "m2"), thread="home")
+    carol.append(user("Which chats?"))
+    carol.append(call("c", "list_threads", {}), result("c", tool(carol, "list_threads", {})))
+    REMOVALS["edit"](carol)
+    assert "Elm" not in said(carol)[-1] and "Which chats?" in said(carol)[-1]
+
+
+def test_an_edit_that_nothing_quotes_reads_no_stored_result(watched, carol):
+    carol.append(user(HOME), thread="home")
+    asked = {"thread": "home"}
+    carol.append(
+        call("c", "read_messages", asked), result("c", tool(carol, "read_messages", asked))
+    )
+    carol.append(wrapped(assistant("You live"), "reply"))
+    with watched.tap.recording() as traffic:
+        carol.append(wrapped(assistant("You live in town."), "reply"))
+    assert len(traffic) == 2
+
+
 def test_a_fact_that_a_model_stored_goes_with_its_thread(watched, carol):
     tool(carol, "store_fact", {"text": "Lives at 12 Elm Street."}, thread="home")
     assert "Elm" in carol.context(thread="new")["system"]

@@ -80,6 +80,21 @@ def test_a_word_in_many_threads_is_paged_through_to_the_end(rig, bob, monkeypatc
     assert [one.id for page in pages for one in page.items] == [f"t{n}" for n in range(13, 0, -2)]
 
 
+def test_threads_with_tasks_are_listed_within_the_budget_and_lose_a_task_with_its_message(
+    rig, bob, model
+):
+    model.script = lambda _: {"memories": [], "current_task": "Book the ferry"}
+    for n in range(12):
+        bob.append({"id": "m", "message": user("Help me to travel")}, thread=f"t{n}")
+        bob.post("observe", thread=f"t{n}")
+    rig.drain(bob.resource, "observe")
+    bob.delete("messages", thread="t0", id="m")
+    with rig.tap.recording() as traffic:
+        tasks = {one["id"]: one["current_task"] for one in bob.get("threads")["items"]}
+    assert tasks == {f"t{n}": "Book the ferry" if n else None for n in range(12)}
+    assert traffic.commands <= 10
+
+
 def test_metadata_narrows_the_list_and_follows_changes(bob):
     for n in range(6):
         bob.post("threads", thread=f"t{n}", metadata={"project": n % 2, "pinned": n < 3})

@@ -7,9 +7,10 @@ from pydantic import Field, StrictBool, model_validator
 from longthread.api.routing import Addressed, Call, PagedByNumber, Routes
 from longthread.features.context.contract import Context, ContextOptions
 from longthread.features.history.draft import Elements
+from longthread.features.history.removal import Removal
 from longthread.features.history.resent import ending_turn
 from longthread.features.history.stored_message import StoredMessage
-from longthread.features.history.writer import Receipt, Removal
+from longthread.features.history.writer import Receipt
 from longthread.features.redaction.redactor import Redacted
 from longthread.values import limits
 from longthread.values.errors import Caveat, Problem
@@ -132,7 +133,6 @@ def delete_messages(call: Call, request: DeleteRequest) -> Deleted:
     ids = list(dict.fromkeys(request.id))
     address = call.address(request)
     call.services.history_writer.remove(address, Removal(ids=ids), call.operation)
-    call.services.quotations.withdraw_now(address.place)
     return Deleted(deleted=len(ids))
 
 

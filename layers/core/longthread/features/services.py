@@ -53,6 +53,7 @@ if TYPE_CHECKING:
     from longthread.features.transfer.importer import Importer
     from longthread.features.working_memory.store import WorkingMemory
     from longthread.providers.models import LanguageModel
+    from longthread.values.address import Place
 
 
 class Services:
@@ -62,6 +63,7 @@ class Services:
             env.upstash_redis_rest_url,
             env.upstash_redis_rest_token.get_secret_value(),
             lambda outdated: self.migrator.bring_forward(outdated),
+            self._clear_up,
         )
         self.queues: Queues = SqsQueues(
             {"index": env.longthread_index_queue_url, "model": env.longthread_model_queue_url}
@@ -75,6 +77,12 @@ class Services:
         self.context = ContextBuilder(
             self.redis, self.history_reader, lambda: self.searcher, self.redactors
         )
+
+    def _clear_up(self, what: str, place: Place) -> None:
+        from longthread.features.history import unfinished as messages
+        from longthread.features.memories import unfinished as memories
+
+        (messages if what == "messages" else memories).clear_up(self.redis, place)
 
     @cached_property
     def read_only(self) -> Services:
@@ -145,10 +153,10 @@ class Services:
 
         return HistoryWriter(
             self.redis,
-            self.history_reader,
             self.schedule,
             self.redactors,
-            lambda place, drafts: self.sifter.sift(place, drafts),
+            lambda *asked: self.sifter.sift(*asked),
+            lambda place: self.quotations.withdraw_now(place),
         )
 
     @cached_property
@@ -235,7 +243,7 @@ class Services:
     def sifter(self) -> Sifter:
         from longthread.features.forgetting.sifter import Sifter
 
-        return Sifter(self.redis, self.history_reader)
+        return Sifter(self.redis, self.history_reader, self.quotations)
 
     @cached_property
     def retention(self) -> Retention:

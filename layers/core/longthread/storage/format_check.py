@@ -38,7 +38,7 @@ class FormatCheck:
         if time.monotonic() > self._trusted_until:
             added |= {"database_format": keys.FORMAT, "database_migration": keys.MIGRATION}
         if added or self._is_migrating:
-            place = _place_named_by(named)
+            place = place_named_by(named)
             if place.resource:
                 added["checked_resource"] = keys.of(place)["resource"]
             if place.vault and "agents" in script.key_names:
@@ -55,10 +55,10 @@ class FormatCheck:
             self._is_migrating = standing == "migrating"
             self._trusted_until = time.monotonic() + TRUSTED_SECONDS
         what = reply.get("outdated_format")
-        return Outdated(what, _place_named_by(named)) if what else None
+        return Outdated(what, place_named_by(named)) if what else None
 
 
-def _place_named_by(named: Named) -> Place:
+def place_named_by(named: Named) -> Place:
     """The resource that a script's keys belong to, and its vault. Either is "" if none names it."""
     given = (named.get(name) for name in ("resource", "read", "lists"))
     firsts = (str(key[0] if isinstance(key, list) and key else key) for key in given)

@@ -14,7 +14,10 @@ AWAITED = "lt:index:awaited"
 RESOURCES = "lt:resources"
 EXPIRING_API_KEYS = "lt:expiring-keys"
 LEASE_PREFIX = "lt:lease:"
+CARD_PREFIX = "lt:c:"
 _SHARDS = "0123456789abcdef"
+# Of a resource's keys, those that its purge needs.
+_OUTLASTING = ("trash", "owed")
 
 
 def in_shard(key: str, place: Place) -> str:
@@ -76,7 +79,7 @@ def title(thread: str) -> str:
 
 def card(item: str, chunk: int = 0) -> str:
     """What search reads back: a piece of a message, or a memory's own record."""
-    return f"lt:c:{item}:{chunk}"
+    return f"{CARD_PREFIX}{item}:{chunk}"
 
 
 def document(place: Place, ref: str) -> str:
@@ -99,6 +102,11 @@ def log_of(document: str) -> str:
     return f"{document}:log"
 
 
+def task_of(thread: str) -> str:
+    """Given the key of a thread's hash, that of the copy of its task."""
+    return f"{thread}:tasked"
+
+
 def trash(generation: str, name: str) -> str:
     return f"lt:trash:{generation}:{name}"
 
@@ -112,7 +120,7 @@ def moved_to_trash(place: Place, generation: str) -> dict[str, str]:
 def owned_by(place: Place) -> list[str]:
     """The keys of `of` that go with the thread or, if the place has none, with the resource."""
     owner = _owner(place)
-    own = [key for name, key in of(place).items() if key.startswith(owner) and name != "trash"]
+    own = [k for name, k in of(place).items() if k.startswith(owner) and name not in _OUTLASTING]
     return own if place.thread else own + [listing(place, shard) for shard in _SHARDS]
 
 
@@ -149,6 +157,9 @@ def of(place: Place) -> dict[str, str]:
         "forgotten": f"{resource}:forgotten",
         "gone": f"{resource}:gone",
         "quoting": f"{resource}:quoting",
+        "quoted": f"{resource}:quoted",
+        "staged": f"{resource}:staged",
+        "formerly": f"{resource}:formerly",
         "lineage": f"{resource}:lineage",
         "working_memories": f"{resource}:working_memories",
         "resource_active": f"{resource}:active",
@@ -170,7 +181,9 @@ def of(place: Place) -> dict[str, str]:
         "about": about(of_thread),
         "title": title(of_thread),
         "opening": f"{thread}:opening",
-        "tasked": f"{thread}:tasked",
+        "tasked": task_of(thread),
+        "writing": f"{thread}:writing",
+        "stored_batch": f"{thread}:stored_batch",
         "log": f"{thread}:log",
         "dates": f"{thread}:dates",
         "turns": f"{thread}:turns",

@@ -42,6 +42,10 @@ def remove(writes: Writes, place: Place, records: Iterable[Listed]) -> None:
         writes.add_each("ZREM", key, entries)
 
 
+def count(redis: Redis, place: Place, tag: str) -> int:
+    return int(redis.read("ZLEXCOUNT", keys.listing(place, tag), f"[{tag}", f"({tag}~"))
+
+
 @dataclass(frozen=True)
 class Range:
     """The newest `count` records with any of the tags. Go on with `before`, the last position."""

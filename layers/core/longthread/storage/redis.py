@@ -3,6 +3,7 @@
 import copy
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any, TypeAlias
 
@@ -12,7 +13,7 @@ from upstash_redis.http import SyncHttpClient, make_headers
 from longthread.storage import full, key_check, upstash
 from longthread.storage import keys as key_names
 from longthread.storage.creation import place_args
-from longthread.storage.format_check import FORMAT_VERSION, FormatCheck, Outdated
+from longthread.storage.format_check import FORMAT_VERSION, FormatCheck, Outdated, place_named_by
 from longthread.storage.scripts import Mode, Named, Script, Value, Writes
 from longthread.values import clock
 from longthread.values.address import Operation, Place
@@ -20,9 +21,10 @@ from longthread.values.errors import Fault, Problem
 
 Reply: TypeAlias = dict[str, Any]
 
-_SCANNED_AT_ONCE = 2_000
+_SCANNED_AT_ONCE, _PAGE_SCANNED = 2_000, 1_000
 # How a script refuses from deep inside a function, with one sentence if it has more to say.
 _RAISED = re.compile(r"FAULT:([A-Z_]+)(?::([^.]+\.))?")
+_UNFINISHED = re.compile(r"UNFINISHED:(messages|memories)")
 _READ = Script(__file__, "read.lua")
 _GET_MANY = Script(__file__, "get_many.lua")
 _APPLY = Script(__file__, "apply.lua")
@@ -31,6 +33,14 @@ _APPLY = Script(__file__, "apply.lua")
 def pairs(flat: list[Any]) -> Reply:
     """A Lua table, which arrives as its names and values in turn."""
     return dict(zip(flat[::2], flat[1::2], strict=True))
+
+
+class _Unfinished(Exception):
+    """A script has met what a stopped write left of some "messages" or "memories"."""
+
+
+class _Stopped(Problem):
+    """A script ended in an error. It may have made some of its writes, which then stay."""
 
 
 class _Connection(SyncHttpClient):
@@ -48,13 +58,24 @@ class _Connection(SyncHttpClient):
 
 
 class Redis:
-    """Runs scripts on the database. `bring_forward` converts what they find in an old format."""
+    """Runs scripts on the database.
 
-    def __init__(self, url: str, token: str, bring_forward: Callable[[Outdated], None]) -> None:
+    A script may find data in an old format, or a write that was stopped half way. It is then sent
+    again, after `bring_forward` has converted the one or `clear_up` has undone the other.
+    """
+
+    def __init__(
+        self,
+        url: str,
+        token: str,
+        bring_forward: Callable[[Outdated], None],
+        clear_up: Callable[[str, Place], None],
+    ) -> None:
         self._sdk = _Connection(url, token)
         self._mode = Mode.WRITING
         self._format_check: FormatCheck | None = FormatCheck()
         self._bring_forward = bring_forward
+        self._clear_up = clear_up
 
     @cached_property
     def unchecked(self) -> "Redis":
@@ -84,10 +105,8 @@ class Redis:
         writes: Writes | None = None,
     ) -> Reply:
         """Run a script. It may be sent again if a reply is lost, so it must be safe to repeat."""
-        keys, args = (
-            dict(keys),
-            {"now": clock.now_ms(), "own_format": FORMAT_VERSION, **(args or {})},
-        )
+        keys = dict(keys)
+        args = {"now": clock.now_ms(), "own_format": FORMAT_VERSION, **(args or {})}
         if operation:
             keys["operation"] = key_names.operation(operation)
             args |= {"fingerprint": operation.fingerprint, "keep": operation.keep_seconds}
@@ -96,7 +115,7 @@ class Redis:
             args |= writes.args
         if check := key_check.current.get():
             keys |= check.keys_for(keys)
-        reply = self._run_checked(script, keys, args)
+        reply = self._run_to_its_end(script, keys, args)
         if check:
             check.is_confirmed = True
         if "key_reused" in reply:
@@ -134,7 +153,8 @@ class Redis:
 
     def read_many(self, commands: Iterable[Sequence[Value]]) -> list[Any]:
         """Several such commands, each with its key and operands, as one step and one request."""
-        targets, words = [], []
+        targets: list[Value] = []
+        words: list[Value] = []
         for command, key, *operands in commands:
             targets.append(key)
             words += [command, len(operands), *operands]
@@ -155,6 +175,18 @@ class Redis:
                 return
             after = found[-1]
 
+    def scanned(
+        self, command: str, key: str, pattern: str = "*", cursor: str = "0"
+    ) -> Iterator[tuple[str, Reply]]:
+        """Pages of a hash or a sorted set, each with the cursor after it. The last has "0"."""
+        while True:
+            cursor, found = self.read(
+                command, key, cursor, "MATCH", pattern, "COUNT", _PAGE_SCANNED
+            )
+            yield cursor, pairs(found)
+            if cursor == "0":
+                return
+
     def info(self) -> dict[str, str]:
         """The fields of INFO. Empty if the server keeps them to itself."""
         try:
@@ -165,12 +197,27 @@ class Redis:
 
     def scan(self, cursor: str, pattern: str) -> tuple[str, list[str]]:
         """Some of the keys that match. Only for a migration: it goes over the whole database."""
-        command = ["SCAN", cursor, "MATCH", pattern, "COUNT", _SCANNED_AT_ONCE]
+        command: list[Value] = ["SCAN", cursor, "MATCH", pattern, "COUNT", _SCANNED_AT_ONCE]
         try:
             reply: Any = upstash.persist("Redis", lambda: self._sdk.execute(command), attempts=6)
         except UpstashError as error:
             raise upstash.refusal("Redis", str(error)) from None
         return str(reply[0]), reply[1]
+
+    def _run_to_its_end(self, script: Script, keys: Named, args: Named) -> Reply:
+        """A time limit may have stopped a script by chance, so it is given a second try."""
+        may_repeat = True
+        while True:
+            try:
+                return self._run_checked(script, keys, args)
+            except _Unfinished as unfinished:
+                thread = str(keys["thread"]).rpartition(":")[2]
+                with full.freeing():
+                    self._clear_up(str(unfinished), replace(place_named_by(keys), thread=thread))
+            except _Stopped:
+                if not may_repeat:
+                    raise
+                may_repeat = False
 
     def _run_checked(self, script: Script, keys: Named, args: Named) -> Reply:
         """A script that meets data in an earlier format is sent again once that is converted."""
@@ -193,9 +240,7 @@ class Redis:
                 # It had something to write, or the store does not know the flag.
                 raise refusal if problem.fault is Fault.STORE_UNAVAILABLE else problem from None
 
-    def _evaluate(
-        self, script: Script, operands: list[Value], mode: Mode, *, is_repeat: bool = False
-    ) -> Reply:
+    def _evaluate(self, script: Script, operands: list[Value], mode: Mode) -> Reply:
         source, suffix = script.source(mode), "_RO" if mode is Mode.READ_ONLY else ""
 
         def request() -> Any:
@@ -211,9 +256,9 @@ class Redis:
         except UpstashError as error:
             if raised := _RAISED.search(str(error)):
                 raise Problem(Fault[raised[1]], raised[2] or Fault[raised[1]].meaning) from None
+            if unfinished := _UNFINISHED.search(str(error)):
+                raise _Unfinished(unfinished[1]) from None
             refusal = upstash.refusal("Redis", str(error))
-        # A script that a time limit stopped keeps its writes. The very same call finishes them,
-        # since a script makes those that can be repeated first, and commits with its last.
-        if is_repeat or isinstance(refusal, full.Full) or refusal.fault is Fault.THROTTLED:
+        if isinstance(refusal, full.Full) or refusal.fault is Fault.THROTTLED:
             raise refusal
-        return self._evaluate(script, operands, mode, is_repeat=True)
+        raise _Stopped(refusal.fault, refusal.detail)

@@ -1,6 +1,7 @@
 """Agents' settings in Redis. Scripts read them with their other keys, so none is ever stale."""
 
 import json
+import math
 from collections.abc import Sequence
 from functools import lru_cache
 from typing import Annotated, NamedTuple
@@ -75,21 +76,24 @@ class Agents:
 
     def put(self, vault: str, agent: Agent, if_revision: int | None, operation: Operation) -> Saved:
         _require_usable(agent)
-        place = Place.whole_vault(vault)
+        place, name = Place.whole_vault(vault), agent_digest(agent.agent)
         copies = {"copies": keys.in_each_shard(keys.agents(place.vault))}
 
         def attempt() -> Saved | None:
-            before = self._get(place, agent.agent)
+            # A copy may be ahead of the vault's own key, if a script was stopped half way.
+            before = parse_settings(self._redis.read("HGET", keys.agents(place.vault), name))
             expected = before.revision if if_revision is None else if_revision
             after = _replacing(before, agent)
             text = _dump(after, expected + 1)
+            shortens = 0 < after.retention_ms < (before.retention_ms or math.inf)
             args: Named = {
                 **default_numbers(),
-                "agent": agent_digest(agent.agent),
+                "agent": name,
                 "settings": text,
                 "numbers": _numbers(after),
                 "private": after.private,
                 "expected": expected,
+                "shortens_retention": shortens,
             }
             reply = self._redis.run_at(place, _PUT, args, keys=copies, operation=operation)
             if "current" not in reply:
@@ -98,7 +102,7 @@ class Agents:
                     "warnings": _warnings(before, agent),
                 }
                 saved = parse_settings(text).model_copy(update=outcome)
-                return Saved(saved, "shortens_retention" in reply)
+                return Saved(saved, shortens)
             if if_revision is not None:
                 detail = (
                     f"if_revision is {if_revision}, but the settings are at {reply['current']}."

@@ -108,7 +108,7 @@ end
 
 local function newest_from(seq)
   local most = math.floor(budget / SMALLEST_MESSAGE_TOKENS) + LONGEST_STEP_MESSAGES
-  local lines = call('ZREVRANGEBYSCORE', key.tail, '+inf', whole(seq), 'LIMIT', 0, most)
+  local lines = call('ZREVRANGEBYSCORE', key.tail, thread.head or 0, whole(seq), 'LIMIT', 0, most)
   return lines, #lines == most
 end
 

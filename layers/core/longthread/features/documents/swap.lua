@@ -12,13 +12,12 @@ if (string.match(lines[1], '^%S+ %d+ ') or '') ~= arg.version then
   return reply { found = { { lines[1], expiries[1] } } }
 end
 
+local function outcome_at(revision) return whole(revision) .. ' ' .. arg.attempt end
 local revision = number(string.match(arg.version, ' (%d+)'))
+owe { [job_name('index')] = now }
 if arg.bodies then
-  revision = save_document(1, 0)
+  revision = save_document(1, 0, function(new) return record_with(outcome_at(new)) end)
 else
   drop_document(1, generation, arg.names[1], revision)
 end
-owe { [job_name('index')] = now }
-local outcome = whole(revision) .. ' ' .. arg.attempt
-record_outcome(outcome)
-return reply { outcome = outcome }
+return conclude(outcome_at(revision))

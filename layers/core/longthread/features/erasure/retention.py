@@ -4,7 +4,8 @@ import json
 from collections.abc import Iterator
 
 from longthread.features.agents.store import default_numbers, parse_settings
-from longthread.features.history.writer import HistoryWriter, Removal
+from longthread.features.history.removal import Removal
+from longthread.features.history.writer import HistoryWriter
 from longthread.storage import keys, resource_list
 from longthread.storage.creation import place_args
 from longthread.storage.redis import Redis

@@ -2,7 +2,7 @@
 --include operation.lua
 --include writes.lua
 --include owe.lua
---include unquote.lua
+--include quotations.lua
 --include thread_tags.lua
 if earlier_outcome then return reply {} end
 local is_thread = arg.thread ~= ''
@@ -16,11 +16,6 @@ for n, set in ipairs(key.counted) do
   if call('SCARD', set) ~= tonumber(arg.counts[n]) then return reply { moved = 1 } end
 end
 
-for n, source in ipairs(key.moved) do
-  if call('EXISTS', source) == 1 then call('RENAME', source, key.moved_to[n]) end
-end
-apply_writes()
-
 local function its_own(entries)
   local own = {}
   for _, entry in ipairs(entries) do
@@ -30,8 +25,7 @@ local function its_own(entries)
 end
 
 -- A thread whose resource was erased before it is in none of the resource's keys any more.
-if is_thread and call('HDEL', key.live, arg.generation) == 1 then
-  call('HDEL', key.live, '~' .. arg.generation)
+if is_thread and call('HEXISTS', key.live, arg.generation) == 1 then
   each(tag_members((subject.own_tags or '') .. (subject.title_tags or '')), 'ZREM', key.thread_tags)
   call('ZREM', key.threads, arg.thread)
   call('ZREM', key.roster, arg.thread)
@@ -48,14 +42,21 @@ if is_thread and call('HDEL', key.live, arg.generation) == 1 then
   for _, kind in ipairs { 'index', 'observe', 'extract', 'reflect', 'clone', 'expire', 'discard', 'hide' } do
     settle(job_name(kind))
   end
+  call('HDEL', key.live, arg.generation, '~' .. arg.generation)
 elseif not is_thread then
+  call('DEL', key.owed)
   call('ZREM', key.resources, arg.vault .. ':' .. arg.resource)
 end
 
+for n, source in ipairs(key.moved) do
+  if call('EXISTS', source) == 1 then call('RENAME', source, key.moved_to[n]) end
+end
 if subject.generation then
   local entry = { arg.generation, is_thread and arg.thread or '-', arg.memories, 0 }
   call('ZADD', key.trash, arg.now, table.concat(entry, ' '))
 end
 owe { [job_name('purge', '')] = now }
-if key.operation then record_outcome('') end
+-- Its own hash goes last, so that the repeat of a script that was stopped finds it.
+apply_writes()
+record_outcome('')
 return reply {}

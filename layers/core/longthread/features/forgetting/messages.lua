@@ -2,10 +2,12 @@
 --include drafts.lua
 --include message_lines.lua
 --include copies.lua
+--include begun_write.lua
 --include dirty.lua
 --include owe.lua
 local EARLIER_FINGERPRINTS_BYTES = 104
-local thread = fields(key.thread, 'generation', 'head', 'floor', 'tail_added', 'trimmed_at', 'largest')
+local thread = fields(key.thread, 'generation', 'head', 'floor', 'tail_added', 'trimmed_at', 'largest', 'writes')
+require_finished(thread)
 if not thread.generation or call('HEXISTS', key.live, thread.generation) == 0 then return reply { moved = 1 } end
 local drafts = read_drafts(thread)
 for n, draft in ipairs(drafts) do
@@ -20,10 +22,9 @@ for n, draft in ipairs(drafts) do
   draft.fingerprint = draft.fingerprint .. string.sub('~' .. draft.old.fingerprint, -EARLIER_FINGERPRINTS_BYTES)
   items[n] = item_of(thread.generation, draft.seq)
 end
-put_copies(sets_of_this_thread(), thread, drafts, {})
 mark_dirty(items)
 owe { [job_name('index')] = now }
 -- What follows the change no longer has the prefix that its reasoning was signed on.
 thread.disturbed = thread.head
-each(flat(thread), 'HSET', key.thread)
+write_copies(thread, {}, drafts, {})
 return reply {}

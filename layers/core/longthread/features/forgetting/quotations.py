@@ -1,56 +1,50 @@
-"""Taking what was deleted out of the stored results of our own tools, which quote it.
+"""Taking what was deleted or edited out of the stored results of our own tools, which quote it.
 
-A write lists each message that holds such a result in `R:quoting`. Deleting a message or a thread
-owes a walk through that list.
+A write lists each message that holds such a result in `R:quoting`, and a deletion owes a walk
+through that list. A result that is stored after a deletion is checked on its way in: see sifter.py.
 """
 
 import json
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import NamedTuple
 
 from longthread.features.forgetting import messages, threads
+from longthread.features.history import quotes
 from longthread.features.history.draft import Draft
 from longthread.features.history.entry import Entry
+from longthread.features.history.quotes import Quote
 from longthread.features.history.reader import HistoryReader
 from longthread.features.history.withheld import Veil
 from longthread.features.memories.transaction import Transaction
 from longthread.features.schedule import walks
 from longthread.features.schedule.job import Job
 from longthread.features.schedule.schedule import Schedule
-from longthread.formats import own_text
 from longthread.formats.message import Message
 from longthread.storage import keys
 from longthread.storage.commit import until_committed
-from longthread.storage.creation import place_args
 from longthread.storage.redis import Redis
-from longthread.storage.scripts import Script
-from longthread.values import jsontext, markup
+from longthread.storage.scripts import Named, Script
+from longthread.values import jsontext
 from longthread.values.address import Address, Place
-from longthread.values.jsontext import Json, JsonObject
+from longthread.values.batching import batches
+from longthread.values.jsontext import JsonObject
 
 _QUOTING = Script(__file__, "quoting.lua")
-_DELETED = {"deleted": True}
 _AT_ONCE, _REQUEST_SECONDS = 50, 2
-
-
-class _Quoted(NamedTuple):
-    """A memory has no thread here, and a thread no id."""
-
-    thread: str | None
-    id: str | None
-
-    @classmethod
-    def of(cls, record: JsonObject, own_thread: str) -> "_Quoted":
-        is_memory = record.get("kind", "message") != "message"
-        thread = None if is_memory else str(record.get("thread", own_thread))
-        return cls(thread, str(record["id"]) if "id" in record else None)
+# The keys that a thread's title may come from. Every thread has the first.
+_TITLES = ("about", "title", "opening")
+# How far before its result the call of a tool is looked for.
+_CALLS_READ = 20
+_THREAD_ARGUMENT = r'"thread":\s*("(?:[^"\\]|\\.)*")'
 
 
 @dataclass(frozen=True)
 class Quotations:
+    """Keeps each line of a stored result only while what it quotes still has those words."""
+
     redis: Redis
     history: HistoryReader
     schedule: Schedule
@@ -65,74 +59,113 @@ class Quotations:
         began, _, after = position.partition(" ")
         stale: list[str] = []
         while True:
-            args = {**place_args(place), "began": began, "after": after, "count": _AT_ONCE}
-            reply = self.redis.run(_QUOTING, keys.of(place), {**args, "stale": stale})
+            args: Named = {"began": began, "after": after, "count": _AT_ONCE}
+            reply = self.redis.run_at(place, _QUOTING, {**args, "stale": stale})
             if not (members := reply["members"]):
                 return
             began, after, stale = reply["began"], members[-1], []
             for thread in dict.fromkeys(member.split()[0] for member in members):
                 own = [member for member in members if member.startswith(thread)]
-                stale += until_committed(partial(self._try, replace(place, thread=thread), own))[0]
+                stale += until_committed(partial(self._try, replace(place, thread=thread), own))
             yield f"{began} {after}"
 
-    def _try(self, place: Place, members: Sequence[str]) -> tuple[list[str]] | None:
+    def checked(
+        self, address: Address, drafts: Sequence[Draft], read: Sequence[str] = ()
+    ) -> list[Draft]:
+        """Each as it should be. A line that names no thread is of this one, or of one of `read`."""
+        own = [quotes.quotes_in(draft.sent) for draft in drafts]
+        if not (quoted := set[Quote]().union(*own)):
+            return list(drafts)
+        gone = quoted - self._holding(address.place, quoted, [address.thread, *read])
+        return [
+            _without(draft, gone) if gone & its_quotes else draft
+            for draft, its_quotes in zip(drafts, own, strict=True)
+        ]
+
+    def _try(self, place: Place, members: Sequence[str]) -> list[str] | None:
         """Answers the members whose messages are gone, or None if one changed meanwhile."""
         entries = self.history.by_refs(place, [member.split()[1] for member in members])
         [[stored]] = threads.read(self.redis, [place])
         if address := stored.address:
-            for rewrite in self._rewrites(address, entries):
-                if not messages.commit(self.redis, address, [rewrite]):
+            drafts = list(map(Draft.of, entries))
+            read = [thread for entry in entries for thread in self._threads_read(place, entry)]
+            checked = self.checked(address, drafts, read)
+            for entry, old, new in zip(entries, drafts, checked, strict=True):
+                rewrite = messages.Rewrite(entry, new)
+                if new is not old and not messages.commit(self.redis, address, [rewrite]):
                     return None
         kept = {entry.header.ref for entry in entries}
         is_gone = "cloning" not in stored.reply
-        return ([member for member in members if is_gone and member.split()[1] not in kept],)
+        return [member for member in members if is_gone and member.split()[1] not in kept]
 
-    def _rewrites(self, address: Address, entries: Sequence[Entry]) -> Iterator[messages.Rewrite]:
-        quoted: set[_Quoted] = set()
+    def _threads_read(self, place: Place, result: Entry) -> list[str]:
+        """A result whose lines name no thread may be of the one that its call named."""
+        if all(quote.thread != "" for quote in quotes.quotes_in(result.sent)):
+            return []
+        span = self.history.span(place, _CALLS_READ, high=result.seq, newest_first=True)
+        parts = (part for entry in span.entries for part in entry.sent.parts)
+        calls = (part.arguments or part.text for part in parts if "read_messages" in part.tool)
+        return [json.loads(name) for call in calls for name in re.findall(_THREAD_ARGUMENT, call)]
 
-        def note(record: JsonObject) -> bool:
-            quoted.add(_Quoted.of(record, address.thread))
-            return False
+    def _holding(self, place: Place, quoted: set[Quote], unnamed: Sequence[str]) -> set[Quote]:
+        """Those that still exist, and have the words that are quoted."""
+        moved = self._moved(place)
 
-        for entry in entries:
-            _without(entry.sent.raw, note)
-        gone = quoted - self._existing(address.place, quoted)
-        for entry in entries if gone else ():
-            old = entry.sent.raw
-            raw = _without(old, lambda record: _Quoted.of(record, address.thread) in gone)
-            if raw != old:
-                passages = [
-                    p for p in entry.passages if p.text in jsontext.dump(raw) or '"' in p.text
-                ]
-                shown, withheld = Veil().over(Message.read(raw), passages)
-                yield messages.Rewrite(
-                    entry, replace(Draft.of(entry), message=shown, withheld=withheld)
-                )
+        def candidates(quote: Quote) -> list[tuple[str | None, str | None]]:
+            if quote.thread is None:
+                return [(None, id) for id in (quote.id, *moved["memory", quote.id])]
+            named = [quote.thread] if quote.thread else unnamed
+            return [(new, quote.id) for name in named for new in (name, *moved["thread", name])]
 
-    def _existing(self, place: Place, quoted: set[_Quoted]) -> set[_Quoted]:
-        ids = [id for thread, id in quoted if id and not thread]
-        said = [(thread, id) for thread, id in quoted if id and thread]
-        titled = [thread for thread, id in quoted if thread and not id]
-        abouts = self.redis.get_many([keys.about(place.in_thread(name).thread) for name in titled])
+        wanted = {candidate for quote in quoted for candidate in candidates(quote)}
+        texts = self._texts(place, wanted)
         return {
-            *(_Quoted(None, record.id) for record in Transaction(self.redis, place).load_ids(ids)),
-            *(_Quoted(thread, entry.id) for thread, entry in self.history.scattered(place, said)),
-            *(_Quoted(name, None) for name, about in zip(titled, abouts, strict=True) if about),
+            quote
+            for quote in quoted
+            if any(one in texts and _has_words(texts[one], quote) for one in candidates(quote))
         }
 
+    def _moved(self, place: Place) -> dict[tuple[str, str | None], list[str]]:
+        """By kind and name, the names that merges have given to threads and memories."""
+        moved = defaultdict(list)
+        for conflict in map(json.loads, self.redis.read("HVALS", keys.of(place)["merged"])):
+            moved[conflict["of"], conflict["name"]].append(conflict["moved_to"])
+        return moved
 
-def _without(value: Json, is_gone: Callable[[JsonObject], bool]) -> Json:
-    """A client may store a result as lines, as parsed JSON, or as JSON within its own."""
-    if isinstance(value, list):
-        return [_without(child, is_gone) for child in value]
-    if isinstance(value, dict):
-        if own_text.is_record(value):
-            return _DELETED if not value.get("shared") and is_gone(value) else value
-        return {name: _without(child, is_gone) for name, child in value.items()}
-    if not (isinstance(value, str) and "{" in value):
-        return value
-    with suppress(ValueError, RecursionError):
-        old = json.loads(value)
-        return value if (new := _without(old, is_gone)) == old else markup.json_line(new)
-    lines = value.split("\n")
-    return "\n".join(_without(line, is_gone) for line in lines) if lines[1:] else value
+    def _texts(
+        self, place: Place, wanted: set[tuple[str | None, str | None]]
+    ) -> dict[tuple[str | None, str | None], str]:
+        """All the words of each that exists, by thread and id."""
+        texts: dict[tuple[str | None, str | None], str] = {}
+        if ids := [id for thread, id in wanted if id and not thread]:
+            for record in Transaction(self.redis, place).load_ids(ids):
+                texts[None, record.id] = f"{record.given_text} {jsontext.dump(record.metadata)}"
+        said = [(thread, id) for thread, id in wanted if id and thread]
+        for thread, entry in self.history.scattered(place, said):
+            texts[thread, entry.id] = f"{entry.text_with_secrets} {entry.sent.text}"
+        titled = [thread for thread, id in wanted if thread and not id]
+        named = [keys.of(place.in_thread(thread)) for thread in titled]
+        stored = self.redis.get_many([own[key] for own in named for key in _TITLES])
+        for thread, titles in zip(titled, batches(stored, len(_TITLES)), strict=True):
+            if titles[0]:
+                texts[thread, None] = " ".join(filter(None, titles))
+        return texts
+
+
+def _has_words(text: str, quote: Quote) -> bool:
+    """A quote may be cut anywhere, and has marks in brackets where words are masked or withheld."""
+    return all(word in text for word in re.findall(r"\w+", re.sub(r"\[[^]]*]", " ", quote.text)))
+
+
+def _without(draft: Draft, gone: set[Quote]) -> Draft:
+    def edit(quote: Quote, record: JsonObject) -> JsonObject:
+        return {"deleted": True} if quote in gone else record
+
+    raw = quotes.rewritten(draft.sent.raw, edit)
+    # A passage with a quotation mark is escaped in the dump, so it stays in case it is there.
+    left = jsontext.dump(raw)
+    passages = [
+        passage for passage in draft.passages if passage.text in left or '"' in passage.text
+    ]
+    shown, withheld = Veil().over(Message.read(raw), passages)
+    return replace(draft, message=shown, withheld=withheld)

@@ -1,4 +1,4 @@
-"""Keeping a write from bringing back what was forgotten.
+"""Keeping a write from bringing back what was forgotten, or quoting what was deleted.
 
 Forgetting is no ban: what a user says afterwards is stored. But a client may send its history
 again, a log may be imported again, and the turn in which a model forgot a fact is stored after it.
@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 from datetime import timedelta
 
 from longthread.features.forgetting import messages
+from longthread.features.forgetting.quotations import Quotations
 from longthread.features.forgetting.target import Target, Undoing
 from longthread.features.history.draft import Draft, fingerprint_of
 from longthread.features.history.reader import HistoryReader
@@ -19,7 +20,7 @@ from longthread.formats.parts import Kind
 from longthread.storage import keys
 from longthread.storage.redis import Redis
 from longthread.values import clock
-from longthread.values.address import Place
+from longthread.values.address import Address, Place
 
 _TOOL = "forget_memory"
 # How the tool's result opens.
@@ -29,13 +30,15 @@ _LONGEST_TURN, _TURN_MESSAGES = timedelta(hours=1), 50
 
 @dataclass(frozen=True)
 class Sifter:
-    """A write's script calls for it only in a resource where something was forgotten."""
+    """A write's script calls for it only where something was forgotten or deleted."""
 
     redis: Redis
     history: HistoryReader
+    quotations: Quotations
 
-    def sift(self, place: Place, drafts: Sequence[Draft]) -> list[Draft]:
+    def sift(self, address: Address, drafts: Sequence[Draft], checks_quotes: bool) -> list[Draft]:
         """For those of a write's messages that are new or changed."""
+        place = address.place
         stored = self.redis.read("HVALS", keys.of(place)["forgetting"])
         targets = [Target.model_validate(json.loads(text)) for text in stored]
         targets = [one for one in targets if one.only_thread in (None, place.thread)]
@@ -48,6 +51,8 @@ class Sifter:
                 _apply(target, place, sifted, older, is_near=False)
             if target.by_model and clock.now() - target.asked_at < _LONGEST_TURN:
                 _apply(target, place, sifted, its_turn, is_near=True)
+        if checks_quotes:
+            sifted = self.quotations.checked(address, sifted)
         return [
             # Under its old fingerprint too, so that sending it once more changes nothing.
             replace(new, earlier_fingerprints=f"~{fingerprint_of(old)}") if new != old else old

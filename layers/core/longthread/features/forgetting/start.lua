@@ -6,7 +6,6 @@
 local HEAD_START_MS, TURN_MS, KEPT = 30000, 3600000, 100
 if earlier_outcome then return reply { outcome = earlier_outcome } end
 if memories_moved() then return reply {} end
-apply_transaction()
 if arg.undone ~= '' then call('HDEL', key.forgetting, arg.undone) end
 call('HSET', key.forgetting, arg.id, arg.target)
 call('HSET', key.forgotten, arg.id, arg.report)
@@ -28,4 +27,6 @@ for n = 1, #ids - KEPT do
     call('HDEL', key.forgetting, ids[n])
   end
 end
+-- Last, or a request that is sent again after a stop would not find the memories that it names.
+apply_transaction(record_with(arg.id))
 return conclude(arg.id)

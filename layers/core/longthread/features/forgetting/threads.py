@@ -9,7 +9,7 @@ from longthread.features.forgetting.report import Holder
 from longthread.features.forgetting.target import Target
 from longthread.features.history.entry import PARTIAL, Entry, Header
 from longthread.features.redaction.withholding import Passage
-from longthread.features.threads.description import retag
+from longthread.features.threads.description import retag, set_task
 from longthread.storage import keys
 from longthread.storage.redis import Redis, Reply, pairs
 from longthread.storage.scripts import Named, Script, Writes
@@ -79,7 +79,7 @@ def plan(target: Target, thread: StoredThread) -> tuple[Writes | None, dict[str,
     if (new_about, new_title) != (about, title):
         retag(writes, place, (jsontext.dump(about), title), (jsontext.dump(new_about), new_title))
     if (new_task := cut.data(task, limits.MEMORY_CHARACTERS)) != task:
-        writes.add("HSET", named["thread"], "task", jsontext.dump(new_task))
+        set_task(writes, place, new_task)
     if is_pinned := cut.data(pinned_task, limits.MEMORY_CHARACTERS) != pinned_task:
         writes.add("HDEL", named["thread"], "pinned_task")
     # Deleting an observation voids the task anyway, so a dry run would count one too many.

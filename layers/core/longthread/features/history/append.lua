@@ -3,9 +3,8 @@
 --include drafts.lua
 --include store_messages.lua
 --include privacy.lua
-if earlier_outcome then return reply { outcome = earlier_outcome } end
-
 local thread = writable_thread('indexed', 'cleaned', 'dirtied', 'waiting_tokens')
+if not thread then return reply { outcome = earlier_outcome } end
 local settings = newer_settings(thread)
 if settings then return reply { settings = settings } end
 require_audience(thread, true)
@@ -15,7 +14,7 @@ if last then return reply { last_seq = last } end
 local drafts, new = read_drafts(thread), {}
 local wanted = without_deleted(thread, drafts)
 local unsifted = to_sift(wanted)
-if unsifted then return reply { unsifted = unsifted } end
+if unsifted then return unsifted end
 for _, draft in ipairs(wanted) do
   -- Changing a message takes far more keys, which only replace.lua locks.
   if differs(draft) then return reply { replaces = 1 } end
@@ -38,7 +37,7 @@ local function may_wait()
 end
 
 local waits = #new > 0 and may_wait()
-if #new > 0 then store_messages(thread, new, waits and now + tonumber(arg.wait_ms)) end
-local outcome = receipts(drafts)
-record_outcome(outcome)
-return reply { outcome = outcome, waits = waits and 1 }
+local function outcome() return receipts(drafts) end
+if #new > 0 then store_messages(thread, {}, new, outcome, waits and now + tonumber(arg.wait_ms)) end
+record_outcome(outcome())
+return reply { outcome = outcome(), waits = waits and 1 }

@@ -1,8 +1,10 @@
 -- Find what a write would remove.
 --include operation.lua
+--include begun_write.lua
+local thread = fields(key.thread, 'generation', 'edits', 'head', 'writes')
+require_finished(thread)
 if earlier_outcome then return reply { outcome = earlier_outcome } end
 
-local thread = fields(key.thread, 'generation', 'edits', 'head')
 local removed = {}
 if arg.last then
   removed = call('ZREVRANGE', key.log, 0, 0, 'WITHSCORES')

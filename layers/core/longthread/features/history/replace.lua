@@ -3,18 +3,16 @@
 --include operation.lua
 --include drafts.lua
 --include store_messages.lua
---include copies.lua
 --include privacy.lua
 --include message_lines.lua
 --include memory_transaction.lua
 --include dirty.lua
 --include aside.lua
 --include runs.lua
---include unquote.lua
+--include quotations.lua
 --include thread_tags.lua
-if earlier_outcome then return reply { outcome = earlier_outcome } end
-
 local thread = writable_thread()
+if not thread then return reply { outcome = earlier_outcome } end
 local settings = newer_settings(thread)
 if settings then return reply { settings = settings } end
 -- A removal adds no words, so one without messages need not name the thread's agent.
@@ -39,7 +37,7 @@ end
 local drafts = read_drafts(thread, set_of(changed))
 local wanted = without_deleted(thread, drafts)
 local unsifted = to_sift(wanted)
-if unsifted then return reply { unsifted = unsifted } end
+if unsifted then return unsifted end
 for _, draft in ipairs(wanted) do
   if not draft.old or differs(draft) then writing[#writing + 1] = draft end
   if draft.old and writing[#writing] == draft then
@@ -91,7 +89,7 @@ local function withdraw_derived()
   -- The task, the extracted values and the title were drawn from observed messages.
   if first <= observed and not arg.keeps_memories then
     call('HDEL', key.thread, 'task', 'pinned_task')
-    call('DEL', key.extracted)
+    call('DEL', key.extracted, key.tasked)
     thread.withdrawals = whole(number(thread.withdrawals) + 1)
   end
   if first <= number(thread.titled) and not arg.keeps_memories then
@@ -113,16 +111,28 @@ local function keep_deleted()
     for words in string.gmatch(fingerprint, '(%x+)%.') do push_pair(entries, seq, words) end
   end
   each(entries, 'ZADD', key.thread_gone)
-  thread.has_gone = '1'
-  owe_unquoting()
+  call('HSET', key.thread, 'has_gone', 1)
 end
 
-if #writing == 0 and #changed == 0 then return conclude(receipts(drafts)) end
+-- A client may edit a message at each step of a turn, so that owes no work unless the message is quoted.
+local function follow_quotations()
+  if arg.for_good or arg.transaction then return owe_unquoting() end
+  local marks = {}
+  for _, message in ipairs(removed) do push(marks, message.ref) end
+  for _, draft in ipairs(edited) do push(marks, draft.ref) end
+  if changed[1] <= math.max(tonumber(thread.opened or '') or 0, number(thread.titled)) then push(marks, arg.thread) end
+  return owe_unquoting(marks)
+end
 
+local function outcome() return receipts(drafts) end
+if #writing == 0 and #changed == 0 then return conclude(outcome()) end
+
+-- The messages go last, so that the repeat of a script that was stopped finds them.
+local unquotes = #changed > 0 and follow_quotations()
 if arg.for_good then keep_deleted() end
-withdraw_copies(sets_of_this_thread(), thread, removed)
 if #changed > 0 then withdraw_derived() end
 if arg.transaction then apply_transaction() end
 mark_dirty(items_of(relabelled))
-store_messages(thread, writing)
-return conclude(receipts(drafts))
+store_messages(thread, removed, writing, outcome)
+record_outcome(outcome())
+return reply { outcome = outcome(), unquotes = unquotes and 1 }

@@ -4,9 +4,10 @@
 --include operation.lua
 --include drafts.lua
 --include store_messages.lua
-if earlier_outcome then return reply { outcome = earlier_outcome } end
-
+--include quotations.lua
+local IMPORT_PAUSE_MS = 60000
 local thread, new = writable_thread(), {}
+if not thread then return reply { outcome = earlier_outcome } end
 local drafts = read_drafts(thread)
 local wanted = without_deleted(thread, drafts)
 for _, draft in ipairs(wanted) do
@@ -17,7 +18,12 @@ for _, draft in ipairs(wanted) do
 end
 -- A clone copies what has been sifted already.
 local unsifted = not arg.cloning and to_sift(new)
-if unsifted then return reply { unsifted = unsifted } end
+if unsifted then return unsifted end
 
-if #new > 0 then store_messages(thread, new) end
-return conclude(whole(#new) .. ' ' .. whole(#drafts - #wanted))
+-- What its tools' results quote may come later in the import, so those are checked once that has ended.
+if #new > 0 and #arg.quoting > 0 and not arg.cloning and call('HEXISTS', key.resource, 'deletions') == 1 then
+  owe_unquoting(nil, now + IMPORT_PAUSE_MS)
+end
+local function outcome() return whole(#new) .. ' ' .. whole(#drafts - #wanted) end
+if #new > 0 then store_messages(thread, {}, new, outcome) end
+return conclude(outcome())

@@ -60,6 +60,7 @@ class Changeset:
         gone = (old for old, new in self.changes if old and (not new or new.words != old.words))
         for thread in {record.thread for record in gone if record.thread and record.kind != "fact"}:
             writes.add("HDEL", self._thread_key(thread, "thread"), "task", "pinned_task")
+            writes.drop(self._thread_key(thread, "tasked"))
         return writes
 
     @property

@@ -15,12 +15,11 @@ if not arg.transaction then
 end
 if memories_moved() or not sources_unchanged() then return reply {} end
 if arg.within ~= '' and call('HEXISTS', key.live, arg.within) == 0 then return reply {} end
-apply_transaction()
 if arg.idle_ms ~= '0' and arg.memories_fresh_tokens ~= '0' then
   -- However little is new, it is reflected on once the resource is idle.
   call('HSET', key.resource, 'stored_at', arg.now)
   owe_by(job_name('reflect', ''), now + arg.idle_ms)
 end
 if arg.disputes == '1' and arg.within ~= '' then call('HSET', key.thread, 'disputed', arg.now) end
-record_outcome(arg.nonce)
-return reply { outcome = arg.nonce }
+apply_transaction(record_with(arg.nonce))
+return conclude(arg.nonce)

@@ -4,21 +4,24 @@ import json
 import re
 from collections.abc import Iterator
 
+from longthread.features.history import quotes
 from longthread.features.history.draft import Draft, opening_args
 from longthread.features.history.entry import Entry, Header
+from longthread.features.history.reader import HistoryReader
 from longthread.features.memories.changeset import Changeset
 from longthread.features.memories.record import Record, wording
 from longthread.features.migrations import paging
 from longthread.features.migrations.migration import Batch, Migration
 from longthread.features.redaction import secrets
-from longthread.features.threads.description import retag
+from longthread.features.schedule.job import Job
+from longthread.features.threads.description import retag, set_task
 from longthread.storage import keys, listing
 from longthread.storage.redis import Redis, pairs
 from longthread.storage.scripts import Writes
-from longthread.values import jsontext
+from longthread.values import clock, jsontext
 from longthread.values.address import Address, Place
 
-_AT_ONCE = 1_000
+_AT_ONCE, _MESSAGES_AT_ONCE = 1_000, 400
 _LONGEST_OPENING_BYTES = 400_000
 # Positions and lengths in the lists that format 2 stored.
 _CARD_TEXT, _OLD_CARD_FIELDS, _EXCERPT_WORDS = 5, 12, 5
@@ -112,9 +115,7 @@ def _mask_titles_and_tasks(redis: Redis, place: Place, cursor: str) -> Iterator[
         for thread in threads:
             named, task = keys.of(thread.place), json.loads(thread.fields.get("task", '""'))
             if task:
-                writes.put(named["tasked"], "1")
-            if (masked := secrets.masked(task)) != task:
-                writes.add("HSET", named["thread"], "task", jsontext.dump(masked))
+                set_task(writes, thread.place, secrets.masked(task))
             if (masked := secrets.masked(thread.title)) != thread.title:
                 writes.put(named["title"], masked)
                 read[named["title"]] = thread.title
@@ -137,9 +138,7 @@ def _give_forgettings_their_own_jobs(redis: Redis, place: Place, _: str) -> Iter
             # A conversion is not told the vault, but the old job's name has it.
             owed = redis.read("ZRANGE", named["owed"], 0, -1)
             for old in (name for name in owed if re.fullmatch(r"forget:\w+:\w+:", name)):
-                writes.add("ZADD", named["owed"], 0, old + id.removeprefix("fgt_"))
-                writes.add("ZADD", named["due_index"], 0, old + id.removeprefix("fgt_"))
-            writes.put(named["sweep_index_at"], "0")
+                _owe(writes, Job.parse(old + id.removeprefix("fgt_")))
     writes.drop(f"{named['resource']}:just_forgotten")
     yield Batch(writes=writes)
 
@@ -172,6 +171,37 @@ def _find_openings(redis: Redis, place: Place, cursor: str) -> Iterator[Batch]:
         yield Batch(reached)
 
 
+def _list_quotations(redis: Redis, place: Place, cursor: str) -> Iterator[Batch]:
+    """List the stored results of our tools, and have them follow all that was deleted so far."""
+    named, history = keys.of(place), HistoryReader(redis)
+    after, _, seq = cursor.partition(",")
+    for _, threads in paging.threads(redis, place, after):
+        for thread in threads:
+            address, is_done = Address(thread.place, "", "", ""), "head" not in thread.fields
+            while not is_done:
+                span = history.span(thread.place, _MESSAGES_AT_ONCE, low=int(seq or 0) + 1)
+                writes, seq, is_done = Writes(), str(span.stopped_at or ""), not span.stopped_at
+                for entry in (entry for entry in span.entries if quotes.is_quoting(entry.sent)):
+                    writes.score(named["quoting"], {f"{thread.place.thread} {entry.header.ref}": 0})
+                    writes.score(
+                        named["quoted"], dict.fromkeys(quotes.marks_of(entry.sent, address), 0)
+                    )
+                yield Batch(f"{thread.cursor}," if is_done else f"{after},{seq}", writes)
+            after, seq = thread.cursor, ""
+    writes = Writes()
+    writes.add("HINCRBY", named["resource"], "deletions", 1)
+    if redis.read("EXISTS", named["quoting"]):
+        _owe(writes, Job("unquote", place))
+    yield Batch(f"{after},", writes)
+
+
+def _owe(writes: Writes, job: Job) -> None:
+    named, now = keys.of(job.place), clock.now_ms()
+    writes.score(named["owed"], {job.name: now})
+    writes.score(named["due_index"], {job.name: now})
+    writes.put(named["sweep_index_at"], "0")
+
+
 MIGRATION = Migration(
     format=3,
     # The pins of a resource that was erased, but not yet purged.
@@ -186,5 +216,5 @@ MIGRATION = Migration(
         _give_forgettings_their_own_jobs,
         _tag_threads,
     ],
-    backfills=[_find_openings],
+    backfills=[_find_openings, _list_quotations],
 )

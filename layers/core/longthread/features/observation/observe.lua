@@ -27,6 +27,12 @@ if thread.generation ~= arg.generation or call('HEXISTS', key.live, arg.generati
 end
 if memories_moved() then return reply { moved = 1 } end
 
+-- A script that was stopped may have stored observations from this point on, and not moved the cursor.
+local start = table.concat({ arg.pass, arg.observed, thread.withdrawals or 0 }, ' ')
+local stored_start, stored_cursor = string.match(call('GET', key.stored_batch) or '', '^(.*) (%d+)$')
+local is_stored = stored_start == start
+if is_stored then arg.cursor = stored_cursor end
+
 local resource = fields(key.resource, 'active_at', 'credit', 'voice')
 local cursor, head, job = tonumber(arg.cursor), number(thread.head), job_name('observe')
 local unreflected = number(thread.unreflected) + arg.memory_tokens
@@ -37,7 +43,7 @@ local reflects = not is_mixed and unreflected >= tonumber(arg.reflect_tokens)
   and (arg.memory_tokens ~= '0' or arg.pass == 'again')
 -- The thread's own reflection goes first, and its commit calls for the one across the resource.
 if reflects or is_mixed then arg.memories_reflect_tokens = 0 end
-apply_transaction()
+if not is_stored then apply_transaction { key.stored_batch, start .. ' ' .. arg.cursor } end
 each(arg.caught_up, 'ZREM', key.aside)
 each(arg.set_aside, 'ZADD', key.aside)
 
@@ -57,7 +63,7 @@ elseif arg.pass == 'again' then
   call('HDEL', key.thread, 'again_observed', 'again_until', 'again_before')
   changes.observe_until = whole(head)
 end
-if arg.task == '""' then call('DEL', key.tasked) elseif arg.task then call('SET', key.tasked, 1) end
+if arg.task == '""' then call('DEL', key.tasked) elseif arg.task then call('SET', key.tasked, arg.task) end
 if arg.title and call('SET', key.title, arg.title, 'NX') then
   changes.titled = arg.cursor
   set_tags('title_tags', arg.title_tags)
@@ -86,5 +92,6 @@ elseif observed < head then
 end
 if due_at then owe { [job] = due_at } else settle(job) end
 each(flat(changes), 'HSET', key.thread)
+call('DEL', key.stored_batch)
 record_outcome('')
 return reply {}

@@ -43,4 +43,5 @@ def close(redis: Redis, state: State, tasks: Sequence[Task]) -> None:
 
 def _run(redis: Redis, state: State, threads: list[str], closing: list[str]) -> list[str]:
     args: Named = {"agent": state.fields["agent"], "closing": closing}
-    return list(redis.run(_TASKS, {"others": threads}, args)["tasks"])
+    named = {"others": threads, "copies": list(map(keys.task_of, threads))}
+    return list(redis.run(_TASKS, named, args)["tasks"])

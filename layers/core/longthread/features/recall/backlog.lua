@@ -21,7 +21,7 @@ if arg.thread ~= '' then
   -- After an ordinary turn, the tail has all that is new.
   local first = number(subject.indexed) + 1
   if #found.dirty == 0 and first >= number(subject.floor) and number(subject.head) - first < MOST_LINES then
-    found.lines = call('ZRANGEBYSCORE', key.tail, whole(first), '+inf')
+    found.lines = call('ZRANGEBYSCORE', key.tail, whole(first), subject.head or 0)
   end
 end
 return reply(found, subject)

@@ -98,6 +98,13 @@ def retag(writes: Writes, place: Place, old: tuple[str, str], new: tuple[str, st
         writes.add("HSET", named["thread"], "own_tags", "".join(own), "title_tags", "".join(drawn))
 
 
+def set_task(writes: Writes, place: Place, task: str) -> None:
+    """With the copy that a list of threads reads."""
+    named = keys.of(place)
+    writes.add("HSET", named["thread"], "task", jsontext.dump(task))
+    writes.put(named["tasked"], jsontext.dump(task))
+
+
 def search_words(text: str) -> dict[str, str]:
     """Each word as it was written, by the form in which a title and a query are compared."""
     return {

@@ -4,8 +4,8 @@ for first = 1, #key.hashes, AT_ONCE do
   local last = math.min(first + AT_ONCE - 1, #key.hashes)
   local strings = call('MGET', unpack(key.strings, 4 * first - 3, 4 * last))
   for n = first, last do
-    local about, title, opening, is_tasked = unpack(strings, 4 * (n - first) + 1, 4 * (n - first) + 4)
-    local task = is_tasked and call('HGET', key.hashes[n], 'task')
+    local about, title, opening, task = unpack(strings, 4 * (n - first) + 1, 4 * (n - first) + 4)
+    if task == '1' then task = call('HGET', key.hashes[n], 'task') end
     found[n] = flat { about = about, title = title, opening = opening, task = task }
     bytes = bytes + #table.concat(found[n])
     if bytes > tonumber(arg.bytes) then return reply { threads = found } end

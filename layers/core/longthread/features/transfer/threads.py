@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from longthread.features.observation.extractions import Extraction
-from longthread.features.threads.description import Description, title_tags
+from longthread.features.threads.description import Description, set_task, title_tags
 from longthread.features.transfer.records import ObservedTitle, RecordedOrigin, ThreadRecord
 from longthread.storage import keys
 from longthread.storage.creation import Origin, creation_args
@@ -118,8 +118,7 @@ def restore_thread(
         writes.put(named["title"], title.text)
         writes.add("HSET", named["thread"], "titled", title.seq)
     if record.current_task:
-        writes.put(named["tasked"], "1")
-        writes.add("HSET", named["thread"], "task", jsontext.dump(record.current_task))
+        set_task(writes, address.place, record.current_task)
     for extraction in record.extractions:
         writes.add(
             "HSET", named["extracted"], extraction.name, jsontext.dump(extraction.model_dump())

@@ -4,10 +4,11 @@
 --include working_memory.lua
 if earlier_outcome then return reply { outcome = earlier_outcome } end
 
--- A script that was stopped half way may have changed the document, and not recorded that.
+-- A change stands in the document's `unrecorded` until its operation is recorded, so a stopped one is known.
 local signature = key.operation .. ' ' .. arg.fingerprint .. '='
-local last_write = call('HGET', key.document, 'last_write') or ''
-if string.sub(last_write, 1, #signature) == signature then return conclude(string.sub(last_write, #signature + 1)) end
+local unrecorded = call('HGET', key.document, 'unrecorded') or ''
+local _, signed_until = string.find(unrecorded, signature, 1, true)
+if signed_until then return conclude((string.match(unrecorded, '^[^;]*', signed_until + 1))) end
 
 -- Background work must not bring back a thread or resource that was deleted under it.
 if arg.within and call('HEXISTS', key.live, arg.within) == 0 then return reply { gone = 1 } end
@@ -26,7 +27,7 @@ if is_changed then
   create_missing_only(arg.scope == 'thread')
   if arg.revision == '0' then register_document(arg.scope == 'thread') end
   call('HSET', key.document, 'value', arg.new, 'revision', revision, 'removals', arg.removals, 'agent', arg.agent_id,
-    'origins', arg.origins, 'last_write', signature .. outcome)
+    'origins', arg.origins, 'unrecorded', unrecorded .. signature .. outcome .. ';')
   if arg.new == '' then
     call('DEL', key.revisions)
   elseif call('LPUSH', key.revisions, revision .. ' ' .. arg.at .. ' ' .. arg.new) > tonumber(arg.kept) then
@@ -35,4 +36,6 @@ if is_changed then
   -- A model that was up to date knows the result of its own change.
   if arg.shown and call('HGET', key.pins, arg.shown) == arg.seen then call('HSET', key.pins, arg.shown, revision) end
 end
-return conclude(outcome)
+record_outcome(outcome)
+if is_changed then call('HSET', key.document, 'unrecorded', unrecorded) end
+return reply { outcome = outcome }

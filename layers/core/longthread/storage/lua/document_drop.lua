@@ -1,7 +1,6 @@
 --include dirty.lua
 local function drop_document(n, generation, name, revision)
   local namespace = string.match(name, '^[^-]*')
-  call('DEL', key.stored[n])
   call('ZREM', key.store, name)
   call('ZREM', key.expiring, arg.refs[n])
   if call('ZLEXCOUNT', key.store, '[' .. namespace .. '-', '(' .. namespace .. '.') == 0 then
@@ -12,5 +11,6 @@ local function drop_document(n, generation, name, revision)
     call('HSET', key.resource, 'store_revision', whole(revision))
   end
   mark_dirty { generation .. ':s' .. arg.refs[n] }
+  call('DEL', key.stored[n])
 end
 

@@ -1,18 +1,17 @@
 --include creation.lua
 --include owe.lua
 --include dirty.lua
--- Answers the revision: the next, or `least` if that is higher.
-local function save_document(n, least)
+-- Answers the revision: the next, or `least` if that is higher. Storing the document is the last step, and
+-- `stored_with`, given the revision, may name other keys and values for that step.
+local function save_document(n, least, stored_with)
   create_missing_only(false)
   local resource = fields(key.resource, 'generation', 'store_revision')
   -- One that has expired may still lie here.
   local generation, last = string.match(call('GETRANGE', key.stored[n], 0, 40), '^(%x+) (%d+)')
   last = number(generation == resource.generation and last or resource.store_revision)
   local revision = whole(math.max(last + 1, least))
-  call('SET', key.stored[n], table.concat({ resource.generation, revision, arg.ttls[n], arg.bodies[n] }, ' '))
-  if call('ZADD', key.store, 0, arg.names[n]) == 1 then
-    call('ZADD', key.namespaces, 0, string.match(arg.names[n], '^[^-]*'))
-  end
+  call('ZADD', key.store, 0, arg.names[n])
+  call('ZADD', key.namespaces, 0, string.match(arg.names[n], '^[^-]*'))
   if arg.expiries[n] == '0' then
     call('ZREM', key.expiring, arg.refs[n])
   else
@@ -20,6 +19,8 @@ local function save_document(n, least)
     owe_by(job_name('expire'), arg.expiries[n])
   end
   mark_dirty { resource.generation .. ':s' .. arg.refs[n] }
+  local line = table.concat({ resource.generation, revision, arg.ttls[n], arg.bodies[n] }, ' ')
+  call('MSET', key.stored[n], line, unpack(stored_with and stored_with(revision) or {}))
   return revision
 end
 

@@ -14,9 +14,6 @@ local function stored_starts(drafts, largest)
   return starts
 end
 
--- Whether this very write has stored the thread, and was stopped before it could record that.
-local function was_committed(thread) return arg.nonce and thread.last_write == arg.nonce end
-
 -- A draft whose id the thread already holds gets that message's header as `old`, and its seq.
 local function read_drafts(thread, is_removed)
   local drafts, largest = {}, number(thread.largest)
@@ -31,13 +28,11 @@ local function read_drafts(thread, is_removed)
     largest = math.max(largest, tonumber(size))
   end
   thread.largest = whole(largest)
-  local may_be_there = thread.generation and (arg.has_own_ids == '1' or was_committed(thread))
+  local may_be_there = thread.generation and arg.has_own_ids == '1'
   for n, start in ipairs(may_be_there and stored_starts(drafts, largest) or {}) do
     local draft, old = drafts[n], start ~= '' and header_of(start)
-    -- A deleted thread's messages lie under the same keys until they are purged, and one past the
-    -- head is from a write that was stopped half way.
-    local is_stored = old and old.generation == thread.generation and old.seq <= number(thread.head)
-    if is_stored and not (is_removed and is_removed[old.seq]) then
+    -- A deleted thread's messages lie under the same keys until they are purged.
+    if old and old.generation == thread.generation and not (is_removed and is_removed[old.seq]) then
       draft.old, draft.seq = old, old.seq
       if not draft.has_own_date then draft.created_at = old.created_at end
     end

@@ -19,18 +19,22 @@ local function take_numbers(count)
   return { resource.generation, resource.hidings or '', whole(version), whole(last) }
 end
 
-local highest_made, next_version = 0, 0
+local highest_made, next_version, is_applied = 0, 0, false
 -- Tells this very call from any other plan.
 local function signature() return (arg.transaction or '') .. ' ' .. arg.writer .. ' ' .. arg.now end
 
 local function memories_moved()
+  if call('EXISTS', key.staged) == 1 then error('UNFINISHED:memories') end
   if is_reserved_by_another() then return true end
   local resource = memories_version()
   -- A plan made just after an erasure would file its memories under no generation at all.
   if not resource.generation and #arg.writes > 0 then return true end
   highest_made, next_version = number(resource.memories_made), number(resource.memories_version) + 1
-  -- It was stopped half way, and is sent again.
-  if arg.writer ~= '' and resource.memories_by == signature() then return false end
+  -- The script was stopped after its transaction, and is sent again.
+  if arg.writer ~= '' and resource.memories_by == signature() then
+    is_applied = true
+    return false
+  end
   local under = (resource.generation or '') .. ' ' .. (resource.hidings or 0)
   -- A running thread hears of urgent memories by their numbers, so those must come in order.
   if arg.added_under then
@@ -39,12 +43,7 @@ local function memories_moved()
   return arg.transaction ~= under .. ' ' .. (resource.memories_version or 0)
 end
 
-local function apply_transaction()
-  if #arg.writes == 0 then return end
-  apply_writes()
-  call('HSET', key.resource, 'memories_version', whole(next_version), 'memories_by', signature(),
-    'memories_made', whole(math.max(highest_made, tonumber(arg.memories_made))),
-    'skills', call('ZCARD', key.skills), 'fading', call('ZCARD', key.fading))
+local function owe_what_follows()
   mark_dirty(arg.memories_dirty)
   if #arg.memories_dirty > 0 then owe { [job_name('index', '')] = now } end
   if arg.memories_fade_at ~= '' then owe_by(job_name('fade', ''), arg.memories_fade_at) end
@@ -56,5 +55,23 @@ local function apply_transaction()
     call('HSET', key.resource, 'reflect_now', 1)
     owe_by(job_name('reflect', ''), now)
   end
+end
+
+-- Storing the records commits a transaction, and `with_records` are further keys and values for that step.
+-- Until then the new records are staged, so that one which is stopped can be undone: see memories/unfinished.py.
+local function apply_transaction(with_records)
+  if #arg.writes == 0 or is_applied then return end
+  owe_what_follows()
+  local batch = planned_writes()
+  local staged = { 'by', signature() }
+  for _, word in ipairs(batch.puts) do push(staged, word) end
+  for _, dropped in ipairs(batch.drops) do push_pair(staged, dropped, '') end
+  call('HSET', key.resource, 'memories_version', whole(next_version),
+    'memories_made', whole(math.max(highest_made, tonumber(arg.memories_made))))
+  each(staged, 'HSET', key.staged)
+  apply_writes(with_records, batch)
+  call('HSET', key.resource, 'memories_by', signature(),
+    'skills', call('ZCARD', key.skills), 'fading', call('ZCARD', key.fading))
+  call('UNLINK', key.staged)
 end
 

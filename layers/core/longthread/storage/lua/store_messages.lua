@@ -1,15 +1,20 @@
 -- The steps that appending, replacing and restoring share.
 --include drafts.lua
 --include copies.lua
+--include begun_write.lua
+--include operation.lua
 --include agent_settings.lua
 --include creation.lua
 --include upkeep.lua
+--include quotations.lua
 
--- With any further fields that are named. All are stored again at the end.
+-- With any further fields that are named. All are stored again at the end. Nothing, for a repeat.
 local function writable_thread(...)
   local thread = fields(key.thread, 'generation', 'resource_generation', 'agent', 'head', 'floor', 'tail_added',
     'edits', 'observed', 'observe_until', 'unobserved', 'withdrawals', 'titled', 'updated_at', 'idle_ms', 'largest',
-    'trimmed_at', 'disputed', 'hidden', 'opened', 'has_gone', 'last_write', ...)
+    'trimmed_at', 'disputed', 'hidden', 'opened', 'has_gone', 'writes', ...)
+  require_finished(thread)
+  if earlier_outcome then return nil end
   require_writable(thread)
   return thread
 end
@@ -29,7 +34,7 @@ end
 
 -- The thread's last seq, if the caller expects another.
 local function unexpected_seq(thread)
-  local last = arg.if_seq and not was_committed(thread) and last_seq(thread)
+  local last = arg.if_seq and last_seq(thread)
   return last and last ~= tonumber(arg.if_seq) and last
 end
 
@@ -50,12 +55,14 @@ local function without_deleted(thread, drafts)
   return kept
 end
 
--- If any new or changed draft may bring back what was forgotten, the positions of all such drafts.
--- The caller then sifts those, and writes again: see forgetting/sifter.py.
+-- If any new or changed draft may bring back what was forgotten or deleted, a reply with the positions of
+-- all such drafts. The caller then sifts those, and writes again: see forgetting/sifter.py.
 local function to_sift(drafts)
   local resource = require_writable(nil)
   local forgot_at, positions = number(resource.forgot_at), {}
-  local is_needed = now < number(resource.sift_until)
+  -- An import's quotations are checked later: see restore.lua.
+  local quotes = resource.deletions and #arg.quoting > 0 and not arg.seqs
+  local is_needed = quotes or now < number(resource.sift_until)
   for _, draft in ipairs(drafts) do
     if not draft.old or differs(draft) then
       push(positions, draft.n - 1)
@@ -66,7 +73,9 @@ local function to_sift(drafts)
       end
     end
   end
-  return is_needed and not arg.is_sifted and #positions > 0 and positions
+  local state = whole(forgot_at) .. ' ' .. (resource.deletions or 0)
+  if not is_needed or arg.sifted_for == state or #positions == 0 then return nil end
+  return reply { unsifted = positions, state = state, quotes = quotes and 1 }
 end
 
 -- Give each new draft the next seq, or the higher one that it had elsewhere.
@@ -88,8 +97,9 @@ local function assign_seqs(thread, drafts)
   thread.head, thread.unobserved = whole(head), whole(unobserved)
 end
 
--- The last step of a write: store the drafts and the thread, creating that if need be.
-local function store_messages(thread, drafts, index_at)
+-- The last step of a write: remove some messages, and store the drafts and the thread, creating that if need
+-- be. `outcome` is a function, since it may need the drafts' seqs.
+local function store_messages(thread, removed, drafts, outcome, index_at)
   local puts, oldest = {}, math.huge
   local was_all_observed = number(thread.head) <= number(thread.observed)
   create_missing(thread, puts)
@@ -102,12 +112,6 @@ local function store_messages(thread, drafts, index_at)
   if not arg.expires then thread.updated_at = arg.now end
   -- A clone owes no work until it is whole.
   if not arg.cloning then owe_upkeep(thread, oldest, puts, was_all_observed, index_at) end
-  local quoting = {}
-  for _, ref in ipairs(arg.quoting) do push_pair(quoting, '0', arg.thread .. ' ' .. ref) end
-  each(quoting, 'ZADD', key.quoting)
-  local recap = put_copies(sets_of_this_thread(), thread, drafts, puts)
-  -- This commits the write. All before it can be done again.
-  thread.last_write = arg.nonce
-  each(flat(thread), 'HSET', key.thread)
-  add_to_recap(recap)
+  note_quotations()
+  write_copies(thread, removed, drafts, puts, outcome())
 end
