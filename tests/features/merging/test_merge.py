@@ -12,8 +12,9 @@ from longthread.features.schedule.job import Job
 from longthread.storage import keys
 from longthread.values.address import Address, Operation
 from longthread.values.errors import Problem
+from tests.features.forgetting.test_memory import call, tool
 from tests.rig.client import Client
-from tests.rig.talk import assistant, refused, user, wrapped
+from tests.rig.talk import assistant, refused, result, user, wrapped
 
 
 class Crash(BaseException):
@@ -164,6 +165,45 @@ def test_a_merge_into_a_resource_that_is_erased_meanwhile_is_given_up(
     rig.drain(visitor.resource)
     assert (contents(visitor), bob.get("status")["resource"]) == (before, "new")
     assert visitor.append(user("Still mine"))["items"]
+
+
+def test_what_the_visitor_deleted_or_forgot_stays_gone(rig, bob, visitor):
+    visitor.append(
+        wrapped(user("Deleted alone."), "m9"), user("I am at 12 Elm Street."), thread="t"
+    )
+    backup = [record for record in visitor.get("export")["items"] if record["type"] != "resource"]
+    visitor.delete("messages", thread="t", id="m9")
+    visitor.delete("threads", thread="visitor")
+    visitor.post("memories", memories=[{"id": "boat", "text": "Owns a ketch."}])
+    backup += [record for record in visitor.get("export")["items"] if record.get("id") == "boat"]
+    visitor.delete("memories", id="boat")
+    visitor.post("forget", text="12 Elm Street")
+    rig.drain(visitor.resource, "forget")
+    assert visitor.post("resources/merge", into=bob.resource)["done"]
+
+    assert bob.post("import", records=backup)["deleted"] == {"thread": 1, "message": 2, "memory": 1}
+    bob.append(user("I am at 12 Elm Street."), assistant("Noted."), user("Next."), thread="resent")
+    held = str(contents(bob))
+    assert [
+        gone for gone in ("Deleted", "chat of the visitor", "ketch", "Elm") if gone in held
+    ] == []
+    assert len(bob.get("forget")["items"]) == 2
+
+
+def test_the_visitors_deletions_cost_the_member_nothing(bob, visitor):
+    visitor.delete("threads", thread="main")
+    backup = bob.get("export")["items"]
+    visitor.post("resources/merge", into=bob.resource)
+    assert "deleted" not in bob.post("import", records=backup)
+
+
+def test_a_stored_result_keeps_what_it_quotes_of_a_thread_that_has_moved(bob, visitor):
+    asked = {"thread": "main"}
+    found = tool(visitor, "read_messages", asked, thread="visitor")
+    visitor.append(call("c", "read_messages", asked), result("c", found), thread="visitor")
+    visitor.post("resources/merge", into=bob.resource)
+    bob.delete("threads", thread="member")
+    assert bob.messages(thread="visitor")[-1]["message"]["content"] == found
 
 
 def test_forms_are_merged_line_by_line():

@@ -11,6 +11,7 @@ from longthread.features.erasure.eraser import Eraser
 from longthread.features.merging.combining import Difference, combine
 from longthread.features.merging.moving import Moving
 from longthread.features.merging.report import Conflict, Merged, Report
+from longthread.features.merging.tombstones import Tombstones
 from longthread.features.schedule import walks
 from longthread.features.schedule.job import Job
 from longthread.features.schedule.schedule import Schedule
@@ -24,9 +25,8 @@ from longthread.features.transfer.working_memory import (
 )
 from longthread.features.working_memory.store import WorkingMemory
 from longthread.storage import keys
-from longthread.storage.creation import place_args
 from longthread.storage.redis import Redis, Reply
-from longthread.storage.scripts import Named, Script
+from longthread.storage.scripts import Named, Script, Writes
 from longthread.values import limits
 from longthread.values.address import Address, Operation, Place
 from longthread.values.errors import Fault, Problem
@@ -34,7 +34,6 @@ from longthread.values.jsontext import Json
 from longthread.values.wire import Model
 
 _START = Script(__file__, "start.lua")
-_ABANDON = Script(__file__, "abandon.lua")
 _REQUEST_SECONDS = 10
 _RECORDS_AT_ONCE = 250
 # The namespace of the store that keeps a working memory which could not be taken in whole.
@@ -82,29 +81,42 @@ class Merger:
         )
 
     def walk(self, place: Place, position: str, report: Report | None = None) -> Iterator[str]:
-        """A position is the merge's id, a bar, and the export's cursor."""
+        """A position is the merge's id, a bar, and a position in `_steps`."""
         if not (plan := self._plan(place)):
             self._abandon(place, None)
             return
         into = plan.address(place)
         report = report or Report(self.redis, into.place, plan.id)
-        moving = Moving(self.redis, self.documents, plan.id, plan.resource, into, report)
-        walked_for, _, cursor = position.partition("|")
-        cursor = cursor if walked_for == plan.id else ""
+        tombstones = Tombstones(self.redis, place, into.place, plan.generation)
+        moving = Moving(
+            self.redis, self.documents, plan.id, plan.resource, into, report, tombstones
+        )
+        walked_for, _, start = position.partition("|")
+        steps = self._steps(place, moving, start if walked_for == plan.id else "")
         while self._generation_of(into) == plan.generation:
-            if cursor == "end":
+            if (reached := next(steps, None)) is None:
                 self.eraser.erase_resource(place, Operation.unkeyed())
                 return
-            if not cursor:
-                self._merge_working_memories(place, moving)
-            page = self.exporter.page(place, _RECORDS_AT_ONCE, cursor or None)
-            self.importer.store(into, moving.placed(page.items), Operation.unkeyed(), observe=True)
-            if cursor := page.next_cursor or "":
-                yield f"{plan.id}|{cursor}"
-            cursor = cursor or "end"
+            yield f"{plan.id}|{reached}"
         # The other resource has been erased meanwhile, so this one keeps what it has.
         self._abandon(place, plan)
         raise Problem(Fault.NOT_FOUND, "The resource to merge into has been erased.")
+
+    def _steps(self, place: Place, moving: Moving, cursor: str) -> Iterator[str]:
+        """Yields the export's cursor, then that of the tombstones, and at last "end"."""
+        if not cursor:
+            moving.tombstones.introduce()
+            self._merge_working_memories(place, moving)
+        while not cursor.startswith(("gone ", "end")):
+            page = self.exporter.page(place, _RECORDS_AT_ONCE, cursor or None)
+            records = moving.placed(page.items)
+            self.importer.store(moving.into, records, Operation.unkeyed(), observe=True)
+            yield (cursor := page.next_cursor or "gone 0")
+        if cursor != "end":
+            pages = moving.tombstones.of_resource(cursor.removeprefix("gone "))
+            yield from (f"gone {reached}" for reached in pages)
+            moving.tombstones.of_forgettings(moving.report)
+            yield "end"
 
     def _start(self, source: Address, into: Address, operation: Operation) -> str:
         """Answers the merge's id. It may have been begun by an earlier request."""
@@ -131,10 +143,12 @@ class Merger:
     def _run_start(
         self, source: Address, into: Address, args: Named, operation: Operation
     ) -> Reply:
-        place = source.place.whole_resource
-        named = {**keys.of(place), "target_merging": keys.of(into.place)["merging"]}
-        args = {**place_args(place), **args, "despite_merge": 1}
-        return self.redis.run(_START, named, args, operation=operation)
+        place, named = (
+            source.place.whole_resource,
+            {"target_merging": keys.of(into.place)["merging"]},
+        )
+        args = {**args, "despite_merge": 1}
+        return self.redis.run_at(place, _START, args, keys=named, operation=operation)
 
     def _merge_working_memories(self, place: Place, moving: Moving) -> None:
         listed = self.redis.read("SMEMBERS", keys.of(place)["working_memories"])
@@ -188,5 +202,8 @@ class Merger:
         return str(self.redis.read("HGET", keys.of(address.place)["resource"], "generation") or "")
 
     def _abandon(self, place: Place, plan: _Plan | None) -> None:
-        stored = json.dumps(plan.model_dump()) if plan else ""
-        self.redis.run(_ABANDON, keys.of(place), {**place_args(place), "plan": stored})
+        """Open the resource to writes again, with all that it had."""
+        writes, merging = Writes(), keys.of(place)["merging"]
+        writes.expect(merging, json.dumps(plan.model_dump()) if plan else "")
+        writes.drop(merging)
+        self.schedule.settle(Job("merge", place), writes)

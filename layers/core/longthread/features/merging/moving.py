@@ -8,6 +8,7 @@ from longthread.features.documents import name as names
 from longthread.features.documents.reader import DocumentReader
 from longthread.features.memories.transaction import Transaction
 from longthread.features.merging.report import Conflict, Report
+from longthread.features.merging.tombstones import Tombstones
 from longthread.features.transfer.records import (
     AnyRecord,
     DocumentRecord,
@@ -34,6 +35,7 @@ class Moving:
     source: str
     into: Address
     report: Report
+    tombstones: Tombstones
 
     def placed(self, records: Sequence[AnyRecord]) -> list[AnyRecord]:
         """The records to import. Their threads are made here, so that nobody else takes a name."""
@@ -80,6 +82,7 @@ class Moving:
             if restore_thread(self.redis, self.into, renamed, Operation.unkeyed(), claim=claim):
                 if name != record.id:
                     self.report.add([Conflict(of="thread", name=record.id, moved_to=name)])
+                self.tombstones.of_thread(record.id, name)
                 return
 
     def _name_memories(self, records: Sequence[MemoryRecord]) -> None:

@@ -6,7 +6,7 @@ from typing import Literal
 from pydantic import Field
 
 from longthread.storage import keys
-from longthread.storage.redis import Redis, pairs
+from longthread.storage.redis import Redis
 from longthread.storage.scripts import Script
 from longthread.values import jsontext
 from longthread.values.address import Place, digest
@@ -49,11 +49,8 @@ class Report:
         self._into = into
         self._merge = merge
         self._conflicts: dict[str, Conflict] = {}
-        cursor = None
-        while cursor != "0":
-            operands = (cursor or "0", "MATCH", f"{merge}:*", "COUNT", 1_000)
-            cursor, found = redis.read("HSCAN", keys.of(into)["merged"], *operands)
-            stored = (Conflict.model_validate(json.loads(text)) for text in pairs(found).values())
+        for _, found in redis.scanned("HSCAN", keys.of(into)["merged"], f"{merge}:*"):
+            stored = (Conflict.model_validate(json.loads(text)) for text in found.values())
             self._conflicts |= {conflict.identity: conflict for conflict in stored}
 
     @property

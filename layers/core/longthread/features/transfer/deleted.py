@@ -5,6 +5,7 @@ deletion. A message that was deleted by itself is left out by restore.lua.
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from longthread.features.erasure.trash import gone_member
 from longthread.features.history.entry import ref_of
@@ -15,7 +16,7 @@ from longthread.features.transfer.records import (
     ThreadRecord,
 )
 from longthread.storage import keys
-from longthread.storage.redis import Redis
+from longthread.storage.redis import Redis, pairs
 from longthread.values import clock
 from longthread.values.address import Place, memory_item
 
@@ -24,9 +25,27 @@ _DAY_MS = 86_400_000
 
 
 def deleted_before(redis: Redis, place: Place, records: Sequence[AnyRecord]) -> set[int]:
-    """Their positions. A deleted thread's name may be used again, and its log may have grown."""
-    members = [_members(place, record) for record in records]
-    threads = [_thread_of(place, record) for record in records]
+    """Their positions. What was deleted in a resource that has been merged into this counts too."""
+    left_out = _deleted_as(redis, place, place, records)
+    merged = pairs(redis.read("ZRANGE", keys.of(place)["formerly"], 0, -1, "WITHSCORES"))
+    for resource, merged_at in merged.items():
+        found = _deleted_as(redis, place, replace(place, resource=resource), records)
+        names = list({name for at in found for name in _threads_named(records[at])})
+        made = redis.read_many(
+            ("HGET", keys.of(place.in_thread(name))["thread"], "created_at") for name in names
+        )
+        # A thread of the same name that this resource had before the merge is another.
+        own = {
+            name for name, at in zip(names, made, strict=True) if at and int(at) < int(merged_at)
+        }
+        left_out |= {at for at in found if own.isdisjoint(_threads_named(records[at]))}
+    return left_out
+
+
+def _deleted_as(redis: Redis, place: Place, owner: Place, records: Sequence[AnyRecord]) -> set[int]:
+    """A deleted thread's name may be used again, and its log may have grown."""
+    members = [_members(owner, record) for record in records]
+    threads = [_thread_of(owner, record) for record in records]
     asked = list({*filter(None, threads)}.union(*members))
     times = redis.read("ZMSCORE", keys.of(place)["gone"], *asked) if asked else []
     deleted_at = {member: float(at) for member, at in zip(asked, times, strict=True) if at}
@@ -64,6 +83,14 @@ def _members(place: Place, record: AnyRecord) -> list[str]:
     return [memory_item("", record.id), *messages]
 
 
+def _threads_named(record: AnyRecord) -> list[str]:
+    cited = (source.thread for source in getattr(record, "sources", ()))
+    return [name for name in (_own_thread(record), *cited) if name]
+
+
+def _own_thread(record: AnyRecord) -> str | None:
+    return record.id if isinstance(record, ThreadRecord) else getattr(record, "thread", None)
+
+
 def _thread_of(place: Place, record: AnyRecord) -> str:
-    thread = record.id if isinstance(record, ThreadRecord) else getattr(record, "thread", None)
-    return place.in_thread(thread).thread if thread else ""
+    return place.in_thread(thread).thread if (thread := _own_thread(record)) else ""
