@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from tests.rig.inspector import open_view, search, send, visit
+from tests.rig.inspector import open_view, search, send, visit, wait_a_moment
 from tests.rig.observing import observe, revise
 from tests.rig.talk import calls, result, user, words, wrapped
 
@@ -60,7 +60,7 @@ def test_a_line_of_the_profile_leads_to_its_sources(rig, bob, model, page, link)
     expect(page.locator("#status")).to_contain_text(spent)
 
 
-def test_what_models_and_other_threads_are_not_shown_is_marked(rig, bob, page, link):
+def test_what_models_and_other_threads_are_not_shown_is_marked(rig, bob, sh, page, link):
     bob.post("threads", thread="incognito", remember=False)
     bob.append(wrapped(user("I play the bassoon. My password: Tide4pool9"), "m"))
     fact = {"id": "f", "text": "Plays the bassoon.", "sources": [{"thread": "main", "id": "m"}]}
@@ -75,3 +75,16 @@ def test_what_models_and_other_threads_are_not_shown_is_marked(rig, bob, page, l
     page.get_by_text("It holds a secret").click()
     expect(page.locator(".secret .text")).to_contain_text("password: [redacted secret]")
     expect(page.locator("a.row", has_text="incognito")).to_contain_text("not remembered")
+    sh(page.locator(".withheld code").text_content().removeprefix("longthread "))
+    rig.drain(bob.resource, "forget")
+    wait_a_moment(page)
+    expect(page.locator(".withheld")).to_have_count(0)
+
+
+def test_a_search_sets_apart_what_only_fills_its_page(rig, bob, page, link):
+    bob.append(user("My dentist is Dr Holm."), user("The shelves are up at last."))
+    rig.drain(bob.resource, "index")
+    visit(page, link, view="search", find="dentist")
+    expect(page.locator(".names .text:visible")).to_have_text(["My dentist is Dr Holm."])
+    page.get_by_text("1 weak result").click()
+    expect(page.get_by_text("The shelves are up at last.")).to_be_visible()

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 
+from longthread.cli import hints
 from longthread.cli.inspector import revisions
 from longthread.cli.inspector.transcript import transcribed
 from longthread.client import Forbidden, Longthread
@@ -79,6 +80,9 @@ def _context(service: Longthread, fields: JsonObject) -> JsonObject:
 def _messages(service: Longthread, fields: JsonObject) -> JsonObject:
     listed = _listed("messages", service, fields)
     newest_first = sorted(listed["items"], key=lambda stored: -stored["seq"])
+    for passage in (passage for stored in newest_first for passage in stored.get("withheld", ())):
+        undoing = ("forget", "--undo", passage["forgetting"])
+        passage["release"] = hints.command(*undoing, resource=fields.get("resource"))
     return listed | {"items": list(map(_readable, newest_first))}
 
 

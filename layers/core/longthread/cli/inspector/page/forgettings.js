@@ -25,12 +25,12 @@ export function Forgettings({ resource }) {
 /** A message's passages that no model is shown, each with the request that caused it. */
 export function Withheld({ resource, passages }) {
   const asked = useAnswer("forget", { resource }, { when: passages.length }).data?.items ?? [];
-  return passages.map(({ text, forgetting }) => {
+  return passages.map(({ text, forgetting, release }) => {
     const cause = asked.find(({ id }) => id === forgetting);
     const why = cause ? `what was forgotten on ${minute(cause.at)}` : "something forgotten";
     return html`<p class="withheld" key=${text}>
       <q dir="auto">${text}</q> is withheld from every model, since it repeats ${why}.
-      To release it, undo <code>${forgetting}</code>.
+      To release it: <code>${release}</code>
     </p>`;
   });
 }

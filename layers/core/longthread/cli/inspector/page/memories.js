@@ -36,6 +36,7 @@ const STATUSES = [
   ["all", "All"],
 ];
 const RETIRED = { superseded: "replaced", archived: "archived" };
+const BY_WHAT = "its lineage shows by what";
 const PAGE = 50;
 
 export function Memories({ address: { resource }, place }) {
@@ -78,7 +79,7 @@ export function card(memory, chosen) {
     <div class="tags">
       ${memory.standing && !retired && !memory.withheld_by?.length && tag("standing: holds on every turn", "strong")}
       ${retired && tag([retired, change && ` on ${day(change.at)}`], "strong")}
-      ${retired && change && tag(html`<bdi>${change.reason}</bdi>`)}
+      ${retired && change && tag(html`<bdi>${change.reason.replace(/^replaced by \S+$/, BY_WHAT)}</bdi>`)}
       ${memory.withheld_by?.length > 0 && tag("withheld: it repeats something forgotten", "strong")}
       ${!retired && memory.expires_at && tag(`expires on ${day(memory.expires_at)}`)}
       ${memory.kind === "profile" && tag(`rests on ${counted(restsOn, "source")}`)}

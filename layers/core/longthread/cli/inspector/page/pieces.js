@@ -31,6 +31,8 @@ export const warning = (...contents) => html`<p class="warning">${contents}</p>`
 export const current = (isCurrent) => (isCurrent ? "true" : null);
 export const legend = (mark, words) => html`<span class="key"><i class=${mark} />${words}</span>`;
 export const tag = (contents, tone = "") => html`<span class="tag ${tone}">${contents}</span>`;
+export const score = (value) =>
+  html`<span class="score"><meter aria-label="Score" value=${value} />${value.toFixed(2)}</span>`;
 
 /** Stored text. A long one is folded, since a box that scrolls is hard to use by keyboard. */
 export function Text({ text }) {

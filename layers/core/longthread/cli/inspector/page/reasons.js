@@ -1,7 +1,7 @@
 // Why each item is in the note, and why the nearest others are not.
 
 import { origin, replacements } from "./origin.js";
-import { day, html, name, quiet, Text, tag } from "./pieces.js";
+import { day, html, name, quiet, score, Text, tag } from "./pieces.js";
 import { link } from "./place.js";
 
 const SILENCES = {
@@ -45,6 +45,7 @@ export function Reasons({ context, address }) {
     <h2>Why it was recalled</h2>
     ${silence && quiet(silence)}
     ${need !== null && quiet(`The chance that this turn needs memory: ${Math.round(need * 100)}%.`)}
+    ${candidates.some((item) => item.score) && quiet("Each score is relative to the best that was found.")}
     ${cards(held)}
     ${others.length > 0 && html`<h2>Found, but not added</h2>`} ${cards(others)}
     ${repairs.length > 0 && html`<h2>Repaired for the provider</h2>`} ${repaired(repairs)}
@@ -83,12 +84,7 @@ function card(item, address) {
   return html`<article class="card" key=${JSON.stringify([item.resource, item.thread, item.id, item.text])}>
     <div class="about">
       ${origin(item, item.speaker, address.resource)} ${day(item.at)}
-      ${
-        item.score !== null &&
-        html`<span class="score">
-          <meter aria-label="Score" value=${item.score} />${item.score.toFixed(2)}
-        </span>`
-      }
+      ${item.score !== null && score(item.score)}
     </div>
     <${Text} text=${item.text} />
     ${replacements(item.replaced_by)}

@@ -1,12 +1,25 @@
 // Resources and threads by name; messages and memories by meaning and by keyword.
 
 import { origin, replacements } from "./origin.js";
-import { answered, day, html, name, number, quiet, second, Text, warning } from "./pieces.js";
+import {
+  answered,
+  counted,
+  day,
+  html,
+  name,
+  number,
+  quiet,
+  score,
+  second,
+  Text,
+  warning,
+} from "./pieces.js";
 import { IN_RESOURCE, IN_THREAD, link } from "./place.js";
 import { useAnswer } from "./service.js";
 
 const ONCE = { when: "once" };
 const RESULTS = 20;
+const RELATED = 0.25;
 
 export function Search({ place: { resource, find: words }, address }) {
   const resources = useAnswer("resources/named", words ? { words } : null, ONCE);
@@ -62,15 +75,22 @@ function names(title, answer, hrefOf) {
 }
 
 function results({ results, warnings }, resource) {
+  const card = (result) => html`<article class="card">
+    <div class="about">
+      ${origin(result, result.role, resource)} ${day(result.occurred_at ?? result.created_at)}
+      ${score(result.score)}
+    </div>
+    <${Text} text=${result.text} />
+    ${replacements(result.replaced_by)}
+  </article>`;
+  // The service fills its page, also with what has nothing to do with the words.
+  const { true: near = [], false: far = [] } = Object.groupBy(
+    results,
+    (one) => one.score >= RELATED,
+  );
   return html`
     ${warnings.map(({ detail }) => warning(detail))}
-    ${!results.length && quiet("Nothing was found.")}
-    ${results.map(
-      (result) => html`<article class="card">
-      <div class="about">${origin(result, result.role, resource)} ${day(result.occurred_at ?? result.created_at)}</div>
-      <${Text} text=${result.text} />
-      ${replacements(result.replaced_by)}
-    </article>`,
-    )}
+    ${!near.length && quiet("Nothing matches well.")} ${near.map(card)}
+    ${far.length > 0 && html`<details><summary>${counted(far.length, "weak result")}</summary>${far.map(card)}</details>`}
   `;
 }
