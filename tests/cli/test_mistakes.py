@@ -18,7 +18,7 @@ def is_one_line(ran, saying):
 @pytest.mark.parametrize(
     ("line", "code", "saying"),
     [
-        ("thread", 2, "try threads"),
+        ("thread", 2, "Did you mean 'threads'?"),
         ("threads remove main @", 2, "choose from list, show"),
         ("threads @ --limt 3", 2, "longthread threads list --help"),
         ("threads @ -n 0", 2, "a number from 1"),

@@ -210,6 +210,15 @@ def test_observations_keep_their_lineage_and_are_not_paid_for_again(load, bob, r
     assert load(libsql(bob.resource, generations), "")["added"] == {}
 
 
+def test_an_observation_goes_with_its_short_source_among_many_long_messages(load, bob):
+    long = [message(1, id=f"x{n}", content="Where the user keeps things") for n in range(30)]
+    messages = [*long, message(2, content="In Tavira.")]
+    log = generation(bob.resource, 0, "* The user keeps things in Tavira", 3)
+    load(libsql(bob.resource, [log], messages), "")
+    bob.delete("messages", thread="t:1", id="m2")
+    assert bob.memories() == []
+
+
 def test_a_resources_log_is_filed_by_thread(load, bob):
     log = '<thread id="t:1">\n* 🔴 Keeps bees\n</thread>\n<thread id="9f">Date: May 1-5\n* Away'
     shared = generation(bob.resource, 0, log, 5, lookupKey="resource:r", threadId=None)

@@ -70,7 +70,7 @@ def test_jsonb_is_read(value):
     ),
 )
 def test_a_time_is_read_back_from_each_spelling(moment, spelling):
-    moment, times = moment.replace(microsecond=0), Times(Options(day_first=True))
+    moment, times = moment.replace(microsecond=0), Times(Options(dates="day-first"))
     assert times.read(moment.strftime(spelling)) == moment
     assert times.read(moment.timestamp()) == times.read(int(moment.timestamp()) * 1000) == moment
 

@@ -1,16 +1,13 @@
 """Declaring a command with click."""
 
-import difflib
 import re
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from itertools import islice
 from typing import Any
 
 import click
 
 from longthread.cli.call import Call
-from longthread.cli.failure import CommandError, Exit
 from longthread.cli.options import JSON, Option, together
 
 _SWITCHES = {"--json", "--yes", "-y", "--all", "-h", "--help"}
@@ -22,11 +19,10 @@ Run = Callable[[Call], None]
 
 
 class Command(click.Command):
-    """Hands its function one `Call`, and reports a mistake in one line."""
+    """Hands its function one `Call`."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        with _in_one_line(ctx):
-            return super().parse_args(ctx, self._options_first(args))
+        return super().parse_args(ctx, self._options_first(ctx, args))
 
     def invoke(self, ctx: click.Context) -> None:
         assert self.callback
@@ -34,7 +30,7 @@ class Command(click.Command):
         values = {name: (list(v) or None) if isinstance(v, tuple) else v for name, v in given}
         self.callback(Call(**values))
 
-    def _options_first(self, words: list[str]) -> list[str]:
+    def _options_first(self, ctx: click.Context, words: list[str]) -> list[str]:
         """click would take any text that opens with a dash for an option."""
         valued = (p for p in self.params if isinstance(p, click.Option) and not p.is_flag)
         counts = {flag: option.nargs for option in valued for flag in option.opts}
@@ -45,25 +41,13 @@ class Command(click.Command):
             elif not _OPTION.fullmatch(word):
                 others.append(word)
             elif len(values := list(islice(rest, counts.get(word, 0)))) < counts.get(word, 0):
-                raise click.UsageError(f"{word}: expected one argument more")
+                raise click.UsageError(f"{word}: expected one argument more", ctx)
             else:
                 options += [word, *values]
         return [*options, "--", *others]
 
 
-class Group(click.Group):
-    """A choice of commands, which names the nearest when one is mistyped."""
-
-    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        with _in_one_line(ctx):
-            if not args[0].startswith("-") and args[0] not in (names := self.list_commands(ctx)):
-                near = difflib.get_close_matches(args[0], names, n=1, cutoff=0.7)
-                advice = f"try {near[0]}" if near else f"choose from {', '.join(names)}"
-                raise click.UsageError(f"There is no {args[0]!r}; {advice}")
-            return super().parse_args(ctx, args)
-
-
-class Actions(Group):
+class Actions(click.Group):
     """A command with actions, such as `threads clone`. Given none, it takes its first."""
 
     def __init__(self, summary: str) -> None:
@@ -83,7 +67,10 @@ class Actions(Group):
         return list(self.commands)
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        return super().parse_args(ctx, self._action_first(args))
+        action = (words := self._action_first(args))[0]
+        if not action.startswith("-") and action not in self.commands:
+            ctx.fail(f"There is no {action!r}; choose from {', '.join(self.commands)}")
+        return super().parse_args(ctx, words)
 
     def _action_first(self, words: list[str]) -> list[str]:
         for at, word in enumerate(words):
@@ -101,13 +88,3 @@ def declare(*shared: Option) -> Callable[[Run], Command]:
         return click.command(cls=Command, short_help=run.__doc__)(together(*shared)(run))
 
     return declared
-
-
-@contextmanager
-def _in_one_line(ctx: click.Context) -> Iterator[None]:
-    try:
-        yield
-    except click.UsageError as mistake:
-        cause = mistake.format_message()
-        cause += "" if cause.endswith((".", "?", ")")) else "."
-        raise CommandError(f"{cause} See `{ctx.command_path} --help`.", Exit.USAGE) from None

@@ -7,7 +7,6 @@ from importlib import import_module
 import click
 
 from longthread.cli import hints
-from longthread.cli.declaring import Group
 from longthread.cli.failure import CommandError, Exit, exit_for, line_for
 from longthread.cli.output import tell
 from longthread.client import LongthreadError
@@ -32,13 +31,15 @@ _OTHERS = (
 )
 
 
-class _Commands(Group):
+class _Commands(click.Group):
     """Loads only the module of the command that runs."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return sorted([*_MODULES, *_SPELT, *_OTHERS])
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in (names := self.list_commands(ctx)):
+            raise click.NoSuchCommand(cmd_name, possibilities=names, ctx=ctx)
         name = _SPELT.get(cmd_name, cmd_name)
         module = import_module(f"longthread.cli.commands.{_MODULES.get(name, name)}")
         command: click.Command = getattr(module, name)
@@ -56,7 +57,9 @@ def run(words: list[str]) -> int:
     except click.exceptions.Exit as finished:
         return finished.exit_code
     except click.UsageError as mistake:
-        tell(line_for(mistake))
+        cause, command = mistake.format_message(), mistake.ctx and mistake.ctx.command_path
+        cause += "" if cause.endswith((".", "?", ")")) else "."
+        tell(line_for(CommandError(f"{cause} See `{command or 'longthread'} --help`.")))
         return Exit.USAGE
     except BrokenPipeError:
         # The reader, such as `head`, has had enough. Python's last flush must not complain.

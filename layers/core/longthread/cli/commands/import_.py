@@ -3,7 +3,8 @@
 import io
 import sqlite3
 from contextlib import closing
-from datetime import UTC, tzinfo
+from dataclasses import fields
+from datetime import tzinfo
 from zoneinfo import ZoneInfo
 
 import click
@@ -21,8 +22,6 @@ from longthread.cli.output import amounts, tell
 from longthread.cli.progress import progress
 from longthread.client import Longthread, NotConfigured, Unreachable
 from longthread.values.address import DEFAULT_THREAD
-
-_DAY_FIRST = {"day-first": True, "month-first": False}
 
 
 def _zone(name: str) -> tzinfo:
@@ -55,30 +54,24 @@ def _encoding(name: str) -> str:
 @click.option("--no-observe", is_flag=True, help="never send these messages to the model")
 @click.option("--restore", is_flag=True, help="also bring back what was deleted here")
 @click.option("--skip-invalid", is_flag=True, help="name each bad record and go on without it")
-@click.option("--assistant", multiple=True, metavar="NAME", help="a speaker who is one")
-@click.option("--user", multiple=True, metavar="NAME", help="a speaker who is a person")
-@click.option("--dates", type=click.Choice(_DAY_FIRST), help="how to read 01/02/2026")
-@click.option("--timezone", type=_zone, metavar="ZONE", help="of times that give none")
+@click.option(
+    "--assistant", "assistants", multiple=True, metavar="NAME", help="a speaker who is one"
+)
+@click.option("--user", "users", multiple=True, metavar="NAME", help="a speaker who is a person")
+@click.option(
+    "--dates", type=click.Choice(("day-first", "month-first")), help="how to read 01/02/2026"
+)
+@click.option("--timezone", "zone", type=_zone, metavar="ZONE", help="of times that give none")
 @click.option("--encoding", type=_encoding, metavar="NAME", help="such as cp1252, if not Unicode")
 def import_(call: Call) -> None:
     """Bring in an export, a Mastra database, chats, agents' logs or Mem0's memories."""
     if call.merge and not call.resource:
         raise CommandError("--merge needs --resource.", Exit.USAGE)
-    options = Options(
-        thread=call.thread,
-        agent=call.agent,
-        merge=call.merge,
-        assistants=tuple(call.assistant or ()),
-        users=tuple(call.user or ()),
-        encoding=call.encoding,
-        day_first=_DAY_FIRST.get(call.dates),
-        zone=call.timezone or UTC,
-        skip_invalid=call.skip_invalid,
-    )
+    options = Options(**call.given(*(field.name for field in fields(Options))))
     # Before the reading, which can take minutes.
     service = None if call.dry_run else Longthread()
     try:
-        with closing(Staging(options, tell)) as staging:
+        with closing(Staging(options)) as staging:
             _import(call, staging, service)
     except sqlite3.OperationalError as error:
         raise CommandError(f"The temporary folder cannot hold the import: {error}.") from None
@@ -86,7 +79,8 @@ def import_(call: Call) -> None:
 
 def _import(call: Call, staging: Staging, service: Longthread | None) -> None:
     with progress("Reading", "characters") as bar:
-        formats = {source: sources.read(source, staging, bar.update) for source in call.sources}
+        staging.advance = bar.update
+        formats = {source: sources.read(source, staging) for source in call.sources}
     staging.complete_threads()
     choices = {"observe": not call.no_observe, "restore": call.restore, "dry_run": call.dry_run}
     upload = Upload(staging, call.resource, choices)

@@ -1,10 +1,9 @@
 """What is kept of a chat. A hook and the import of a log both go through here, so they agree."""
 
 import hashlib
-import json
 import re
-from contextlib import suppress
 
+from longthread.cli.shapes import as_arguments, tool_call, unwrapped
 from longthread.features.redaction.secrets import masked
 from longthread.values import jsontext
 from longthread.values.jsontext import Json, JsonObject
@@ -65,17 +64,16 @@ def said(role: str, text: str, turn: str, seen: dict[str, list[str]]) -> list[Js
 
 def step(call_id: str, tool: str, given: Json, output: Json, remark: str = "") -> list[JsonObject]:
     """A tool's call and its result, as far as they tell what was done and how it ended."""
-    given = fields if isinstance(fields := _parsed(given), dict) else {"input": given}
+    given = as_arguments(given)
     if _OURS.search(tool) or _OUR_COMMAND.search(str(given.get("command", given.get("cmd")))):
         return []
     is_failure = isinstance(output, dict) and output.get("error")
-    told = _text_of(_parsed(output)) if is_failure or not _OF_FILES.match(tool) else ""
+    told = _text_of(unwrapped(output)) if is_failure or not _OF_FILES.match(tool) else ""
     arguments = {name: _argument(name, given[name]) for name in given if not _FILE_TEXT.match(name)}
-    function = {"name": re.sub(r"[^\w-]", "_", tool)[:64], "arguments": jsontext.dump(arguments)}
     call = {
         "role": "assistant",
         "content": _kept(remark.strip(), _SAID_CHARACTERS) or None,
-        "tool_calls": [{"id": call_id, "type": "function", "function": function}],
+        "tool_calls": [tool_call(call_id, tool, arguments)],
     }
     content = _kept(told, _OUTPUT_CHARACTERS) or "Done."
     result = {"role": "tool", "tool_call_id": call_id, "content": content}
@@ -93,13 +91,6 @@ def _argument(name: str, value: Json) -> str:
         text = "\n".join(_PATCHED.findall(text)) or text
     # The name is the label by which a password is known.
     return _kept(f"{name}: {text}", _ARGUMENT_CHARACTERS).removeprefix(f"{name}: ")
-
-
-def _parsed(value: Json) -> Json:
-    """Codex and Cursor give an object as its text."""
-    with suppress(ValueError):
-        return json.loads(value) if isinstance(value, str) and value.startswith("{") else value
-    return value
 
 
 def _text_of(output: Json) -> str:

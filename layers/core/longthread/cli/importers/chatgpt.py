@@ -1,7 +1,5 @@
 """ChatGPT's conversations.json. OpenAI publishes no schema, so unknown content is kept as JSON."""
 
-import json
-
 from pydantic import AliasChoices, BaseModel, Field
 
 from longthread.cli.importers import chatgpt_marks
@@ -103,7 +101,7 @@ def _take(message: _Message, conversation: Conversation, note: Noting) -> None:
     elif not text.strip():
         note("Empty messages left out")
     elif role == "assistant" and message.recipient not in (None, "all"):
-        conversation.call(message.recipient or "", _arguments(text))
+        conversation.call(message.recipient or "", text)
     else:
         # Custom instructions and the like were never the user's turn.
         is_hidden = metadata.get("is_visually_hidden_from_conversation")
@@ -127,11 +125,3 @@ def _text(content: Json, note: Noting) -> str:
         case dict():
             return as_text({k: v for k, v in content.items() if v and k != "content_type"} or None)
     return as_text(content)
-
-
-def _arguments(text: str) -> Json:
-    try:
-        value = json.loads(text)
-    except ValueError:
-        return text
-    return value if isinstance(value, dict) else text

@@ -1,6 +1,5 @@
 """What ChatGPT's and Claude's exports share: a tree of messages, of which one branch was kept."""
 
-import re
 from collections.abc import Callable, Mapping
 from datetime import datetime
 from functools import partial
@@ -9,7 +8,7 @@ from longthread.cli.failure import quoted
 from longthread.cli.importers.files.parsed import ParsedFile
 from longthread.cli.importers.staging import Staging
 from longthread.cli.importers.times import Times
-from longthread.values import jsontext
+from longthread.cli.shapes import as_arguments, tool_call
 from longthread.values.address import digest
 from longthread.values.jsontext import Json, JsonObject
 
@@ -65,16 +64,12 @@ class Conversation:
             self._append({"role": role, "content": text})
 
     def call(self, tool: str, arguments: Json, reference: str | None = None) -> None:
-        # Providers allow fewer characters in a name or an id than these exports use.
-        name = re.sub(r"[^A-Za-z0-9_-]", "_", tool)[:64] or "tool"
-        arguments = arguments if isinstance(arguments, dict) else {"input": arguments}
         if not (self._pieces and self._last["role"] == "assistant"):
             self._open_calls.clear()
             self._append({"role": "assistant", "content": None})
         calls = self._last.setdefault("tool_calls", [])
         call_id = self._call_id(len(calls))
-        function = {"name": name, "arguments": jsontext.dump(arguments)}
-        calls.append({"id": call_id, "type": "function", "function": function})
+        calls.append(tool_call(call_id, tool, as_arguments(arguments)))
         self._open_calls.append((reference, call_id))
 
     def answer(self, text: str, reference: str | None = None) -> None:

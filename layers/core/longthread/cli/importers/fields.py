@@ -1,6 +1,5 @@
 """An object's fields, found under any of their usual names, however those are spelt."""
 
-import json
 import unicodedata
 from functools import lru_cache
 from itertools import product
@@ -8,6 +7,7 @@ from itertools import product
 from pydantic import TypeAdapter, ValidationError
 
 from longthread.cli.failure import quoted
+from longthread.cli.shapes import unwrapped
 from longthread.values.jsontext import Json, JsonObject
 
 ROLE = ("role", "sendertype", "authorrole", "messagerole", "roletype")
@@ -90,13 +90,7 @@ class Fields:
 
     def take_json(self, *names: str) -> Json:
         """A table's cell holds a list or an object as text."""
-        value = self.take(*names)
-        if not isinstance(value, str) or not value.lstrip().startswith(("{", "[")):
-            return value
-        try:
-            return json.loads(value)
-        except ValueError:
-            return value
+        return unwrapped(self.take(*names), "{[")
 
     def as_metadata(self) -> JsonObject:
         """Whatever has not been taken."""

@@ -1,6 +1,5 @@
 """Telling from its content what a source is, and reading it."""
 
-from collections.abc import Callable
 from contextlib import closing
 from functools import partial
 from pathlib import Path
@@ -27,26 +26,25 @@ _FORMATS = (
 )
 
 
-def read(source: str, staging: Staging, advance: Callable[[int], object]) -> str:
-    """Stage a path or a URL, and answer what it was. `advance` hears of the characters read."""
+def read(source: str, staging: Staging) -> str:
+    """Stage a path or a URL, and answer what it was."""
     if "://" in source:
-        live.read(source, staging, advance)
+        live.read(source, staging)
         return "a Mastra Upstash database"
     if Path(source).is_dir():
-        return _read_folder(Path(source), staging, advance)
+        return _read_folder(Path(source), staging)
     if opening.is_sqlite(source):
-        libsql.read(source, staging, advance)
+        libsql.read(source, staging)
         return "a Mastra libSQL database"
     database, _, suffix = source.rpartition("-")
     if suffix in ("wal", "shm") and opening.is_sqlite(database):
         raise Unreadable(source, f"this is read as part of {database}; name only that")
-    passed_over = partial(staging.note, "Other files in the archive, left out")
     with opening.reading(source):
-        found = opening.texts(source, staging.options.encoding, advance, passed_over)
-        return " and ".join(dict.fromkeys(_read_text(text, staging) for text in found))
+        kinds = [_read_text(text, staging) for text in opening.texts(source, staging)]
+    return " and ".join(dict.fromkeys(kinds))
 
 
-def _read_folder(folder: Path, staging: Staging, advance: Callable[[int], object]) -> str:
+def _read_folder(folder: Path, staging: Staging) -> str:
     """Only coding agents' logs, since their folders also hold settings, caches and keys."""
     kinds = []
     for path in sorted(filter(Path.is_file, folder.rglob("*"))):
@@ -55,7 +53,7 @@ def _read_folder(folder: Path, staging: Staging, advance: Callable[[int], object
             with path.open(errors="replace") as file:
                 is_log = bool(agent_logs.agent_of(file.read(_START_CHARACTERS)))
         if is_log:
-            kinds.append(read(str(path), staging, advance))
+            kinds.append(read(str(path), staging))
         else:
             staging.note("Other files in the folder, left out", str(path))
     if not kinds:

@@ -14,6 +14,7 @@ from pydantic import ValidationError
 from longthread.cli.failure import Unreadable, quoted
 from longthread.cli.importers import records
 from longthread.cli.importers.options import Options
+from longthread.cli.output import tell
 from longthread.values import clock, jsontext
 from longthread.values.address import digest
 from longthread.values.errors import Problem
@@ -45,8 +46,10 @@ class Note:
 class Staging:
     """Holds all sources' records in the order of sending, and the notes for the report."""
 
-    def __init__(self, options: Options, warn: Callable[[str], None]) -> None:
-        self.options, self.warn = options, warn
+    def __init__(self, options: Options) -> None:
+        self.options = options
+        # Hears of the characters that are read.
+        self.advance: Callable[[int], object] = int
         self.agents: list[tuple[str, JsonObject]] = []
         self.notes: dict[str, Note] = {}
         # For a thread whose name was made up: those that it may have had before, likeliest first.
@@ -85,7 +88,7 @@ class Staging:
         fault = Unreadable(where, cause)
         if not self.options.skip_invalid:
             raise fault from None
-        self.warn(f"Skipped {fault}")
+        tell(f"Skipped {fault}")
         self.note("Invalid records left out", where)
 
     def add(

@@ -50,7 +50,7 @@ class Times:
     """Reads one source's times. `spellings` gives all of them, to settle 01/02/2026."""
 
     def __init__(self, options: Options, spellings: Callable[[], Iterable[Json]] = tuple) -> None:
-        self._zone, self._day_first = options.zone, options.day_first
+        self._zone, self._dates = options.zone, options.dates
         self._spellings = spellings
         self._orders: set[bool] | None = None
 
@@ -101,8 +101,8 @@ class Times:
         return f" {year:04}-{month}-{day} "
 
     def _is_day_first(self, date: re.Match[str]) -> bool:
-        if self._day_first is not None:
-            return self._day_first
+        if self._dates:
+            return self._dates == "day-first"
         if (own := _evident_order(date)) is not None:
             return own
         if self._orders is None:

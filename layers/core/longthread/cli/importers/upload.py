@@ -8,6 +8,7 @@ from longthread.cli.failure import Unreadable, quoted
 from longthread.cli.importers import archive
 from longthread.cli.importers.continuing import Continuing
 from longthread.cli.importers.staging import UNNAMED, Staged, Staging
+from longthread.cli.output import warn
 from longthread.client import Invalid, Longthread, Refused, TooLarge
 from longthread.values import limits
 from longthread.values.address import DEFAULT_AGENT
@@ -97,9 +98,7 @@ class Upload:
                 self._count(self.added, reply["added"])
                 self._count(self.existing, reply["existing"])
                 self._staging.note(_DELETED, page[0].where, sum(reply.get("deleted", {}).values()))
-                for warning in reply.get("warnings", ()):
-                    if warning["code"] != "deleted_before":
-                        self._staging.warn(f"warning: {warning['detail']}")
+                warn(one for one in reply.get("warnings", ()) if one["code"] != "deleted_before")
                 return
 
     @staticmethod

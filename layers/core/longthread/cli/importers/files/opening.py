@@ -6,7 +6,7 @@ import re
 import sys
 import zipfile
 import zlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, nullcontext
 from itertools import filterfalse
 from pathlib import Path
@@ -14,6 +14,7 @@ from typing import IO, Any
 
 from longthread.cli.failure import Unreadable
 from longthread.cli.files import Text
+from longthread.cli.importers.staging import Staging
 
 _HEAD_BYTES = 4_096
 _SQLITE = b"SQLite format 3\0"
@@ -46,10 +47,8 @@ def is_sqlite(path: str) -> bool:
         return file.read(len(_SQLITE)) == _SQLITE
 
 
-def texts(
-    path: str, encoding: str | None, advance: Callable[[int], object], note: Callable[[str], None]
-) -> Iterator[Text]:
-    """The file, or those in it that hold an export. `note` hears of the others."""
+def texts(path: str, staging: Staging) -> Iterator[Text]:
+    """The file, or those in it that hold an export."""
     name = name_of(path)
     with nullcontext(sys.stdin.buffer) if path == "-" else Path(path).open("rb") as given:
         file = io.BufferedReader(given)  # type: ignore[type-var]
@@ -57,13 +56,13 @@ def texts(
         if file.peek(2).startswith(b"\x1f\x8b"):
             members = [(name, gzip.GzipFile(fileobj=file))]
         elif file.peek(4).startswith(b"PK\x03\x04"):
-            members = _members(name, file, note)
+            members = _members(name, file, staging)
         for inner, member in members:
             start = member.peek(_HEAD_BYTES)
             for signature, cause in _NOT_READ.items():
                 if re.match(signature, start):
                     raise Unreadable(inner, cause)
-            yield Text(inner, member, encoding, advance, _ADVICE)
+            yield Text(inner, member, staging.options.encoding, staging.advance, _ADVICE)
 
 
 def name_of(path: str) -> str:
@@ -81,9 +80,7 @@ def reading(path: str) -> Iterator[None]:
         raise Unreadable(name_of(path), error.strerror or str(error)) from None
 
 
-def _members(
-    name: str, file: IO[bytes], note: Callable[[str], None]
-) -> Iterator[tuple[str, IO[bytes]]]:
+def _members(name: str, file: IO[bytes], staging: Staging) -> Iterator[tuple[str, IO[bytes]]]:
     if not file.seekable():
         raise Unreadable(name, "a zip archive cannot come through a pipe; give its path")
     with zipfile.ZipFile(file) as archive:
@@ -97,7 +94,7 @@ def _members(
             raise Unreadable(name, "it holds no conversations.json; unpack it and name the files")
         for member in names:
             if wanted and member not in wanted:
-                note(f"{name}: {member}")
+                staging.note("Other files in the archive, left out", f"{name}: {member}")
                 continue
             try:
                 opened = archive.open(member)

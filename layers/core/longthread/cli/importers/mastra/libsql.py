@@ -1,7 +1,7 @@
 """Mastra's libSQL file, opened only to read."""
 
 import sqlite3
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import closing
 from itertools import groupby
 from pathlib import Path
@@ -15,14 +15,14 @@ _LOGS = "mastra_observational_memory"
 _WAL_MODE = b"\x02\x02"
 
 
-def read(path: str, staging: Staging, advance: Callable[[int], object]) -> None:
+def read(path: str, staging: Staging) -> None:
     try:
         with closing(_open(Path(path))) as database, closing(Migration(staging)) as migration:
 
             def rows(table: str, order: str = "rowid") -> Iterator[tuple[str, JsonObject]]:
                 query = f"select * from {table} order by {order}"
                 for row in map(dict, database.execute(query) if table in tables else ()):
-                    advance(
+                    staging.advance(
                         sum(len(cell) for cell in row.values() if isinstance(cell, str | bytes))
                     )
                     yield f"{path}, {table} row {quoted(row.get('id'))}", row

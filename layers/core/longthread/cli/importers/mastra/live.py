@@ -3,7 +3,7 @@
 import os
 import sqlite3
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import closing
 
 import httpx
@@ -24,7 +24,7 @@ class _TooMuch(Unreadable):
     """The reply would be past Upstash's limit."""
 
 
-def read(url: str, staging: Staging, advance: Callable[[int], object]) -> None:
+def read(url: str, staging: Staging) -> None:
     with closing(_Upstash(url)) as upstash, closing(Migration(staging)) as migration:
         for found in upstash.scan("mastra_*"):
             keys = []
@@ -37,7 +37,7 @@ def read(url: str, staging: Staging, advance: Callable[[int], object]) -> None:
                 if value is None:
                     staging.note("Keys that were deleted during the reading", f"key {key}")
                 else:
-                    advance(len(value))
+                    staging.advance(len(value))
                     migration.take(key.partition(":")[0], f"key {key}", value)
         migration.finish()
 

@@ -1,8 +1,6 @@
 """Mastra's rows as records. Rows may come in any order, but generations come last."""
 
-import json
 from collections.abc import Iterable
-from contextlib import suppress
 
 from longthread.cli.importers import records
 from longthread.cli.importers.mastra import rows
@@ -10,6 +8,7 @@ from longthread.cli.importers.mastra.message_index import IndexedMessage, Messag
 from longthread.cli.importers.mastra.observations import Log
 from longthread.cli.importers.staging import Staging
 from longthread.cli.importers.times import Times
+from longthread.cli.shapes import unwrapped
 from longthread.formats.parts import as_text
 from longthread.values import clock, limits
 from longthread.values.jsontext import Json, JsonObject
@@ -81,10 +80,7 @@ class Migration:
         self, where: str, resource: str | None, thread: str | None, value: Json
     ) -> None:
         # With a schema it is an object, kept as text. With a template it is just text.
-        if isinstance(value, str) and value.lstrip().startswith("{"):
-            with suppress(ValueError):
-                value = json.loads(value)
-        if value:
+        if value := unwrapped(value):
             record = {"type": "working_memory", "thread": thread, "value": value}
             self._staging.add(where, resource, record)
 

@@ -1,6 +1,7 @@
 """An observation log's generations as memories, with their sources and their lineage."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -166,7 +167,11 @@ def _parents(reflection: _Memory, retired: Iterable[_Memory]) -> list[str]:
 
 
 def _most_alike(words: frozenset[str], links: Sequence[tuple[Link, frozenset[str]]]) -> list[Link]:
-    best = sorted(range(len(links)), key=lambda at: -len(words & links[at][1]))[:_LINKS]
+    """A rare word counts for more, or long texts would crowd out the short one that told it."""
+    shared = [words & theirs for _, theirs in links]
+    counts = Counter(word for common in shared for word in common)
+    likeness = [sum(1 / counts[word] for word in sorted(common)) for common in shared]
+    best = sorted(range(len(links)), key=lambda at: -likeness[at])[:_LINKS]
     return [links[at][0] for at in sorted(best)]
 
 

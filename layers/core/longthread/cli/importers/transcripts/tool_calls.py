@@ -1,8 +1,7 @@
 """Tool calls and results as frameworks write them, in the shape of Chat Completions."""
 
-import json
-
 from longthread.cli.importers.fields import Fields
+from longthread.cli.shapes import unwrapped
 from longthread.formats.parts import as_text
 from longthread.values import jsontext
 from longthread.values.address import digest
@@ -15,10 +14,7 @@ def as_chat(calls: list[Json]) -> list[Json]:
 
 def from_text(text: Json) -> list[Json]:
     """The calls that a ShareGPT file gives as a message's text."""
-    try:
-        value = json.loads(text) if isinstance(text, str) else text
-    except ValueError:
-        return []
+    value = unwrapped(text, "{[")
     calls = value if isinstance(value, list) else [value]
     return calls if all(isinstance(call, dict) and "name" in call for call in calls) else []
 
