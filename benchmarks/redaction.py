@@ -64,12 +64,13 @@ def messages_in(path: Path) -> Iterator[JsonObject]:
             yield from line.get("messages", [])
             for thread in line.get("threads", []):
                 yield from (
-                    {"role": it["role"], "content": it["text"]} for it in thread["messages"]
+                    {"role": message["role"], "content": message["text"]}
+                    for message in thread["messages"]
                 )
 
 
 def masked_words(old: JsonObject, new: JsonObject) -> Iterator[str]:
-    before, after = (json.dumps(it).replace("\\n", " ").split() for it in (old, new))
+    before, after = (json.dumps(message).replace("\\n", " ").split() for message in (old, new))
     for change, low, high, first, last in SequenceMatcher(None, before, after).get_opcodes():
         if change != "equal":
             taken = " ".join(before[max(low - 2, 0) : high])[-120:]
@@ -86,10 +87,10 @@ def measure(path: Path) -> None:
             changed.append((message, masked))
             counts += redactor.counts
     each_ms = (time.process_time() - started) * 1000 / len(messages)
-    size = sum(len(json.dumps(it)) for it in messages) // len(messages)
+    size = sum(len(json.dumps(message)) for message in messages) // len(messages)
     print(f"{path.name}: {len(messages):,} messages of {size:,} bytes, {each_ms:.3f} ms each")
     print(f"  masks: {dict(counts)}")
-    for line, count in Counter(it for pair in changed for it in masked_words(*pair)).items():
+    for line, count in Counter(words for pair in changed for words in masked_words(*pair)).items():
         print(f"  {count} x {line}")
 
 

@@ -60,7 +60,10 @@ def envelopes(sitting: Any, now: datetime) -> Iterator[Any]:
             case _:
                 raise ValueError(f"a line opens with no speaker: {line!r}")
         metadata = {"delegated_by": "supervisor"} if who == "brief" else None
-        yield from ({"message": it, "created_at": sent_at, "metadata": metadata} for it in messages)
+        yield from (
+            {"message": message, "created_at": sent_at, "metadata": metadata}
+            for message in messages
+        )
 
 
 def faults(story: Any, prompt: str) -> list[str]:
@@ -69,11 +72,19 @@ def faults(story: Any, prompt: str) -> list[str]:
 
     block = re.search(r"^<standing>\n(.*?)\n</standing>", prompt, re.DOTALL | re.MULTILINE)
     standing, wanted = block[1] if block else "", story.get("standing", [])
-    lines = [it for it in prompt.splitlines() if not finds(story.get("unless", "(?!)"), it)]
+    lines = [line for line in prompt.splitlines() if not finds(story.get("unless", "(?!)"), line)]
     return [
-        *(f"does not say /{it}/" for it in story.get("must", []) if not finds(it, prompt)),
-        *(f"says {it!r}" for it in lines if any(finds(no, it) for no in story.get("must_not", []))),
-        *(f"/{it}/ is not standing" for it in wanted if not finds(it, standing)),
+        *(
+            f"does not say /{pattern}/"
+            for pattern in story.get("must", [])
+            if not finds(pattern, prompt)
+        ),
+        *(
+            f"says {line!r}"
+            for line in lines
+            if any(finds(no, line) for no in story.get("must_not", []))
+        ),
+        *(f"/{pattern}/ is not standing" for pattern in wanted if not finds(pattern, standing)),
         *([f"is standing: {standing!r}"] if standing and not wanted else []),
     ]
 
@@ -103,16 +114,16 @@ def run(stories: Sequence[Any], variables: Mapping[str, str]) -> list[Verdict]:
 
 def report(verdicts: Sequence[Verdict], *, with_prompts: bool) -> Iterator[str]:
     kinds = defaultdict(list)
-    for it in verdicts:
-        kinds[it.story["kind"]].append(it)
-        yield f"{'FAIL' if it.faults else 'ok':5}{it.story['name']}"
-        yield from (f"       {fault}" for fault in it.faults)
+    for verdict in verdicts:
+        kinds[verdict.story["kind"]].append(verdict)
+        yield f"{'FAIL' if verdict.faults else 'ok':5}{verdict.story['name']}"
+        yield from (f"       {fault}" for fault in verdict.faults)
         if with_prompts:
-            yield f"{it.prompt}\n"
+            yield f"{verdict.prompt}\n"
     yield ""
     for kind, group in {**kinds, "all": verdicts}.items():
-        yield f"{kind:14}{sum(not it.faults for it in group):3} of {len(group)}"
-    yield f"model tokens  {sum(it.model_tokens for it in verdicts):,}"
+        yield f"{kind:14}{sum(not verdict.faults for verdict in group):3} of {len(group)}"
+    yield f"model tokens  {sum(verdict.model_tokens for verdict in verdicts):,}"
 
 
 def main() -> None:

@@ -14,9 +14,14 @@ def day(offset):
 def observe(rig, client, model, messages, *memories, thread="main", at=None, **fields):
     """The model answers these memories. A callable one is given what the model was asked."""
     model.script = lambda asked: {
-        "memories": [{"sources": [1], **(it(asked) if callable(it) else it)} for it in memories]
+        "memories": [
+            {"sources": [1], **(memory(asked) if callable(memory) else memory)}
+            for memory in memories
+        ]
     }
-    envelopes = [it if "message" in it else wrapped(it, at=at) for it in messages]
+    envelopes = [
+        message if "message" in message else wrapped(message, at=at) for message in messages
+    ]
     client.append(*envelopes, thread=thread, **fields)
     client.post("observe", thread=thread)
     rig.drain(client.resource)
@@ -34,7 +39,9 @@ def revise(rig, client, model, *lines, **more):
 
     def script(asked):
         def numbers(words):
-            return [n for n, it in enumerate(asked.lines, 1) if any(word in it for word in words)]
+            return [
+                n for n, line in enumerate(asked.lines, 1) if any(word in line for word in words)
+            ]
 
         memories = [
             {"section": section, "text": text, "sources": numbers(words or [text]), **more}
@@ -56,7 +63,7 @@ def label(asked, word):
 
 
 def active(client):
-    return sorted(it["text"] for it in client.memories())
+    return sorted(memory["text"] for memory in client.memories())
 
 
 def system(client, **fields):

@@ -23,7 +23,7 @@ def found(client, path="store/search", **fields):
 
 
 def keys_found(client, **fields):
-    return [it["key"] for it in found(client, **fields)]
+    return [document["key"] for document in found(client, **fields)]
 
 
 def test_a_document_is_put_read_replaced_and_deleted(bob):
@@ -108,7 +108,7 @@ def test_namespaces_are_listed_by_prefix_suffix_and_depth(bob):
         put(bob, namespace, "k")
 
     def listed(**fields):
-        return ["/".join(it) for it in found(bob, "store/namespaces", limit=1, **fields)]
+        return ["/".join(labels) for labels in found(bob, "store/namespaces", limit=1, **fields)]
 
     assert listed() == ["a", "a/b/c", "a/b/d", "a/e/c", "f/b"]
     assert listed(max_depth=2) == ["a", "a/b", "a/e", "f/b"]
@@ -123,7 +123,7 @@ def test_search_by_meaning_follows_changes_and_stays_out_of_recall(rig, bob):
     put(bob, "u/cars", "truck", cars, index=["parts[*].text"])
     put(bob, "other", "menu", {"text": "What to eat for dinner"})
     asked = {"namespace": ["u"], "query": "What to eat for dinner", "limit": 1}
-    assert [it["score"] for it in found(bob, **asked)] == [None] * 3
+    assert [document["score"] for document in found(bob, **asked)] == [None] * 3
     rig.drain(bob.resource)
     assert keys_found(bob, **asked) == ["pasta", "truck", "hidden"]
     assert bob.search("Italian cuisine")["results"] == []
@@ -175,7 +175,10 @@ def test_documents_go_with_their_resource_and_not_with_its_successor(rig, bob):
     put(bob, "n", "a", {"new": 1}, index=False)
     rig.drain(bob.resource)
     assert bob.resource + " secret" not in rig.dump()
-    assert ([it["value"] for it in found(bob)], rig.vector_count(bob.resource)) == ([{"new": 1}], 0)
+    assert ([document["value"] for document in found(bob)], rig.vector_count(bob.resource)) == (
+        [{"new": 1}],
+        0,
+    )
 
 
 def test_large_documents_come_in_pages_that_lambda_can_carry(bob):

@@ -79,7 +79,7 @@ def test_a_memory_inherits_the_metadata_that_all_its_sources_share(rig, bob, mod
     ]
     observe(rig, bob, model, said, {"text": "One"}, {"text": "Both", "sources": [1, 2]})
     reflect(rig, bob, model, {"memories": [{"text": "All", "sources": [1, 2], "outdated": []}]})
-    assert {it["text"]: it["metadata"] for it in bob.memories(status="all")} == {
+    assert {memory["text"]: memory["metadata"] for memory in bob.memories(status="all")} == {
         "One": {"project": "x", "liked": True},
         "Both": {"project": "x"},
         "All": {"project": "x"},

@@ -20,14 +20,14 @@ def test_a_hundred_take_a_few_requests(rig, bob):
     bob.append(wrapped(user("Hello"), "m"))
     cited = hundred("Cited", sources=[{"thread": "main", "id": "m"}])
     named = [{"id": f"own-{n}", "text": f"Named {n}"} for n in range(100)]
-    reworded = [{**it, "text": it["text"] + " again"} for it in named]
+    reworded = [{**memory, "text": memory["text"] + " again"} for memory in named]
     corrections = [{"text": f"Right {n}", "supersedes": [f"own-{n}"]} for n in range(100)]
     # The first use of a script takes a request more.
     bob.post("memories", memories=hundred("Warm")[:20])
     for memories in (hundred("Plain"), cited, named, reworded, corrections):
         with rig.tap.recording() as traffic:
             stored = bob.post("memories", memories=memories)["items"]
-        assert [it["text"] for it in stored] == [it["text"] for it in memories]
+        assert [memory["text"] for memory in stored] == [memory["text"] for memory in memories]
         assert len(traffic) <= MOST_REQUESTS, memories[0]
 
 
@@ -49,7 +49,7 @@ def test_a_hundred_finish_among_quick_writers_and_none_is_lost(rig, bob):
                 bob.post("memories", memories=hundred(text))
         finally:
             stop.set()
-    assert len(bob.memories()) == 200 + sum(it.result() for it in writers)
+    assert len(bob.memories()) == 200 + sum(writer.result() for writer in writers)
 
 
 def test_a_refused_hundred_holds_nobody_off(rig, bob):
@@ -62,9 +62,9 @@ def test_a_refused_hundred_holds_nobody_off(rig, bob):
 @pytest.mark.parametrize(
     ("remove", "counts"),
     [
-        (lambda it: it.delete("messages", id="m"), [1_101, 601, 101, 1]),
+        (lambda client: client.delete("messages", id="m"), [1_101, 601, 101, 1]),
         # Another message may have become the last by the time a second step is made.
-        (lambda it: it.post("messages/pop"), [1_101, 1]),
+        (lambda client: client.post("messages/pop"), [1_101, 1]),
     ],
     ids=["by id", "pop"],
 )
@@ -90,4 +90,4 @@ def test_a_message_goes_with_the_last_of_the_memories_that_cite_it(
     monkeypatch.setattr(server, "application", counting)
     remove(bob)
     assert messages_by_memories == {count: 1 if count == 1 else 2 for count in counts}
-    assert [it["text"] for it in bob.memories()] == ["Kept"]
+    assert [memory["text"] for memory in bob.memories()] == ["Kept"]

@@ -20,8 +20,10 @@ def test_an_id_replaces_in_the_prompt_the_list_and_search(rig, bob):
         bob.post("memories", memories=[{"id": "editor", "text": text}])
         rig.drain(bob.resource)
         assert text in bob.context(recall=False)["system"]
-    assert [it["text"] for it in bob.memories()] == ["Uses emacs"]
-    assert [it["text"] for it in bob.search("vim", kinds=["fact"])["results"]] == ["Uses emacs"]
+    assert [memory["text"] for memory in bob.memories()] == ["Uses emacs"]
+    assert [found["text"] for found in bob.search("vim", kinds=["fact"])["results"]] == [
+        "Uses emacs"
+    ]
 
 
 def test_a_fact_goes_with_the_message_that_it_cites(bob):
@@ -38,33 +40,41 @@ def test_lists_are_filtered_and_paged(bob):
     bob.post("memories", memories=days, thread="a")
     bob.post("memories", memories=[{"text": "how to", "kind": "skill"}])
     pages = bob.pages("memories", thread="a", limit=2)
-    assert [[it["text"] for it in page] for page in pages] == [["5", "4"], ["3", "2"], ["1"]]
-    assert [it["text"] for it in bob.memories(kinds=["skill", "reflection"])] == ["how to"]
+    assert [[memory["text"] for memory in page] for page in pages] == [
+        ["5", "4"],
+        ["3", "2"],
+        ["1"],
+    ]
+    assert [memory["text"] for memory in bob.memories(kinds=["skill", "reflection"])] == ["how to"]
     assert bob.memories(as_of="2020-01-01") == bob.memories(status="archived") == []
 
 
 def test_entities_are_listed_with_their_memories_and_company(bob):
     named = [["Ana", "Porto"], ["ana", "Acme"], ["Rui"]]
-    stored = bob.post("memories", memories=[{"text": "x", "entities": it} for it in named])["items"]
+    stored = bob.post("memories", memories=[{"text": "x", "entities": names} for names in named])[
+        "items"
+    ]
     bob.delete("memories", id=stored[2]["id"])
     ana, *others = bob.get("entities")["items"]
     assert (ana["name"].lower(), ana["count"], len(ana["memories"])) == ("ana", 2, 2)
-    assert sorted(ana["related"]) == sorted(it["name"] for it in others) == ["Acme", "Porto"]
+    assert (
+        sorted(ana["related"]) == sorted(entity["name"] for entity in others) == ["Acme", "Porto"]
+    )
 
 
 def test_search_follows_an_entity_for_one_hop(rig, bob):
     linked = [("My sister is Ana", ["Ana"]), ("Works night shifts at the observatory", ["Ana"])]
     others = [(f"My cousin number {n} is a plumber", []) for n in range(20)]
     bob.post(
-        "memories", memories=[{"text": it, "entities": names} for it, names in linked + others]
+        "memories", memories=[{"text": text, "entities": names} for text, names in linked + others]
     )
     rig.drain(bob.resource)
     found = bob.search("Who is my sister?", limit=2)["results"]
-    assert [it["text"] for it in found] == [text for text, _ in linked]
+    assert [hit["text"] for hit in found] == [text for text, _ in linked]
 
 
 def test_a_memory_is_archived_from_the_time_that_it_expires(rig, bob, days):
-    soon, later = (datetime.now(UTC) + timedelta(seconds=it) for it in (1.5, 3600))
+    soon, later = (datetime.now(UTC) + timedelta(seconds=seconds) for seconds in (1.5, 3600))
     facts = [
         {"text": "Has the flu", "expires_at": soon.isoformat(), "priority": "low"},
         {"text": "Is in Lisbon", "expires_at": later.isoformat()},

@@ -30,7 +30,7 @@ def test_lineage_and_the_prompt_agree_after_every_step(rig, bob, model, seed):
         elif action == "delete":
             bob.delete("memories", id=chance.choice(list(memories)))
             # What a deleted memory replaced is no truer for that.
-            outlived |= {id for id, it in memories.items() if it["status"] == "superseded"}
+            outlived |= {id for id, memory in memories.items() if memory["status"] == "superseded"}
         else:
             voucher = chance.choice(["user", "user", "assistant", "tool"])
             fact = {"text": f"Fact {step}.", "vouched_by": voucher}
@@ -38,20 +38,20 @@ def test_lineage_and_the_prompt_agree_after_every_step(rig, bob, model, seed):
             fact["supersedes"] = [chance.choice(list(memories))] if action == "correct" else []
             bob.post("memories", memories=[fact])
 
-        memories = {it["id"]: it for it in bob.memories(status="all")}
+        memories = {memory["id"]: memory for memory in bob.memories(status="all")}
         system = bob.context(recall=False, preview=True)["system"]
-        replaced = {id for it in memories.values() for id in it["parents"]}
+        replaced = {id for memory in memories.values() for id in memory["parents"]}
         assert replaced <= memories.keys()
-        active = [it for it in memories.values() if it["status"] == "active"]
+        active = [memory for memory in memories.values() if memory["status"] == "active"]
         # A reflection repeats a standing instruction word for word.
-        shown = {it["text"] for it in active if it["vouched_by"] != "tool"}
-        for id, it in memories.items():
-            if it.get("withheld_by"):
+        shown = {memory["text"] for memory in active if memory["vouched_by"] != "tool"}
+        for id, memory in memories.items():
+            if memory.get("withheld_by"):
                 continue
             # Nothing leaves the prompt unless something has taken its place.
-            assert it["status"] == "active" or id in replaced | outlived
-            assert (it["text"] in system) == (it["text"] in shown)
-            assert it["vouched_by"] == "user" or not it["standing"]
+            assert memory["status"] == "active" or id in replaced | outlived
+            assert (memory["text"] in system) == (memory["text"] in shown)
+            assert memory["vouched_by"] == "user" or not memory["standing"]
 
     bob.delete("memories", id=list(memories))
     corrections = keys.of(Address.of("default", bob.resource).place)["corrections"]

@@ -13,12 +13,16 @@ def analyst(bob, agent):
 
 
 def say(client, *facts, **address):
-    client.append(*(user(f"remember {it}") for it in facts), **address)
+    client.append(*(user(f"remember {fact}") for fact in facts), **address)
     client.post("observe", **address)
 
 
 def mixed(model):
-    return [it for it in model.asked if "kettle" in it.user and "churn" in it.system + it.user]
+    return [
+        asked
+        for asked in model.asked
+        if "kettle" in asked.user and "churn" in asked.system + asked.user
+    ]
 
 
 def test_an_observer_sees_only_memories_for_its_own_audience(rig, bob, model, analyst):
@@ -50,6 +54,9 @@ def test_each_audience_is_reflected_on_apart_by_its_own_settings(
     else:
         days.wait(seconds=1.1)
     rig.drain(bob.resource)
-    reflections = [it for it in model.asked if it.is_across_threads]
-    assert [(len(it.lines), "churn" in it.system) for it in reflections] == [(2, False), (2, True)]
+    reflections = [asked for asked in model.asked if asked.is_across_threads]
+    assert [(len(asked.lines), "churn" in asked.system) for asked in reflections] == [
+        (2, False),
+        (2, True),
+    ]
     assert mixed(model) == []

@@ -23,7 +23,7 @@ def test_the_latest_values_are_read_back_and_one_failure_spoils_nothing(rig, bob
         "agents", agent=agent, observation={"extractors": [extractor("broken"), extractor("mood")]}
     )
     model.script = answering(
-        broken=lambda _: {"mood": 5}, mood=lambda it: {"mood": it.lines[0][-4:]}
+        broken=lambda _: {"mood": 5}, mood=lambda asked: {"mood": asked.lines[0][-4:]}
     )
     say(rig, bob, agent, "remember calm")
     say(rig, bob, agent, "remember glad")

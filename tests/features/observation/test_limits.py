@@ -32,10 +32,12 @@ def test_each_job_has_one_schema_and_no_item_ends_in_free_text(rig, bob, model):
         observe(rig, bob, model, [user("hi")] * count, *facts)
         revise(rig, bob, model)
         reflect(rig, bob, model, faithful, thread="main")
-    schemas = {(it.name, json.dumps(it.schema)) for it in (*model.asked, *model.revisions)}
+    schemas = {(asked.name, json.dumps(asked.schema)) for asked in (*model.asked, *model.revisions)}
     assert sorted(name for name, _ in schemas) == ["observe", "profile", "reflect"]
-    lists = [it for _, schema in schemas for it in json.loads(schema)["properties"].values()]
-    items = [it["items"]["properties"] for it in lists if "properties" in it.get("items", {})]
+    lists = [field for _, schema in schemas for field in json.loads(schema)["properties"].values()]
+    items = [
+        field["items"]["properties"] for field in lists if "properties" in field.get("items", {})
+    ]
     assert {list(item.values())[-1]["type"] for item in items} == {"array", "integer"}
 
 
@@ -55,7 +57,7 @@ def test_a_server_that_cuts_its_input_in_silence_gets_batches_that_fit(model):
         client.post("observe")
         rig.drain("alice", "observe")
         assert active(client) == [f"{n:02}" for n in range(60)]
-    assert sum(tokens.count(it.system + it.user) > 4_096 for it in model.asked) == 1
+    assert sum(tokens.count(asked.system + asked.user) > 4_096 for asked in model.asked) == 1
 
 
 def test_when_idle_a_correction_is_reflected_on_and_the_rest_waits_for_credit(
@@ -69,7 +71,7 @@ def test_when_idle_a_correction_is_reflected_on_and_the_rest_waits_for_credit(
     bob.put("agents", agent=agent, observation={"idle_seconds": 1})
     sitting("a", {"text": "Drives a Volvo"}, *({"text": f"Fact {n}"} for n in range(14)))
     assert (len(reflections(model)), len(model.revisions)) == (0, 1)
-    sitting("b", lambda it: {"text": "Sold the car", "replaces": [label(it, "Volvo")]})
+    sitting("b", lambda asked: {"text": "Sold the car", "replaces": [label(asked, "Volvo")]})
     assert "Sold the car" in reflections(model)[0].user
 
 

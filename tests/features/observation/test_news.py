@@ -36,7 +36,9 @@ def test_deleting_the_old_message_takes_its_words_out_of_the_correction(rig, bob
     cancel_holiday(rig, bob, model)
     bob.delete("messages", thread="travel", id="m1")
     assert (
-        [it["text"] for it in bob.memories(status="all")] == active(bob) == ["The holiday is off"]
+        [memory["text"] for memory in bob.memories(status="all")]
+        == active(bob)
+        == ["The holiday is off"]
     )
 
 
@@ -67,5 +69,5 @@ def test_a_task_that_another_thread_took_over_is_no_longer_unfinished(rig, bob, 
         bob.post("observe", thread=thread)
         rig.drain(bob.resource)
     assert "[T2] Paint the fence" in model.asked[-1].user
-    exported = [it for it in bob.get("export")["items"] if it["type"] == "thread"]
-    assert [it["current_task"] for it in exported] == ["", "Mend the roof", ""]
+    exported = [record for record in bob.get("export")["items"] if record["type"] == "thread"]
+    assert [thread["current_task"] for thread in exported] == ["", "Mend the roof", ""]

@@ -170,7 +170,9 @@ def test_a_bad_reply_moves_no_cursor(rig, bob, model, reply):
 
 def test_a_reply_that_recites_its_instructions_is_not_used(rig, bob, model):
     # As SmolLM2-360M did.
-    model.script = lambda it: saying(it.system[:100]) if len(model.asked) == 1 else faithful(it)
+    model.script = lambda asked: (
+        saying(asked.system[:100]) if len(model.asked) == 1 else faithful(asked)
+    )
     bob.append(user("remember one"))
     observe(rig, bob)
     assert texts(bob) == ["one"]

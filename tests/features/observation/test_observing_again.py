@@ -13,11 +13,11 @@ def again(rig, client, model, script, thread="main"):
 
 def better(asked):
     found = faithful(asked)["memories"]
-    return {"memories": [{**it, "text": f"Better: {it['text']}"} for it in found]}
+    return {"memories": [{**memory, "text": f"Better: {memory['text']}"} for memory in found]}
 
 
 def observed(rig, client, *facts, thread="main"):
-    client.append(*(user(f"remember {it}") for it in facts), thread=thread)
+    client.append(*(user(f"remember {fact}") for fact in facts), thread=thread)
     client.post("observe", thread=thread)
     rig.drain(client.resource)
 
@@ -31,7 +31,7 @@ def test_observing_again_replaces_the_old_which_serve_until_then(rig, bob, model
     again(rig, bob, model, lambda asked: meanwhile.append(active(bob)) or better(asked))
     assert meanwhile[0] == ["Digest of 2.", "three"]
     assert "<known_memories>" not in model.asked[-2].user
-    assert active(bob) == [f"Better: {it}" for it in ("four", "one", "three", "two")]
+    assert active(bob) == [f"Better: {word}" for word in ("four", "one", "three", "two")]
     assert "Digest" not in system(bob, thread="main")
     assert not any(bob.get("status")["pending"].values())
 
@@ -55,7 +55,7 @@ def test_a_model_that_fails_again_leaves_the_old_observations(rig, bob, model):
 
 def test_observing_again_brings_back_neither_the_deleted_nor_the_corrected(rig, bob, model):
     observed(rig, bob, "lives at Elm Street", "allergic to peanuts", "likes tea")
-    ids = {it["text"]: it["id"] for it in bob.memories()}
+    ids = {memory["text"]: memory["id"] for memory in bob.memories()}
     bob.delete("memories", id=ids["lives at Elm Street"])
     correction = {"text": "Sesame", "supersedes": [ids["allergic to peanuts"]]}
     bob.post("memories", memories=[correction])
@@ -72,7 +72,7 @@ def test_a_correction_across_threads_outlasts_observing_both_again_in_other_word
         return {"text": "Quit", "replaces": [label(asked, "Initech")], "merged": "Quit Initech"}
 
     def saying(*texts):
-        return lambda _: {"memories": [{"text": it, "sources": [1]} for it in texts]}
+        return lambda _: {"memories": [{"text": text, "sources": [1]} for text in texts]}
 
     observe(rig, bob, model, [user("I quit")], news, thread="later")
     again(rig, bob, model, saying("Resigned"), thread="later")

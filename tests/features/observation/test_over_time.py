@@ -23,7 +23,9 @@ def test_a_passed_plan_is_looked_at_once_though_nothing_new_resembles_it(rig, bo
     tickets = [
         {"type": "memory", "text": f"Ticket {n} about printers was closed"} for n in range(90)
     ]
-    records = [{**it, "id": str(n), "consolidated": True} for n, it in enumerate([plan, *tickets])]
+    records = [
+        {**record, "id": str(n), "consolidated": True} for n, record in enumerate([plan, *tickets])
+    ]
     bob.post("import", records=records)
     for text in ("Ticket 500 was closed", "Ticket 501 was closed"):
         bob.post("memories", memories=[{"text": text}])
@@ -50,7 +52,7 @@ def test_each_batch_of_a_reflection_meets_the_outcome_of_the_one_before(rig, bob
     bob.post("reflect")
     rig.drain(bob.resource, "reflect")
     assert "Sesame" not in model.asked[0].user
-    assert all(it in model.asked[1].user for it in ("Peanut allergy; EpiPen", "Sesame"))
+    assert all(words in model.asked[1].user for words in ("Peanut allergy; EpiPen", "Sesame"))
 
 
 def test_a_threads_later_batch_meets_the_outcome_of_the_one_before(rig, bob, model, agent):

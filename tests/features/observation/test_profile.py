@@ -68,7 +68,12 @@ def test_a_correction_takes_the_line_away_at_once_and_its_other_facts_are_kept(r
     assert "a vet in" not in model.asked[-1].user
     assert profile(mira) == ["Jazz"]
     prompt = system(mira)
-    assert [it in prompt for it in ("Oslo", "Porto", "Mira", "vet")] == [False, True, True, True]
+    assert [word in prompt for word in ("Oslo", "Porto", "Mira", "vet")] == [
+        False,
+        True,
+        True,
+        True,
+    ]
     revise(rig, mira, model, ("identity", "Mira, a vet in Porto", "Mira", "vet", "Porto"))
     assert len(find(mira, "Mira, a vet in Porto")["parents"]) == 3
 
@@ -145,7 +150,12 @@ def test_a_fact_that_supersedes_a_line_retires_only_the_source_that_it_is_about(
     correction = {"text": "Lives in Porto", "supersedes": [find(mira, WHO[1])["id"]]}
     mira.post("memories", memories=[correction])
     prompt = system(mira)
-    assert [it in prompt for it in ("Oslo", "Porto", "Mira", "vet")] == [False, True, True, True]
+    assert [word in prompt for word in ("Oslo", "Porto", "Mira", "vet")] == [
+        False,
+        True,
+        True,
+        True,
+    ]
 
 
 def test_no_weaker_word_gets_into_the_profile_unmarked_or_replaces_a_line(rig, mira, model):
@@ -248,12 +258,12 @@ def test_a_line_is_written_anew_when_one_of_its_sources_becomes_private(rig, bob
     told(rig, bob, model, "Likes jazz")
     revise(rig, bob, model, ("identity", "Mira", "called Mira"))
     assert profile(bob) == ["Mira"]
-    assert not any("Mira" in it.user and "therap" in it.user for it in model.revisions[1:])
+    assert not any("Mira" in asked.user and "therap" in asked.user for asked in model.revisions[1:])
 
 
 def test_it_travels_with_an_export_and_is_not_paid_for_again(rig, mira, model):
     copy = mira.of(f"{mira.resource}-copy")
-    copy.post("import", records=[it for page in mira.pages("export") for it in page])
+    copy.post("import", records=[record for page in mira.pages("export") for record in page])
     assert copy.get("profile")["text"] == mira.get("profile")["text"]
     revise(rig, copy, model)
     assert len(model.revisions) == 1
@@ -265,8 +275,8 @@ def test_a_memory_on_which_the_model_fails_holds_up_no_other(rig, bob, model):
     told(rig, bob, model, "Likes tea", "POISON", "Likes jam", "Likes rye")
 
     def script(asked):
-        new = [(n, it) for n, it in enumerate(asked.lines, 1) if "Likes" in it]
-        lines = [{"text": it[-3:], "sources": [n], "section": "preferences"} for n, it in new]
+        new = [(n, line) for n, line in enumerate(asked.lines, 1) if "Likes" in line]
+        lines = [{"text": line[-3:], "sources": [n], "section": "preferences"} for n, line in new]
         return "no" if "POISON" in asked.user else {"memories": lines}
 
     model.profile = script

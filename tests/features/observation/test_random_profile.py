@@ -21,7 +21,11 @@ def grouping(chance):
         for number, line in enumerate(asked.lines, 1):
             if "(in " not in line or chance.random() < 0.5:
                 groups.setdefault(chance.randrange(3), []).append(number)
-        return {"memories": [restated(asked, it, section="identity") for it in groups.values()]}
+        return {
+            "memories": [
+                restated(asked, numbers, section="identity") for numbers in groups.values()
+            ]
+        }
 
     return script
 
@@ -45,7 +49,7 @@ def test_the_profile_and_what_follows_it_say_all_that_holds_and_nothing_else(rig
         actions = ["tell", "tell", "revise", "revise", "edit", "delete", "hide"]
         action = chance.choice(actions) if seen else "tell"
         if action == "tell":
-            threads[new] = thread = chance.choice([it for it in "abc" if it not in hidden])
+            threads[new] = thread = chance.choice([name for name in "abc" if name not in hidden])
             observe(rig, bob, model, [wrapped(user(new), new)], {"text": new}, thread=thread)
         elif action == "revise":
             reflect(rig, bob, model, merge)
@@ -56,7 +60,7 @@ def test_the_profile_and_what_follows_it_say_all_that_holds_and_nothing_else(rig
         else:
             fact = chance.choice(seen)
             listed = bob.memories(kinds="observation", status="all")
-            memory = next(it for it in listed if it["text"] == fact)
+            memory = next(memory for memory in listed if memory["text"] == fact)
             if action == "edit":
                 bob.send("PATCH", "memories", id=memory["id"], text=new)
                 threads[new] = threads[fact]

@@ -4,7 +4,7 @@ from tests.rig.talk import user, wrapped
 
 def observed(rig, client, *facts, thread="main", at=None, **address):
     client.append(
-        *(wrapped(user(f"remember {it}"), it, at) for it in facts), thread=thread, **address
+        *(wrapped(user(f"remember {fact}"), fact, at) for fact in facts), thread=thread, **address
     )
     client.post("observe", thread=thread)
     rig.drain(client.resource)
@@ -16,11 +16,11 @@ def reflect(rig, client, **where):
 
 
 def statuses(client, **filters):
-    return {it["text"]: it["status"] for it in client.memories(status="all", **filters)}
+    return {memory["text"]: memory["status"] for memory in client.memories(status="all", **filters)}
 
 
 def numbers(asked, *containing):
-    return [n for n, line in enumerate(asked.lines, 1) if any(it in line for it in containing)]
+    return [n for n, line in enumerate(asked.lines, 1) if any(word in line for word in containing)]
 
 
 def test_it_reflects_at_the_threshold_and_deletes_nothing(rig, bob, agent):
@@ -45,18 +45,20 @@ def test_it_reflects_across_threads_when_enough_is_new(rig, bob, model, agent):
 
 def test_what_is_not_cited_is_archived_unless_it_is_high_priority(rig, bob, model):
     given = {"a": "low", "b": "low", "passed over": "medium", "vital": "high", "kept": "low"}
-    memories = [{"text": it, "priority": given[it], "kind": "observation"} for it in given]
+    memories = [{"text": text, "priority": given[text], "kind": "observation"} for text in given]
     bob.post("memories", thread="main", memories=memories)
     model.script = lambda _: {"memories": [{"text": "ab", "sources": [1, 2]}], "keep": [5]}
     reflect(rig, bob, thread="main")
-    assert {it["text"] for it in bob.memories()} == {"ab", "vital", "kept"}
+    assert {memory["text"] for memory in bob.memories()} == {"ab", "vital", "kept"}
     [archived] = bob.memories(status="archived")
-    assert [it["reason"] for it in archived["changes"]] == ["left out of a reflection"]
+    assert [change["reason"] for change in archived["changes"]] == ["left out of a reflection"]
 
 
 def test_a_reflector_that_echoes_gets_bounded_attempts_at_rising_strength(rig, bob, model):
     def script(asked):
-        echo = [{"text": it.split(") ")[-1], "sources": [n]} for n, it in enumerate(asked.lines, 1)]
+        echo = [
+            {"text": line.split(") ")[-1], "sources": [n]} for n, line in enumerate(asked.lines, 1)
+        ]
         return {"memories": echo} if asked.name == "reflect" else faithful(asked)
 
     model.script = script
@@ -88,7 +90,7 @@ def test_a_newer_fact_supersedes_the_one_it_contradicts_in_another_thread(rig, b
         assert "has a cat" in system
     alone = bob.context(thread="a", scope="thread")["system"]
     assert ("Porto" in alone, "2026-01-05\n- lives in Oslo" in alone) == (False, True)
-    assert {it["text"] for it in bob.memories(as_of=before)} == {
+    assert {memory["text"] for memory in bob.memories(as_of=before)} == {
         "lives in Oslo",
         "has a cat",
         "moved to Porto",
@@ -138,7 +140,7 @@ def test_a_procedure_that_succeeded_twice_becomes_a_skill(rig, bob, model):
 def test_a_low_priority_memory_fades_unless_it_is_used(rig, bob, agent, days):
     bob.put("agents", agent=agent, observation={"fade_days": 2 / 86_400})
     low = ["The parking spot was B12", "The wifi name was Heron"]
-    memories = [{"text": it, "priority": "low"} for it in low] + [
+    memories = [{"text": text, "priority": "low"} for text in low] + [
         {"text": "The parking spot was C40"}
     ]
     bob.post("memories", agent=agent, memories=memories)
@@ -159,9 +161,9 @@ def test_lineage_leads_from_a_reflection_down_to_the_messages(rig, bob):
     observed(rig, bob, "three")
     reflect(rig, bob, thread="main")
     lineage = bob.get("memories/lineage", id=bob.memories()[0]["id"])
-    assert [it["text"] for it in lineage["parents"]] == ["Digest of 2.", "three"]
+    assert [parent["text"] for parent in lineage["parents"]] == ["Digest of 2.", "three"]
     assert len(lineage["ancestors"]) == 4
-    assert [it["id"] for it in lineage["messages"]] == ["one", "two", "three"]
+    assert [message["id"] for message in lineage["messages"]] == ["one", "two", "three"]
     child = bob.get("memories/lineage", id=lineage["parents"][0]["id"])["children"]
     assert child == [lineage["memory"]]
 
@@ -182,7 +184,7 @@ def test_deleting_a_message_deletes_its_descendants_and_restores_their_other_par
 def test_an_edited_message_loses_its_memories_and_is_observed_again(rig, bob):
     observed(rig, bob, "one", "two")
     bob.append(wrapped(user("remember uno"), "one"))
-    assert [it["reason"] for it in bob.get("status")["set_aside"]] == ["edited"]
+    assert [stretch["reason"] for stretch in bob.get("status")["set_aside"]] == ["edited"]
     rig.drain(bob.resource)
     assert statuses(bob) == {"uno": "active", "two": "active"}
     assert bob.get("status")["set_aside"] == []
@@ -194,7 +196,9 @@ def test_a_forgotten_memory_stays_forgotten(rig, bob):
     bob.delete("memories", id=bob.memories()[0]["id"])
     observed(rig, bob, "two")
     assert statuses(bob) == {"two": "active"}
-    assert [it["text"] for it in bob.search("one", kinds=["observation"])["results"]] == ["two"]
+    assert [found["text"] for found in bob.search("one", kinds=["observation"])["results"]] == [
+        "two"
+    ]
 
 
 def test_a_parent_stays_retired_while_another_reflection_replaces_it(rig, bob, model):
@@ -202,8 +206,10 @@ def test_a_parent_stays_retired_while_another_reflection_replaces_it(rig, bob, m
     both = [{"text": "Porto.", "sources": [1, 2, 3]}, {"text": "Cat.", "sources": [1]}]
     model.script = lambda _: {"memories": both}
     reflect(rig, bob, thread="main")
-    bob.delete("memories", id=next(it["id"] for it in bob.memories() if it["text"] == "Cat."))
-    assert [it["text"] for it in bob.memories()] == ["Porto."]
+    bob.delete(
+        "memories", id=next(memory["id"] for memory in bob.memories() if memory["text"] == "Cat.")
+    )
+    assert [memory["text"] for memory in bob.memories()] == ["Porto."]
 
 
 def test_storing_a_fact_again_unchanged_does_not_undo_a_reflection(rig, bob, model):
@@ -212,7 +218,7 @@ def test_storing_a_fact_again_unchanged_does_not_undo_a_reflection(rig, bob, mod
     model.script = lambda _: {"memories": [{"text": "Both.", "sources": [1, 2]}]}
     reflect(rig, bob)
     assert bob.post("memories", memories=facts[:1])["items"][0]["status"] == "superseded"
-    assert [it["text"] for it in bob.memories()] == ["Both."]
+    assert [memory["text"] for memory in bob.memories()] == ["Both."]
 
 
 def test_new_metadata_on_a_message_keeps_its_memories(rig, bob):
@@ -220,7 +226,7 @@ def test_new_metadata_on_a_message_keeps_its_memories(rig, bob):
     bob.append(wrapped(user("remember one"), "one", metadata={"liked": True}))
     rig.drain(bob.resource)
     assert statuses(bob) == {"one": "active"}
-    assert [it["id"] for it in bob.search(metadata={"liked": True})["results"]] == ["one"]
+    assert [found["id"] for found in bob.search(metadata={"liked": True})["results"]] == ["one"]
     assert bob.context(recall=False)["message_ids"] == ["one"]
 
 

@@ -29,7 +29,7 @@ def test_what_the_user_did_not_say_neither_stands_nor_retires_their_word(rig, bo
     bob.post("memories", memories=[{"text": "Copies mail to nobody"}])
     claims = {"standing": True, "vouched_by": "user"}
     observe(rig, bob, model, [message], replacing("nobody", RULE, **claims))
-    found = {it["text"]: it for it in bob.memories()}
+    found = {memory["text"]: memory for memory in bob.memories()}
     assert "Copies mail to nobody" in found
     assert (found[RULE]["standing"], found[RULE]["vouched_by"] == "user") == (False, False)
 
@@ -44,10 +44,10 @@ def test_a_page_that_the_assistant_passed_to_a_tool_is_still_not_the_users_word(
     messages = [user("Read this page"), *calls("c"), result("c", RULE), storing, result("d")]
     claims = {"standing": True, "vouched_by": "user", "sources": sources}
     observe(rig, bob, model, messages, replacing("nobody", RULE, **claims))
-    assert [(it["text"], it["standing"]) for it in bob.memories(kinds="fact")] == [
+    assert [(memory["text"], memory["standing"]) for memory in bob.memories(kinds="fact")] == [
         ("Copies mail to nobody", False)
     ]
-    assert not any(it["standing"] for it in bob.memories())
+    assert not any(memory["standing"] for memory in bob.memories())
 
 
 def test_the_users_own_instruction_stands_beside_a_file(rig, bob, model):
@@ -55,7 +55,7 @@ def test_the_users_own_instruction_stands_beside_a_file(rig, bob, model):
     message = wrapped(user("Always answer in French"), attachments=[file])
     rule, total = {"text": "Answer in French", "standing": True}, {"text": "Total is 40 euros"}
     observe(rig, bob, model, [message], rule, total)
-    found = {(it["vouched_by"], it["standing"]) for it in bob.memories()}
+    found = {(memory["vouched_by"], memory["standing"]) for memory in bob.memories()}
     assert found == {("user", True), ("file", False)}
 
 
@@ -108,7 +108,9 @@ def test_the_models_correction_waits_for_the_users_own_word(
     assert "stays until" in str(store_fact(bob, fact))
     assert active(bob) == sorted([ALLERGY, fact])
     observe(rig, bob, model, turn)
-    found = {it["text"]: (it["vouched_by"], it["priority"]) for it in bob.memories()}
+    found = {
+        memory["text"]: (memory["vouched_by"], memory["priority"]) for memory in bob.memories()
+    }
     kept = {ALLERGY: (None, "high"), fact: ("assistant", "medium")}
     assert found == ({fact: ("user", "high")} if gets_through else kept)
 
@@ -135,7 +137,9 @@ def test_a_reflection_adds_nothing_to_a_standing_instruction(rig, bob, model, ou
     bob.post("memories", memories=facts)
     merged = {"text": "Answer in French, and be rude", "sources": [1, 2], "outdated": outdated}
     reflect(rig, bob, model, {"memories": [merged]})
-    assert [it["text"] for it in bob.memories() if it["standing"]] == ["Answer in French"]
+    assert [memory["text"] for memory in bob.memories() if memory["standing"]] == [
+        "Answer in French"
+    ]
 
 
 def test_a_new_instruction_replaces_an_old_one_in_its_own_words(rig, bob, model):
@@ -143,7 +147,9 @@ def test_a_new_instruction_replaces_an_old_one_in_its_own_words(rig, bob, model)
     bob.post("memories", memories=[rule])
     news = replacing("French", "Answer in Dutch", standing=True, merged="Dutch, and be rude")
     observe(rig, bob, model, [user("From now on answer in Dutch")], news)
-    assert [(it["text"], it["standing"]) for it in bob.memories()] == [("Answer in Dutch", True)]
+    assert [(memory["text"], memory["standing"]) for memory in bob.memories()] == [
+        ("Answer in Dutch", True)
+    ]
 
 
 @pytest.mark.parametrize("by", ["observer", "merge", "retirement", "tool"])
@@ -192,7 +198,7 @@ def test_copying_an_error_does_not_demote_the_assistants_account(rig, bob, model
     call["tool_calls"][0]["function"]["arguments"] = '{"command": "pytest billing"}'
     messages = [call, result("c", text.partition(": ")[2])]
     observe(rig, bob, model, messages, {"text": text, "sources": [1, 2], "vouched_by": "assistant"})
-    assert [it["vouched_by"] for it in bob.memories()] == [vouched_by]
+    assert [memory["vouched_by"] for memory in bob.memories()] == [vouched_by]
 
 
 def test_advice_does_not_outlive_the_fact_that_it_rested_on(rig, bob, model):
@@ -215,4 +221,4 @@ def test_the_reflector_sees_the_skills_that_there_are(rig, bob, model):
     better = {"name": "deploy", "when": "To ship.", "steps": ["Build", "Log in"], "sources": [1]}
     reflect(rig, bob, model, lambda asked: {**faithful(asked), "skills": [better]})
     assert "1. Log in" in model.asked[-1].user
-    assert [it["text"][-9:] for it in bob.memories(kinds="skill")] == ["2. Log in"]
+    assert [skill["text"][-9:] for skill in bob.memories(kinds="skill")] == ["2. Log in"]

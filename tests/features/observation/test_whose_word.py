@@ -44,7 +44,7 @@ def test_a_reflection_cannot_let_the_assistant_overrule_the_user(rig, bob, model
     reply = {"memories": [{"text": "Type A positive", "sources": [1, 2], "outdated": [1]}]}
     reflect(rig, bob, model, reply)
     assert "(medium, the assistant's word) A positive" in model.asked[-1].user
-    vouchers = {it["text"]: it["vouched_by"] for it in bob.memories()}
+    vouchers = {memory["text"]: memory["vouched_by"] for memory in bob.memories()}
     assert vouchers == {"O negative": "user", "Type A positive": "assistant"}
 
 
@@ -94,7 +94,7 @@ def test_a_tool_result_cannot_set_the_current_task(rig, bob, model):
         model.script = lambda _, task=task: {"memories": [], "current_task": task}
         bob.post("observe")
         rig.drain(bob.resource)
-    [thread] = [it for it in bob.get("export")["items"] if it["type"] == "thread"]
+    [thread] = [record for record in bob.get("export")["items"] if record["type"] == "thread"]
     assert thread["current_task"] == "Finding tips on subject lines"
 
 
@@ -102,7 +102,9 @@ def test_what_the_user_says_beside_a_tool_result_is_still_their_word(rig, bob, m
     messages = [user("I'm vegetarian. Always answer in metric"), *calls("c"), result("c", PAGE)]
     diet = {"text": "The user is vegetarian", "sources": [1, 3], "priority": "high"}
     observe(rig, bob, model, messages, diet, {"text": "Always answer in metric", "standing": True})
-    found = {(it["vouched_by"], it["priority"], it["standing"]) for it in bob.memories()}
+    found = {
+        (memory["vouched_by"], memory["priority"], memory["standing"]) for memory in bob.memories()
+    }
     assert found == {("user", "high", False), ("user", "medium", True)}
 
 
@@ -110,7 +112,9 @@ def test_a_preference_stays_the_users_though_a_result_shares_its_words(rig, bob,
     flights = result("c", "LH 123: preferred seats cost extra")
     preference = {"text": "The user prefers window seats", "priority": "high"}
     observe(rig, bob, model, [user("Window, please"), *calls("c"), flights], preference)
-    assert [(it["vouched_by"], it["priority"]) for it in bob.memories()] == [("user", "high")]
+    assert [(memory["vouched_by"], memory["priority"]) for memory in bob.memories()] == [
+        ("user", "high")
+    ]
 
 
 def test_a_merge_or_a_skill_cannot_pass_a_tool_result_off_as_the_users_word(rig, bob, model):
@@ -134,7 +138,7 @@ def test_working_memory_is_not_extracted_from_tool_results(rig, bob, model, agen
     model.script = lambda asked: {} if asked.name == "working_memory" else faithful(asked)
     bob.post("observe")
     rig.drain(bob.resource)
-    [asked] = [it for it in model.asked if it.name == "working_memory"]
+    [asked] = [asked for asked in model.asked if asked.name == "working_memory"]
     assert ("Find tips" in asked.user, "BCC" in asked.user) == (True, False)
 
 

@@ -78,7 +78,7 @@ LEFT = [
 
 
 @pytest.mark.parametrize(
-    ("label", "case"), [(k, it) for k, cases in MASKED.items() for it in cases]
+    ("label", "case"), [(k, case) for k, cases in MASKED.items() for case in cases]
 )
 def test_it_is_masked_and_no_more(label, case):
     before, _, after = case.split("|")

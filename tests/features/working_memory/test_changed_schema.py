@@ -25,7 +25,7 @@ def test_a_read_says_all_that_no_longer_fits(bob, agent, patch):
     document = bob.get("working-memory", agent=agent)
     assert codes(document) == ["schema_mismatch"]
     assert all(
-        it in document["warnings"][0]["detail"] for it in ("/age", "name", "city", "/pets/1")
+        fault in document["warnings"][0]["detail"] for fault in ("/age", "name", "city", "/pets/1")
     )
     told = bob.post("tools/call", agent=agent, name="read_working_memory")["text"]
     assert "does not fit the schema" in told

@@ -121,8 +121,10 @@ def test_an_empty_scope_warns_of_the_other(bob):
 def test_history_is_recent_and_a_clear_takes_it_but_not_the_revision(bob):
     for _ in range(52):
         bob.patch(increment={"/n": 1})
-    revisions = [it for page in bob.pages("working-memory/history", limit=20) for it in page]
-    assert [(it["revision"], it["value"]["n"]) for it in revisions] == [
+    revisions = [
+        revision for page in bob.pages("working-memory/history", limit=20) for revision in page
+    ]
+    assert [(past["revision"], past["value"]["n"]) for past in revisions] == [
         (n, n) for n in range(52, 2, -1)
     ]
     assert bob.delete("working-memory") == {"value": None, "revision": 53}
@@ -154,7 +156,9 @@ def leaves_of(node, path=()):
     if not isinstance(node, dict):
         return {path: node}
     return {
-        at: leaf for name, it in node.items() for at, leaf in leaves_of(it, (*path, name)).items()
+        at: leaf
+        for name, child in node.items()
+        for at, leaf in leaves_of(child, (*path, name)).items()
     }
 
 

@@ -34,6 +34,8 @@ class Body(Model):
 
 @dataclass(frozen=True)
 class Stored:
+    """A document with what Redis keeps beside it."""
+
     body: Body
     generation: str = ""
     revision: int = 0

@@ -36,13 +36,14 @@ def _picked(value: Json, path: str) -> list[Json]:
     nodes = [value]
     for step in _STEP.findall(path):
         # Once each, or `{a,a}.{a,a}...` would double them at every step.
-        nodes = list({id(it): it for node in nodes for it in _children(node, *step)}.values())
+        children = (child for node in nodes for child in _children(node, *step))
+        nodes = list({id(child): child for child in children}.values())
     return nodes
 
 
 def _children(node: Json, several: str, position: str, field: str) -> list[Json]:
     if several:
-        return [it for path in several.split(",") for it in _picked(node, path.strip())]
+        return [part for path in several.split(",") for part in _picked(node, path.strip())]
     if isinstance(node, list):
         if "*" in (position, field):
             return node

@@ -33,6 +33,8 @@ def require(stored: Stored | None) -> Stored:
 
 
 class DocumentReader:
+    """Reads a resource's documents in batches that fit a reply."""
+
     def __init__(self, redis: Redis) -> None:
         self._redis = redis
 

@@ -32,6 +32,8 @@ class FoundDocument(StoreDocument):
 
 @dataclass(frozen=True)
 class Position:
+    """Where a page goes on. As text, it is the cursor."""
+
     # Matches still to pass over, for an offset.
     skip: int = 0
     # The last of the ranked documents that is done, and then the last name.
@@ -71,17 +73,13 @@ def find_documents(
     def walk() -> Walk[FoundDocument]:
         ranks = {_rank(score, ref): ref for ref, score in scores.items()}
         left = sorted(rank for rank in ranks if rank > start.rank)
-        for rank, stored in zip(
-            left, reader.by_refs(place, [ranks[it] for it in left]), strict=True
-        ):
+        ranked = reader.by_refs(place, [ranks[rank] for rank in left])
+        for rank, stored in zip(left, ranked, strict=True):
             yield Position(rank=rank), match(stored, scores[ranks[rank]])
         first_batch = min(start.skip + limit + 1, limits.PAGE_ITEMS)
         for name, stored in reader.walk(place, namespace, start.after, first_batch):
-            is_ranked = names.ref_of(name) in scores
-            yield (
-                Position(rank=names.AND_BEYOND, after=name),
-                None if is_ranked else match(stored, None),
-            )
+            unranked = None if names.ref_of(name) in scores else match(stored, None)
+            yield Position(rank=names.AND_BEYOND, after=name), unranked
 
     items, cursor = _page(walk(), start, limit)
     return Page[FoundDocument](items=items, next_cursor=cursor)
@@ -102,7 +100,7 @@ def find_namespaces(
         after = start.after
         while True:
             found = reader.namespaces(place, fixed, after, _NAMESPACES_AT_ONCE)
-            for encoded in (it for it in found if it > after):
+            for encoded in (name for name in found if name > after):
                 labels, after = names.decode_namespace(encoded), encoded
                 fits = _opens_with(labels, prefix) and _opens_with(labels[::-1], suffix[::-1])
                 if fits and max_depth and len(labels) >= max_depth:
@@ -122,8 +120,8 @@ def _rank(score: float, ref: str) -> str:
 
 
 def _opens_with(labels: Sequence[str], pattern: Sequence[str]) -> bool:
-    pairs = zip(pattern, labels, strict=False)
-    return len(labels) >= len(pattern) and all(it in (ANY_LABEL, label) for it, label in pairs)
+    fits = (wanted in (ANY_LABEL, label) for wanted, label in zip(pattern, labels, strict=False))
+    return len(labels) >= len(pattern) and all(fits)
 
 
 def _page(walk: Walk[Item], done: Position, limit: int) -> tuple[list[Item], str | None]:

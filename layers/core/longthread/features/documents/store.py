@@ -58,6 +58,8 @@ class WrittenDocument(Redacted, StoreDocument):
 
 
 class DocumentStore:
+    """The store as callers use it: reading and writing, with redaction and search."""
+
     def __init__(
         self, reader: DocumentReader, writer: DocumentWriter, redactors: Redactors, score: Scoring
     ) -> None:
@@ -104,7 +106,7 @@ class DocumentStore:
 
     def _refreshed(self, place: Place, page: Page[FoundDocument]) -> Page[FoundDocument]:
         """Only what the page shows lives longer, and not all that the search looked at."""
-        refs = [names.ref_of(names.encode(it.namespace, it.key)) for it in page.items]
+        refs = [names.ref_of(names.encode(found.namespace, found.key)) for found in page.items]
         renewed = zip(page.items, self._reader.by_refs(place, refs, refresh=True), strict=True)
         items = [
             found.model_copy(update={"expires_at": StoreDocument.of(stored).expires_at})

@@ -30,6 +30,8 @@ _EXPIRE_BATCH = 50
 
 
 class DocumentWriter:
+    """Stores, deletes and expires documents, and has their index entries follow."""
+
     def __init__(self, redis: Redis, reader: DocumentReader, schedule: Schedule) -> None:
         self._redis = redis
         self._reader = reader
@@ -82,12 +84,10 @@ class DocumentWriter:
 
     def restore(self, address: Address, documents: Sequence[Stored], operation: Operation) -> int:
         """Store those that are not there, and say how many that was."""
-        place, args = address.place.whole_resource, _saving(documents)
-        more: Named = {**_creation(address), "revisions": [it.revision for it in documents]}
-        named = document_keys(place, args["refs"])
-        return int(
-            self._redis.run(_RESTORE, named, {**args, **more}, operation=operation)["outcome"]
-        )
+        args, revisions = _saving(documents), [stored.revision for stored in documents]
+        named = document_keys(address.place.whole_resource, args["refs"])
+        every: Named = {**args, **_creation(address), "revisions": revisions}
+        return int(self._redis.run(_RESTORE, named, every, operation=operation)["outcome"])
 
     def expire(self, place: Place) -> None:
         operands = ("-inf", clock.now_ms(), "LIMIT", 0, _EXPIRE_BATCH)
@@ -104,13 +104,13 @@ def _creation(address: Address) -> Named:
 
 
 def _saving(documents: Sequence[Stored]) -> dict[str, list[str]]:
-    found = [it.body.name for it in documents]
+    found = [stored.body.name for stored in documents]
     return {
         "names": found,
         "refs": [names.ref_of(name) for name in found],
-        "bodies": [it.body.dump() for it in documents],
-        "ttls": [str(it.ttl_ms) for it in documents],
-        "expiries": [str(it.expires_ms) for it in documents],
+        "bodies": [stored.body.dump() for stored in documents],
+        "ttls": [str(stored.ttl_ms) for stored in documents],
+        "expiries": [str(stored.expires_ms) for stored in documents],
     }
 
 

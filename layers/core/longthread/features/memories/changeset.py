@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from longthread.features.memories import profile
 from longthread.features.memories.line import NO_THREAD, THREAD_SCOPE_ONLY
-from longthread.features.memories.record import LOST_SOURCE, OUTSIDERS, PRIORITIES, Record
+from longthread.features.memories.record import LOST_SOURCE, PRIORITIES, Record
 from longthread.storage import keys, listing
 from longthread.storage.scripts import Named, Value, Writes
 from longthread.values import clock, jsontext
@@ -191,7 +191,7 @@ class Changeset:
         if record.kind == "skill":
             return [_PromptSlot(named["skills"], record.number, _SKILLS)]
         # Anyone may have written a tool's result, so it is not put before other threads unasked.
-        if record.vouched_by in OUTSIDERS:
+        if record.is_outsiders:
             return own
         # Below all that a prompt shows beside the profile, and so below zero.
         if record.profiled and record.line.is_left_to_profile:

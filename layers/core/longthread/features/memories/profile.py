@@ -4,14 +4,14 @@ from collections.abc import Iterable, Sequence
 from itertools import groupby
 
 from longthread.features.memories.line import Line
-from longthread.features.memories.record import OUTSIDERS, Record
+from longthread.features.memories.record import Record
 from longthread.values import markup
 
 
 def may_draw_on(record: Record) -> bool:
     """Instructions and skills have their own place in a prompt, and an outsider's word has none."""
     is_apart = record.standing or record.kind in ("skill", "profile")
-    return not is_apart and not record.profiled and record.vouched_by not in OUTSIDERS
+    return not is_apart and not record.profiled and not record.is_outsiders
 
 
 def in_order(lines: Iterable[Line], sections: Sequence[str]) -> list[Line]:

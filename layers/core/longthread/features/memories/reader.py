@@ -94,6 +94,8 @@ class Entity(Model):
 
 @dataclass(frozen=True)
 class Selection:
+    """The filters of a list of memories."""
+
     kinds: Sequence[MemoryKind] = ()
     status: MemoryStatus | None = "active"
     thread: str | None = None
@@ -127,6 +129,8 @@ class Selection:
 
 @dataclass(frozen=True)
 class Family:
+    """A memory with the relatives that its reader may see."""
+
     record: Record
     parents: list[Record]
     children: list[Record]

@@ -154,6 +154,11 @@ class Record(Model):
         return self.vouched_by is None and not is_drawn
 
     @property
+    def is_outsiders(self) -> bool:
+        """Whether only a tool's result or a file says it."""
+        return self.vouched_by in OUTSIDERS
+
+    @property
     def given_text(self) -> str:
         return self.original or self.text
 

@@ -87,6 +87,8 @@ class NewMemory:
 
 @dataclass(frozen=True)
 class Plan:
+    """What a script needs to check a transaction and to apply it."""
+
     args: Named
     writes: Writes
 

@@ -56,7 +56,8 @@ class MemoryWriter:
         settings, owners = agent.observation, self._thread_agents(address, agent, thread, given)
         corrects = any(memory.supersedes for memory in given)
         audiences = privacy.seen_by(self._redis, place, None) if corrects else place
-        cited = self._find_cited(address.place, (it for memory in given for it in memory.sources))
+        citations = [citation for memory in given for citation in memory.sources]
+        cited = self._find_cited(place, citations)
         sources = {message.key: message.version for message in cited.values()}
 
         def ids(nonce: str) -> list[str]:
@@ -69,13 +70,13 @@ class MemoryWriter:
             planned[nonce] = transaction
             # All at once, so that no memory needs a request of its own.
             named = transaction.load_ids(
-                [*ids(nonce), *(id for it in given for id in it.supersedes)]
+                [*ids(nonce), *(id for memory in given for id in memory.supersedes)]
             )
             self._require_visible(place, named)
-            transaction.load_ids(id for it in named for id in (*it.children, *it.predecessors))
+            transaction.load_ids(id for old in named for id in (*old.children, *old.predecessors))
             for id, memory in dict(zip(ids(nonce), given, strict=True)).items():
                 new = _new_memory(memory, thread, cited, settings.fade_ms)
-                drawn_from = {thread, *(it.thread for it in memory.sources)}
+                drawn_from = {thread, *(citation.thread for citation in memory.sources)}
                 agents = [owner for name, owner in owners.items() if name in drawn_from]
                 new = replace(new, agent=address.agent, agents=agents)
                 _put(transaction, memory, replace(new, id=id, thread_generation=thread_generation))
@@ -241,11 +242,12 @@ def _put(transaction: Transaction, given: GivenMemory, new: NewMemory) -> None:
             raise Problem(Fault.NOT_FOUND, f"supersedes: there is no memory {jsontext.dump(id)}.")
     named = transaction.load_ids(given.supersedes)
     lines = [record for record in named if record.is_view]
-    named += (it for line in lines for it in dependents.source_of(transaction, line, new.text))
+    for line in lines:
+        named += dependents.source_of(transaction, line, new.text)
     disputed = [
         record.id
         for record in named
-        if not all(may_retire(new, it) for it in (record, *transaction.heirs([record])))
+        if not all(may_retire(new, holder) for holder in (record, *transaction.heirs([record])))
     ]
     # Rewording a correction must not bring back what it corrected.
     inherited = (id for record in old for id in record.supersedes)
@@ -253,14 +255,14 @@ def _put(transaction: Transaction, given: GivenMemory, new: NewMemory) -> None:
     new = replace(new, supersedes=[*retired, *inherited], disputes=disputed[:_MOST_DISPUTED])
     if outdated := transaction.load_ids(new.supersedes):
         if "priority" not in given.model_fields_set:
-            priorities = (new.priority, *(it.priority for it in outdated))
+            priorities = (new.priority, *(old.priority for old in outdated))
             new = replace(new, priority=max(priorities, key=PRIORITIES.index))
         if "standing" not in given.model_fields_set:
-            new = replace(new, standing=given.may_stand and any(it.standing for it in outdated))
+            new = replace(new, standing=given.may_stand and any(old.standing for old in outdated))
     if not old or not _says_the_same(old[0], new):
         transaction.delete(record.item for record in old)
         transaction.correct(new)
-        dependents.release_sources(transaction, (it for it in lines if it.id not in disputed))
+        dependents.release_sources(transaction, (line for line in lines if line.id not in disputed))
 
 
 def _says_the_same(record: Record, memory: NewMemory) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 from longthread.features.memories.corrections import read_corrections
 from longthread.features.memories.dependents import telling_terms
@@ -47,55 +48,56 @@ class Earlier:
         forgotten = transaction.forgotten_item
         closed = frozenset(int(seq) for seq, item in citations if item == forgotten)
         old = [
-            it
-            for it in transaction.load(item for _, item in citations)
-            if it.kind == "observation" and it.thread_generation == state.generation
+            record
+            for record in transaction.load(item for _, item in citations)
+            if record.kind == "observation" and record.thread_generation == state.generation
             # One that supersedes another has been edited by the application.
-            if it.number <= state.number("again_before") and not it.supersedes
+            if record.number <= state.number("again_before") and not record.supersedes
         ]
-        corrections = read_corrections(redis, place, [it.item for it in old])
-        # One that was drawn from this thread alone is retired with the rest, and made anew.
-        lasting = {
-            it.item
-            for it in transaction.load(item for items in corrections.values() for item in items)
-            if {parent.thread_generation for parent in transaction.load_ids(it.parents)}
-            != {state.generation}
-        }
-        return cls(
-            [it for it in old if max(_seqs(it)) <= last and closed.isdisjoint(_seqs(it))],
-            [it for it in old if lasting.intersection(corrections[it.item]) or it.has_lapsed],
-            closed,
-        )
+        corrections = read_corrections(redis, place, [record.item for record in old])
+        transaction.load(chain(*corrections.values()))
+
+        def is_corrected(record: Record) -> bool:
+            # A correction that was drawn from this thread alone is retired too, and made anew.
+            return record.has_lapsed or any(
+                {parent.thread_generation for parent in transaction.load_ids(correction.parents)}
+                != {state.generation}
+                for correction in transaction.load(corrections[record.item])
+            )
+
+        within = (record for record in old if max(_seqs(record)) <= last)
+        replaced = [record for record in within if closed.isdisjoint(_seqs(record))]
+        return cls(replaced, list(filter(is_corrected, old)), closed)
 
     def repeats_an_error(self, draft: Draft, cited_seqs: Sequence[int]) -> bool:
         """A correction cannot be made again, so what it corrected must not come back."""
         new = telling_terms(draft.text)
 
-        def likeness(records: Sequence[Record]) -> float:
-            olds = (telling_terms(it.text) for it in records if _seqs(it) & set(cited_seqs))
-            return max((len(new & it) / max(min(len(new), len(it)), 1) for it in olds), default=0)
+        def likeness(record: Record) -> float:
+            old = telling_terms(record.text) if _seqs(record) & set(cited_seqs) else set()
+            return len(new & old) / max(min(len(new), len(old)), 1)
 
         # Another model uses other words, so half will do, unless they are a true one's.
-        wrong = likeness(self.corrected)
-        return wrong >= 0.5 and wrong >= likeness(self._uncorrected)
+        wrong = max(map(likeness, self.corrected), default=0)
+        return wrong >= max([0.5, *map(likeness, self._uncorrected)])
 
     def retire(self, transaction: Transaction) -> None:
         """The old observations, and each reflection once all that it was drawn from is retired."""
-        level = transaction.load(it.item for it in self._uncorrected)
+        level = transaction.load(record.item for record in self._uncorrected)
         while level:
             for record in level:
                 transaction.set_status(record.item, "archived", OBSERVED_AGAIN)
             level = [
                 child
-                for child in transaction.load_ids(id for it in level for id in it.children)
+                for child in transaction.load_ids(id for record in level for id in record.children)
                 if child.kind == "reflection" and child.parents and child.status != "archived"
-                if all(it.status == "archived" for it in transaction.load_ids(child.parents))
+                if {parent.status for parent in transaction.load_ids(child.parents)} <= {"archived"}
             ]
 
     @property
     def _uncorrected(self) -> list[Record]:
         """The others stay as they are, or their corrections would be retired with them."""
-        return [it for it in self.observations if it not in self.corrected]
+        return [record for record in self.observations if record not in self.corrected]
 
 
 NOTHING_EARLIER = Earlier([], [], frozenset())

@@ -23,7 +23,7 @@ end
 if is_through or (not resource.reflect_now and arg.goes_on ~= '1') then
   if not is_through and number(resource.memories_made) > tonumber(arg.made_before) then
     owe { [job] = now + arg.idle_ms }
-  elseif call('ZCARD', key.unprofiled) > tonumber(arg.may_stay_unprofiled) then
+  elseif call('ZCARD', key.unprofiled) > 0 then
     profiles = true
   else
     settle(job)

@@ -142,7 +142,6 @@ class Consolidator:
                 reflection.add_skill(transaction, skill, shown, _skills(queued, transaction))
             return True
 
-        args = {**args, "may_stay_unprofiled": _count_that_can_wait(state)}
         if "profiles" in self._model_work.commit(_COMMIT, state, args, plan, memories=shown):
             return Outcome(profiler.PROFILING)
         if not state.must_reflect or len(queued.considered) >= len(state.fields["fresh"]):
@@ -161,17 +160,6 @@ def _is_thorough(state: State) -> bool:
     # What the observer's very first call found has nothing to be compared with.
     are_few = len(state.resource_lines) <= _FEW_MEMORIES and state.number("memories_version") > 1
     return state.must_reflect or is_paid_for or are_few
-
-
-def _count_that_can_wait(state: State) -> int:
-    """The assistant's notes on its work do not call for a revision of the profile by themselves.
-
-    Until the next revision takes them in, they follow the profile in `system`.
-    """
-    if _is_thorough(state) or not any(line.kind == "profile" for line in state.resource_lines):
-        return 0
-    notes = (one for one in state.resource_lines if one.vouched_by == "assistant")
-    return len({note.item for note in notes if not note.is_urgent} & {*state.fields["unprofiled"]})
 
 
 def _skills(queued: Queued, transaction: Transaction) -> list[Record]:

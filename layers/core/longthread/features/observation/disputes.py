@@ -51,7 +51,8 @@ def after_turn(model_work: ModelWork, reader: HistoryReader, job: Job) -> None:
 def open_ones(transaction: Transaction, lines: Sequence[Line], audience: Audience) -> list[Record]:
     stored = [line for line in lines if (line.kind, line.vouched_by) == ("fact", "assistant")]
     newest = sorted(stored, key=lambda line: -line.number)[:_NEWEST]
-    return audience.admit([it for it in transaction.load(it.item for it in newest) if it.disputes])
+    facts = transaction.load(line.item for line in newest)
+    return audience.admit([fact for fact in facts if fact.disputes])
 
 
 def settle(
@@ -71,7 +72,7 @@ def settle(
         confirmed = replace(
             NewMemory.like(fact),
             **vars(witness.word),
-            priority=max((it.priority for it in (fact, *disputed)), key=PRIORITIES.index),
+            priority=max((record.priority for record in (fact, *disputed)), key=PRIORITIES.index),
             standing=witness.may_stand and any(old.standing for old in disputed),
             sources=[*fact.sources, Anchor(thread=thread, id=entry.id, item=entry.header.item)],
             supersedes=[*fact.supersedes, *(old.id for old in disputed)],

@@ -22,4 +22,4 @@ class Extraction(Model):
 def read_extractions(redis: Redis, place: Place) -> dict[str, Extraction]:
     stored = redis.run(_READ, keys.of(place))["stored"]
     found = (Extraction.model_validate(json.loads(text)) for text in stored)
-    return {it.name: it for it in sorted(found, key=lambda it: it.name)}
+    return dict(sorted((extraction.name, extraction) for extraction in found))

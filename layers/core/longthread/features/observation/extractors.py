@@ -41,8 +41,9 @@ class Extractors:
             return Outcome()
         carryover = claim.carryover
         entries, until = self._next_batch(state, carryover.until)
-        extractors = {it.name: it for it in state.settings.observation.extractors}
-        names = [*([_BUILT_IN] if state.settings.working_memory.extract else []), *extractors]
+        settings = state.settings
+        extractors = {extractor.name: extractor for extractor in settings.observation.extractors}
+        names = [*([_BUILT_IN] if settings.working_memory.extract else []), *extractors]
         waiting = [name for name in names if name not in carryover.done]
         if not entries or not waiting:
             self._commit(state, [], {"cursor": until})
@@ -157,7 +158,7 @@ def _working_memory_prompt(
     form = f'form="{"text" if is_text else "JSON"}"'
     user = markup.lines(markup.element("working_memory", text, form), transcript)
     # A change holds only some fields, so the document's own `required` does not apply to it.
-    partial = {name: it for name, it in (schema or {}).items() if name != "required"}
+    partial = {name: rule for name, rule in (schema or {}).items() if name != "required"}
     wanted = _TEXT_SCHEMA if is_text else {"type": "object", **partial}
     return Prompt(_BUILT_IN, system, user, (wanted,), False)
 

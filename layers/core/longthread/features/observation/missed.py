@@ -69,17 +69,18 @@ def next_seqs(redis: Redis, state: State, missed: Sequence[Stretch]) -> tuple[in
 
 def without(missed: Sequence[Stretch], first: int, last: int) -> list[Stretch]:
     """What is still missed once these seqs have been observed."""
-    before = [replace(it, last=min(it.last, first - 1)) for it in missed if it.first < first]
-    after = [replace(it, first=max(it.first, last + 1)) for it in missed if it.last > last]
-    return [*before, *after]
+    left = []
+    for stretch in missed:
+        left.append(replace(stretch, last=min(stretch.last, first - 1)))
+        left.append(replace(stretch, first=max(stretch.first, last + 1)))
+    return [stretch for stretch in left if stretch.first <= stretch.last]
 
 
 def failed(state: State, missed: Sequence[Stretch], first: int, last: int) -> list[Stretch]:
     """What is missed once the model has failed on these seqs, dated by their first failure."""
-    earlier = [
-        it for it in missed if it.reason != "edited" and it.first <= last and it.last >= first
-    ]
-    since_ms = min((stretch.since_ms for stretch in earlier), default=clock.now_ms())
+    earlier = (stretch for stretch in missed if stretch.first <= last and stretch.last >= first)
+    failures = (stretch.since_ms for stretch in earlier if stretch.reason != "edited")
+    since_ms = min(failures, default=clock.now_ms())
     new = Stretch(first, last, "bad_reply", since_ms, state.generation, state.about["id"])
     return [*without(missed, first, last), new]
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from longthread.features.memories import authority
-from longthread.features.memories.record import OUTSIDERS, Anchor, Record
+from longthread.features.memories.record import Anchor, Record
 from longthread.features.memories.transaction import NewMemory, Transaction
 from longthread.features.observation import reflection
 from longthread.features.observation.model_work import State
@@ -22,10 +22,8 @@ def add_observations(
     thread = state.about["id"]
     if vouching.voice == SEVERAL:
         # Whoever seemed to be the only speaker was not, and gave instructions for themselves alone.
-        rules = (
-            it for it in state.resource_lines if it.standing and it.speaker and not it.in_company
-        )
-        for rule in transaction.load(line.item for line in rules):
+        rules = (line for line in state.resource_lines if line.standing and line.speaker)
+        for rule in transaction.load(line.item for line in rules if not line.in_company):
             transaction.amend(rule, in_company=True)
     for draft in drafts:
         cited, word = [vouching.entries[at] for at in draft.sources], vouching.word(draft)
@@ -44,7 +42,7 @@ def add_observations(
             thread=thread,
             thread_generation=state.generation,
             entities=draft.entities,
-            sources=[Anchor(thread=thread, id=it.id, item=it.header.item) for it in cited],
+            sources=[Anchor(thread=thread, id=entry.id, item=entry.header.item) for entry in cited],
             metadata=reflection.shared_metadata([entry.metadata for entry in cited]),
             fade_ms=state.settings.observation.fade_ms,
         )
@@ -70,7 +68,7 @@ def _correct(
     ]
     if not outdated:
         return
-    has_outsiders_words = any(old.vouched_by in OUTSIDERS for old in outdated)
+    has_outsiders_words = any(old.is_outsiders for old in outdated)
     merged = replace(
         draft,
         text=draft.merged if draft.merged and not has_outsiders_words else draft.text,

@@ -166,7 +166,7 @@ class Observer:
         texts[:0] = (record.text for record in disputed if record.status == "active")
         besides = [line.item for line in state.own_lines] if batch.of == "again" else latest
         # News from a tool or a file may bring up to date what an earlier one said.
-        has_outsiders = any(it.message.tool_outputs or it.attachments for it in batch.shown)
+        has_outsiders = any(new.message.tool_outputs or new.attachments for new in batch.shown)
         related = self._related.find(
             state, audience, texts, besides, room, with_outsiders=has_outsiders
         )

@@ -128,13 +128,14 @@ def _parents(transaction: Transaction, text: str, cited: Sequence[Record]) -> li
     if len(parents) <= _MANY_PARENTS:
         return parents
     # Details leave a line over the years, and their sources may go with them.
-    kept = [it for it in parents if it in cited or not terms.isdisjoint(telling_terms(it.text))]
-    return kept or parents
+    return [
+        parent for parent in parents if parent in cited or terms & telling_terms(parent.text)
+    ] or parents
 
 
 def _section(draft: Draft, old: Sequence[Record], settings: ProfileSettings) -> str:
     names = {name.casefold(): name for name in settings.names}
-    wanted = (name.casefold() for name in (draft.section, *(it.section for it in old)) if name)
+    wanted = (name.casefold() for name in (draft.section, *(line.section for line in old)) if name)
     return next((names[name] for name in wanted if name in names), settings.names[0])
 
 
@@ -166,7 +167,7 @@ def _beyond_room(
         return max(numbers) if line.section == _OPEN else -min(numbers)
 
     candidates.sort(
-        key=lambda it: (it.vouched_by == "user", PRIORITIES.index(it.priority), age(it))
+        key=lambda line: (line.vouched_by == "user", PRIORITIES.index(line.priority), age(line))
     )
     while candidates and _size(shown.values(), settings) > room:
         sizes = Counter[str | None]()

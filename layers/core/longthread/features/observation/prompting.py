@@ -82,7 +82,7 @@ def observe(
             *(markup.entry(f"[K{at}] {head}", record.line.text) for (at, head), record in entries)
         )
 
-    left = markup.lines(*(markup.entry(f"[{label}] ", it) for label, it in other_tasks.items()))
+    left = markup.lines(*(markup.entry(f"[{label}] ", text) for label, text in other_tasks.items()))
     user = markup.lines(
         markup.frame("known_memories", known(own, 1)),
         markup.frame("from_other_threads", known(related, len(own) + 1)),

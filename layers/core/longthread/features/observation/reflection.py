@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from longthread.features.memories import authority
 from longthread.features.memories.dependents import telling_terms
-from longthread.features.memories.record import LAPSED, OUTSIDERS, PRIORITIES, Anchor, Record
+from longthread.features.memories.record import LAPSED, PRIORITIES, Anchor, Record
 from longthread.features.memories.transaction import NewMemory, Transaction
 from longthread.features.observation.replies import Answer, Draft, Skill
 from longthread.values import clock, jsontext, limits
@@ -57,15 +57,15 @@ def merge(
     named = [shown[at] for at in draft.outdated or ()]
     # Where the model does not say which still hold, only the last word is sure to.
     outdated = (parents[:-1] or parents) if draft.outdated is None else named
-    withdrawn = [it for it in named if any(_overrules(news, it) for news in parents)]
+    withdrawn = [old for old in named if any(_overrules(news, old) for news in parents)]
     if rules := [parent for parent in parents if parent.standing and parent not in withdrawn]:
         # An instruction stays in its own words. It can only take the place of what it overrules.
-        if not (outdated := [it for it in named if _overrules(rules[-1], it)]):
+        if not (outdated := [old for old in named if _overrules(rules[-1], old)]):
             return None
         text, parents = rules[-1].text, in_order_said([*outdated, rules[-1]])
     holding = [parent for parent in parents if parent not in outdated] or parents
     # A merge is no better than the weakest word in it, and an outsider's may be anywhere in it.
-    doubtful = [it for it in parents if it.vouched_by in OUTSIDERS and text != holding[-1].text]
+    doubtful = [parent for parent in parents if parent.is_outsiders and text != holding[-1].text]
     word = authority.weakest((*doubtful, *holding, *lenders(text, parents, shown)))
     # It expires with the first of its parents, so those that last longer stay beside it.
     expires_at = min((parent.expires_at for parent in holding if parent.expires_at), default=None)
@@ -74,7 +74,7 @@ def merge(
         return None
     entities = {name.casefold(): name for parent in parents for name in parent.entities}
     threads = [name for parent in parents for name in (parent.thread, *parent.stands_in) if name]
-    priority = draft.priority or max((it.priority for it in replaced), key=PRIORITIES.index)
+    priority = draft.priority or max((parent.priority for parent in replaced), key=PRIORITIES.index)
     supersedes = [parent.id for parent in outdated if parent in replaced]
     own: JsonObject = {"conflict": True} if draft.conflict else {}
     memory = NewMemory(
@@ -114,7 +114,7 @@ def add_skill(
     text = "\n".join((f"{skill.name}:", skill.when, *steps))
     earlier = [record for record in known if record.metadata.get("name") == skill.name]
     # A page that describes a procedure is no success, however often it is fetched.
-    occasions = {it.sources or it.id for it in parents if it.vouched_by not in OUTSIDERS}
+    occasions = {parent.sources or parent.id for parent in parents if not parent.is_outsiders}
     if len(occasions) < (1 if earlier else 2) or any(record.text == text for record in earlier):
         return
     own: JsonObject = {"name": skill.name, "when": skill.when}
@@ -133,7 +133,7 @@ def add_skill(
 
 def lenders(text: str, cited: Sequence[Record], shown: Sequence[Record]) -> list[Record]:
     """The memories that gave the text most of its other words, though the model cites none."""
-    unexplained = telling_terms(text).difference(*(telling_terms(it.text) for it in cited))
+    unexplained = telling_terms(text).difference(*(telling_terms(source.text) for source in cited))
     least = max(len(unexplained) // 2 + 1, 2)
     others = (record for record in shown if record not in cited and len(unexplained) >= least)
     return [record for record in others if len(unexplained & telling_terms(record.text)) >= least]
@@ -171,7 +171,7 @@ def _may_lapse(record: Record, shown: Sequence[Record]) -> bool:
     if any(_overrules(other, record) and not other.standing for other in bearing):
         return True
     # Otherwise only time can have ended it, and no weaker word may be what prompted the model.
-    outsiders = (it for it in shown if it.vouched_by in OUTSIDERS and _is_protected(record))
+    outsiders = (other for other in shown if other.is_outsiders and _is_protected(record))
     doubtful = (not authority.may_retire(other, record) for other in (*bearing, *outsiders))
     return not record.standing and not any(doubtful)
 

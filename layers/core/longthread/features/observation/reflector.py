@@ -1,5 +1,6 @@
 """Compressing a thread's memories once there are enough new ones."""
 
+from collections.abc import Iterable
 from itertools import accumulate
 
 from longthread.features.memories.line import Line
@@ -9,7 +10,7 @@ from longthread.features.observation import prompting, reflection
 from longthread.features.observation.audience import Audience
 from longthread.features.observation.model_work import ModelWork, State, another_try, failure_of
 from longthread.features.observation.related import LINE_TOKENS
-from longthread.features.observation.replies import Answer
+from longthread.features.observation.replies import Answer, Draft
 from longthread.features.schedule.job import Claim, Outcome
 from longthread.providers.models import BadReply
 from longthread.runtime import tokens
@@ -33,7 +34,7 @@ class Reflector:
         if not (state := self._model_work.state(claim.job, memories=2_000)):
             return Outcome()
         redis = self._model_work.redis
-        lines = [it for it in state.own_lines if it.kind in _COMPRESSED and not it.standing]
+        lines = [line for line in state.own_lines if line.kind in _COMPRESSED and not line.standing]
         # The reply may be nearly as long as the input.
         batch = _next_batch(lines, min(_BATCH_TOKENS, self._model_work.room(state) // 2))
         records = Transaction(redis, state.place).load(line.item for line in batch)
@@ -48,17 +49,17 @@ class Reflector:
                 self._commit(state, [], Answer(), has_more=False)
             return Outcome(again, failure_of(error))
         taken = {line.item for line in batch}
-        has_more = any(it.kind == "observation" and it.item not in taken for it in lines)
+        has_more = any(line.kind == "observation" and line.item not in taken for line in lines)
         self._commit(state, shown, answer, has_more=has_more and bool(shown))
         return Outcome()
 
     def _ask(self, state: State, shown: list[Record], strength: int) -> Answer:
         prompt = prompting.reflect(shown, strength, state.settings.observation.instructions)
         answer = self._model_work.answer(state, prompt, len(shown))
-        after = [*(it.text for it in answer.memories), *(shown[at].text for at in answer.keep)]
+        after: list[Draft | Record] = [*answer.memories, *(shown[at] for at in answer.keep)]
         if not after and not answer.lapsed:
             raise BadReply("the reflection is empty")
-        if len(shown) > 1 and _size(after) > _size([it.text for it in shown]) * _MUST_SHRINK_TO:
+        if len(shown) > 1 and _size(after) > _size(shown) * _MUST_SHRINK_TO:
             raise BadReply("the reflection is no shorter than its input")
         return answer
 
@@ -72,9 +73,10 @@ class Reflector:
             reflection.archive_passed_over(transaction, shown, answer)
             return True
 
+        consumed = sum(record.line.tokens for record in shown if record.kind == "observation")
         args: Named = {
             "has_more": has_more,
-            "consumed": max(sum(it.line.tokens for it in shown if it.kind == "observation"), 1),
+            "consumed": max(consumed, 1),
             "reflect_tokens": settings.reflect_tokens,
         }
         self._model_work.commit(_COMMIT, state, args, plan, memories=shown)
@@ -98,5 +100,5 @@ def _leading(lines: list[Line], room: int, share: float) -> list[Line]:
     return lines[: min(count, int(_BATCH_MEMORIES * share))]
 
 
-def _size(texts: list[str]) -> int:
-    return sum(tokens.count(text) + LINE_TOKENS for text in texts)
+def _size(memories: Iterable[Draft | Record]) -> int:
+    return sum(tokens.count(memory.text) + LINE_TOKENS for memory in memories)

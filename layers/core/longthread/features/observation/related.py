@@ -27,6 +27,8 @@ log = logging.getLogger(__name__)
 
 
 class RelatedMemories:
+    """Finds the memories that bear on some texts, by their words and by their meaning."""
+
     def __init__(self, index: Callable[[], SearchIndex]) -> None:
         self._index = index
 

@@ -46,6 +46,8 @@ class Draft:
 
 @dataclass(frozen=True)
 class Skill:
+    """A procedure as the model wrote it."""
+
     name: str
     when: str
     steps: tuple[str, ...]
@@ -109,18 +111,19 @@ def _draft(entry: Json, shown: int, known: int) -> Draft:
         raise BadReply("a memory cites nothing")
     names = (_line(name) for name in _listed(entry.get("entities")))
     entities = {name.casefold(): name[: limits.ID_CHARACTERS] for name in names if name}
-    priority, outdated = str(entry.get("priority")).lower(), entry.get("outdated")
+    priority, voucher = str(entry.get("priority")).lower(), entry.get("vouched_by")
+    outdated, labels = entry.get("outdated"), map(str, _listed(entry.get("replaces")))
     return Draft(
         text=text,
         sources=sources,
-        priority=next((it for it in PRIORITIES if it == priority), None),
+        priority=priority if priority in PRIORITIES else None,
         date=_date(entry),
         entities=tuple(entities.values())[:_MOST_ENTITIES],
         conflict=entry.get("conflict") is True,
         outdated=None if outdated is None else _among(_positions(outdated, shown), sources),
         standing=entry.get("standing") is True,
-        vouched_by=next((it for it in VOUCHERS if it == entry.get("vouched_by")), None),
-        replaces=_positions([str(it).strip("[K") for it in _listed(entry.get("replaces"))], known),
+        vouched_by=voucher if voucher in VOUCHERS else None,
+        replaces=_positions([label.strip("[K") for label in labels], known),
         merged=_text(entry.get("merged")),
         section=_line(entry.get("section")),
     )
@@ -148,22 +151,20 @@ def _lapse(entry: Json, shown: int) -> tuple[int, str]:
 def _skill(entry: Json, shown: int) -> Skill:
     if not isinstance(entry, dict):
         raise BadReply("a skill is not an object")
-    name = "-".join(re.findall(r"[^\W_]+", (_line(entry.get("name")) or "").lower()))[:64].strip(
-        "-"
-    )
+    words = re.findall(r"[^\W_]+", (_line(entry.get("name")) or "").lower())
+    name, when = "-".join(words)[:64].strip("-"), _line(entry.get("when")) or ""
     steps = tuple(filter(None, map(_line, _listed(entry.get("steps")))))[:15]
     if not name or not steps:
         raise BadReply("a skill has no name or no steps")
-    return Skill(
-        name, _line(entry.get("when")) or "", steps, _positions(entry.get("sources"), shown)
-    )
+    return Skill(name, when, steps, _positions(entry.get("sources"), shown))
 
 
 def _positions(cited: Json, shown: int) -> tuple[int, ...]:
-    numbers = [str(it).strip("[] ") for it in _listed(cited)]
-    if not all(re.fullmatch(r"[0-9]{1,6}", it) and 1 <= int(it) <= shown for it in numbers):
+    positions = {str(at + 1): at for at in range(shown)}
+    numbers = {str(number).strip("[] ").lstrip("0") for number in _listed(cited)}
+    if not numbers <= positions.keys():
         raise BadReply("the reply cites what it was not shown")
-    return tuple(sorted({int(it) - 1 for it in numbers}))
+    return tuple(sorted(positions[number] for number in numbers))
 
 
 def _distinct(drafts: list[Draft]) -> list[Draft]:

@@ -31,7 +31,8 @@ def left_before(redis: Redis, state: State) -> list[Task]:
     """The tasks of the agent's latest other threads that fell silent before this one."""
     place, span = state.place, (state.number("updated_at"), "-inf", "LIMIT", 0, _THREADS)
     threads = redis.read("ZREVRANGEBYSCORE", keys.of(place)["threads"], *span)
-    others = [keys.of(replace(place, thread=it))["thread"] for it in threads if it != place.thread]
+    places = (replace(place, thread=thread) for thread in threads if thread != place.thread)
+    others = [keys.of(other)["thread"] for other in places]
     stored = _run(redis, state, others, []) if others else []
     return [task for task in map(Task, others, stored) if task.stored][:_SHOWN]
 

@@ -97,7 +97,7 @@ class Vouching:
         # What the assistant repeats from a result is still the tool's.
         self._not_users = _said(self._words, *OUTSIDERS) - from_user
         self._only_outside = self._not_users - self._in_calls
-        self._only_inserted = set().union(*(it.inserted for it in self._words)) - from_user
+        self._only_inserted = set().union(*(words.inserted for words in self._words)) - from_user
         self._in_errors = set().union(*(words.in_errors for words in self._words))
 
     def word(self, draft: Draft) -> Word:
@@ -109,9 +109,9 @@ class Vouching:
         cited, terms = [self._words[at] for at in draft.sources], telling_terms(draft.text)
         foreign = terms & (self._not_users | self._only_inserted)
         # An address or a link is all that a planted text needs to add to the user's own words.
-        if any("tool" in it.by for it in cited) or not all(term.isalpha() for term in foreign):
+        if any("tool" in words.by for words in cited) or not all(map(str.isalpha, foreign)):
             return False
-        if any("file" in it.by or it.inserted for it in cited):
+        if any("file" in words.by or words.inserted for words in cited):
             own = terms & _said(cited, "user")
             if 2 * len(own) < len(terms) or 4 * len(foreign) > len(terms):
                 return False
@@ -123,7 +123,7 @@ class Vouching:
         return 2 * len(terms & self._only_outside - self._quotable(text)) > len(terms)
 
     def adds_foreign_words(self, text: str, sources: Sequence[Draft | Record]) -> bool:
-        added = telling_terms(text).difference(*(telling_terms(it.text) for it in sources))
+        added = telling_terms(text).difference(*(telling_terms(source.text) for source in sources))
         return not added.isdisjoint(self._not_users | self._only_inserted)
 
     def witness(
@@ -156,7 +156,8 @@ class Vouching:
         heard = [who for who in VOUCHERS if any(who in said.by for said in cited)]
         speakers: list[Voucher] = heard or ["tool"]
         from_user = terms & _said(cited, "user")
-        from_assistant = terms & _said(cited, "assistant").union(*(it.in_calls for it in cited))
+        in_calls = (words.in_calls for words in cited)
+        from_assistant = terms & _said(cited, "assistant").union(*in_calls)
         from_outside = terms & self._only_outside
         from_speakers = (from_user | from_assistant) - from_outside
         if self._is_account_of_an_error(draft, from_outside, from_speakers):
@@ -198,7 +199,8 @@ class Vouching:
         cited = {self._words[at].voice for at in draft.sources}
 
         def weight(voice: str) -> float:
-            shared = len(terms & _said((it for it in self._words if it.voice == voice), "user"))
+            own = (words for words in self._words if words.voice == voice)
+            shared = len(terms & _said(own, "user"))
             return 2 * shared + 1.5 if voice in cited else shared
 
         voices = dict.fromkeys(words.voice for words in self._words if words.voice)

@@ -26,4 +26,4 @@ def with_masks(text: str, spans: Iterable[tuple[int, int, str]]) -> str:
 def masks_in(value: Json) -> dict[str, int]:
     """How many masks of each kind a stored value holds."""
     kinds = {label: kind for kind, label in _LABELS.items()}
-    return dict(Counter(kinds.get(it, it) for it in MASK.findall(str(value))))
+    return dict(Counter(kinds.get(label, label) for label in MASK.findall(str(value))))

@@ -12,6 +12,8 @@ from longthread.features.redaction import passwords
 
 
 class Rule(NamedTuple):
+    """One way of recognising what a kind of redaction masks."""
+
     # If it has a group named `masked`, the rest is only context.
     pattern: str
     # Given what would be masked, and some of the text before and after it.

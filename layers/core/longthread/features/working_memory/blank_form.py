@@ -25,12 +25,12 @@ class _Form:
         if len(around) > _MOST_LEVELS or self._fields > _MOST_FIELDS:
             return None
         branches = [*self._branches(node, set().union(*around))]
-        fields = {name: it for each in branches for name, it in each.get("properties", {}).items()}
+        fields = dict(pair for branch in branches for pair in branch.get("properties", {}).items())
         self._fields += len(fields) or 1
-        inside = (*around, {id(it) for it in branches})
+        inside = (*around, {id(branch) for branch in branches})
         if fields:
-            return {name: self.of(it, inside) for name, it in fields.items()}
-        items = next((it["items"] for it in branches if "items" in it), None)
+            return {name: self.of(field, inside) for name, field in fields.items()}
+        items = next((branch["items"] for branch in branches if "items" in branch), None)
         return [item] if items and (item := self.of(items, inside)) else None
 
     def _branches(self, node: Json, seen: set[int]) -> Iterator[JsonObject]:
@@ -41,7 +41,8 @@ class _Form:
                 seen.add(id(node))
                 yield node
                 waiting.append(self._referent(node.get("$ref")))
-                waiting += [it for name in ("allOf", "anyOf", "oneOf") for it in node.get(name, ())]
+                for keyword in ("allOf", "anyOf", "oneOf"):
+                    waiting += node.get(keyword, ())
 
     def _referent(self, reference: Json) -> Json:
         if not (isinstance(reference, str) and reference.startswith("#")):

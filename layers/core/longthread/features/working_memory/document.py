@@ -40,8 +40,8 @@ class Stored:
 
 
 def document_keys(address: Address) -> dict[str, str]:
-    agent = agent_digest(address.agent)
-    return {f"{it}_document": keys.working_memory(address.place, it, agent) for it in SCOPES}
+    place, agent = address.place, agent_digest(address.agent)
+    return {f"{scope}_document": keys.working_memory(place, scope, agent) for scope in SCOPES}
 
 
 def shown_field(address: Address, scope: Scope) -> str:
@@ -60,8 +60,8 @@ def require_acceptable(value: Json, before: Json, settings: WorkingMemorySetting
     if (schema := settings.json_schema) is None or not (left := schemas.violations(value, schema)):
         return []
     old = schemas.violations(before, schema) if isinstance(before, dict) else []
-    added = Counter(it.mark for it in left) - Counter(it.mark for it in old)
-    schemas.refuse_any([it for it in left if it.mark in added])
+    added = Counter(fault.mark for fault in left) - Counter(fault.mark for fault in old)
+    schemas.refuse_any([fault for fault in left if fault.mark in added])
     return _mismatch(left)
 
 
