@@ -18,6 +18,8 @@ from tests.rig.stack import Rig, running
 
 _MOST = limits.MESSAGES_PER_WRITE
 _ROUNDS = 2
+# Of each job. The model's work on these inputs takes a thousand, all alike.
+_PIECES = 70
 # Each is two bytes in UTF-8.
 _GREEK = "αβγδεζηθικ λμνξοπρστυ "
 Case = Callable[[Rig, Client], object]
@@ -49,8 +51,9 @@ def _send(client: Client, method: str, path: str, **fields: Any) -> None:
 
 
 def _settle(rig: Rig, client: Client) -> None:
-    while jobs := rig.due(str(client.resource)):
-        rig.deliver(*jobs)
+    for _ in range(_PIECES):
+        if jobs := rig.due(str(client.resource)):
+            rig.deliver(*jobs)
 
 
 @case
@@ -96,7 +99,7 @@ def a_prompt_of_20000_short_messages(rig: Rig, client: Client) -> None:
 @case
 def messages_with_the_most_metadata(rig: Rig, client: Client) -> None:
     fields = range(limits.METADATA_FIELDS)
-    said = [_said(f"Hi {n}", metadata={f"f{it}": n for it in fields}) for n in range(_MOST)]
+    said = [_said(f"Hi {n}", metadata={f"f{at}": n for at in fields}) for n in range(_MOST)]
     client.append(*said)
     _settle(rig, client)
     client.search("Hi", limit=limits.PAGE_ITEMS)
@@ -112,7 +115,7 @@ def memories_of_the_most_characters(rig: Rig, client: Client) -> None:
             {
                 "text": _greek(limits.MEMORY_CHARACTERS * 3 // 2, f"{batch} {n}"),
                 "sources": [{"thread": "main", "id": "m0"}],
-                "metadata": {f"f{it}": n for it in range(limits.METADATA_FIELDS)},
+                "metadata": {f"f{at}": n for at in range(limits.METADATA_FIELDS)},
             }
             for n in range(limits.MEMORIES_PER_WRITE)
         ]
@@ -128,7 +131,7 @@ def a_message_that_3000_memories_cite(rig: Rig, client: Client) -> None:
     client.append(_said("The lease.", id="m"))
     for batch in range(30):
         texts = (f"Clause {batch}.{n} of the lease." for n in range(limits.MEMORIES_PER_WRITE))
-        cited = [{"text": it, "sources": [{"thread": "main", "id": "m"}]} for it in texts]
+        cited = [{"text": text, "sources": [{"thread": "main", "id": "m"}]} for text in texts]
         client.post("memories", memories=cited)
     client.delete("messages", id="m")
 
@@ -176,9 +179,9 @@ def main(rounds: int, only: str) -> None:
         for name, work in CASES.items():
             if only in name:
                 runs = [longest(rig, work, f"{name} {n}") for n in range(rounds)]
-                least = {it: min(run.get(it, 0) for run in runs) for it in runs[0]}
-                slowest = sorted(least.items(), key=lambda it: -it[1])[:4]
-                print(f"{name}: " + ", ".join(f"{it} {at * 1000:.0f} ms" for it, at in slowest))
+                least = {script: min(run.get(script, 0) for run in runs) for script in runs[0]}
+                slowest = sorted(least, key=lambda script: -least[script])[:4]
+                print(f"{name}:", *(f"{lua} {least[lua] * 1000:.0f} ms" for lua in slowest))
 
 
 if __name__ == "__main__":
