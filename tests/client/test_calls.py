@@ -199,3 +199,17 @@ def test_an_events_uuid_serves_as_an_idempotency_key(memory):
 def test_a_paths_own_query_is_joined_by_the_fields(client, memory):
     memory.append(["one", "two"])
     assert len(list(client.paginate("GET", "messages?resource=alice"))) == 2
+
+
+def test_an_agents_retention_ends_only_when_it_is_named(client):
+    assert client.agents.put(retention_days=30).retention_days == 30
+    assert client.agents.put(private=False).retention_days == 30
+    assert client.agents.put(retention_days=None).retention_days is None
+
+
+def test_a_dry_run_of_an_import_counts_and_stores_nothing(client, memory):
+    memory.append("Hello.")
+    other = client.resource("bob")
+    counted = other.import_records(memory.export_records(), dry_run=True)
+    assert other.messages.list() == []
+    assert other.import_records(memory.export_records()).added == counted.added

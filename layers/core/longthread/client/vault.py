@@ -14,7 +14,7 @@ from longthread.client.replies import (
     Reindexing,
     Resource,
 )
-from longthread.client.routes import Listing, Routes
+from longthread.client.routes import NULL, Listing, Routes
 from longthread.client.sync_async import Mode, call
 
 
@@ -75,11 +75,13 @@ class Agents(Routes[Mode]):
     ) -> Agent:
         """Replace an agent's settings: those left out go back to their defaults.
 
-        `private`, `redact` and `observation.enabled` change only when they are named.
+        `private`, `redact`, `observation.enabled` and retention change only when they are named.
+        `retention_days=None` ends retention.
         """
-        return await self._send(
-            Agent, "PUT", "agents", agent=agent, if_revision=if_revision, **settings
-        )
+        fields = {**settings, "agent": agent, "if_revision": if_revision}
+        if "retention_days" in settings and settings["retention_days"] is None:
+            fields["retention_days"] = NULL
+        return await self._send(Agent, "PUT", "agents", **fields)
 
 
 class Keys(Routes[Mode]):
