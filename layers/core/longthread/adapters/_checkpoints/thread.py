@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import AsyncIterator, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,6 +11,7 @@ from longthread.client.errors import refusal
 from longthread.client.replies import JsonObject
 from longthread.client.routes import PAGE_ITEMS
 from longthread.client.sync_async import Awaited
+from longthread.values.batching import batches
 
 # With its escapes, a request of this size is still within the service's limit.
 _REQUEST_BYTES = 2_000_000
@@ -35,6 +36,8 @@ class Saved:
 
 
 class StoredThread:
+    """Reads and writes whole checkpoints, in as many requests as they take."""
+
     def __init__(self, calls: Checkpoints[Awaited]) -> None:
         self.calls = calls
 
@@ -67,7 +70,7 @@ class StoredThread:
     ) -> bool:
         """Send the entries after their parts. False if one of those `known` is not stored."""
         new = [parts[name] for name in used(entries, parts, known) if name in parts]
-        for batch in _batches([*new, *entries]):
+        for batch in batches([*new, *entries], PAGE_ITEMS, _size, _REQUEST_BYTES):
             if await self.calls.put(batch):
                 return False
         return True
@@ -97,19 +100,9 @@ def used(
     return list(found)
 
 
+def _size(entry: JsonObject) -> int:
+    return len(json.dumps(entry))
+
+
 def _of(entry: JsonObject) -> tuple[str | None, str]:
     return entry.get("namespace"), entry["id"]
-
-
-def _batches(entries: Sequence[JsonObject]) -> Iterator[list[JsonObject]]:
-    batch: list[JsonObject] = []
-    size = 0
-    for entry in entries:
-        weight = len(json.dumps(entry))
-        if batch and (len(batch) == PAGE_ITEMS or size + weight > _REQUEST_BYTES):
-            yield batch
-            batch, size = [], 0
-        batch.append(entry)
-        size += weight
-    if batch:
-        yield batch
