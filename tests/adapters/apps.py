@@ -15,7 +15,6 @@ import strands
 from langchain.agents import create_agent, middleware
 from langchain_core.messages import HumanMessage, convert_to_openai_messages
 from langchain_core.tools import StructuredTool
-from langchain_openai import ChatOpenAI
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.types import Command
 from pydantic_ai import messages as parts
@@ -29,6 +28,7 @@ from longthread.adapters.langgraph import LongthreadSaver
 from longthread.adapters.openai_agents import LongthreadSession
 from longthread.adapters.pydantic_ai import LongthreadCapability
 from longthread.adapters.strands import LongthreadPlugin
+from tests.adapters import models
 
 MODEL = "gpt-6.1-terra"
 REMINDER = "Mind the tide."
@@ -40,6 +40,11 @@ def masked(text):
 
 def masked_json(value):
     return json.loads(masked(json.dumps(value)))
+
+
+def guard(value):
+    if "Zephyr" in str(value):
+        raise PermissionError("Blocked")
 
 
 @dataclass
@@ -58,7 +63,8 @@ class App:
 
     def book(self) -> str:
         """Book a cabin."""
-        return "Cabin 7 on the Zephyr!" if self.rule == "hide a tool's field" else "Cabin 7"
+        is_hidden = "tool's" in self.rule or self.rule in ("stop a prompt", "scrub the run")
+        return "Cabin 7 on the Zephyr!" if is_hidden else "Cabin 7"
 
     def in_order(self, ours, own):
         ours = [ours(self.memory)] if self.memory else []
@@ -66,11 +72,13 @@ class App:
 
 
 class OpenAIAgents(App):
-    # An application gives the runner either a session or its own history.
-    can_resend = False
+    can_resend = True
 
     def say(self, text):
-        self._run(text)
+        given = [*(self.history or ()), {"role": "user", "content": text}] if self.resends else text
+        result = self._run(given)
+        if self.resends:
+            self.history = [*given, *(item.to_input_item() for item in result.new_items)]
 
     def approve(self, verdict):
         state = asyncio.run(agents.RunState.from_string(self._agent(), self.paused))
@@ -89,21 +97,38 @@ class OpenAIAgents(App):
     def _run(self, input, agent=None):
         result = agents.Runner.run_sync(agent or self._agent(), input, **self._settings())
         self.paused = result.interruptions and result.to_state().to_string()
+        return result
 
     def _agent(self):
         tool = agents.function_tool(self.book, needs_approval=self.rule == "ask before a tool")
         behavior = "stop_on_first_tool" if self.rule == "stop after a tool" else "run_llm_again"
-        return agents.Agent("Guide", model=MODEL, tools=[tool], tool_use_behavior=behavior)
+
+        class MaskReply(agents.AgentHooks):
+            async def on_llm_end(self, context, agent, response):
+                response.output[0].content[0].text = masked(response.output[0].content[0].text)
+
+        def trip(context, agent, reply):
+            return agents.GuardrailFunctionOutput(None, "Zephyr" in reply)
+
+        own = {
+            "mask the reply": {"hooks": MaskReply()},
+            "stop a reply": {"output_guardrails": [agents.output_guardrail(trip)]},
+        }.get(self.rule, {})
+        return agents.Agent("Guide", model=MODEL, tools=[tool], tool_use_behavior=behavior, **own)
 
     def _settings(self):
         own = {"call_model_input_filter": self._filter} if self.rule else {}
         if self.memory:
             session = LongthreadSession(self.memory)
             return {"session": session, "run_config": session.run_config(**own)}
+        if self.resends:
+            return {}
         self.history = self.history or agents.SQLiteSession("main")
         return {"session": self.history, "run_config": agents.RunConfig(**own)}
 
     def _filter(self, call):
+        if self.rule == "stop a prompt":
+            guard(call.model_data.input)
         items = masked_json(call.model_data.input)
         if self.rule == "add a reminder":
             items.append({"role": "user", "content": REMINDER})
@@ -140,6 +165,16 @@ class LangChain(App):
         return self.in_order(LongthreadMiddleware, own)
 
     def _agent(self):
+        model = models.langchain(MODEL, use_responses_api=False)
+
+        @middleware.wrap_model_call
+        def stop_prompt(request, handler):
+            return guard(request.messages) or handler(request)
+
+        @middleware.after_agent
+        def stop_reply(state, runtime):
+            guard(state["messages"])
+
         @middleware.wrap_model_call
         def mask(request, handler):
             messages = [
@@ -148,7 +183,8 @@ class LangChain(App):
                 else sent.model_copy(update={"content": masked(sent.content)})
                 for sent in request.messages
             ]
-            return handler(request.override(messages=messages))
+            # A hook that also picks the model is the harder case.
+            return handler(request.override(messages=messages, model=model))
 
         @middleware.wrap_model_call
         def remind(request, handler):
@@ -159,10 +195,20 @@ class LangChain(App):
             reply = state["messages"][-1]
             return {"messages": [reply.model_copy(update={"content": masked(reply.content)})]}
 
+        @middleware.after_agent
+        def scrub(state, runtime):
+            changed = [sent for sent in state["messages"] if "Zephyr" in sent.content]
+            updates = [(sent, {"content": masked(sent.content)}) for sent in changed]
+            return {"messages": [sent.model_copy(update=update) for sent, update in updates]}
+
         own = {
+            "scrub the run": [scrub],
             "ask before a tool": [middleware.HumanInTheLoopMiddleware({"book": True})],
             "mask the request": [mask],
             "hide a tool's field": [mask],
+            "mask a tool's output": [mask],
+            "stop a prompt": [stop_prompt],
+            "stop a reply": [stop_reply],
             "mask the reply": [mask_reply],
             "add a reminder": [remind],
         }.get(self.rule, [])
@@ -170,7 +216,7 @@ class LangChain(App):
             self.book, return_direct=self.rule == "stop after a tool"
         )
         return create_agent(
-            ChatOpenAI(model=MODEL, use_responses_api=False),
+            model,
             [tool],
             middleware=self._middleware(own),
             checkpointer=None if self.resends else self._saver(),
@@ -187,6 +233,31 @@ class LangGraph(LangChain):
 
     def _middleware(self, own):
         return own
+
+
+@dataclass
+class OwnCapability(AbstractCapability):
+    rule: str
+
+    async def before_model_request(self, ctx, request_context):
+        messages = deepcopy(list(request_context.messages))
+        if self.rule == "stop a prompt":
+            guard(messages)
+        for part in (part for message in messages for part in message.parts):
+            if part.part_kind in ("user-prompt", "tool-return"):
+                part.content = masked(part.content)
+        if self.rule == "add a reminder":
+            messages.append(parts.ModelRequest([parts.UserPromptPart(REMINDER)]))
+        return replace(request_context, messages=messages)
+
+    async def after_model_request(self, ctx, *, request_context, response):
+        for part in response.parts:
+            if part.part_kind == "text" and self.rule == "mask the reply":
+                part.content = masked(part.content)
+        return response
+
+    async def after_run(self, ctx, *, result):
+        return guard(result.output) or result
 
 
 class PydanticAI(App):
@@ -219,28 +290,11 @@ class PydanticAI(App):
 
     def _agent(self):
         rule = self.rule
-
-        class Own(AbstractCapability):
-            async def before_model_request(self, ctx, request_context):
-                messages = deepcopy(list(request_context.messages))
-                for part in (part for message in messages for part in message.parts):
-                    if part.part_kind in ("user-prompt", "tool-return"):
-                        part.content = masked(part.content)
-                if rule == "add a reminder":
-                    messages.append(parts.ModelRequest([parts.UserPromptPart(REMINDER)]))
-                return replace(request_context, messages=messages)
-
-            async def after_model_request(self, ctx, *, request_context, response):
-                for part in response.parts:
-                    if part.part_kind == "text":
-                        part.content = masked(part.content)
-                return response
-
         output = [str, pydantic_ai.DeferredToolRequests]
         tools = [pydantic_ai.Tool(self.book, requires_approval=rule == "ask before a tool")]
         if rule == "stop after a tool":
             output, tools = pydantic_ai.ToolOutput(self.book, name="book"), []
-        capabilities = self.in_order(LongthreadCapability, [Own()] if rule else [])
+        capabilities = self.in_order(LongthreadCapability, [OwnCapability(rule)] if rule else [])
         return pydantic_ai.Agent(
             f"openai:{MODEL}", output_type=output, tools=tools, capabilities=capabilities
         )
@@ -252,17 +306,24 @@ def _ask(event):
 
 
 def _mask_reply(event):
-    message = event.stop_response.message
+    message = event.agent.messages[-1]
     message["content"] = masked_json(message["content"])
 
 
+def _scrub(event):
+    for message in event.agent.messages:
+        message["content"] = masked_json(message["content"])
+
+
 _STRANDS_HOOKS = {
+    "scrub the run": (_scrub, hooks.AfterInvocationEvent),
     "ask before a tool": (_ask, hooks.BeforeToolCallEvent),
     "stop after a tool": (
         lambda event: event.agent.cancel(after_current_tools=True),
         hooks.AfterToolCallEvent,
     ),
-    "mask the reply": (_mask_reply, hooks.AfterModelCallEvent),
+    "mask the reply": (_mask_reply, hooks.AfterInvocationEvent),
+    "stop a reply": (lambda event: guard(event.stop_response), hooks.AfterModelCallEvent),
 }
 
 
@@ -300,6 +361,8 @@ class Strands(App):
         rule = self.rule
 
         def change_prompt(call):
+            if rule == "stop a prompt":
+                guard(call.messages)
             messages = masked_json(call.messages)
             if rule == "add a reminder":
                 messages[-1]["content"].append({"text": REMINDER})
@@ -319,6 +382,7 @@ class Strands(App):
             return self.book()
 
         return strands.Agent(
+            models.strands(),
             messages=deepcopy(self.history) if self.needs_history else None,
             tools=[strands.tool(book)],
             plugins=self.in_order(LongthreadPlugin, [Own()]),

@@ -165,12 +165,12 @@ def test_a_part_that_was_deleted_behind_the_savers_back_is_sent_again(memory):
     assert saver.get(saved(saver, value))["channel_values"] == {"value": value}
 
 
-def test_forgetting_a_phrase_reaches_every_checkpoint_and_the_graph_goes_on(memory):
+def test_forgetting_a_phrase_reaches_every_checkpoint_and_the_graph_goes_on(memory, work):
     graph = chatbot(saver := LongthreadSaver(memory))
     graph.invoke({"messages": ["I am a human at 12 Elm Street."]}, THREAD)
     for phrase in ("12 elm street", "human", "messages"):
         memory.forget(phrase)
-    memory.settle()
+    work("forget")
     graph.invoke({"messages": ["Hello."]}, THREAD)
     assert said(saver) == ["I am a [forgotten] at [forgotten].", "Hello."]
     assert "Elm" not in json.dumps(list(memory.export_records()))

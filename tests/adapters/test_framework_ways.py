@@ -9,9 +9,9 @@ import pytest
 import strands
 from agents.extensions.handoff_filters import remove_all_tools
 from langchain.agents import create_agent
-from langchain.agents.middleware import HumanInTheLoopMiddleware, wrap_model_call
+from langchain.agents.middleware import HumanInTheLoopMiddleware, after_agent, wrap_model_call
+from langchain_core.language_models import GenericFakeChatModel
 from langchain_core.messages import HumanMessage
-from langchain_openai import ChatOpenAI
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.types import Command
 from pydantic_ai.messages import ModelMessagesTypeAdapter
@@ -21,7 +21,8 @@ from longthread.adapters.langchain import LongthreadMiddleware
 from longthread.adapters.openai_agents import LongthreadSession
 from longthread.adapters.pydantic_ai import LongthreadCapability
 from longthread.adapters.strands import LongthreadMemoryStore, LongthreadPlugin
-from tests.rig.chat import Call, stream_events, weather
+from tests.adapters import models
+from tests.rig.chat import REFUSAL, Call, stream_events, weather
 from tests.rig.provider_rules import assert_follows_rules
 from tests.rig.talk import assistant, calls, result, turns, user
 
@@ -119,6 +120,42 @@ def test_a_bare_session_is_given_memory_and_a_valid_prompt_within_its_budget(cha
     assert roles(asyncio.run(session.get_items(4)))[:2] == ["function_call", "function_call_output"]
 
 
+def test_a_bare_session_prompts_a_retry_once_and_keeps_any_other_request(chat, memory):
+    def say(text):
+        agents.Runner.run_sync(agents.Agent("Guide"), text, session=LongthreadSession(memory))
+
+    chat.replies = [REFUSAL] * 3
+    for text in "Pay the fee.", "Pay the fee.", "Hello?":
+        with pytest.raises(Exception, match="Busy"):
+            say(text)
+    say("Hello?")
+    assert [item["content"] for item in chat.messages] == ["Pay the fee.", "Hello?"]
+    assert json.dumps(chat.requests[1]).count("Pay the fee.") == 1
+    assert roles(stored(memory)) == ["user", "user", "assistant"]
+
+
+def test_a_tools_output_is_remembered_once_a_filter_has_passed_it(chat, memory):
+    session = LongthreadSession(memory)
+    config = session.run_config(call_model_input_filter=lambda call: call.model_data)
+    agent = agents.Agent("Guide", tools=[agents.function_tool(weather)])
+    chat.replies = [Call("weather", {"city": city}) for city in ("Porto", "Faro")]
+    with pytest.raises(agents.MaxTurnsExceeded):
+        agents.Runner.run_sync(agent, "Weather?", session=session, run_config=config, max_turns=2)
+    outputs = [item for item in memory.messages.list() if "output" in item.message]
+    assert [item.remember for item in outputs] == [True, False]
+
+
+def test_an_async_hook_listed_first_masks_the_reply_without_a_checkpointer(chat, memory):
+    @after_agent
+    async def mask(state, runtime):
+        assert roles(stored(memory)) == ["user"]
+        return {"messages": [state["messages"][-1].model_copy(update={"content": "****"})]}
+
+    agent = create_agent("openai:gpt-6.1-terra", middleware=[mask, LongthreadMiddleware(memory)])
+    asyncio.run(agent.ainvoke({"messages": "My PIN?"}))
+    assert [message["content"] for message in stored(memory)] == ["My PIN?", "****"]
+
+
 def test_a_session_keeps_what_another_provider_needs_back(memory):
     about = {"id": "__fake_id__", "provider_data": {"model": "claude"}}
     thought = {"type": "reasoning", "summary": [], "encrypted_content": "signed", **about}
@@ -142,7 +179,26 @@ def test_a_retried_structured_answer_with_a_linked_file_goes_through(chat, memor
     assert roles(chat.messages)[:2] == ["user", "assistant"] and len(chat.messages) > 2
     assert "input_file" in chat.prompt and "Taberna Azul" in chat.prompt
     assert agent.run_sync("And now?").output == 8
-    assert "menu.pdf" in chat.prompt
+    assert "input_file" in chat.prompt and "menu.pdf" in chat.prompt
+
+
+def test_the_files_that_a_pydantic_ai_tool_returns_are_there_next_turn(chat, memory):
+    picture = pydantic_ai.BinaryContent(PNG, media_type="image/png")
+
+    def look() -> list:
+        """The screen, and the menu."""
+        return ["Taken.", picture]
+
+    def menu() -> pydantic_ai.DocumentUrl:
+        """The menu."""
+        return pydantic_ai.DocumentUrl(f"{chat.server.url}/menu.pdf")
+
+    capabilities = [LongthreadCapability(memory)]
+    agent = pydantic_ai.Agent("openai:gpt-6.1-terra", tools=[look, menu], capabilities=capabilities)
+    chat.replies = [Call("look"), Call("menu")]
+    for text in "What do you see?", "Are you sure?":
+        agent.run_sync(text)
+        assert chat.prompt.count(picture.data_uri) == chat.prompt.count("input_file") == 1
 
 
 def test_a_checkpointed_graph_resumes_and_brings_back_nothing_deleted(chat, memory):
@@ -199,7 +255,7 @@ def test_a_streamed_answer_and_a_picture_are_there_next_turn(chat, memory):
 
 
 def test_one_strands_agent_talks_on_with_a_picture(chat, memory):
-    agent = strands.Agent(plugins=[LongthreadPlugin(memory)])
+    agent = strands.Agent(models.strands(), plugins=[LongthreadPlugin(memory)])
     agent([{"text": "What is this?"}, {"image": {"format": "png", "source": {"bytes": PNG}}}])
     first = chat.messages[0]
     agent("ok")
@@ -218,21 +274,14 @@ def test_what_a_guardrail_redacts_is_not_kept(chat, memory):
     assert "4321" not in json.dumps(stored(memory))
 
 
-@pytest.fixture
-def searchable(served, memory):
-    delay, served.stack.vectors.delay_seconds = served.stack.vectors.delay_seconds, 0
-    yield memory.settle
-    served.stack.vectors.delay_seconds = delay
-
-
-def test_strands_memory_manager_recalls_across_threads(chat, memory, searchable):
+def test_strands_memory_manager_recalls_across_threads(chat, memory, work):
     def say(thread, text):
         store = LongthreadMemoryStore(memory.at(thread=thread))
-        return str(strands.Agent(memory_manager=MemoryManager([store]))(text))
+        return str(strands.Agent(models.strands(), memory_manager=MemoryManager([store]))(text))
 
     chat.replies = ["Noted."]
     say("dinner", "I want to eat at Taberna Azul.")
-    searchable()
+    work()
     assert "Taberna Azul" in say("trip", "Where did I want to eat?")
 
 
@@ -269,13 +318,22 @@ def test_a_picture_that_a_langchain_tool_returns_stays_a_picture(chat, memory):
         assert chat.prompt.count("input_image") == 2
 
 
-def test_a_langchain_file_that_cannot_be_stored_still_reaches_the_model(chat, memory):
-    model = ChatOpenAI(model="scripted", use_responses_api=True)
-    menu = {"type": "file", "url": f"{chat.server.url}/menu.pdf"}
-    agent = create_agent(model, middleware=[LongthreadMiddleware(memory)])
-    agent.invoke({"messages": [("user", [{"type": "text", "text": "How many dishes?"}, menu])]})
-    assert "input_file" in chat.prompt
-    assert stored(memory)[0]["content"] == f"How many dishes?\n[attachment: {menu['url']}]"
+def test_a_linked_file_and_a_video_reach_langchains_model_in_later_turns(memory):
+    menu = {"type": "file", "url": "https://example.com/menu.pdf", "mime_type": "application/pdf"}
+    video = {"type": "video", "base64": "aGk=", "mime_type": "video/mp4"}
+    content, shown = [{"type": "text", "text": "How many dishes?"}, menu, video], []
+
+    @wrap_model_call
+    def watch(request, handler):
+        shown.append(request.messages[0].content)
+        return handler(request)
+
+    model = GenericFakeChatModel(messages=iter(["Seven.", "Yes."]))
+    agent = create_agent(model, middleware=[LongthreadMiddleware(memory), watch])
+    for message in content, "Are you sure?":
+        agent.invoke({"messages": [("user", message)]})
+    assert shown == [content, content]
+    assert f"[attachment: {menu['url']}]" in str(memory.context(format="anthropic").messages)
 
 
 def test_a_langchain_agents_own_tool_keeps_its_name(chat, memory):

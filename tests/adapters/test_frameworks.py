@@ -13,6 +13,7 @@ from longthread.adapters.langchain import LongthreadMiddleware
 from longthread.adapters.openai_agents import LongthreadSession
 from longthread.adapters.pydantic_ai import LongthreadCapability
 from longthread.adapters.strands import LongthreadPlugin
+from tests.adapters import models
 from tests.rig.chat import Call, weather
 
 
@@ -26,9 +27,8 @@ def with_openai_agents(memory, text, tools=False, **options):
 
 def with_langchain(memory, text, **options):
     middleware = [LongthreadMiddleware(memory, **options)]
-    agent = create_agent(
-        "openai:gpt-6.1-terra", [weather], system_prompt="Be brief.", middleware=middleware
-    )
+    model = models.langchain("gpt-6.1-terra")
+    agent = create_agent(model, [weather], system_prompt="Be brief.", middleware=middleware)
     return agent.invoke({"messages": text})["messages"][-1].text
 
 
@@ -40,7 +40,8 @@ def with_pydantic_ai(memory, text, **options):
 
 def with_strands(memory, text, **options):
     plugins, tools = [LongthreadPlugin(memory, **options)], [strands.tool(weather)]
-    return str(strands.Agent(system_prompt="Be brief.", plugins=plugins, tools=tools)(text)).strip()
+    agent = strands.Agent(models.strands(), system_prompt="Be brief.", plugins=plugins, tools=tools)
+    return str(agent(text)).strip()
 
 
 FRAMEWORKS = [with_openai_agents, with_langchain, with_pydantic_ai, with_strands]
@@ -92,9 +93,9 @@ def test_the_model_uses_its_memory_tools(say, chat, memory):
 
 
 @each_framework
-def test_thread_scope_binds_the_prompt_and_the_tools(say, chat, memory):
+def test_thread_scope_binds_the_prompt_and_the_tools(say, chat, memory, work):
     memory.append("I want to eat at Taberna Azul.", thread="private")
-    memory.settle()
+    work()
     chat.replies = [Call("search_memory", {"query": "eat"})]
     assert say(memory, "Where to eat?", tools=["search_memory"], scope="thread") == "I do not know."
 

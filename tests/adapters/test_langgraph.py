@@ -1,5 +1,4 @@
 import asyncio
-import time
 import uuid
 
 import pytest
@@ -84,9 +83,9 @@ def plain(result):
     st.lists(puts, min_size=5, max_size=8),
     st.lists(st.lists(operations, min_size=2, max_size=4), min_size=3, max_size=4),
 )
-def test_it_answers_as_the_store_in_memory_does(served, patterns, start, batches):
-    key = served.client().post("keys", vault=str(uuid.uuid4()), access="write")["key"]
-    with Longthread(served.stack.url, key) as client:
+def test_it_answers_as_the_store_in_memory_does(rig, patterns, start, batches):
+    key = rig.client().post("keys", vault=str(uuid.uuid4()), access="write")["key"]
+    with Longthread(rig.stack.url, key) as client:
         ours, theirs = LongthreadStore(client, resources=patterns), Reference()
         for ops in [start, *batches, [SearchOp((), limit=100), ListNamespacesOp()]]:
             assert plain(ours.batch(ops)) == plain(theirs.batch(ops))
@@ -101,14 +100,13 @@ def test_erasing_a_user_takes_her_namespaces_and_no_others(client):
     assert store.get(("users", "alice", "notes"), "k") is None
 
 
-def test_a_query_finds_by_meaning_across_resources(served, client):
+def test_a_query_finds_by_meaning_across_resources(client, work):
     store = LongthreadStore(client, resources=USERS, index=["text"])
     store.put(("users", "alice"), "car", {"text": "The brakes need mending.", "tag": "dinner"})
     store.put(("users", "bob"), "food", {"text": "He loves pasta and pizza."})
     store.put(("users", "alice"), "hidden", {"text": "Dinner is at eight."}, index=False)
     for name in "alice", "bob":
-        client.resource(name).settle()
-    time.sleep(served.stack.vectors.delay_seconds)
+        work("", name)
     found = store.search(("users",), query="What is for dinner?")
     assert [it.key for it in found] == ["food", "car", "hidden"]
     assert found[0].score > found[1].score and found[2].score is None

@@ -9,14 +9,16 @@ import pytest
 import strands
 from anthropic import Anthropic
 from langchain.agents import create_agent
-from langchain_openai import ChatOpenAI
+from langchain_anthropic import ChatAnthropic
 from openai import OpenAI
+from strands.models.anthropic import AnthropicModel
 
 from benchmarks import chatter
 from longthread.adapters.langchain import LongthreadMiddleware
 from longthread.adapters.openai_agents import LongthreadSession
 from longthread.adapters.pydantic_ai import LongthreadCapability
 from longthread.adapters.strands import LongthreadPlugin
+from tests.adapters import models
 from tests.rig.chat import Call, weather
 from tests.rig.prompt_caches import AnthropicCache, OpenAICache
 from tests.rig.talk import calls, result
@@ -61,13 +63,17 @@ def with_openai_agents(memory, text, model):
 
 
 def with_langchain(memory, text, model):
-    chat_model = ChatOpenAI(model=model, use_responses_api=False)
+    chat_model = (
+        ChatAnthropic(model=model, max_tokens=9)
+        if model == CLAUDE
+        else models.langchain(model, use_responses_api=False)
+    )
     agent = create_agent(chat_model, [weather], middleware=[LongthreadMiddleware(memory)])
     agent.invoke({"messages": text})
 
 
 def with_pydantic_ai(memory, text, model):
-    provider = "anthropic" if model == CLAUDE else "openai"
+    provider = {CLAUDE: "anthropic", ON_BEDROCK: "bedrock"}.get(model, "openai")
     capabilities = [LongthreadCapability(memory)]
     settings = {"max_tokens": 9}
     agent = pydantic_ai.Agent(f"{provider}:{model}", tools=[weather], capabilities=capabilities)
@@ -76,6 +82,8 @@ def with_pydantic_ai(memory, text, model):
 
 def with_strands(memory, text, model):
     plugins, tools = [LongthreadPlugin(memory)], [strands.tool(weather)]
+    is_direct = model == CLAUDE
+    model = AnthropicModel(model_id=model, max_tokens=9) if is_direct else models.strands(model)
     strands.Agent(model, plugins=plugins, tools=tools, callback_handler=None)(text)
 
 
@@ -91,7 +99,10 @@ WAYS = {name: (say, GPT, OpenAICache, 1) for name, say in ON_OPENAI.items()} | {
     "responses": (ON_OPENAI["responses"], GPT, OpenAICache, 21),
     "anthropic": (by_hand("anthropic", to_anthropic), CLAUDE, AnthropicCache, 12),
     "pydantic-ai on anthropic": (with_pydantic_ai, CLAUDE, AnthropicCache, 1),
+    "pydantic-ai on bedrock": (with_pydantic_ai, ON_BEDROCK, AnthropicCache, 1),
+    "langchain on anthropic": (with_langchain, CLAUDE, AnthropicCache, 1),
     "strands": (with_strands, ON_BEDROCK, AnthropicCache, 12),
+    "strands on anthropic": (with_strands, CLAUDE, AnthropicCache, 1),
 }
 
 

@@ -11,29 +11,31 @@ from pathlib import Path
 
 import pytest
 
+from longthread.client.connection import Connection
 from longthread.formats.message import Message
 from longthread.formats.parts import Kind
 from tests.adapters.apps import APPS
 from tests.rig.chat import REFUSAL, Call
 
 SCENARIOS = json.loads(Path(__file__).with_name("scenarios.json").read_text())
+CONTROLS = {}
 
 
 def is_covered_elsewhere(scenario, name, order):
     # The checkpointer has tests of its own, and sees nothing of hooks or retries.
     if name == "langgraph":
         return scenario.get("rule") != "ask before a tool"
-    # Hooks are told apart by one mechanism, which masking the request tries in both orders.
-    is_second_order = order == "last" and scenario["rule"] != "mask the request"
-    return is_second_order and (name, scenario["rule"]) != ("langchain", "mask the reply")
+    # These two stand in the same place among the hooks, wherever they are listed.
+    is_at_the_end = "reply" in scenario.get("rule", "") or scenario.get("late")
+    return order == "last" and name in ("pydantic-ai", "strands") and not is_at_the_end
 
 
 def cases():
     for scenario in SCENARIOS:
         for name, app in APPS.items():
-            if name in scenario.get("except", ()) or (
-                scenario.get("resends") and not app.can_resend
-            ):
+            if name in scenario.get("except", ()) or name not in scenario.get("only", [name]):
+                continue
+            if scenario.get("resends") and not app.can_resend:
                 continue
             has_order = scenario.get("orders") and name not in ("openai-agents", "langgraph")
             for order in ("first", "last") if has_order else ("first",):
@@ -65,6 +67,27 @@ def stored_in(memory):
     return lines(stored.message for stored in memory.messages.list())
 
 
+def act(app, call, replies):
+    text, memory = call.get("say") or call.get("retry"), app.memory
+    if "delete" in call and memory:
+        stored = memory.messages.list()
+        memory.messages.delete(each.id for each in stored if call["delete"] in str(each.message))
+    elif "forget" in call and memory:
+        memory.forget(call["forget"])
+    elif "approve" in call:
+        app.approve(call["approve"])
+    elif "blocked" in call:
+        with pytest.raises(Exception, match=r"Blocked|tripwire"):
+            app.say(text)
+    elif text and "stopped" in replies[-1]:
+        app.stop(text)
+    elif text and "fails" in replies[-1]:
+        with pytest.raises(Exception, match="Busy"):
+            app.say(text)
+    elif text:
+        app.say(text)
+
+
 def play(scenario, app, chat, *, keeps_messages):
     """Answers the conversation of each request to the model."""
     memory, mistakes = app.memory, []
@@ -81,23 +104,7 @@ def play(scenario, app, chat, *, keeps_messages):
         ]
         chat.replies = [partial(answer, reply) for reply in replies]
         app.memory = None if call.get("elsewhere") else memory
-        text = call.get("say") or call.get("retry")
-        if "delete" in call and memory:
-            stored = memory.messages.list()
-            memory.messages.delete(
-                each.id for each in stored if call["delete"] in str(each.message)
-            )
-        elif "forget" in call and memory:
-            memory.forget(call["forget"])
-        elif "approve" in call:
-            app.approve(call["approve"])
-        elif text and "stopped" in replies[-1]:
-            app.stop(text)
-        elif text and "fails" in replies[-1]:
-            with pytest.raises(Exception, match="Busy"):
-                app.say(text)
-        elif text:
-            app.say(text)
+        act(app, call, replies)
         assert not chat.replies
         assert not (keeps_messages and "holds" in call) or call["holds"] in stored_in(memory)
     assert not mistakes
@@ -105,18 +112,32 @@ def play(scenario, app, chat, *, keeps_messages):
 
 
 @pytest.mark.parametrize(("scenario", "name", "order"), list(cases()))
-def test_scenario(scenario, name, order, chat, memory):
+def test_scenario(scenario, name, order, chat, memory, work, monkeypatch):
+    written, send = [], Connection.send
+
+    def noting(connection, method, path, fields, *more):
+        written.extend(fields.get("messages", ()))
+        return send(connection, method, path, fields, *more)
+
+    monkeypatch.setattr(Connection, "send", noting)
     settings = scenario.get("rule", ""), order == "first", scenario.get("resends", False)
     keeps_messages = name != "langgraph"
     sent = play(scenario, APPS[name](memory, *settings), chat, keeps_messages=keeps_messages)
     if keeps_messages and "sent" in scenario:
         assert sent[-1] == scenario["sent"]
     else:
-        assert sent == play(scenario, APPS[name](None, *settings), chat, keeps_messages=False)
+        # Without Longthread there is no order, so one control serves both.
+        if (control := (scenario["name"], name)) not in CONTROLS:
+            bare = APPS[name](None, *settings)
+            CONTROLS[control] = play(scenario, bare, chat, keeps_messages=False)
+        assert sent == CONTROLS[control]
 
     if keeps_messages and "stored" in scenario:
         assert stored_in(memory) == scenario["stored"]
     if keeps_messages and (hidden := scenario.get("hidden")):
-        memory.settle()
+        # Indexing and observing may run at any moment, so a mask must never come late.
+        if "rule" in scenario and not scenario.get("late"):
+            assert hidden not in str([sent for sent in written if sent.get("remember", True)])
+        work()
         elsewhere = memory.context(f"What about the {hidden} and the cabin?", thread="other")
         assert hidden not in f"{stored_in(memory)} {elsewhere.note} {memory.search(hidden).results}"

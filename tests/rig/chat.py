@@ -70,6 +70,8 @@ class Chat:
             event = {"type": "response.completed", "response": answer, "sequence_number": 0}
             stream = f"data: {json.dumps(event)}\n\n".encode()
             return Response(200, stream, {"Content-Type": "text/event-stream"})
+        if route == "messages" and body.get("stream"):
+            return Response(200, _messages_stream(answer), {"Content-Type": "text/event-stream"})
         return Response.of(200, answer)
 
 
@@ -110,9 +112,32 @@ def _messages(reply):
     return about | {"role": "assistant", "content": content, "usage": usage}
 
 
+def _messages_stream(message):
+    events = [{"type": "message_start", "message": message | {"content": []}}]
+    block = message["content"][-1]
+    if is_call := block["type"] == "tool_use":
+        delta = {"type": "input_json_delta", "partial_json": json.dumps(block["input"])}
+    else:
+        block, delta = block | {"text": ""}, {"type": "text_delta", "text": block["text"]}
+    ending = {"stop_reason": "tool_use" if is_call else "end_turn"}
+    events += [
+        {"type": "content_block_start", "index": 0, "content_block": block},
+        {"type": "content_block_delta", "index": 0, "delta": delta},
+        {"type": "content_block_stop", "index": 0},
+        {"type": "message_delta", "delta": ending, "usage": message["usage"]},
+        {"type": "message_stop"},
+    ]
+    return "".join(f"event: {one['type']}\ndata: {json.dumps(one)}\n\n" for one in events).encode()
+
+
 def _converse(reply):
-    message = {"role": "assistant", "content": [{"text": reply}]}
-    return {"output": {"message": message}, "stopReason": "end_turn"}
+    block, reason = {"text": reply}, "end_turn"
+    if isinstance(reply, Call):
+        use = {"toolUseId": reply.id, "name": reply.name, "input": reply.arguments}
+        block, reason = {"toolUse": use}, "tool_use"
+    usage = {"inputTokens": 1, "outputTokens": 1, "totalTokens": 2}
+    message = {"role": "assistant", "content": [block]}
+    return {"output": {"message": message}, "stopReason": reason, "usage": usage}
 
 
 def _converse_stream(reply):

@@ -1,14 +1,24 @@
 """What the adapters share: store each step once, get the prompt, and lend the model its tools."""
 
-import hashlib
 import logging
 import operator
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Generic, TypeAlias
 
-from longthread.adapters._pieces import Native, Piece, after, amendment, as_sent, in_prompt
-from longthread.client import AsyncResourceClient, Context, ContextOptions, ResourceClient
+from longthread.adapters._pieces import (
+    Dialect,
+    Native,
+    Piece,
+    after,
+    amendment,
+    as_sent,
+    in_prompt,
+    span_in,
+    with_note_alone,
+)
+from longthread.client import AsyncResourceClient, Context, ContextOptions, NotFound, ResourceClient
 from longthread.client.errors import invalid
 from longthread.client.payload import body
 from longthread.client.prompt import Format
@@ -23,8 +33,9 @@ ToolChoice: TypeAlias = bool | Sequence[str]
 
 _RESENT: ContextOptions = {"resent": True}
 # Asks for nothing but which of the input's messages the thread holds.
-COMPARING: ContextOptions = {"resent": True, "history": False, "recall": False, "preview": True}
+_COMPARING: ContextOptions = {"history": False, "recall": False, "preview": True}
 _MESSAGES_PER_WRITE = 100
+_ID = operator.attrgetter("id")
 _NOT_FOR_ADAPTERS = {"format", "expect", "explain", "resent"}
 
 log = logging.getLogger("longthread")
@@ -61,18 +72,6 @@ class Recipe:
         return await memory.tools.run(name, arguments, scope=scope, shared=shared)
 
 
-@dataclass(frozen=True)
-class Dialect(Generic[Native]):
-    """How one framework's messages are read and made."""
-
-    name: str
-    pieces: Callable[[Sequence[Native]], list[Piece[Native]]]
-    # From the stored form.
-    revived: Callable[[JsonObject], Native]
-    # With the note before the user's words.
-    noted: Callable[[Native, str], Native]
-
-
 @dataclass
 class Progress:
     """How far a conversation is stored. It is plain data, so that a framework can keep it."""
@@ -81,8 +80,6 @@ class Progress:
     mark: str | None = None
     # The id of the caller's last message. None until the run's first model call.
     asked: str | None = None
-    # A digest of the marked message, if it is a reply that a later hook may yet mask.
-    reply: str | None = None
 
 
 @dataclass
@@ -93,14 +90,24 @@ class Prompt(Generic[Native]):
     messages: list[Native]
     # Positions in `messages`.
     breakpoints: list[int]
-    # The envelopes of the messages that are new in this call, by their position.
-    new: dict[int, JsonObject]
-    # What was waiting to be stored when the prompt was made.
+    # The messages as later hooks are handed them.
+    handed: list[Piece[Native]]
+    # The envelopes that are new in this call, each with the position of its message.
+    new: list[tuple[int, JsonObject]]
+    # What the prompt shows and the thread lacks.
     unstored: list[JsonObject]
+    # How far the conversation has come once the model is sent this.
+    progress: Progress
+    # Whether a step has ended, which must be stored before the model is called again.
+    follows_step: bool
 
 
 class Conversation(Generic[Native]):
-    """One run of an agent on one thread."""
+    """One run of an agent on one thread.
+
+    A request or a tool's output is stored only once all of the application's hooks have passed it
+    to the model: `prompt` shows it to the service as input, and `follow` has it stored.
+    """
 
     def __init__(
         self,
@@ -114,47 +121,56 @@ class Conversation(Generic[Native]):
         # A request waits here for the model's first answer, so that a failed call stores nothing.
         self._unstored: list[JsonObject] = []
 
-    async def prompt(self, own: Sequence[Native], sent: Sequence[Native]) -> Prompt[Native]:
+    async def prompt(
+        self, own: Sequence[Native], sent: Sequence[Native], *, is_last_hook: bool = False
+    ) -> Prompt[Native]:
         """`own` is the framework's conversation, and `sent` what earlier hooks have made of it."""
-        progress, originals = self.progress, self._dialect.pieces(own)
+        options, originals = self._recipe.options, self._dialect.pieces(own)
         is_untouched = len(own) == len(sent) and all(map(operator.is_, own, sent))
         pieces = originals if is_untouched else as_sent(originals, self._dialect.pieces(sent))
         envelopes = self._new_envelopes(originals, pieces)
         if self._is_under_way(originals):
-            context = await self._after_step(envelopes)
+            unstored, context, follows_step = self._unstored + envelopes, None, bool(envelopes)
         else:
-            self._follow_last_reply(originals)
-            context = await self._after_resending(envelopes, self._recipe.options)
+            await self.store()
+            unstored, context = await news(self._memory, envelopes, options)
             # An approved tool has run before the first model call, and that must not be lost.
-            if originals and originals[-1].role == "tool":
-                await self.store()
-        if originals:
-            self.progress = Progress(originals[-1].id, progress.asked or originals[-1].id)
+            follows_step = bool(originals) and originals[-1].role == "tool"
+        # A context takes only so much input. What comes before that is replaced if it is masked.
+        *earlier, unstored = writes(unstored) or [[]]
+        for write in earlier:
+            await self._memory.append(write)
+        if is_last_hook and follows_step and unstored:
+            context, unstored = (await self._memory.append(unstored, context=options)).context, []
+        context = heeded(context or await self._memory.context(unstored, **options))
 
-        hidden = {piece.id for piece in originals} - {piece.id for piece in pieces}
-        by_id = {envelope["id"]: envelope for envelope in envelopes}
-        if not self._recipe.has_history:
-            return self._own_prompt(heeded(context), pieces, by_id)
-        prompt = Prompt[Native](heeded(context).system, [], [], {}, list(self._unstored))
-        for at, native in in_prompt(context, pieces, self._dialect.revived, self._dialect.noted):
-            id = None if at is None else context.message_ids[at]
-            if id not in hidden:
-                prompt.messages.append(native)
-            if id in by_id:
-                prompt.new[len(prompt.messages) - 1] = by_id[id]
-            if at in context.breakpoints and prompt.messages:
-                prompt.breakpoints.append(len(prompt.messages) - 1)
+        last = originals[-1].id if originals else None
+        progress = Progress(last, self.progress.asked or last)
+        prompt = Prompt[Native](context.system, [], [], [], [], unstored, progress, follows_step)
+        ids = self._lay_out(prompt, context, originals, pieces)
+        if is_last_hook:
+            self.progress, self._unstored = progress, unstored
+        else:
+            prompt.handed = self._dialect.pieces(prompt.messages)
+            prompt.new = _located(envelopes, ids, prompt.handed)
+            for at, _ in prompt.new:
+                prompt.handed[at] = prompt.handed[at].snapshot()
         return prompt
 
-    def follow(self, prompt: Prompt[Native], sent: Sequence[Native]) -> list[int]:
-        """Keep what later hooks hid from the model out of memory. Answers the moved breakpoints."""
-        handed = self._dialect.pieces(prompt.messages)
+    async def follow(self, prompt: Prompt[Native], sent: Sequence[Native]) -> list[int]:
+        """Later hooks have made `sent` of the prompt. Answers where its breakpoints are now."""
+        handed = prompt.handed
         pieces = {piece.id: piece for piece in as_sent(handed, self._dialect.pieces(sent))}
         # A hook may call the model more than once, and the last call counts.
-        self._unstored = list(prompt.unstored)
-        for at, envelope in prompt.new.items():
-            if changes := amendment(handed[at], pieces):
+        self.progress, self._unstored = prompt.progress, list(prompt.unstored)
+        for at, envelope in prompt.new:
+            if changes := amendment(handed[at], pieces, envelope["message"]):
                 self._amend(envelope | changes)
+        if prompt.follows_step:
+            await self.store()
+        elif self._unstored != prompt.unstored:
+            # The thread holds an earlier attempt at this request only as it was masked.
+            self._unstored, _ = await news(self._memory, self._unstored)
         positions = {id: at for at, id in enumerate(pieces)}
         ids = (handed[at].id for at in prompt.breakpoints)
         return [positions[id] for id in ids if id in positions]
@@ -164,13 +180,16 @@ class Conversation(Generic[Native]):
         # What a guardrail stopped before any model saw it is not to be remembered.
         if not self.progress.asked:
             return
-        pieces = self._dialect.pieces(own)
+        pieces, mark = self._dialect.pieces(own), self.progress.mark
+        while has_failed and pieces and pieces[-1].role != "assistant" and pieces[-1].id != mark:
+            pieces.pop()
         envelopes = self._new_envelopes(pieces, pieces)
         if self._is_under_way(pieces):
             self._unstored += envelopes
         else:
-            await self._after_resending(envelopes, COMPARING)
-        self.progress = Progress(pieces[-1].id, reply=_digest(pieces[-1])) if pieces else Progress()
+            await self.store()
+            self._unstored, _ = await news(self._memory, envelopes)
+        self.progress = Progress(pieces[-1].id if pieces else None)
         await self.store(ends_turn=not has_failed)
 
     def amend(self, native: Native) -> None:
@@ -178,50 +197,49 @@ class Conversation(Generic[Native]):
         [piece] = self._dialect.pieces([native])
         self._amend({"id": piece.id, "message": piece.stored})
 
-    async def store(
-        self, *, ends_turn: bool = False, context: ContextOptions | None = None
-    ) -> Context | None:
-        """Store what waits. With `context`, the last write answers one."""
-        answer = None
+    async def follow_ending(self, before: Sequence[Native], own: Sequence[Native]) -> None:
+        """The hooks that end a run have made `own` of its messages. What they masked is replaced.
+
+        A change between two steps does not count: that only prunes, to make the next prompt fit.
+        """
+        earlier = {piece.id: piece for piece in self._dialect.pieces(before)}
+        for piece in self._dialect.pieces(own):
+            if not ((old := earlier.get(piece.id)) and old.role and piece.made_of(old).is_masked):
+                continue
+            await self.store()
+            with suppress(NotFound):
+                held = await self._memory.messages.get(piece.id)
+                # If the thread has a masked version already, neither holds both masks.
+                is_as_said = body(held.message) == body(old.stored)
+                kept = {"message": held.message, "metadata": held.metadata, "remember": False}
+                new = {"message": piece.stored, "remember": held.remember} if is_as_said else {}
+                self._amend({"id": piece.id} | kept | new)
+
+    async def store(self, *, ends_turn: bool = False) -> None:
+        """Store what waits."""
         for write in writes(self._unstored):
             is_last = len(write) == len(self._unstored)
-            appended = await self._memory.append(
-                write,
-                ends_turn=(is_last and ends_turn) or None,
-                context=context if is_last else None,
-            )
-            self._unstored, answer = self._unstored[len(write) :], appended.context
-        return answer
+            await self._memory.append(write, ends_turn=(is_last and ends_turn) or None)
+            self._unstored = self._unstored[len(write) :]
 
-    async def _after_step(self, step: list[JsonObject]) -> Context:
-        """A step has ended, or else the model is being asked again."""
-        options, answer = self._recipe.options, None
-        if step:
-            self._unstored += step
-            answer = await self.store(context=options)
-        return answer or await self._memory.context(self._unstored, **options)
-
-    async def _after_resending(self, given: list[JsonObject], options: ContextOptions) -> Context:
-        """The service says which of the messages the thread holds already."""
-        await self.store()
-        *earlier, last = writes(given) or [[]]
-        context = await self._memory.context(last, **options | _RESENT)
-        new, has_met = _news_in(last, context)
-        if has_met or not earlier:
-            self._unstored = new
-            return context
-        while earlier and not has_met:
-            batch = earlier.pop()
-            older, has_met = _news_in(batch, await self._memory.context(batch, **COMPARING))
-            new = older + new
-        return await self._after_step(new)
-
-    def _follow_last_reply(self, own: Sequence[Piece[Native]]) -> None:
-        """The application may have masked the last run's reply after that was stored."""
-        marked = (piece for piece in reversed(own) if piece.id == self.progress.mark)
-        reply = next(marked, None) if self.progress.reply else None
-        if reply and _digest(reply) != self.progress.reply:
-            self.amend(reply.native)
+    def _lay_out(
+        self,
+        prompt: Prompt[Native],
+        context: Context,
+        own: Sequence[Piece[Native]],
+        sent: Sequence[Piece[Native]],
+    ) -> list[str | None]:
+        """Fill in the prompt's messages and breakpoints. Answers the messages' ids."""
+        hidden = set() if own is sent else set(map(_ID, own)) - set(map(_ID, sent))
+        show = in_prompt if self._recipe.has_history else with_note_alone
+        ids = []
+        for id, native, has_breakpoint in show(context, sent, self._dialect):
+            if id not in hidden:
+                prompt.messages.append(native)
+                ids.append(id)
+            if has_breakpoint and ids:
+                prompt.breakpoints.append(len(ids) - 1)
+        return ids
 
     def _is_under_way(self, own: Sequence[Piece[Native]]) -> bool:
         """Whether all that follows the mark is surely new. A hook may have rewritten history."""
@@ -232,9 +250,9 @@ class Conversation(Generic[Native]):
     ) -> list[JsonObject]:
         """What follows the mark, as the model is sent it. What a hook left out is not stored."""
         new = after(self.progress.mark, own)
-        by_id = {piece.id: piece for piece in sent}
+        by_id = dict(zip(map(_ID, sent), sent, strict=True))
         # What turns up in the user's role once the run has begun was written by a hook.
-        later = {piece.id for piece in after(self.progress.asked, own) or ()}
+        later = set(map(_ID, after(self.progress.asked, own) or ()))
         envelopes = []
         for original in own if new is None else new:
             if original.role and (piece := by_id.get(original.id)):
@@ -243,17 +261,6 @@ class Conversation(Generic[Native]):
                     envelope["metadata"] = {"written_by": self._dialect.name}
                 envelopes.append(envelope)
         return envelopes
-
-    def _own_prompt(
-        self, context: Context, pieces: Sequence[Piece[Native]], new: Mapping[str, JsonObject]
-    ) -> Prompt[Native]:
-        """With `history=False`: the framework's messages, and the note."""
-        messages = [piece.native for piece in pieces]
-        requests = [at for at, piece in enumerate(pieces) if piece.role == "user"]
-        if requests and context.note:
-            messages[requests[-1]] = self._dialect.noted(messages[requests[-1]], context.note)
-        by_position = {at: new[piece.id] for at, piece in enumerate(pieces) if piece.id in new}
-        return Prompt(context.system, messages, [], by_position, list(self._unstored))
 
     def _amend(self, envelope: JsonObject) -> None:
         unstored = self._unstored
@@ -276,6 +283,23 @@ def writes(envelopes: list[JsonObject]) -> list[list[JsonObject]]:
     return list(batches(envelopes, _MESSAGES_PER_WRITE, _size))
 
 
+async def news(
+    memory: AsyncResourceClient, given: list[JsonObject], options: ContextOptions = _COMPARING
+) -> tuple[list[JsonObject], Context | None]:
+    """Those of the envelopes that the thread lacks, and a context if one has shown them all."""
+    new: list[JsonObject] = []
+    contexts: list[Context] = []
+    for batch in reversed(writes(given) or [[]]):
+        asked = _COMPARING if contexts else options
+        contexts.append(context := await memory.context(batch, **asked | _RESENT))
+        assert context.news
+        held, changed = context.news.held, {message.id for message in context.news.changed}
+        new = [sent for sent in batch[:held] if sent["id"] in changed] + batch[held:] + new
+        if held:
+            break
+    return new, contexts[0] if len(contexts) == 1 else None
+
+
 def heeded(context: Context) -> Context:
     """The caller never sees the reply, so its warnings go to the log."""
     for warning in context.warnings:
@@ -283,18 +307,21 @@ def heeded(context: Context) -> Context:
     return context
 
 
-def _digest(piece: Piece[Any]) -> str | None:
-    if piece.role != "assistant":
-        return None
-    return hashlib.sha256(body({"content": piece.stored["content"]})).hexdigest()[:16]
+def _located(
+    envelopes: list[JsonObject], ids: list[str | None], handed: Sequence[Piece[Any]]
+) -> list[tuple[int, JsonObject]]:
+    """A request that was joined to the one before it has no id in the prompt."""
+    positions = {id: at for at, id in enumerate(ids)}
+    requests = (at for at in reversed(range(len(handed))) if handed[at].role == "user")
+    last = next(requests, None)
+    located = []
+    for envelope in envelopes:
+        if envelope["id"] in positions:
+            located.append((positions[envelope["id"]], envelope))
+        elif last is not None and span_in(handed[last].stored, envelope["message"]):
+            located.append((last, envelope))
+    return located
 
 
 def _size(envelope: JsonObject) -> int:
     return wire_size(body(envelope).decode())
-
-
-def _news_in(given: list[JsonObject], context: Context) -> tuple[list[JsonObject], bool]:
-    """Those to store, and whether the thread holds any."""
-    assert context.news
-    held, changed = context.news.held, {message.id for message in context.news.changed}
-    return [sent for sent in given[:held] if sent["id"] in changed] + given[held:], held > 0

@@ -4,6 +4,7 @@ import json
 import weakref
 from collections.abc import Sequence
 from copy import deepcopy
+from typing import Any
 
 from langchain_core.messages import (
     AIMessage,
@@ -14,8 +15,8 @@ from langchain_core.messages import (
     convert_to_openai_messages,
 )
 
-from longthread.adapters._conversation import Dialect
-from longthread.adapters._pieces import Piece
+from longthread.adapters._links import link, linked, with_links
+from longthread.adapters._pieces import Dialect, Piece
 from longthread.adapters._reply_outline import Slot, outline, outlined
 from longthread.client.replies import JsonObject
 
@@ -55,10 +56,10 @@ def _pieces(messages: Sequence[AnyMessage]) -> list[Piece[AnyMessage]]:
 def _stored(message: AnyMessage) -> JsonObject:
     if isinstance(message, AIMessage):
         return _known_reply(message)
+    content = with_links(_FRAMEWORK, _content(message))
     if isinstance(message, ToolMessage):
-        return {"role": "tool", "tool_call_id": message.tool_call_id, "content": _content(message)}
-    name = {"name": message.name} if message.name else {}
-    return {"role": "user", **name, "content": _content(message)}
+        return {"role": "tool", "tool_call_id": message.tool_call_id, **content}
+    return {"role": "user", **({"name": message.name} if message.name else {}), **content}
 
 
 def _known_reply(message: AIMessage) -> JsonObject:
@@ -137,7 +138,8 @@ def _content(message: AnyMessage) -> str | list[JsonObject]:
         return message.content
     blocks = [converted for block in message.content for converted in _blocks(block)]
     is_text = all(
-        block.get("type") == "text" and isinstance(block.get("text"), str) for block in blocks
+        block.get("type") == "text" and isinstance(block.get("text"), str) and "link" not in block
+        for block in blocks
     )
     return "\n".join(block["text"] for block in blocks) if is_text else blocks
 
@@ -157,13 +159,16 @@ def _unconverted(block: JsonObject) -> list[JsonObject]:
     match block:
         case {"text": str(text)}:
             return _blocks(text)
-        case {"url": name} | {"file_id": name} | {"base64": _, "type": name}:
-            return _blocks(f"[attachment: {name}]")
+        case {"url": name} | {"file_id": name}:
+            return [link(name, block)]
+        case {"base64": data, "mime_type": media_type}:
+            return [{"type": "file", "file": {"file_data": f"data:{media_type};base64,{data}"}}]
     return [block]
 
 
 def _revived(message: JsonObject) -> AnyMessage:
-    content = message.get("content") or message.get("refusal") or ""
+    stored = linked(_FRAMEWORK, message)
+    content: Any = stored if isinstance(stored, str) else list(map(_native_block, stored))
     if message["role"] == "tool":
         return ToolMessage(content, tool_call_id=message["tool_call_id"])
     if message["role"] == "user":
@@ -182,6 +187,16 @@ def _revived(message: JsonObject) -> AnyMessage:
         additional_kwargs=about["additional_kwargs"] | thought,
         response_metadata=about["response_metadata"],
     )
+
+
+def _native_block(block: JsonObject) -> JsonObject:
+    match block:
+        case {"link": dict(native)}:
+            return native
+        case {"file": {"file_data": str(uri)}} if uri.startswith("data:video/"):
+            media_type, _, data = uri.removeprefix("data:").partition(";base64,")
+            return {"type": "video", "base64": data, "mime_type": media_type}
+    return block
 
 
 def _arguments(function: JsonObject) -> JsonObject:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
 from typing import Any, Generic, TypeVar
@@ -38,10 +39,11 @@ class Piece(Generic[Native]):
 
     @property
     def is_masked(self) -> bool:
-        if not self.original or self.original.native is self.native:
+        original = self.original
+        if not original or original.native is self.native or original.native == self.native:
             return False
         words = self.words
-        return any(text not in words for text in _strings(self.original.stored))
+        return any(text not in words for text in _strings(original.stored))
 
     @property
     def words(self) -> str:
@@ -57,7 +59,23 @@ class Piece(Generic[Native]):
     def made_of(self, original: "Piece[Native]") -> "Piece[Native]":
         if self.native is original.native:
             return original
-        return replace(self, id=original.id, original=original)
+        return Piece(original.id, self.native, self.role, self.convert, self.is_synthetic, original)
+
+    def snapshot(self) -> "Piece[Native]":
+        """To tell a change by, since a hook may change a message in place."""
+        return replace(self, native=deepcopy(self.native), _form=None)
+
+
+@dataclass(frozen=True)
+class Dialect(Generic[Native]):
+    """How one framework's messages are read and made."""
+
+    name: str
+    pieces: Callable[[Sequence[Native]], list[Piece[Native]]]
+    # From the stored form.
+    revived: Callable[[JsonObject], Native]
+    # With the note before the user's words.
+    noted: Callable[[Native, str], Native]
 
 
 def after(mark: str | None, pieces: Sequence[Piece[Native]]) -> Sequence[Piece[Native]] | None:
@@ -90,11 +108,32 @@ def as_sent(own: Sequence[Piece[Native]], sent: Sequence[Piece[Native]]) -> list
     return pieces
 
 
-def amendment(handed: Piece[Native], sent: Mapping[str, Piece[Native]]) -> JsonObject:
-    """The fields of an envelope that keep what hooks hid from the model out of memory too."""
+def amendment(
+    handed: Piece[Native], sent: Mapping[str, Piece[Native]], own: JsonObject | None = None
+) -> JsonObject:
+    """The fields of an envelope that keep what hooks hid from the model out of memory too.
+
+    `own` is the envelope's message, if `handed` may hold others as well.
+    """
     if handed.id not in sent:
         return {"remember": False}
-    return {"message": sent[handed.id].stored} if sent[handed.id].is_masked else {}
+    if not sent[handed.id].is_masked:
+        return {}
+    masked = sent[handed.id].stored
+    if own and (span := span_in(handed.stored, own)) and isinstance(masked["content"], list):
+        masked = masked | {"content": masked["content"][span] or masked["content"]}
+    return {"message": masked}
+
+
+def span_in(joined: JsonObject, message: JsonObject) -> slice | None:
+    """Where a message stands among its neighbours, which Converse joins if they have one role."""
+    contents = joined.get("content"), message.get("content")
+    whole, own = (
+        [block.get("text") for block in content] if isinstance(content, list) else []
+        for content in contents
+    )
+    starts = reversed(range(len(whole) - len(own) + 1) if 0 < len(own) < len(whole) else ())
+    return next((slice(at, at + len(own)) for at in starts if whole[at:][: len(own)] == own), None)
 
 
 def without_note(message: JsonObject) -> JsonObject:
@@ -107,13 +146,21 @@ def without_note(message: JsonObject) -> JsonObject:
     return message
 
 
+def with_note_alone(
+    context: Context, pieces: Sequence[Piece[Native]], dialect: Dialect[Native]
+) -> Iterator[tuple[str | None, Native, bool]]:
+    """In place of `in_prompt`, with `history=False`: the framework's messages, and the note."""
+    request = next((piece for piece in reversed(pieces) if piece.role == "user"), None)
+    for piece in pieces:
+        is_noted = piece is request and context.note
+        native = dialect.noted(piece.native, context.note) if is_noted else piece.native
+        yield piece.id, native, False
+
+
 def in_prompt(
-    context: Context,
-    pieces: Sequence[Piece[Native]],
-    revive: Callable[[JsonObject], Native],
-    noted: Callable[[Native, str], Native],
-) -> Iterator[tuple[int | None, Native]]:
-    """The prompt as the framework's messages, each with its position in the context, if it has one.
+    context: Context, pieces: Sequence[Piece[Native]], dialect: Dialect[Native]
+) -> Iterator[tuple[str | None, Native, bool]]:
+    """The prompt as the framework's messages, each with its id and whether a breakpoint follows.
 
     The running turn keeps the framework's own objects unless the service changed them: they hold
     what the stored form does not, such as the signatures that a tool loop must send back.
@@ -126,19 +173,20 @@ def in_prompt(
     if any(warning.code == "reasoning_dropped" for warning in context.warnings):
         fields += ("thinking_blocks",)
 
-    yield from ((None, native) for native in unstored.pop(_FIRST, ()))
+    yield from ((None, native, False) for native in unstored.pop(_FIRST, ()))
     for at, (id, message) in enumerate(zip(context.message_ids, context.messages, strict=True)):
         for native in unstored.pop(id, ()):
-            yield None, native
+            yield None, native, False
         piece = running.pop(id or "", None)
         bare = without_note(message) if piece and piece.role == "user" else message
         if not (piece and _is_same(bare, piece.stored, fields)):
-            yield at, revive(message)
+            shown = dialect.revived(message)
         elif bare == message:
-            yield at, piece.native
+            shown = piece.native
         else:
-            yield at, noted(piece.native, _note_in(message))
-    yield from ((None, native) for native in unstored.pop(_LAST, ()))
+            shown = dialect.noted(piece.native, _note_in(message))
+        yield id, shown, at in context.breakpoints
+    yield from ((None, native, False) for native in unstored.pop(_LAST, ()))
 
 
 def _unstored_by_successor(

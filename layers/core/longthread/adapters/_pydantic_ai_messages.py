@@ -4,6 +4,7 @@ import hashlib
 import json
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any, cast
 
 from pydantic import TypeAdapter
 from pydantic_ai.messages import (
@@ -14,6 +15,7 @@ from pydantic_ai.messages import (
     ModelRequestPart,
     ModelResponse,
     ModelResponsePart,
+    MultiModalContent,
     RetryPromptPart,
     TextContent,
     TextPart,
@@ -23,15 +25,17 @@ from pydantic_ai.messages import (
     UserPromptPart,
 )
 
-from longthread.adapters._conversation import Dialect
-from longthread.adapters._pieces import Piece
+from longthread.adapters._links import link, linked, with_links
+from longthread.adapters._pieces import Dialect, Piece
 from longthread.adapters._reply_outline import Slot, outline, outlined
 from longthread.client.replies import JsonObject
 
 # A response is stored as one message, and so is each part of a request.
 Native = ModelResponse | ModelRequestPart
 _FRAMEWORK = "pydantic_ai"
+_FIT_IN_A_RESULT = ("image/", "text/", "application/pdf")
 _PART = TypeAdapter[ModelResponsePart](ModelResponsePart)
+_FILE = TypeAdapter[MultiModalContent](MultiModalContent)
 
 
 def dialect() -> Dialect[Native]:
@@ -71,12 +75,12 @@ def _stored(native: Native) -> JsonObject:
 
 def _said(native: Native) -> JsonObject | None:
     if isinstance(native, UserPromptPart):
-        if isinstance(native.content, str):
-            return {"role": "user", "content": native.content}
-        return {"role": "user", "content": list(filter(None, map(_block, native.content)))}
+        given = native.content
+        blocks = given if isinstance(given, str) else list(filter(None, map(_block, given)))
+        return {"role": "user", **with_links(_FRAMEWORK, blocks)}
     if isinstance(native, ToolReturnPart):
-        content = native.model_response_str()
-        return {"role": "tool", "tool_call_id": native.tool_call_id, "content": content}
+        output = with_links(_FRAMEWORK, _output(native))
+        return {"role": "tool", "tool_call_id": native.tool_call_id, **output}
     if isinstance(native, RetryPromptPart) and native.tool_name:
         content = native.model_response()
         return {"role": "tool", "tool_call_id": native.tool_call_id, "content": content}
@@ -91,6 +95,16 @@ def _said(native: Native) -> JsonObject | None:
         for call in native.tool_calls
     ]
     return {"role": "assistant", "content": native.text} | ({"tool_calls": calls} if calls else {})
+
+
+def _output(result: ToolReturnPart) -> str | list[JsonObject]:
+    text = result.model_response_str()
+    # The prompt is asked for as Chat Completions, whose results can carry only these.
+    held = [file for file in result.files if isinstance(file, BinaryContent)]
+    if not all(file.media_type.startswith(_FIT_IN_A_RESULT) for file in held):
+        return "\n".join([text, *(f"[attachment: {file.identifier}]" for file in held)]).strip()
+    files = list(filter(None, map(_block, result.files)))
+    return [*([{"type": "text", "text": text}] if text else []), *files] if files else text
 
 
 def _outline(response: ModelResponse) -> JsonObject:
@@ -145,11 +159,11 @@ def _block(content: UserContent) -> JsonObject | None:
         case BinaryContent(data_uri=uri):
             return {"type": "file", "file": {"filename": content.identifier, "file_data": uri}}
     name = getattr(content, "url", None) or getattr(content, "file_id", None)
-    return {"type": "text", "text": f"[attachment: {name}]"} if name else None
+    return link(name, _FILE.dump_python(cast(Any, content), mode="json")) if name else None
 
 
 def _revived(message: JsonObject) -> Native:
-    content = message.get("content") or message.get("refusal") or ""
+    content = linked(_FRAMEWORK, message)
     given = content if isinstance(content, str) else list(map(_content, content))
     if message["role"] == "user":
         return UserPromptPart(given)
@@ -172,6 +186,8 @@ def _revived(message: JsonObject) -> Native:
 
 def _content(block: JsonObject) -> UserContent:
     match block:
+        case {"link": native}:
+            return _FILE.validate_python(native)
         case {"image_url": {"url": str(url)}}:
             return BinaryContent.from_data_uri(url) if url.startswith("data:") else ImageUrl(url)
         case {"file": {"file_data": str(uri)}} if uri.startswith("data:"):

@@ -1,7 +1,6 @@
 """Memory for LangChain's `create_agent`."""
 
 from collections.abc import Awaitable, Callable
-from copy import deepcopy
 from dataclasses import astuple
 from typing import Annotated, Any, NotRequired, Unpack
 
@@ -15,7 +14,7 @@ from langchain.agents.middleware.types import (
     ToolCallRequest,
 )
 from langchain_core.language_models import BaseChatModel
-from langchain_core.messages import AnyMessage, BaseMessage, SystemMessage, ToolMessage
+from langchain_core.messages import AnyMessage, SystemMessage, ToolMessage
 from langgraph.runtime import Runtime
 from langgraph.types import Command
 
@@ -28,6 +27,7 @@ from longthread.adapters._conversation import (
     ToolChoice,
     bound,
 )
+from longthread.adapters._langchain_last import RunEnd, leave_to_the_end, run_end, with_last_hook
 from longthread.adapters._langchain_messages import DIALECT
 from longthread.client import AsyncResourceClient, ContextOptions, breakpoints
 from longthread.client.replies import JsonObject
@@ -35,7 +35,7 @@ from longthread.client.sync_async import run_blocking
 
 __all__ = ["LongthreadMiddleware"]
 
-_PROGRESS = ("longthread_stored", "longthread_asked", "longthread_reply")
+_PROGRESS = ("longthread_stored", "longthread_asked")
 _ToolReply = ToolMessage | Command[Any]
 
 
@@ -44,11 +44,11 @@ class _State(AgentState[Any]):
 
     longthread_stored: NotRequired[Annotated[str | None, PrivateStateAttr]]
     longthread_asked: NotRequired[Annotated[str | None, PrivateStateAttr]]
-    longthread_reply: NotRequired[Annotated[str | None, PrivateStateAttr]]
+    longthread_end: NotRequired[Annotated[None, RunEnd, PrivateStateAttr]]
 
 
 class LongthreadMiddleware(AgentMiddleware[_State, Any]):
-    """Stores the conversation, and builds each model call's prompt. Put it first in the list.
+    """Stores the conversation, and builds each model call's prompt.
 
     `memory` is one thread's, or a function from the run's `Runtime` to it.
     """
@@ -74,28 +74,26 @@ class LongthreadMiddleware(AgentMiddleware[_State, Any]):
     def wrap_model_call(
         self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], ModelResponse]
     ) -> ExtendedModelResponse:
-        conversation = self._conversation(request.state, request.runtime)
-        request = run_blocking(self._with_memory(request, conversation))
+        call = run_blocking(self._model_call(request))
         try:
-            response = handler(request)
+            response = handler(call.request)
         except BaseException:
-            run_blocking(_after_failure(request, conversation))
+            run_blocking(call.failed())
             raise
-        return run_blocking(_after_answer(response, conversation))
+        return run_blocking(call.answered(response))
 
     async def awrap_model_call(
         self,
         request: ModelRequest[Any],
         handler: Callable[[ModelRequest[Any]], Awaitable[ModelResponse]],
     ) -> ExtendedModelResponse:
-        conversation = self._conversation(request.state, request.runtime)
-        request = await self._with_memory(request, conversation)
+        call = await self._model_call(request)
         try:
-            response = await handler(request)
+            response = await handler(call.request)
         except BaseException:
-            await _after_failure(request, conversation)
+            await call.failed()
             raise
-        return await _after_answer(response, conversation)
+        return await call.answered(response)
 
     def wrap_tool_call(
         self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], _ToolReply]
@@ -111,9 +109,16 @@ class LongthreadMiddleware(AgentMiddleware[_State, Any]):
         return run_blocking(self.aafter_agent(state, runtime))
 
     async def aafter_agent(self, state: _State, runtime: Runtime[Any]) -> dict[str, Any]:
-        conversation = self._conversation(state, runtime)
-        await conversation.finish(state["messages"])
-        return _update(conversation.progress)
+        last_shown = run_end().messages
+
+        async def finish(state: _State) -> dict[str, Any]:
+            conversation = self._conversation(state, runtime)
+            await conversation.follow_ending(last_shown, state["messages"])
+            await conversation.finish(state["messages"])
+            return _update(conversation.progress)
+
+        # A later hook may yet mask the reply, or stop it.
+        return {} if leave_to_the_end(["messages", *_PROGRESS], finish) else await finish(state)
 
     def _conversation(self, state: Any, runtime: Any) -> Conversation[AnyMessage]:
         progress = Progress(*map(state.get, _PROGRESS))
@@ -122,28 +127,22 @@ class LongthreadMiddleware(AgentMiddleware[_State, Any]):
     def _memory_of(self, runtime: Any) -> AsyncResourceClient:
         return bound(self._memory(runtime)) if callable(self._memory) else self._memory
 
-    async def _with_memory(
-        self, request: ModelRequest[Any], conversation: Conversation[AnyMessage]
-    ) -> ModelRequest[Any]:
+    async def _model_call(self, request: ModelRequest[Any]) -> "_ModelCall":
+        conversation = self._conversation(request.state, request.runtime)
         prompt = await conversation.prompt(request.state["messages"], request.messages)
-        messages = list(prompt.messages)
-        # Later middleware may change a message in place, and that must be noticed.
-        for at in prompt.new:
-            prompt.messages[at] = messages[at].model_copy(
-                update={"content": deepcopy(messages[at].content)}
-            )
+        run_end().messages = request.state["messages"]
         # Providers refuse two tools of one name, and the agent's own is the one that would run.
         own = {getattr(tool, "name", None) for tool in request.tools}
         lent = await self._recipe.tools(self._memory_of(request.runtime))
-        return request.override(
-            model=_watched(request.model, prompt, conversation),
+        request = request.override(
             system_message=_with_system(request.system_message, prompt.system),
-            messages=messages,
+            messages=list(prompt.messages),
             tools=[
                 *request.tools,
                 *(_definition(tool) for tool in lent if tool["name"] not in own),
             ],
         )
+        return _ModelCall(request, conversation, prompt)
 
     async def _run_own_tool(self, request: ToolCallRequest) -> ToolMessage | None:
         if request.tool:
@@ -156,50 +155,45 @@ class LongthreadMiddleware(AgentMiddleware[_State, Any]):
         return ToolMessage(result.text, tool_call_id=call["id"], name=call["name"], status=status)
 
 
-async def _after_answer(
-    response: ModelResponse, conversation: Conversation[AnyMessage]
-) -> ExtendedModelResponse:
-    # The graph may pause or be left after any node, and not reach `after_agent`.
-    await conversation.store()
-    return ExtendedModelResponse(response, Command(update=_update(conversation.progress)))
+class _ModelCall:
+    """One prompt on its way through the later middleware to the model."""
 
+    def __init__(
+        self,
+        request: ModelRequest[Any],
+        conversation: Conversation[AnyMessage],
+        prompt: Prompt[AnyMessage],
+    ) -> None:
+        self._conversation, self._prompt = conversation, prompt
+        is_chat_model = isinstance(request.model, BaseChatModel)
+        self.request = with_last_hook(request, self._before_model) if is_chat_model else request
+        # What stands for the model's messages, if it is not seen to be called.
+        self._unobserved = [] if is_chat_model else request.messages
 
-async def _after_failure(
-    request: ModelRequest[Any], conversation: Conversation[AnyMessage]
-) -> None:
-    """A checkpointer keeps a request that failed, and so does the thread, to know a retry by."""
-    execution = request.runtime.execution_info
-    if (execution and execution.thread_id) or request.state.get("longthread_asked"):
+    async def answered(self, response: ModelResponse) -> ExtendedModelResponse:
+        conversation = self._conversation
+        # A guardrail may have answered in the model's place.
+        if conversation.progress is not self._prompt.progress:
+            await conversation.follow(self._prompt, self._unobserved)
+        # The graph may pause or be left after any node, and not reach `after_agent`.
         await conversation.store()
+        return ExtendedModelResponse(response, Command(update=_update(conversation.progress)))
+
+    async def failed(self) -> None:
+        """A checkpointer keeps a failed request, and so does the thread, to know a retry by."""
+        state, execution = self.request.state, self.request.runtime.execution_info
+        if (execution and execution.thread_id) or state.get("longthread_asked"):
+            await self._conversation.finish(state["messages"], has_failed=True)
+
+    async def _before_model(
+        self, model: BaseChatModel, messages: list[AnyMessage], settings: JsonObject
+    ) -> list[AnyMessage]:
+        positions = await self._conversation.follow(self._prompt, messages)
+        return _with_breakpoints(model, messages, positions, settings)
 
 
 def _update(progress: Progress) -> dict[str, Any]:
     return dict(zip(_PROGRESS, astuple(progress), strict=True))
-
-
-def _watched(
-    model: BaseChatModel, prompt: Prompt[AnyMessage], conversation: Conversation[AnyMessage]
-) -> BaseChatModel:
-    """A copy of the model, whose calls are the only place that comes after all other middleware."""
-    if not isinstance(model, BaseChatModel):
-        return model
-
-    def final(messages: Any, config: Any, settings: JsonObject) -> Any:
-        # Other middleware may ask the model a question of its own. The agent's call comes through
-        # a binding, which always passes a config, and not through `with_structured_output`.
-        is_agents = config is not None and "ls_structured_output_format" not in settings
-        is_list = isinstance(messages, list)
-        if not (is_agents and is_list and all(isinstance(sent, BaseMessage) for sent in messages)):
-            return messages
-        return _with_breakpoints(model, messages, conversation.follow(prompt, messages), settings)
-
-    def invoke(messages: Any, config: Any = None, **settings: Any) -> Any:
-        return model.invoke(final(messages, config, settings), config, **settings)
-
-    async def ainvoke(messages: Any, config: Any = None, **settings: Any) -> Any:
-        return await model.ainvoke(final(messages, config, settings), config, **settings)
-
-    return model.model_copy(update={"invoke": invoke, "ainvoke": ainvoke})
 
 
 def _with_breakpoints(

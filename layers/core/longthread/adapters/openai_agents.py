@@ -1,6 +1,7 @@
 """Memory for the OpenAI Agents SDK."""
 
 import json
+import traceback
 import uuid
 from collections import Counter
 from copy import deepcopy
@@ -8,18 +9,26 @@ from functools import partial
 from inspect import isawaitable
 from typing import Any, Unpack, cast
 
-from agents import Agent, FunctionTool, RunConfig, SessionSettings, Tool, TResponseInputItem
+from agents import (
+    Agent,
+    FunctionTool,
+    ItemHelpers,
+    RunConfig,
+    SessionSettings,
+    Tool,
+    TResponseInputItem,
+)
 from agents.memory import SessionABC
 from agents.models import get_default_model
 from agents.run_config import CallModelData, CallModelInputFilter, ModelInputData
 
 from longthread.adapters._conversation import (
-    COMPARING,
     Memory,
     Recipe,
     ToolChoice,
     bound,
     heeded,
+    news,
     writes,
 )
 from longthread.adapters._pieces import Piece, amendment, as_sent, without_note
@@ -52,14 +61,18 @@ class LongthreadSession(SessionABC):
         self._first_agent: Agent[Any] | None = None
         # The items in which the run was given `system` and the note.
         self._memory_items: list[JsonObject] = []
-        # What was stored since the last model call, and changes to what is yet to be stored.
-        self._recent: dict[str, JsonObject] = {}
+        # By their keys: items that the application's filter has yet to pass to the model, and
+        # what it changed in those that the runner has yet to add.
+        self._unfiltered: dict[str, JsonObject] = {}
         self._amendments: dict[str, JsonObject] = {}
-        # Whether the thread ends in a turn that failed, which this run may be repeating.
-        self._may_be_retry = False
+        # A run's request, while it waits for that filter.
+        self._request: list[JsonObject] = []
+        self._is_starting = False
+        # Whether the run's input may repeat the thread: a history, or a request that failed.
+        self._may_repeat = False
         # A session is not told when a run ends, so a tool's result may be the end.
         self._may_end_on_tools = True
-        self._has_run_config = False
+        self._has_run_config = self._has_filter = False
         self._needs_converting = False
 
     async def get_items(self, limit: int | None = None) -> list[TResponseInputItem]:
@@ -69,21 +82,13 @@ class LongthreadSession(SessionABC):
         return cast(list[TResponseInputItem], items)
 
     async def add_items(self, items: list[TResponseInputItem]) -> None:
-        given = cast(list[JsonObject], items)
-        for write in writes([{"id": f"msg_{uuid.uuid4().hex}", "message": item} for item in given]):
-            new = write
-            if self._may_be_retry:
-                news = (await self._memory.context(write, **COMPARING)).news
-                new, self._may_be_retry = write[news.held if news else 0 :], False
-            keys = [_key(envelope["message"]) for envelope in new]
-            new = [
-                envelope | self._amendments.pop(key, {})
-                for key, envelope in zip(keys, new, strict=True)
-            ]
-            if new:
-                await self._memory.append(new, ends_turn=self._may_end_on_tools or None)
-            self._recent |= zip(keys, new, strict=True)
-            self._last_stored = dict(write[-1]["message"])
+        envelopes = _envelopes(cast(list[JsonObject], items))
+        is_request, self._is_starting = self._is_starting, False
+        self._may_repeat |= is_request and len(items) > 1
+        if is_request and self._has_filter:
+            self._request = envelopes
+        else:
+            await self._store(envelopes)
 
     async def pop_item(self) -> TResponseInputItem | None:
         # Read first, since the reply to a pop that had to be sent again has no message.
@@ -101,8 +106,8 @@ class LongthreadSession(SessionABC):
 
     def run_config(self, **settings: Any) -> RunConfig:
         """A `RunConfig` with these settings, under which Longthread builds each prompt."""
-        self._has_run_config = True
         own_filter = settings.pop("call_model_input_filter", None)
+        self._has_run_config, self._has_filter = True, bool(own_filter)
         config = RunConfig(**settings)
         config.call_model_input_filter = partial(self._filtered, config, own_filter)
         return config
@@ -119,6 +124,25 @@ class LongthreadSession(SessionABC):
             return (await self._recipe.run_tool(self._memory, name, arguments or "{}")).text
 
         return FunctionTool(name, definition["description"], schema, run, strict_json_schema=False)
+
+    async def _store(self, envelopes: list[JsonObject]) -> None:
+        envelopes, self._request = self._request + envelopes, []
+        if not envelopes:
+            return
+        new = list(map(self._as_filtered, envelopes))
+        if self._may_repeat:
+            (new, _), self._may_repeat = await news(self._memory, new), False
+        for write in writes(new):
+            await self._memory.append(write, ends_turn=self._may_end_on_tools or None)
+        self._last_stored = dict(envelopes[-1]["message"])
+
+    def _as_filtered(self, envelope: JsonObject) -> JsonObject:
+        """A tool's output cannot wait, since a session is not told when a run ends."""
+        key = _key(item := envelope["message"])
+        if key in self._amendments or not (self._has_filter and "output" in item):
+            return envelope | self._amendments.pop(key, {})
+        self._unfiltered[key] = envelope
+        return envelope | {"remember": False}
 
     async def _last(self, limit: int | None) -> list[JsonObject]:
         stored = [
@@ -147,8 +171,10 @@ class LongthreadSession(SessionABC):
         system = [{"role": "system", "content": context.system}] if context.system else []
         note = [{"role": "user", "content": context.note}] if context.note else []
         self._memory_items = [*system, *note]
-        self._may_be_retry = bool(history) and history[-1].get("role") != "assistant"
-        self._recent, self._amendments = {}, {}
+        self._may_repeat = bool(history) and history[-1].get("role") != "assistant"
+        self._unfiltered, self._amendments, self._request, self._is_starting = {}, {}, [], True
+        if self._may_repeat and not self._has_run_config:
+            history = _without_retried(history)
         return [*system, *history, *note]
 
     async def _context(self, turn: list[JsonObject], changes: ContextOptions) -> Context:
@@ -174,10 +200,12 @@ class LongthreadSession(SessionABC):
         is_chosen = unstored is None or config.session_input_callback is not None
         has_history = self._recipe.has_history and not is_chosen
         turn = [item for item in unstored or () if not _is_instruction(item)]
-        context = await self._context(
-            [{"message": item} for item in turn],
-            {"history": has_history, "resent": (self._may_be_retry and bool(turn)) or None},
-        )
+        # A streamed run adds its input only after this.
+        self._may_repeat |= self._is_starting and len(turn) > 1
+        new, self._is_starting = _envelopes(turn), False
+        if self._may_repeat and new:
+            new, _ = await news(self._memory, new)
+        context = await self._context(new, {"history": has_history})
         items = [item for item in items if item not in self._memory_items]
         own = [item for item in items if _is_instruction(item)]
         items = [*own, *context.messages] if has_history else _noted(items, context.note)
@@ -186,10 +214,13 @@ class LongthreadSession(SessionABC):
         texts = call.model_data.instructions, context.system
         data = ModelInputData(cast(Any, items), "\n\n".join(filter(None, texts)) or None)
         if own_filter:
-            answer = own_filter(CallModelData(deepcopy(data), call.agent, call.context))
-            data = await answer if isawaitable(answer) else answer
+            try:
+                answer = own_filter(CallModelData(deepcopy(data), call.agent, call.context))
+                data = await answer if isawaitable(answer) else answer
+            except Exception:
+                await self._memory.messages.delete(sent["id"] for sent in self._unfiltered.values())
+                raise
             positions = await self._follow(items, cast(Any, data.input), turn, positions)
-        self._recent = {}
         if breakpoints.openai_takes(_model_name(config.model or call.agent.model)):
             unmarked = map(breakpoints.removed, cast(list[JsonObject], data.input))
             data.input = cast(
@@ -208,13 +239,16 @@ class LongthreadSession(SessionABC):
         originals = _pieces(handed)
         pieces = {piece.id: piece for piece in as_sent(originals, _pieces(sent))}
         by_key = {_key(without_note(piece.native)): piece for piece in originals}
-        for key in by_key.keys() & {*self._recent, *map(_key, unstored)}:
-            if not (changes := amendment(by_key[key], pieces)):
-                continue
-            if key in self._recent:
-                await self._memory.append(self._recent[key] | changes)
-            else:
-                self._amendments[key] = changes
+        waiting = [*unstored, *(envelope["message"] for envelope in self._request)]
+        for key in by_key.keys() & set(map(_key, waiting)):
+            self._amendments[key] = amendment(by_key[key], pieces)
+        outputs = [
+            self._unfiltered.pop(key) | amendment(by_key[key], pieces)
+            for key in by_key.keys() & self._unfiltered.keys()
+        ]
+        for write in writes(outputs):
+            await self._memory.append(write)
+        await self._store([])
         moved = {id: at for at, id in enumerate(pieces)}
         return [moved[originals[at].id] for at in positions if originals[at].id in moved]
 
@@ -224,8 +258,23 @@ class LongthreadSession(SessionABC):
             # A run that resumes from a saved state has not read the session.
             return None if self._last_stored is None else items
         last = _identity(self._last_stored)
-        found = [at for at, item in enumerate(items) if _identity(item) == last]
-        return items[found[-1] + 1 :] if found else None
+        found = (at for at in reversed(range(len(items))) if _identity(items[at]) == last)
+        return next((items[at + 1 :] for at in found), None)
+
+
+def _envelopes(items: list[JsonObject]) -> list[JsonObject]:
+    return [{"id": f"msg_{uuid.uuid4().hex}", "message": item} for item in items]
+
+
+def _without_retried(history: list[JsonObject]) -> list[JsonObject]:
+    """Without an unanswered request at its end, if the run that is starting makes it again."""
+    # The SDK shows a session no input before the prompt is fixed, so it is read from the caller.
+    callers = {frame.f_code.co_name: frame for frame, _ in traceback.walk_stack(None)}
+    caller = callers.get("prepare_input_with_session")
+    again = ItemHelpers.input_to_new_input_list(caller.f_locals["input"]) if caller else []
+    end = [_key(without_note(item)) for item in history[len(history) - len(again) :]]
+    is_retry = end == list(map(_key, cast(list[JsonObject], again)))
+    return history[: len(history) - len(again)] if is_retry else history
 
 
 def _identity(item: JsonObject) -> list[Any]:

@@ -1,13 +1,12 @@
 """Memory for Pydantic AI's agents."""
 
 from collections.abc import Awaitable, Callable
-from copy import copy
 from dataclasses import replace
 from typing import Any, Unpack
 
 import anyio
 from pydantic_ai import AgentRunResult, FunctionToolset, RunContext, Tool
-from pydantic_ai.capabilities import AbstractCapability, CapabilityOrdering
+from pydantic_ai.capabilities import AbstractCapability, CapabilityOrdering, CombinedCapability
 from pydantic_ai.messages import (
     CachePoint,
     InstructionPart,
@@ -38,40 +37,49 @@ class LongthreadCapability(AbstractCapability[Any]):
         tools: ToolChoice = False,
         **options: Unpack[ContextOptions],
     ) -> None:
-        self._given = memory if callable(memory) else bound(memory)
+        self._memory = memory if callable(memory) else bound(memory)
         self._recipe = Recipe("chat", tools, options)
-        # These belong to one run, which has its own copy.
-        self._memory: AsyncResourceClient
-        self._toolset: FunctionToolset[Any] | None = None
-        self._conversation: Conversation[Native]
-        # The run's history, which grows. The list that `wrap_run` is given does not.
-        self._history: list[ModelMessage] = []
 
     @classmethod
     def get_serialization_name(cls) -> None:
         return None
 
-    async def for_run(self, ctx: RunContext[Any]) -> "LongthreadCapability":
-        run = copy(self)
-        run._memory = bound(self._given(ctx)) if callable(self._given) else self._given
-        if tools := await self._recipe.tools(run._memory):
-            run._toolset = FunctionToolset([run._tool(definition) for definition in tools])
-        run._conversation = Conversation(self._recipe, dialect(), run._memory)
-        return run
+    async def for_run(self, ctx: RunContext[Any]) -> AbstractCapability[Any]:
+        memory = bound(self._memory(ctx)) if callable(self._memory) else self._memory
+        tools = [self._tool(memory, definition) for definition in await self._recipe.tools(memory)]
+        steps = _Steps(Conversation(self._recipe, dialect(), memory), tools)
+        return CombinedCapability([_Ending(steps), steps])
+
+    def _tool(self, memory: AsyncResourceClient, definition: JsonObject) -> Tool[Any]:
+        name = definition["name"]
+
+        async def run(**arguments: Any) -> str:
+            return (await self._recipe.run_tool(memory, name, arguments)).text
+
+        return Tool.from_schema(run, name, definition["description"], definition["inputSchema"])
+
+
+class _Steps(AbstractCapability[Any]):
+    """Builds one run's prompts, from what the application's own hooks let the model see."""
+
+    def __init__(self, conversation: Conversation[Native], tools: list[Tool[Any]]) -> None:
+        self.conversation = conversation
+        self._toolset = FunctionToolset(tools) if tools else None
+        # The run's history, which grows. The list that `wrap_run` is given does not.
+        self.history: list[ModelMessage] = []
+
+    def get_ordering(self) -> CapabilityOrdering:
+        return CapabilityOrdering(position="innermost")
 
     def get_toolset(self) -> FunctionToolset[Any] | None:
         return self._toolset
 
-    def get_ordering(self) -> CapabilityOrdering:
-        # So that what is stored is what the application's own hooks let the model see.
-        return CapabilityOrdering(position="innermost")
-
     async def prepare_model_request(
         self, ctx: RunContext[Any], request_context: ModelRequestContext
     ) -> ModelRequestContext:
-        self._history = ctx.messages
+        self.history = ctx.messages
         own, sent = ungrouped(ctx.messages), ungrouped(request_context.messages)
-        prompt = await self._conversation.prompt(own, sent)
+        prompt = await self.conversation.prompt(own, sent, is_last_hook=True)
         if _takes_cache_points(request_context.model):
             for position in reversed(prompt.breakpoints):
                 prompt.messages.insert(position + 1, UserPromptPart([CachePoint()]))
@@ -88,30 +96,40 @@ class LongthreadCapability(AbstractCapability[Any]):
     ) -> ModelResponse:
         # A tool may take long. Otherwise one write takes the request and the reply.
         if response.tool_calls:
-            await self._conversation.store()
+            await self.conversation.store()
         return response
+
+
+class _Ending(AbstractCapability[Any]):
+    """Stores the end of one run, as the application's own hooks have left it."""
+
+    def __init__(self, steps: _Steps) -> None:
+        self._steps = steps
+
+    def get_ordering(self) -> CapabilityOrdering:
+        return CapabilityOrdering(position="outermost")
 
     async def wrap_run(
         self, ctx: RunContext[Any], *, handler: Callable[[], Awaitable[AgentRunResult[Any]]]
     ) -> AgentRunResult[Any]:
         try:
-            result = await handler()
-        except BaseException:
-            # A request that got no answer is not stored, as its caller keeps nothing of it either.
-            if any(last.kind == "response" and last.parts for last in self._history[-1:]):
+            return await handler()
+        except BaseException as error:
+            history = self._steps.history
+            replies = [message for message in history[-2:] if message.kind == "response"]
+            has_called = any(reply.tool_calls for reply in replies)
+            # Otherwise the request got no answer, or one that a guardrail stopped.
+            is_left = not isinstance(error, Exception) and replies == history[-1:]
+            if has_called or (is_left and any(reply.parts for reply in replies)):
                 with anyio.CancelScope(shield=True):
-                    await self._conversation.finish(ungrouped(self._history), has_failed=True)
+                    await self._steps.conversation.finish(ungrouped(history), has_failed=True)
             raise
-        await self._conversation.finish(ungrouped(result.all_messages()))
+
+    async def after_run(
+        self, ctx: RunContext[Any], *, result: AgentRunResult[Any]
+    ) -> AgentRunResult[Any]:
+        await self._steps.conversation.finish(ungrouped(result.all_messages()))
         return result
-
-    def _tool(self, definition: JsonObject) -> Tool[Any]:
-        name = definition["name"]
-
-        async def run(**arguments: Any) -> str:
-            return (await self._recipe.run_tool(self._memory, name, arguments)).text
-
-        return Tool.from_schema(run, name, definition["description"], definition["inputSchema"])
 
 
 def _takes_cache_points(model: Model) -> bool:

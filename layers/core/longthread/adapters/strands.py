@@ -1,6 +1,7 @@
 """Memory for Strands Agents: a plugin that builds each prompt, or a store for `MemoryManager`."""
 
 import hashlib
+import math
 import uuid
 from collections.abc import AsyncGenerator, Callable, Sequence
 from copy import deepcopy
@@ -19,7 +20,6 @@ from strands.types.tools import ToolResult, ToolSpec, ToolUse
 
 from longthread.adapters._conversation import (
     Conversation,
-    Dialect,
     Memory,
     Prompt,
     Recipe,
@@ -27,7 +27,7 @@ from longthread.adapters._conversation import (
     bound,
     writes,
 )
-from longthread.adapters._pieces import Piece
+from longthread.adapters._pieces import Dialect, Piece
 from longthread.client import ContextOptions, breakpoints, payload
 from longthread.client.prompt import with_bytes
 from longthread.client.replies import JsonObject, Result
@@ -47,22 +47,23 @@ class LongthreadPlugin(Plugin):
         self._memory, self._recipe = bound(memory), Recipe("converse", tools, options)
         self._conversation = Conversation(self._recipe, _DIALECT, self._memory)
         self._prompt: Prompt[Message] | None = None
+        self._before_ending: list[Message] = []
         self._is_watching = False
 
     async def init_agent(self, agent: Agent) -> None:
         agent.add_middleware(InvokeModelStage.Input, self._with_memory)
         agent.add_hook(self._watch_last, BeforeInvocationEvent)
         agent.add_hook(self._store_request, BeforeToolsEvent)
-        agent.add_hook(self._store_rest, AfterInvocationEvent)
+        # Around the application's own, which may yet mask the reply or what came before it.
+        agent.add_hook(self._copy_messages, AfterInvocationEvent, order=-math.inf)
+        agent.add_hook(self._store_rest, AfterInvocationEvent, order=math.inf)
         for definition in await self._recipe.tools(self._memory):
             agent.tool_registry.register_tool(self._tool(definition))
 
     async def _with_memory(self, call: InvokeModelContext) -> InvokeModelContext:
         self._prompt = await self._conversation.prompt(call.agent.messages, call.messages)
         system = _with_system(call.system_prompt, self._prompt.system)
-        # Other middleware may change its messages in place.
-        messages = deepcopy(self._prompt.messages)
-        return call.replace(messages=messages, system_prompt=system)
+        return call.replace(messages=list(self._prompt.messages), system_prompt=system)
 
     def _watch_last(self, event: BeforeInvocationEvent) -> None:
         """By now all other middleware is registered, so this comes after it."""
@@ -74,18 +75,22 @@ class LongthreadPlugin(Plugin):
         self, call: InvokeModelContext, invoke: Callable[[InvokeModelContext], AsyncGenerator[Any]]
     ) -> AsyncGenerator[Any]:
         assert self._prompt
-        positions = self._conversation.follow(self._prompt, call.messages)
+        positions = await self._conversation.follow(self._prompt, call.messages)
         async for event in invoke(_with_breakpoints(call, positions)):
             yield event
 
     async def _store_request(self, event: BeforeToolsEvent) -> None:
         await self._conversation.store()
 
+    def _copy_messages(self, event: AfterInvocationEvent) -> None:
+        self._before_ending = deepcopy(event.agent.messages)
+
     async def _store_rest(self, event: AfterInvocationEvent) -> None:
         messages, result = event.agent.messages, event.result
         if result and result.stop_reason == "guardrail_intervened":
             # The guardrail has redacted the last message that the model was sent.
             self._conversation.amend([sent for sent in messages if sent["role"] == "user"][-1])
+        await self._conversation.follow_ending(self._before_ending, messages)
         await self._conversation.finish(messages, has_failed=not result)
 
     def _tool(self, definition: JsonObject) -> PythonAgentTool:
@@ -158,25 +163,21 @@ def _stored(message: Message) -> JsonObject:
 
 
 def _pieces(messages: Sequence[Message]) -> list[Piece[Message]]:
+    return [_piece(message, at) for at, message in enumerate(messages)]
+
+
+def _piece(message: Message, at: int) -> Piece[Message]:
     # A message that the caller put into `agent.messages` may have no id.
-    return [
-        Piece(
-            message.get("tracking_id") or _digest(at, _stored(message)),
-            message,
-            "tool"
-            if any("toolResult" in block for block in message["content"])
-            else message["role"],
-            _stored,
-            is_synthetic=_is_direct_call(message),
-        )
-        for at, message in enumerate(messages)
-    ]
-
-
-def _is_direct_call(message: Message) -> bool:
-    """Strands records `agent.tool.name()` as a request of the user's."""
-    texts = (block.get("text", "") for block in message["content"][:1])
-    return any(text.startswith("agent.tool.") and "direct tool call" in text for text in texts)
+    id = message.get("tracking_id") or _digest(at, _stored(message))
+    if message["role"] == "assistant":
+        return Piece(id, message, "assistant", _stored)
+    for block in message["content"]:
+        if "toolResult" in block:
+            return Piece(id, message, "tool", _stored)
+    # Strands records `agent.tool.name()` as a request of the user's.
+    text = "".join(block.get("text", "") for block in message["content"][:1])
+    is_direct_call = text.startswith("agent.tool.") and "direct tool call" in text
+    return Piece(id, message, "user", _stored, is_synthetic=is_direct_call)
 
 
 def _revived(message: JsonObject) -> Message:
