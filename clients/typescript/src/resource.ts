@@ -217,6 +217,6 @@ export class ResourceClient {
 }
 
 /** Pages of messages go back in time, but each page runs forwards. */
-async function* newestFirst<It>(pages: AsyncIterable<It[]>): AsyncGenerator<It> {
+async function* newestFirst<Message>(pages: AsyncIterable<Message[]>): AsyncGenerator<Message> {
   for await (const page of pages) yield* page.reverse();
 }

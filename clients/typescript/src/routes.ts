@@ -36,4 +36,4 @@ export type Reply<R extends Route> = Operation<R>["responses"] extends
   : unknown;
 
 export type PagedRoute = { [R in Route]: "next_cursor" extends keyof Reply<R> ? R : never }[Route];
-export type Item<R extends Route> = Reply<R> extends { items: (infer It)[] } ? It : never;
+export type Item<R extends Route> = Reply<R> extends { items: (infer Listed)[] } ? Listed : never;

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
-import { isStepCount, modelMessageSchema, ToolLoopAgent, tool } from "ai";
+import { isStepCount, modelMessageSchema, ToolLoopAgent, tool, wrapLanguageModel } from "ai";
 import { z } from "zod";
 import { withMemory } from "../src/ai-sdk/index.ts";
 import { Longthread, NotStored, TimedOut, Unauthorized, Unreachable } from "../src/index.ts";
@@ -165,7 +165,7 @@ test("with a fallback the call goes on, and the callback gets the turn", async (
   const options = { ...LOOP, model: scripted(ASKS, "Mild.").openai, prompt: "Weather?" };
   assert.equal((await withMemory(gate.memory, { fallback }).generateText(options)).text, "Mild.");
   assert.deepEqual(
-    errors.map((it) => it.constructor),
+    errors.map((error) => error.constructor),
     [TimedOut, NotStored],
   );
   await gate.direct.append(errors[1].messages);
@@ -277,6 +277,37 @@ test("one agent serves several users at once", async () => {
     assert.deepEqual(await transcript(memory), [`user: ${prompt}`, "assistant: OK."]);
   }
 });
+
+for (const provider of ["openai", "anthropic"]) {
+  test(`what a middleware masks for ${provider} is remembered masked, and the rest as it was`, async () => {
+    const memory = newMemory();
+    const script = scripted(ASKS, { call: ["weather", { city: "Faro" }] }, "Mild.");
+    const transformParams = async ({ params }) => {
+      const text = JSON.stringify(params.prompt).replaceAll(
+        /4471|(?<=city":")Porto(?=","deg)/g,
+        "*",
+      );
+      return { ...params, prompt: JSON.parse(text) };
+    };
+    const model = wrapLanguageModel({ model: script[provider], middleware: { transformParams } });
+    const earlier = [
+      { role: "user", content: "My code is 4471." },
+      { role: "assistant", content: "Noted." },
+    ];
+    const messages = [...earlier, { role: "user", content: "Weather at locker 4471?" }];
+    await withMemory(memory).generateText({ ...LOOP, model, messages });
+    const stored = await storedIn(memory);
+    const [first, second] = stored.flatMap(({ message }) => message.content[0]?.output ?? []);
+    assert.doesNotMatch(
+      JSON.stringify([stored.map(({ message }) => message.content[0].text), first]),
+      /4471|Porto/,
+    );
+    assert.match((await transcript(memory))[0], /My code is \*/);
+    assert.deepEqual(second, { type: "json", value: { city: "Faro", degrees: 19 } });
+    assert.ok(stored.every(({ remember }) => remember));
+    await until(async () => (await memory.search("locker")).results.length > 0);
+  });
+}
 
 test("what a hook prunes from later steps stays in the thread", async () => {
   const memory = newMemory();

@@ -14,42 +14,72 @@ import { z } from "zod";
 import { withChatMemory, withMemory } from "../src/ai-sdk/index.ts";
 import { longthreadMemory } from "../src/mastra/index.ts";
 import { chatWith } from "./chat.ts";
-import { client, until } from "./rig.ts";
+import { until } from "./rig.ts";
 
 const MOST_STEPS = 500;
 const REMINDER = { role: "user", content: [{ type: "text", text: "Mind the tide." }] };
 
 function masked(value) {
-  return JSON.parse(JSON.stringify(value).replaceAll("Zephyr", "***"));
+  const text = JSON.stringify(value).replaceAll(" on the Zephyr!", "");
+  return JSON.parse(text.replaceAll("Zephyr", "***"));
+}
+
+function guard(value) {
+  if (JSON.stringify(value).includes("Zephyr")) throw new Error("Blocked");
+}
+
+/** With `inMiddleware`, the prompt is masked inside the model, and not by a hook. */
+function modelOf({ model, inMiddleware }) {
+  const transformParams = async ({ params }) => ({ ...params, prompt: masked(params.prompt) });
+  return inMiddleware ? sdk.wrapLanguageModel({ model, middleware: { transformParams } }) : model;
 }
 
 function booking(rule) {
   const hides = rule === "hide a tool's field";
+  const isTelling = ["mask a tool's output", "stop a prompt"].includes(rule);
+  const plain = rule === "answer at length" ? "Cabin 7 has a view. ".repeat(250) : "Cabin 7";
+  const cabin = isTelling ? "Cabin 7 on the Zephyr!" : plain;
   return {
     description: "Book a cabin.",
     inputSchema: z.object({}),
-    execute: async () => (hides ? { cabin: "Cabin 7", ship: "Zephyr" } : "Cabin 7"),
+    execute: async () => (hides ? { cabin: "Cabin 7", ship: "Zephyr" } : cabin),
     ...(hides && { toModelOutput: () => ({ type: "text", value: "Cabin 7" }) }),
   };
 }
 
-function sdkSettings({ model, rule }) {
+function sdkSettings(app) {
+  const { rule, inMiddleware } = app;
   const maskingReplies = () =>
     new TransformStream({
       transform: (part, stream) =>
         stream.enqueue(part.type === "text-delta" ? { ...part, text: masked(part.text) } : part),
     });
   const unreminded = (messages) => messages.filter((message) => message !== REMINDER);
+  const stoppingReplies = ({ stopStream }) =>
+    new TransformStream({
+      transform(part, stream) {
+        if (part.type !== "text-delta") return stream.enqueue(part);
+        stopStream();
+        stream.enqueue({ type: "error", error: new Error("Blocked") });
+      },
+    });
+  const masking = inMiddleware || {
+    prepareStep: ({ messages }) => ({ messages: masked(messages) }),
+  };
   const own = {
     "stop after a tool": { stopWhen: sdk.isStepCount(1) },
     "ask before a tool": { toolApproval: { book: "user-approval" } },
-    "mask the request": { prepareStep: ({ messages }) => ({ messages: masked(messages) }) },
+    "mask the request": masking,
+    "mask a tool's output": masking,
+    "stop a prompt": { prepareStep: ({ messages }) => guard(messages) },
+    "stop a reply": { experimental_transform: stoppingReplies },
     "mask the reply": { experimental_transform: maskingReplies },
     "add a reminder": {
       prepareStep: ({ messages }) => ({ messages: [...unreminded(messages), REMINDER] }),
     },
   };
   const tools = { book: sdk.tool(booking(rule)) };
+  const model = modelOf(app);
   return { model, tools, stopWhen: sdk.isStepCount(MOST_STEPS), onError() {}, ...own[rule] };
 }
 
@@ -143,18 +173,23 @@ function mastra(app) {
 
   function newAgent() {
     const processor = (hook) => [{ id: "own", ...hook }];
+    const processLLMRequest = ({ prompt }) => ({ prompt: masked(prompt) });
+    const masking = app.inMiddleware ? [] : processor({ processLLMRequest });
     const input = {
-      "mask the request": processor({
-        processLLMRequest: ({ prompt }) => ({ prompt: masked(prompt) }),
-      }),
+      "mask the request": masking,
+      "mask a tool's output": masking,
+      "stop a prompt": processor({ processLLMRequest: ({ prompt }) => guard(prompt) }),
       "add a reminder": processor({
         processLLMRequest: ({ prompt }) => ({ prompt: [...prompt, REMINDER] }),
       }),
     }[app.rule];
     const maskReply = ({ messages }) =>
       messages.map((message) => ({ ...message, content: masked(message.content) }));
-    const output = app.rule === "mask the reply" && processor({ processOutputResult: maskReply });
-    const ours = app.memory ? longthreadMemory(client) : { memory: own };
+    const output = {
+      "mask the reply": processor({ processOutputResult: maskReply }),
+      "stop a reply": processor({ processOutputResult: ({ abort }) => abort("Blocked") }),
+    }[app.rule];
+    const ours = app.memory ? longthreadMemory(app.client) : { memory: own };
     const inOrder = (mine = [], theirs) =>
       app.isOursFirst ? [...mine, ...(theirs || [])] : [...(theirs || []), ...mine];
     const requireApproval = app.rule === "ask before a tool";
@@ -162,7 +197,7 @@ function mastra(app) {
       id: "guide",
       name: "Guide",
       instructions: "Be brief.",
-      model: app.model,
+      model: modelOf(app),
       tools: { book: createTool({ id: "book", ...booking(app.rule), requireApproval }) },
       memory: ours.memory,
       inputProcessors: inOrder(ours.inputProcessors, input),
@@ -174,10 +209,12 @@ function mastra(app) {
   async function read(result, onText = () => {}) {
     for await (const { type, payload } of result.fullStream) {
       if (type === "error") throw payload.error;
+      if (type === "tripwire") throw new Error(payload.reason);
       if (type === "text-delta") onText();
       if (type === "tool-call-approval")
         paused = { runId: result.runId, toolCallId: payload.toolCallId };
     }
+    if (result.tripwire) throw new Error(result.tripwire.reason);
   }
 
   return {

@@ -61,6 +61,42 @@ test("a phrase is forgotten, unless it is a dry run", async () => {
   assert.deepEqual(await transcript(memory), ["user: I live on [forgotten]."]);
 });
 
+test("a memory is corrected, and the profile shows its lines", async () => {
+  const memory = newMemory();
+  assert.deepEqual((await memory.profile()).items, []);
+  const details = { kind: "profile", section: "identity", expires_at: "2099-01-01T00:00:00Z" };
+  const { id } = await memory.memories.add("Lives in Oslo.", details);
+  const moved = await memory.memories.update(id, { text: "Lives in Bergen." });
+  assert.deepEqual([moved.section, moved.expires_at.slice(0, 4)], ["identity", "2099"]);
+  assert.equal((await memory.memories.update(moved.id, { expires_at: null })).expires_at, null);
+  const { text, items } = await memory.profile();
+  assert.match(text, /Bergen/);
+  assert.deepEqual(
+    items.map((line) => line.text),
+    ["Lives in Bergen."],
+  );
+});
+
+test("what a forgetting withheld is shown again once that is undone", async () => {
+  const memory = newMemory();
+  await memory.append("As a tuba player in Oslo I need a big case.");
+  const fact = await memory.memories.add("Is a tuba player in Oslo.");
+  const { id } = await memory.forget({ memories: [fact.id] });
+  const prompt = async () => JSON.stringify((await memory.context({ input: "Hi." })).messages);
+  assert.doesNotMatch(await prompt(), /tuba/);
+  await memory.undoWithholding({ id });
+  assert.match(await prompt(), /tuba player/);
+});
+
+test("an agent's retention ends only with a null", async () => {
+  const agent = crypto.randomUUID();
+  const put = async (settings) =>
+    (await client.request("PUT /v1/agents", { agent, ...settings })).retention_days;
+  assert.equal(await put({ retention_days: 30 }), 30);
+  assert.equal(await put({ retention_days: undefined }), 30);
+  assert.equal((await put({ retention_days: null })) ?? null, null);
+});
+
 test("bytes are stored as base64", async () => {
   const memory = newMemory();
   const bytes = Buffer.alloc(20_000, "é");

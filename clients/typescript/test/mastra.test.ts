@@ -100,7 +100,7 @@ test("Mastra fails in an outage, or with a fallback goes on", async (t) => {
   const strict = agentOn(script.anthropic, gate.client);
   await assert.rejects(
     strict.generate("One", at(gate.memory)),
-    (it) => it.cause instanceof NotStored,
+    (error) => error.cause instanceof NotStored,
   );
   await assert.rejects(strict.generate("Two", at(gate.memory)), /No Longthread answered/);
   await assert.rejects(strict.generate("Three"), /memory: \{ resource, thread \}/);

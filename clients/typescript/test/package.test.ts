@@ -35,7 +35,7 @@ client.resource("a").context({ max_token: 1 });
 // @ts-expect-error
 (await client.request("DELETE /v1/resources", { resource: "a" })).nothing;
 // @ts-expect-error
-for await (const it of client.list("GET /v1/memories")) it.nothing;
+for await (const fact of client.list("GET /v1/memories")) fact.nothing;
 
 const output = Output.object({ schema: z.object({ city: z.string() }) });
 const agent = withMemory(client.resource("a")).agent(new ToolLoopAgent({ model: openai("m"), output }));

@@ -57,7 +57,7 @@ export function newMemory(from = client) {
 
 /** A client whose requests are logged, and fail as `state` says. */
 export function door(options = {}) {
-  const gate = { state: "open", requests: [] };
+  const gate = { state: "open", requests: [], written: [], uploaded: 0 };
   const failures = {
     down: () => Promise.reject(new TypeError("fetch failed")),
     silent: (_, { signal }) =>
@@ -77,6 +77,8 @@ export function door(options = {}) {
   };
   const through = (url, init) => {
     gate.requests.push(`${init.method} ${new URL(url).pathname}`);
+    gate.uploaded += init.body?.length ?? 0;
+    gate.written.push(...(JSON.parse(init.body ?? "{}").messages ?? []));
     return (failures[gate.state] ?? fetch)(url, init);
   };
   const behind = new Longthread({ ...service, retries: 0, ...options, fetch: through });
@@ -100,8 +102,8 @@ export async function transcript(memory) {
       typeof blocks === "string"
         ? [blocks]
         : blocks
-            .filter((it) => !["step-start", "custom"].includes(it.type))
-            .map((it) => it.text ?? `<${it.type}>`);
+            .filter(({ type }) => !["step-start", "custom"].includes(type))
+            .map(({ text, type }) => text ?? `<${type}>`);
     return `${role}: ${words.join(" ")}`;
   });
 }

@@ -6,7 +6,7 @@ import { join } from "node:path";
 import { test } from "node:test";
 import { APPS } from "./apps.ts";
 import { scripted } from "./model.ts";
-import { newMemory, ROOT, storedIn, until } from "./rig.ts";
+import { door, ROOT, storedIn, until } from "./rig.ts";
 
 const SCENARIOS = JSON.parse(readFileSync(join(ROOT, "tests/adapters/scenarios.json"), "utf8"));
 
@@ -31,10 +31,11 @@ async function thread(memory) {
 }
 
 /** Answers the conversation of each request to the model. */
-async function play(scenario, makeApp, isOursFirst, memory) {
+async function play(scenario, makeApp, way, { client, memory } = {}) {
   const script = scripted();
   const { rule, resends } = scenario;
-  const settings = { model: script.anthropic, memory, rule, resends, isOursFirst };
+  const where = { isOursFirst: way !== "last", inMiddleware: way === "in middleware" };
+  const settings = { model: script.anthropic, client, memory, rule, resends, ...where };
   const app = makeApp(settings);
   const seen = [];
   for (const call of scenario.calls) {
@@ -58,10 +59,11 @@ async function play(scenario, makeApp, isOursFirst, memory) {
     } else if ("approve" in call) {
       await app.approve(call.approve);
     } else {
-      const { stopped, fails } = replies.at(-1);
+      const { stopped, fails } = replies.at(-1) ?? {};
       const act = stopped ? app.stop : (call.retry && app.retry) || app.say;
       const acting = act(call.say ?? call.retry);
-      await (fails ? assert.rejects(acting, /Busy/) : acting);
+      const error = call.blocked ? /Blocked/ : fails && /Busy/;
+      await (error ? assert.rejects(acting, error) : acting);
     }
     assert.equal(script.replies.length, 0);
     if (memory && call.holds) await until(async () => (await thread(memory)).includes(call.holds));
@@ -70,18 +72,54 @@ async function play(scenario, makeApp, isOursFirst, memory) {
   return script.requests.map(({ messages }) => lines(messages));
 }
 
+/** Where the application's rule stands: before ours, after it, or in the model's middleware. */
+function waysOf({ orders, rule }, name) {
+  const masksPrompt = ["mask the request", "mask a tool's output"].includes(rule);
+  return ["first", orders && name === "mastra" && "last", masksPrompt && "in middleware"];
+}
+
 for (const [name, makeApp] of Object.entries(APPS)) {
-  for (const scenario of SCENARIOS.filter(({ except }) => !except?.[name])) {
-    for (const order of scenario.orders && name === "mastra" ? ["first", "last"] : ["first"]) {
-      test(`${name} ${order}: ${scenario.name}`, async () => {
-        const memory = newMemory();
-        const sent = await play(scenario, makeApp, order === "first", memory);
+  test(`${name}: a step uploads only itself, and the turn ends as it would have`, async () => {
+    const gate = door();
+    const uploads = [];
+    const before = () => uploads.push(gate.uploaded);
+    const steps = [1, 2, 3, 4, 5].map((n) => ({ text: `Try ${n}.`, call: ["book", {}], before }));
+    const script = scripted(...steps, { text: "Booked.", before });
+    const { client, memory } = gate;
+    const app = makeApp({ model: script.anthropic, client, memory, rule: "answer at length" });
+    await app.say("Book.");
+    assert.ok(uploads[5] - uploads[4] < 7_000, `${uploads}`);
+    const sent = lines(script.requests.at(-1).messages);
+    assert.equal(sent.length, 16);
+    const drafts = (await storedIn(memory)).filter(({ remember }) => !remember);
+    assert.deepEqual(drafts, []);
+    await app.say("Thanks.");
+    const shown = script.prompt().match(/Try \d|Booked\.|"tool_result"/g);
+    assert.equal(shown.length, 11);
+  });
+
+  const isFor = ({ except, only }) => !except?.[name] && (only?.includes(name) ?? true);
+  for (const scenario of SCENARIOS.filter(isFor)) {
+    for (const way of waysOf(scenario, name).filter(Boolean)) {
+      test(`${name} ${way}: ${scenario.name}`, async () => {
+        const gate = door();
+        const { memory } = gate;
+        const sent = await play(scenario, makeApp, way, gate);
         if (scenario.sent) assert.deepEqual(sent.at(-1), scenario.sent);
-        else assert.deepEqual(sent, await play(scenario, makeApp, order === "first"));
+        else assert.deepEqual(sent, await play(scenario, makeApp, way));
 
         if (scenario.stored) assert.deepEqual(await thread(memory), scenario.stored);
         if (!scenario.hidden) return;
-        await until(async () => (await memory.search("Thanks")).results.length > 0);
+        if (scenario.rule) {
+          // Indexing and observing may run at any moment, so a mask must never come late.
+          const remembered = gate.written.filter(({ remember }) => remember !== false);
+          const seen = remembered.map(({ message: { parts, content } }) => parts ?? content);
+          // Mastra keeps a tool's own result beside the one that models are shown.
+          const hides = (name, value) => (name === "toolInvocation" ? undefined : value);
+          assert.doesNotMatch(JSON.stringify(seen, hides), new RegExp(scenario.hidden));
+        }
+        await memory.append("The last word.", { thread: "third" });
+        await until(async () => (await memory.search("last word")).results.length > 0);
         const input = `What about the ${scenario.hidden} and the cabin?`;
         const { note } = await memory.at({ thread: "other" }).context({ input });
         const shown = [await thread(memory), note, await memory.search(scenario.hidden)];

@@ -3,7 +3,7 @@
 import { test } from "node:test";
 import { APPS } from "./apps.ts";
 import { scripted } from "./model.ts";
-import { newMemory, service } from "./rig.ts";
+import { client, newMemory, service } from "./rig.ts";
 
 async function cpuMs(work, count) {
   const started = process.cpuUsage();
@@ -14,7 +14,7 @@ async function cpuMs(work, count) {
 
 function msAStep(makeApp, memory, steps) {
   const calls = Array.from({ length: steps }, () => ({ call: ["book", {}] }));
-  const app = makeApp({ model: scripted(...calls, "Booked.").anthropic, memory });
+  const app = makeApp({ model: scripted(...calls, "Booked.").anthropic, client, memory });
   return cpuMs(() => app.say("Book."), steps);
 }
 

@@ -189,6 +189,28 @@ test("a reply that cannot be stored is an error in the chat, and is stored with 
   assert.deepEqual(await transcript(gate.direct), said);
 });
 
+const report = tool({ inputSchema: z.object({}), execute: async () => "rain ".repeat(1000) });
+const REPORTS = [1, 2, 3].map(() => ({ call: ["report", {}] }));
+
+for (const way of ["by the application", "by the chat's next turn"]) {
+  test(`a long reply that could not be stored is stored once ${way}`, async () => {
+    const gate = door();
+    const script = scripted(...REPORTS, { text: "Wet.", before: () => (gate.state = "down") });
+    const errors = [];
+    const fallback = { timeoutMs: 30_000, onError: (error) => errors.push(error) };
+    const chat = chatWith(route(gate.memory, script, { tools: { report } }, { fallback }));
+    await say(chat, "Weather?");
+    assert.equal((await storedIn(gate.direct)).length, 4);
+    gate.state = "open";
+    if (way === "by the application") await gate.direct.append(errors[0].messages);
+    await say(chat, "Thanks.");
+    assert.equal(script.prompt().match(/"tool_result"|Wet\./g).length, 4);
+    assert.deepEqual(await loadUIMessages(gate.direct), plain(chat.messages));
+    const { remember, metadata } = (await storedIn(gate.direct))[1];
+    assert.deepEqual([remember, metadata], [true, {}]);
+  });
+}
+
 test("with a fallback a chat outlasts an outage, and loses nothing", async () => {
   const gate = Object.assign(door(), { state: "down" });
   const script = scripted("A.", { text: "B.", before: () => (gate.state = "open") }, "C.");
@@ -222,7 +244,9 @@ test("a thread that other code wrote loads, and a chat on it changes none of it"
   const before = await storedIn(memory);
 
   const loaded = await validateUIMessages({ messages: await loadUIMessages(memory) });
-  const shown = loaded.map(({ parts }) => parts.map((it) => it.text ?? it.output ?? it.url ?? "|"));
+  const shown = loaded.map(({ parts }) =>
+    parts.map(({ text, output, url }) => text ?? output ?? url ?? "|"),
+  );
   assert.deepEqual(shown, [
     ["Weather?", "data:image/png;base64,iVBORw0KGgo="],
     ["|", "Look.", { degrees: 19 }, "|", "Mild."],

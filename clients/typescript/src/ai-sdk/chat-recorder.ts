@@ -3,8 +3,10 @@
 import { generateId, type ModelMessage, type ToolSet, toUIMessageStream, type UIMessage } from "ai";
 import type { ResourceClient } from "../resource.ts";
 import type { Schemas } from "../routes.ts";
+import { Draft } from "../turn/draft.ts";
 import { addStep, type Json } from "../turn/messages.ts";
-import { type Envelope, envelope, type MemoryOptions, Turn } from "../turn/turn.ts";
+import { type Envelope, envelope } from "../turn/outbox.ts";
+import { type MemoryOptions, Turn } from "../turn/turn.ts";
 import { type ModelView, modelView, withModelOutputs } from "./model-view.ts";
 import type { CallSettings, Recorder, Step, Stream } from "./recorder.ts";
 
@@ -22,6 +24,10 @@ export class ChatRecorder implements Recorder {
   #tools: ToolSet = {};
   #stream: Stream | undefined;
   #replyId: string | undefined;
+  /** The reply so far, and how many of the call's model messages it holds. */
+  #parts: Json[] = [];
+  #taken = 0;
+  #draft: Draft | undefined;
 
   constructor(memory: ResourceClient, messages: UIMessage[], options: MemoryOptions) {
     this.turn = new Turn(memory, options);
@@ -41,14 +47,14 @@ export class ChatRecorder implements Recorder {
       const given = this.#view.messages.map((message) => envelope(message.id, message));
       turn.begin(given, { mayRewind: true });
     }
-    const running = this.#withReplySoFar(step.responseMessages, this.#view.messages.at(-1));
-    return turn.step(settings.abortSignal, async (signal) => {
-      if (running.length > 0) return turn.saveAndRead(running, signal);
-      const context = await turn.read(signal);
-      // A chat that is reloaded while the model answers must find its message.
-      await turn.save();
-      return context;
-    });
+    const running = this.#addSteps(step.responseMessages, this.#view.messages.at(-1));
+    const followsStep = step.responseMessages.length > 0;
+    return turn.context({ ...settings, followsStep, running }, settings.abortSignal);
+  }
+
+  /** A chat that is reloaded while the model answers must find its message. */
+  beforeModel(): Promise<void> {
+    return this.turn.save();
   }
 
   withExtras(prompt: ModelMessage[]): ModelMessage[] {
@@ -70,23 +76,26 @@ export class ChatRecorder implements Recorder {
     const { responseMessage: reply, isAborted } = isLeft ? await this.#readToItsEnd(end) : end;
     // A call that failed has no reply, and the chat will send its message again.
     if (reply.parts.every(({ type }) => type === "step-start" || type === "custom")) return;
-    this.turn.add([envelope(reply.id, await withModelOutputs(reply, this.#tools))]);
+    const whole = envelope(reply.id, await withModelOutputs(reply, this.#tools));
+    this.turn.addWhole(whole, this.#draft);
     await this.turn.finish(isAborted || isLeft ? "aborted" : "answered");
   }
 
-  /** Have the finished steps stored under the reply's id. Answers them as the context's input. */
-  #withReplySoFar(steps: ModelMessage[], last: Json | undefined): object[] {
+  /** Have the finished steps stored. If the reply has no id yet, answers them to be shown. */
+  #addSteps(steps: ModelMessage[], last: Json | undefined): Envelope[] {
     const continued = last?.role === "assistant" ? last : undefined;
     const id = continued?.id ?? this.#replyId;
-    if (steps.length === 0 || !id) return steps;
-    const parts = structuredClone(continued?.parts ?? []);
-    for (const message of steps) addStep(parts, message);
-    const draft: Envelope = envelope(id, { id, role: "assistant", parts });
+    if (steps.length === 0 || !id) return steps.map((step, at) => envelope(`step ${at}`, step));
+    if (!this.#draft) this.#parts = structuredClone(continued?.parts ?? []);
+    this.#draft ??= new Draft(id);
+    for (const message of steps.slice(this.#taken)) addStep(this.#parts, message);
+    this.#taken = steps.length;
+    const piece = this.#draft.grow(this.#parts);
+    if (!piece) return [];
+    const message = { id: piece.id, role: "assistant", parts: piece.parts };
     // The finished reply replaces the draft, and only that is worth indexing and observing.
-    this.turn.add([{ ...draft, remember: false }]);
-    // The draft lacks what providers need back. So the input takes its place, by its id.
-    const [first, ...rest] = continued ? [continued, ...steps] : steps;
-    return [envelope(id, first as object), ...rest];
+    this.turn.add([{ ...envelope(piece.id, message), remember: false, metadata: { draft: true } }]);
+    return [];
   }
 
   /** The tab was closed, but nothing stops the model: its stream can be read from the start. */

@@ -6,19 +6,23 @@
  * stream's end.
  */
 
-import type {
-  AssistantContent,
-  Instructions,
-  LanguageModel,
-  ModelMessage,
-  PrepareStepFunction,
-  StepResult,
-  StreamTextTransform,
-  SystemModelMessage,
-  TextStreamPart,
-  ToolSet,
+import {
+  type AssistantContent,
+  type Instructions,
+  type LanguageModel,
+  type ModelMessage,
+  type PrepareStepFunction,
+  type StepResult,
+  type StreamTextTransform,
+  type SystemModelMessage,
+  type TextStreamPart,
+  type ToolSet,
+  wrapLanguageModel,
 } from "ai";
+import type { Json } from "../turn/messages.ts";
 import { promptOf, withBreakpoints } from "../turn/prompt.ts";
+import { asInBody, hasMiddleware } from "../turn/request-body.ts";
+import type { Turn } from "../turn/turn.ts";
 import type { Ending, Recorder } from "./recorder.ts";
 
 type Unfinished = Exclude<AssistantContent, string>;
@@ -42,7 +46,8 @@ export function promptHooks(recorder: Recorder, own: Hooks): Hooks {
   let system: SystemModelMessage[] = [];
   return {
     async prepareStep(step) {
-      const context = await recorder.context(step, own);
+      const later = { hasHooks: !!own.prepareStep, hasMiddleware: hasMiddleware(step.model) };
+      const context = await recorder.context(step, { ...own, ...later });
       let { messages } = step;
       let remembered = messages;
       if (context) {
@@ -55,17 +60,49 @@ export function promptHooks(recorder: Recorder, own: Hooks): Hooks {
         ];
       }
       instructions ??= step.initialInstructions;
-      const changes = await own.prepareStep?.({ ...step, instructions, messages });
+      const prepare = async () => own.prepareStep?.({ ...step, instructions, messages });
+      const changes = await prepare().catch(async (error) => {
+        // A stream whose hook throws has no last part by which to tell its end.
+        await recorder.ending?.finish("failed");
+        throw error;
+      });
       instructions = changes?.instructions ?? changes?.system ?? instructions;
-      if (own.prepareStep) await recorder.turn.follow(remembered, changes?.messages ?? messages);
-      const modelId = idOf(changes?.model ?? step.model);
+      const [model, sent] = [changes?.model ?? step.model, changes?.messages ?? messages];
+      const isWrapped = hasMiddleware(model);
+      if (own.prepareStep) recorder.turn.follow(remembered, sent);
+      await recorder.turn.pass({ hasMiddleware: isWrapped });
+      await recorder.beforeModel?.();
       return {
         ...changes,
-        instructions: [...asMessages(instructions), ...withBreakpoints(system, modelId)],
-        messages: withBreakpoints(changes?.messages ?? messages, modelId),
+        ...(isWrapped && { model: watched(model, recorder.turn, remembered) }),
+        instructions: [...asMessages(instructions), ...withBreakpoints(system, idOf(model))],
+        messages: withBreakpoints(sent, idOf(model)),
       };
     },
   };
+}
+
+/** The same model, which tells the turn what its middleware has let through to the provider. */
+function watched(model: LanguageModel, turn: Turn, handed: ModelMessage[]): LanguageModel {
+  async function pass(body: unknown) {
+    turn.follow(handed, asInBody(handed, body));
+    await turn.pass();
+  }
+  async function watch<Result extends Json>(call: PromiseLike<Result>): Promise<Result> {
+    const result = await Promise.resolve(call).catch(async (error) => {
+      if (error?.requestBodyValues) await pass(error.requestBodyValues);
+      throw error;
+    });
+    await pass(result.request?.body);
+    return result;
+  }
+  return wrapLanguageModel({
+    model: model as Exclude<LanguageModel, string>,
+    middleware: {
+      wrapGenerate: ({ doGenerate }) => watch(doGenerate()),
+      wrapStream: ({ doStream }) => watch(doStream()),
+    },
+  });
 }
 
 export function stepHooks({ ending }: Recorder, own: Hooks): Hooks {

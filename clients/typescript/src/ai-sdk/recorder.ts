@@ -4,12 +4,13 @@ import type { ModelMessage, PrepareStepFunction, TextStreamPart, ToolSet } from 
 import { randomId } from "../encoding.ts";
 import type { ResourceClient } from "../resource.ts";
 import type { Schemas } from "../routes.ts";
-import { envelope, type MemoryOptions, type Outcome, Turn } from "../turn/turn.ts";
+import { envelope } from "../turn/outbox.ts";
+import { type LaterHooks, type MemoryOptions, type Outcome, Turn } from "../turn/turn.ts";
 
 export type Step = Parameters<PrepareStepFunction<ToolSet>>[0];
 type Context = Schemas["Context"];
 
-export interface CallSettings {
+export interface CallSettings extends LaterHooks {
   abortSignal?: AbortSignal;
   tools?: ToolSet;
 }
@@ -25,6 +26,8 @@ export interface Recorder {
   context(step: Step, settings: CallSettings): Promise<Context | undefined>;
   /** The prompt, with any messages that the caller added for this call alone. */
   withExtras(prompt: ModelMessage[]): ModelMessage[];
+  /** The application's `prepareStep` has passed the prompt, and the model is next. */
+  beforeModel?(): Promise<void>;
   watch(stream: Stream): void;
   /** Present when the recorder stores the call's own messages. */
   ending?: Ending;
@@ -55,8 +58,8 @@ export class CallRecorder implements Recorder, Ending {
     this.turn = new Turn(memory, options);
   }
 
-  context(step: Step, { abortSignal, tools = {} }: CallSettings): Promise<Context | undefined> {
-    this.#tools = tools;
+  context(step: Step, settings: CallSettings): Promise<Context | undefined> {
+    this.#tools = settings.tools ?? {};
     if (!this.#hasBegun) {
       this.turn.begin(step.initialMessages.filter(({ role }) => role !== "system").map(withNewId));
       this.#hasBegun = true;
@@ -64,9 +67,7 @@ export class CallRecorder implements Recorder, Ending {
     this.#add([...step.responseMessages, ...(step.experimental_steeringMessages ?? [])]);
     // An approved tool has run before the first step, and that must not be lost.
     this.#hasReply ||= step.responseMessages.length > 0;
-    return this.turn.step(abortSignal, (signal) =>
-      this.#hasReply ? this.turn.saveAndRead([], signal) : this.turn.read(signal),
-    );
+    return this.turn.context({ ...settings, followsStep: this.#hasReply }, settings.abortSignal);
   }
 
   withExtras(prompt: ModelMessage[]): ModelMessage[] {

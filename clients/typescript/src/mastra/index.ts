@@ -73,17 +73,25 @@ export function longthreadMemory(
     async processLLMRequest(args) {
       const run = runOf(args);
       run.hasMemory = true;
+      args.state.run = run;
       return { prompt: await run.prompt(args) };
+    },
+
+    async processLLMResponse({ state, request }) {
+      await (state.run as Run | undefined)?.followBody((request as Json | undefined)?.body);
     },
   } satisfies Processor;
 
   const last = {
     id: "longthread-last",
-    processAPIError: () => undefined,
+
+    async processAPIError(args) {
+      const body = (args.error as Json | undefined)?.requestBodyValues;
+      if (body) await runOf(args).followBody(body);
+    },
 
     async processLLMRequest(args) {
-      const run = runOf(args);
-      await run.turn.follow(run.handed, args.prompt);
+      await runOf(args).follow(args.prompt);
       return { prompt: withBreakpoints(args.prompt, args.model.modelId) };
     },
   } satisfies Processor;
@@ -112,6 +120,7 @@ export function longthreadMemory(
   const alone = {
     id: "longthread",
     processInputStep: first.processInputStep,
+    processLLMResponse: first.processLLMResponse,
     processOutputStep: output.processOutputStep,
 
     async processOutputStream(args) {
@@ -124,6 +133,7 @@ export function longthreadMemory(
       if (run.hasMemory) return undefined;
       const all = (await args.agent?.listConfiguredOutputProcessors(args.requestContext)) ?? [];
       const own = all.findIndex(({ id }) => id === "longthread");
+      args.state.run = run;
       laterProcessors.set(run, all.slice(own + 1) as Processor[]);
       return { prompt: withBreakpoints(await run.prompt(args), args.model.modelId) };
     },

@@ -4,8 +4,12 @@ import type { MastraDBMessage, MessageList } from "@mastra/core/agent";
 import type { ProcessLLMRequestArgs } from "@mastra/core/processors";
 import { invalid } from "../errors.ts";
 import type { ResourceClient } from "../resource.ts";
+import { Draft } from "../turn/draft.ts";
+import type { Json } from "../turn/messages.ts";
+import { type Envelope, envelope } from "../turn/outbox.ts";
 import { promptOf } from "../turn/prompt.ts";
-import { type Envelope, envelope, type MemoryOptions, type Outcome, Turn } from "../turn/turn.ts";
+import { asInBody, hasMiddleware } from "../turn/request-body.ts";
+import { type MemoryOptions, type Outcome, Turn } from "../turn/turn.ts";
 import { forProvider, type ModelMessage } from "./provider-prompt.ts";
 
 /** Mastra's reply grows from step to step under one id, and is stored again as it does. */
@@ -16,7 +20,11 @@ export class Run {
   hasMemory = false;
   tools: Record<string, unknown> | undefined;
   /** The prompt that the application's own processors were handed. */
-  handed: ModelMessage[] = [];
+  #handed: ModelMessage[] = [];
+  #hasMiddleware = false;
+  readonly #drafts = new Map<string, Draft>();
+  /** The open pieces that are stored without their text, whole. */
+  readonly #running = new Map<string, Envelope>();
   readonly #list: MessageList;
   /** The ids of the caller's messages. */
   readonly #given = new Set<string>();
@@ -39,12 +47,19 @@ export class Run {
   }
 
   /** Mastra's prompt, with memory in place of its conversation. */
-  async prompt({ prompt, model, abortSignal }: ProcessLLMRequestArgs): Promise<typeof prompt> {
+  async prompt(args: ProcessLLMRequestArgs): Promise<typeof args.prompt> {
+    const { prompt, model, abortSignal, agent, requestContext } = args;
     const own = prompt as ModelMessage[];
-    const running = this.#draft();
-    const context = await this.turn.step(abortSignal, (signal) =>
-      running.length > 0 ? this.turn.saveAndRead(running, signal) : this.turn.read(signal),
-    );
+    const inputs = await agent?.listConfiguredInputProcessors(requestContext);
+    const outputs = await agent?.listConfiguredOutputProcessors(requestContext);
+    const followsStep = this.#draft(hasOther(outputs, "processOutputResult"));
+    this.#hasMiddleware = hasMiddleware(agent?.model);
+    const later = {
+      hasHooks: this.hasMemory && hasOther(inputs, "processLLMRequest"),
+      hasMiddleware: this.#hasMiddleware,
+    };
+    const running = [...this.#running.values()];
+    const context = await this.turn.context({ ...later, followsStep, running }, abortSignal);
     if (context) {
       const { system, messages } = promptOf<ModelMessage>(context);
       const instructions = own.filter(({ role }) => role === "system");
@@ -57,13 +72,25 @@ export class Run {
         covered: own.length,
       };
     }
-    this.handed = [...this.#latest.messages, ...own.slice(this.#latest.covered)];
-    return this.handed as typeof prompt;
+    this.#handed = [...this.#latest.messages, ...own.slice(this.#latest.covered)];
+    return this.#handed as typeof prompt;
+  }
+
+  /** The application's own processors have made `sent` of the prompt. */
+  async follow(sent: Json[]): Promise<void> {
+    this.turn.follow(this.#handed, sent);
+    await this.turn.pass({ hasMiddleware: this.#hasMiddleware });
+  }
+
+  /** The provider was sent this body, after any middleware of the model's. */
+  async followBody(body: unknown): Promise<void> {
+    this.turn.follow(this.#handed, asInBody(this.#handed, body));
+    await this.turn.pass();
   }
 
   /** The run waits for an approval or for a tool, and may be resumed in another process. */
   async suspend(): Promise<void> {
-    this.#draft();
+    this.#addWhole(this.#reply(this.#list).map(withoutText));
     await this.turn.finish("answered");
   }
 
@@ -71,21 +98,37 @@ export class Run {
   async end(outcome: Outcome, list = this.#list): Promise<void> {
     const reply = this.#reply(list);
     if (reply.length === 0 && outcome !== "aborted") return;
-    this.turn.add(reply);
+    this.#addWhole(reply);
     await this.turn.finish(outcome);
   }
 
-  /** Have the reply so far stored. Answers it whole, to take the draft's place in the context. */
-  #draft(): Envelope[] {
+  #addWhole(reply: Envelope[]): void {
+    for (const message of reply) this.turn.addWhole(message, this.#drafts.get(message.id));
+    this.#drafts.clear();
+    this.#running.clear();
+  }
+
+  /**
+   * Have what is new in the reply stored, and say whether there is a reply.
+   *
+   * Output processors see the text only at the end, and may yet mask it. So an open piece is stored
+   * without its text, and if the agent has such processors, a piece with text stays open.
+   */
+  #draft(isGuarded: boolean): boolean {
     const reply = this.#reply(this.#list);
-    // Output processors see the text only at the end, and may yet mask it.
-    const drafts = reply.map(({ id, message: { role, content } }) => {
-      const { parts } = content as MastraDBMessage["content"];
-      const kept = role === "assistant" ? parts.filter(({ type }) => type !== "text") : parts;
-      return { ...envelope(id, { role, content: { format: 2, parts: kept } }), remember: false };
-    });
-    this.turn.add(drafts);
-    return reply;
+    for (const { id, message, metadata } of reply) {
+      const draft = this.#drafts.get(id) ?? new Draft(id);
+      this.#drafts.set(id, draft);
+      const { parts } = message.content as MastraDBMessage["content"];
+      const piece = draft.grow(parts, (open) => !(isGuarded && open.some(isText)));
+      if (!piece) continue;
+      const content = { format: 2, parts: piece.parts };
+      const whole = { ...envelope(piece.id, { role: message.role, content }), metadata };
+      this.turn.add([piece.isClosed ? { ...whole, remember: false } : withoutText(whole)]);
+      if (piece.isClosed || !piece.parts.some(isText)) this.#running.delete(piece.id);
+      else this.#running.set(piece.id, whole);
+    }
+    return reply.length > 0;
   }
 
   /** All that follows the caller's messages. */
@@ -113,6 +156,22 @@ export class Run {
     const { context } = list.makeMessageSourceChecker();
     return list.get.all.db().filter(({ id }) => !context.has(id));
   }
+}
+
+/** A workflow of processors may have any hook. */
+function hasOther(processors: object[] | undefined, hook: string): boolean {
+  const others = (processors as Json[] | undefined)?.filter(({ id }) => id !== "longthread");
+  return !!others?.some((processor) => processor[hook] || processor.createRun);
+}
+
+function withoutText({ message: { role, content }, ...fields }: Envelope): Envelope {
+  const { parts } = content as MastraDBMessage["content"];
+  const kept = role === "assistant" ? parts.filter((part) => !isText(part)) : parts;
+  return { ...fields, message: { role, content: { format: 2, parts: kept } }, remember: false };
+}
+
+function isText({ type }: Json): boolean {
+  return type === "text";
 }
 
 /** In the shape that `longthread import` gives Mastra's messages. */

@@ -61,6 +61,17 @@ export function counterpart(message: Json, sent: Json[]): Json | undefined {
   return sent[scores.lastIndexOf(Math.max(...scores))];
 }
 
+/** The same for the request at this place among those `shown`. Hooks may add some, or prune. */
+export function counterpartAt(shown: Json[], sent: Json[], at: number): Json | undefined {
+  const [message, added] = [shown[at] as Json, sent.length - shown.length];
+  if (added >= 0) return counterpart(message, sent.slice(at, at + added + 1));
+  return at === shown.length - 1 ? counterpart(message, sent) : message;
+}
+
+export function isUser({ role }: Json): boolean {
+  return role === "user";
+}
+
 /** Whether a hook took words or files out. One that only adds hides nothing. */
 export function isMasked(message: Json, sent: Json): boolean {
   const text = textsOf(sent).join("\n");

@@ -11,9 +11,17 @@ export function isUIMessage(message: Json): boolean {
 
 /** Add a model message of the assistant or of a tool to the parts of a reply, as a chat has them. */
 export function addStep(parts: Json[], message: Json): void {
-  const added = message.role === "assistant" ? blocksOf(message).flatMap(partsOf) : [];
+  const added = message.role === "assistant" ? blocksOf(message).flatMap(replyParts) : [];
   if (added.length > 0) parts.push({ type: "step-start" }, ...added);
   for (const block of blocksOf(message)) updateCall(parts, block);
+}
+
+/** With what a provider needs back, such as the signature of its reasoning. */
+function replyParts(block: Json): Json[] {
+  const { type, kind, providerOptions } = block;
+  const own = type === "custom" ? [{ type, kind }] : partsOf(block);
+  const field = type === "tool-call" ? "callProviderMetadata" : "providerMetadata";
+  return providerOptions ? own.map((part) => ({ ...part, [field]: providerOptions })) : own;
 }
 
 export function blocksOf({ content }: Json): Json[] {
@@ -30,6 +38,8 @@ export function partsOf(block: Json): Json[] {
   switch (type) {
     case "reasoning":
       return [{ type, text: text || block.reasoning || block.details?.[0]?.text || "" }];
+    case "reasoning-file":
+      return fileOf(block).map((file) => ({ ...file, type }));
     case "file":
     case "image":
     case "image_url":
@@ -63,13 +73,16 @@ function fileOf(block: Json): Json[] {
 
 /** Results and approvals are blocks of their own when stored, and states of the call when shown. */
 function updateCall(parts: Json[], block: Json): void {
+  if (!block.toolCallId && !block.approvalId) return;
   const call = parts.findLast((part) =>
     block.toolCallId
       ? part.toolCallId === block.toolCallId
       : part.approval?.id === block.approvalId,
   );
   if (!call) return;
-  const { approvalId: id, approved, reason, signature, output } = block;
+  const { approvalId: id, approved, reason, signature, output, providerOptions } = block;
+  if (block.type === "tool-result" && providerOptions)
+    call.resultProviderMetadata = providerOptions;
   if (block.type === "tool-approval-request") {
     Object.assign(call, { state: "approval-requested", approval: { id, signature } });
   } else if (block.type === "tool-approval-response") {

@@ -1,20 +1,22 @@
 /** What the integrations share: get each step's prompt, store the turn once, outlast an outage. */
 
-import { toJson } from "../encoding.ts";
 import { NotStored } from "../errors.ts";
 import type { ResourceClient } from "../resource.ts";
 import type { Schemas } from "../routes.ts";
+import { type Draft, isPieceOf } from "./draft.ts";
 import { type Fallback, inTime, isOutage, unlessDown } from "./fallback.ts";
 import {
   changedOutputs,
-  counterpart,
+  counterpartAt,
   isMasked,
+  isUser,
   type Outputs,
   outputsIn,
   withContent,
   withOutputs,
 } from "./hidden.ts";
 import type { Json } from "./messages.ts";
+import { batches, type Envelope, envelope, Outbox } from "./outbox.ts";
 
 type Context = Schemas["Context"];
 type ContextOptions = Omit<
@@ -29,18 +31,27 @@ export interface MemoryOptions extends ContextOptions {
   onContext?: (context: Context) => unknown;
 }
 
-export type Envelope = Schemas["Envelope"] & { id: string };
-
 /** How a turn ended. After a failure or an abort, the same request again carries the turn on. */
 export type Outcome = "answered" | "failed" | "aborted";
 
 // Asks for nothing but which of the input's messages the thread holds.
 const COMPARING = { history: false, recall: false, preview: true };
-const MESSAGES_PER_WRITE = 100;
-// A request may have 5.5 MB, and a character may take three bytes.
-const CHARACTERS_PER_WRITE = 1_500_000;
+// They go in the URL.
+const IDS_PER_DELETE = 40;
+const WITHHELD = { type: "error-text", value: "The result was kept from the model." };
 
-/** One call of an agent on one thread. */
+/** What the application has between our prompt and the model. */
+export interface LaterHooks {
+  hasHooks: boolean;
+  hasMiddleware: boolean;
+}
+
+/**
+ * One call of an agent on one thread.
+ *
+ * A step begins with `context`. Then comes `follow`, for whatever may have changed the prompt,
+ * and `pass` once the application's hooks have let it through.
+ */
 export class Turn {
   /** A read-only turn gets its prompts, and stores nothing. */
   isReadOnly = false;
@@ -48,15 +59,19 @@ export class Turn {
   readonly #options: MemoryOptions;
   /** The caller's messages, until the service has said which of them are new. */
   #given: Envelope[] = [];
-  /** All that is new in this turn, by id, and the ids of what is yet to be stored. */
-  #envelopes = new Map<string, Envelope>();
-  #unsaved = new Set<string>();
+  readonly #outbox = new Outbox();
   /** The caller's conversation ends on this stored message, so what follows it is dropped. */
   #after: string | undefined;
   #mayRewind = false;
-  #outputs: Outputs = new Map();
-  /** The ids of the requests and tool calls that a model has been sent. */
+  /** The outputs that hooks have changed. */
+  readonly #outputs: Outputs = new Map();
+  /** The ids of the requests and tool calls that earlier steps have sent, and that this one does. */
   readonly #sent = new Set<string>();
+  #sending: string[] = [];
+  /** The prompt, while the application's hooks have it. If the call ends then, one refused it. */
+  #withHooks: Json[] | undefined;
+  /** Whether a step has ended, and waits for those hooks before it is stored. */
+  #isStepWaiting = false;
   #isWithoutMemory = false;
 
   constructor(memory: ResourceClient, options: MemoryOptions) {
@@ -73,37 +88,66 @@ export class Turn {
   /** Messages that are surely new, or new versions of this turn's. */
   add(envelopes: Envelope[]): void {
     for (const envelope of envelopes) {
-      const message = withOutputs(envelope.message, this.#outputs);
-      this.#envelopes.set(envelope.id, { ...envelope, message });
-      this.#unsaved.add(envelope.id);
+      this.#outbox.put({ ...envelope, message: withOutputs(envelope.message, this.#outputs) });
     }
   }
 
-  /** Get a step's context with `ask`. Undefined means that the turn goes on without memory. */
-  async step(
+  /** A whole reply, in place of its draft. */
+  addWhole(reply: Envelope, draft: Draft | undefined): void {
+    for (const id of draft?.laterIds ?? []) this.#outbox.withdraw(id);
+    this.add([reply]);
+  }
+
+  /**
+   * A step's context. Undefined means that the turn goes on without memory.
+   *
+   * `running` is shown in place of the stored messages of the same ids. Before the first step has
+   * ended nothing is stored as a rule, since the model may yet fail.
+   */
+  async context(
+    step: LaterHooks & { followsStep: boolean; running?: Envelope[] },
     signal: AbortSignal | undefined,
-    ask: (signal?: AbortSignal) => Promise<Context>,
   ): Promise<Context | undefined> {
-    // Once is enough to wait, and a prompt that came and went would break signed reasoning.
-    if (this.#isWithoutMemory) return undefined;
+    const { hasHooks, hasMiddleware, followsStep, running = [] } = step;
+    for (const id of this.#sending.splice(0)) this.#sent.add(id);
+    this.#outbox.isProvisional = hasHooks || hasMiddleware;
+    this.#isStepWaiting = followsStep && hasHooks;
     const { fallback, onContext = logWarnings } = this.#options;
-    const context = await unlessDown(fallback, ask, signal);
+    const ask = (signal?: AbortSignal) => this.#ask(followsStep && !hasHooks, running, signal);
+    // Once is enough to wait, and a prompt that came and went would break signed reasoning.
+    const context = this.#isWithoutMemory ? undefined : await unlessDown(fallback, ask, signal);
     this.#isWithoutMemory = !context;
     if (context) await onContext(context);
+    this.#withHooks = hasHooks ? (context?.messages ?? []) : undefined;
     return context;
   }
 
-  /** The context for what is unsaved. As a rule it stores nothing, since the model may yet fail. */
-  async read(signal?: AbortSignal): Promise<Context> {
-    if (this.#given.length === 0) return this.#read([], signal);
-    const context = await this.#compare(this.#contextOptions(), signal);
-    return context ?? this.saveAndRead([], signal);
+  /** A hook was `handed` the prompt, and `sent` is what it made of that. */
+  follow(handed: Json[], sent: Json[]): void {
+    // Only what is sent for the first time counts. To prune it in a later step hides nothing.
+    const changed = [...changedOutputs(handed, sent)].filter(([id]) => !this.#sent.has(id));
+    this.#replaceOutputs(new Map(changed));
+    const requests = this.#newRequests();
+    this.#sending = [...outputsIn(handed).keys(), ...requests.map(({ id }) => id)];
+    const [shown, seen] = [handed.filter(isUser), sent.filter(isUser)];
+    for (const [back, request] of requests.toReversed().entries()) {
+      const at = shown.length - 1 - back;
+      // An earlier request may be an edit, or past the budget, and so not be at this place.
+      if (!shown[at] || (back > 0 && isMasked(request.message, shown[at]))) continue;
+      const made = counterpartAt(shown, seen, at);
+      if (!made) this.add([{ ...request, remember: false }]);
+      else if (isMasked(shown[at], made)) {
+        this.add([{ ...request, message: withContent(request.message, made) }]);
+      }
+    }
   }
 
-  /** Store what is unsaved, and get the context with `running` as its input, in one request. */
-  async saveAndRead(running: object[], signal?: AbortSignal): Promise<Context> {
-    const context = { ...this.#contextOptions(), input: running as Schemas["Envelope"][] };
-    return (await this.#save(signal, { context })) ?? this.#read(running, signal);
+  /** The hooks have let the prompt through. If middleware is still to come, so is another call. */
+  async pass({ hasMiddleware = false } = {}): Promise<void> {
+    this.#withHooks = undefined;
+    if (hasMiddleware) this.#outbox.isProvisional = true;
+    else this.#outbox.confirm();
+    if (this.#isStepWaiting || this.#outbox.hasChanges) await this.save();
   }
 
   /** Store what is unsaved. An outage is left for the next step, or the end, to report. */
@@ -114,50 +158,61 @@ export class Turn {
     });
   }
 
-  /** Later hooks were `handed` the prompt, and the model is `sent` what they made of it. */
-  async follow(handed: Json[], sent: Json[]): Promise<void> {
-    const wasSaved = this.#unsaved.size === 0;
-    // Only what is sent for the first time counts. To prune it in a later step hides nothing.
-    for (const [id, output] of changedOutputs(handed, sent)) {
-      if (!this.#sent.has(id)) this.#outputs.set(id, output);
-    }
-    for (const id of outputsIn(handed).keys()) this.#sent.add(id);
-    const envelopes = [...this.#envelopes.values()];
-    this.add(
-      envelopes.filter(({ message }) => {
-        const masked = withOutputs(message, this.#outputs);
-        return masked !== message && toJson(masked) !== toJson(message);
-      }),
-    );
-    const request = envelopes.findLast(({ message }) => isUser(message));
-    const shown = handed.findLast(isUser);
-    if (request && shown && !this.#sent.has(request.id)) {
-      this.#sent.add(request.id);
-      const seen = counterpart(shown, sent.filter(isUser));
-      if (!seen) this.add([{ ...request, remember: false }]);
-      else if (isMasked(shown, seen)) {
-        this.add([{ ...request, message: withContent(request.message, seen) }]);
-      }
-    }
-    if (wasSaved) await this.save();
-  }
-
   /** Store the rest. It takes no signal, since an aborted turn is stored too. */
   async finish(outcome: Outcome): Promise<void> {
     const { fallback } = this.#options;
     const fields = { ends_turn: outcome === "answered" };
+    if (this.#withHooks) this.#withhold(this.#withHooks);
+    this.#withHooks = undefined;
     try {
       await inTime(fallback, (signal) => this.#save(signal, fields));
     } catch (cause) {
       // Of messages that were never compared, those after the caller's last reply are surely new.
       const given = this.#given;
       const start = given.slice(0, -1).findLastIndex(({ message }) => message.role === "assistant");
-      const error = new NotStored([...given.slice(start + 1), ...this.#waiting()], cause);
+      const { waiting, superseded } = this.#outbox;
+      // An append cannot delete, but no prompt shows a blank message.
+      const blanks = superseded.map((id) => envelope(id, { role: "assistant", content: "" }));
+      const error = new NotStored([...given.slice(start + 1), ...waiting, ...blanks], cause);
       if (fallback && isOutage(cause)) await fallback.onError(error);
       // The reader of an aborted stream is no longer there, and a failed call has its own error.
       else if (outcome !== "answered") console.error(error);
       else throw error;
     }
+  }
+
+  /** A hook has refused the prompt, so what was new in it is not to be stored. */
+  #withhold(prompt: Json[]): void {
+    const results = prompt.slice(prompt.findLastIndex(({ role }) => role !== "tool") + 1);
+    this.#replaceOutputs(new Map([...outputsIn(results).keys()].map((id) => [id, WITHHELD])));
+    for (const { id } of this.#newRequests()) this.#outbox.withdraw(id);
+  }
+
+  #replaceOutputs(outputs: Outputs): void {
+    if (outputs.size === 0) return;
+    for (const [id, output] of outputs) this.#outputs.set(id, output);
+    this.add(this.#outbox.all.filter(({ message }) => withOutputs(message, outputs) !== message));
+  }
+
+  #newRequests(): Envelope[] {
+    return this.#outbox.all.filter(({ id, message }) => isUser(message) && !this.#sent.has(id));
+  }
+
+  async #ask(saves: boolean, running: Envelope[], signal?: AbortSignal): Promise<Context> {
+    const options = this.#contextOptions();
+    if (!saves && this.#given.length > 0) {
+      const context = await this.#compare(options, signal);
+      if (context) return context;
+    }
+    // A context takes only so much input, and cannot leave out what a regeneration drops.
+    const { waiting, superseded } = this.#outbox;
+    if (saves || this.#after || superseded.length > 0 || batches(waiting).length > 1) {
+      const context = await this.#save(signal, { context: { ...options, input: running } });
+      if (context) return context;
+    }
+    const unsaved = [...this.#outbox.waiting, ...running];
+    const input = [...new Map(unsaved.map((sent) => [sent.id, sent])).values()];
+    return this.#memory.context({ ...options, input }, { signal });
   }
 
   async #save(
@@ -166,14 +221,21 @@ export class Turn {
   ): Promise<Context | undefined> {
     if (this.#given.length > 0) await this.#compare(COMPARING, signal);
     if (this.isReadOnly) return undefined;
-    const writes = batches(this.#waiting());
+    const writes = batches(this.#outbox.waiting);
     if (writes.length === 0 && this.#after) writes.push([]);
     let context: Context | undefined;
     for (const write of writes) {
       const fields = { after: this.#after, ...(write === writes.at(-1) ? last : {}) };
       context = (await this.#memory.append(write, fields, { signal })).context ?? undefined;
-      for (const { id } of write) this.#unsaved.delete(id);
+      this.#outbox.saved(write);
       this.#after = undefined;
+    }
+    this.#isStepWaiting = false;
+    const { superseded } = this.#outbox;
+    while (superseded.length > 0) {
+      await this.#memory.messages.delete(superseded.slice(0, IDS_PER_DELETE), { signal });
+      superseded.splice(0, IDS_PER_DELETE);
+      context = undefined;
     }
     return context;
   }
@@ -183,63 +245,46 @@ export class Turn {
     const earlier = batches(this.#given.toReversed()).map((batch) => batch.toReversed());
     const contexts: Context[] = [];
     const fresh: Envelope[] = [];
+    const unfinished: string[] = [];
     for (const input of earlier) {
       const asked = contexts.length === 0 ? options : COMPARING;
       const context = await this.#memory.context({ ...asked, input, resent: true }, { signal });
       const { held, changed } = context.news as Schemas["News"];
       const edits = input.flatMap((sent) => {
         const kept = changed.find(({ id }) => id === sent.id);
-        return kept ? [{ ...sent, ...kept }] : [];
+        if (!kept?.metadata.draft) return kept ? [{ ...sent, ...kept }] : [];
+        unfinished.push(sent.id);
+        // The hooks' masks were in the draft, and are not in the chat's version.
+        return [{ ...sent, remember: !this.#outbox.isProvisional }];
       });
       fresh.unshift(...edits, ...input.slice(held));
       contexts.push(context);
       if (held > 0) break;
     }
-    const later = this.#waiting();
-    [this.#given, this.#envelopes, this.#unsaved] = [[], new Map(), new Set()];
-    this.add([...fresh, ...later]);
+    // The caller's messages go before those that the run has added.
+    const own = this.#outbox.all;
+    for (const { id } of own) this.#outbox.withdraw(id);
+    this.#given = [];
+    this.add([...fresh, ...own]);
     if (this.#mayRewind) this.#after = contexts[0]?.news?.after ?? undefined;
-    return contexts.length === 1 && !this.#after && later.length === 0 ? contexts[0] : undefined;
+    // A rewind drops them by itself.
+    for (const id of this.#after ? [] : unfinished) await this.#findPieces(id, signal);
+    const isWhole = contexts.length === 1 && !this.#after && own.length === 0;
+    return isWhole && this.#outbox.superseded.length === 0 ? contexts[0] : undefined;
   }
 
-  #read(running: object[], signal?: AbortSignal): Promise<Context> {
-    const ids = new Set(running.map((element) => (element as Partial<Envelope>).id));
-    const input = [...this.#waiting().filter(({ id }) => !ids.has(id)), ...running];
-    return this.#memory.context({ ...this.#contextOptions(), input }, { signal });
-  }
-
-  #waiting(): Envelope[] {
-    return [...this.#envelopes.values()].filter(({ id }) => this.#unsaved.has(id));
+  /** A call left its draft behind, and the chat now sends the reply as far as it came. */
+  async #findPieces(replyId: string, signal?: AbortSignal): Promise<void> {
+    for await (const { id } of this.#memory.messages.list({}, { signal })) {
+      if (id === replyId) return;
+      if (isPieceOf(replyId, id)) this.#outbox.superseded.push(id);
+    }
   }
 
   #contextOptions(): Schemas["ContextOptions"] {
     const { fallback: _, onContext: __, ...options } = this.#options;
     return { ...options, format: "ai-sdk" };
   }
-}
-
-export function envelope(id: string, message: object): Envelope {
-  return { id, message: message as Envelope["message"] };
-}
-
-/** In groups that fit a request, which a few pictures can fill. */
-function batches(envelopes: Envelope[]): Envelope[][] {
-  const groups: Envelope[][] = [];
-  let size = Infinity;
-  for (const envelope of envelopes) {
-    const own = toJson(envelope).length;
-    size += own;
-    if (size > CHARACTERS_PER_WRITE || groups.at(-1)?.length === MESSAGES_PER_WRITE) {
-      groups.push([]);
-      size = own;
-    }
-    groups.at(-1)?.push(envelope);
-  }
-  return groups;
-}
-
-function isUser({ role }: Json): boolean {
-  return role === "user";
 }
 
 function logWarnings({ warnings }: Context): void {
