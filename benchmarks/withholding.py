@@ -1,4 +1,4 @@
-"""How exactly word rules forget a fact, with no background model.
+"""How exactly word rules and the local embedder forget a fact, with no background model.
 
 python -m benchmarks.withholding [FOLDER_OF_LOCOMO [FACTS_PER_CONVERSATION]]
 
@@ -16,7 +16,7 @@ from typing import Any
 
 from benchmarks import locomo
 from tests.rig.client import Client
-from tests.rig.stack import running
+from tests.rig.stack import Rig, running
 
 
 def forget(client: Client, fact: str, sources: list[dict[str, str]], *, dry_run: bool) -> Any:
@@ -26,33 +26,38 @@ def forget(client: Client, fact: str, sources: list[dict[str, str]], *, dry_run:
     return reply
 
 
-def play_cases(client: Client, group: str) -> None:
+def play_cases(rig: Rig, group: str) -> None:
     cases = tomllib.loads(Path(__file__).with_name("echo_cases.toml").read_text())[group]
     wrong: dict[str, list[str]] = {"echoes": [], "unrelated": []}
+    counts = Counter[str]()
     for number, case in enumerate(cases):
-        own = client.of(f"{group}-{number}")
+        own = rig.client(f"{group}-{number}")
         for text in case["echoes"] + case["unrelated"]:
             own.append({"id": "m", "message": {"role": "user", "content": text}}, thread=text)
+        rig.drain(own.resource)
         sources = [{"thread": case["echoes"][0], "id": "m"}]
         items = forget(own, case["fact"], sources, dry_run=True)["items"]
         found = {item["thread"] for item in items if item["kind"] == "message"}
         assert case["echoes"][0] in found
+        counts.update(echoes=len(case["echoes"]) - 1, unrelated=len(case["unrelated"]))
         wrong["echoes"] += (text for text in case["echoes"][1:] if text not in found)
         wrong["unrelated"] += (text for text in case["unrelated"] if text in found)
     for kind, verb in (("echoes", "missed"), ("unrelated", "withheld")):
         print(
-            f"{group}: {len(wrong[kind])} of {3 * len(cases)} {kind} {verb}",
+            f"{group}: {len(wrong[kind])} of {counts[kind]} {kind} {verb}",
             *wrong[kind],
             sep="\n  ",
         )
 
 
-def play_conversation(client: Client, path: Path, count: int) -> Counter[str]:
+def play_conversation(rig: Rig, path: Path, count: int) -> Counter[str]:
+    client = rig.client(path.stem)
     [conversation] = locomo.read(path)
     threads: dict[str, str] = {}
     for thread, messages in conversation.threads.items():
         client.append(*messages, thread=thread)
         threads |= {message["id"]: thread for message in messages}
+    rig.drain(client.resource)
 
     def stored() -> dict[str, str]:
         records = (record for page in client.pages("export", limit=1000) for record in page)
@@ -92,12 +97,12 @@ def _are_close(one: str, other: str) -> bool:
 
 def main(folder: str = "", count: str = "40") -> None:
     with running(by_hand=True, workers=1) as rig:
-        for group in ("studied", "seen", "kept_apart"):
-            play_cases(rig.client(), group)
+        for group in ("studied", "seen", "kept_apart", "of_the_same_sort"):
+            play_cases(rig, group)
         paths = sorted(Path(folder).glob("*.json")) if folder else []
         counts = Counter[str]()
         for path in paths:
-            counts.update(play_conversation(rig.client(path.stem), path, int(count)))
+            counts.update(play_conversation(rig, path, int(count)))
         print(*(f"{name}: {number:,}" for name, number in counts.items()), sep="\n")
 
 

@@ -158,6 +158,17 @@ def test_an_edit_that_nothing_quotes_reads_no_stored_result(watched, carol):
     assert len(traffic) == 2
 
 
+def test_an_echo_is_withheld_by_its_meaning_and_a_like_fact_is_not(rig, bob, model):
+    model.script = lambda _: {"telling": []}
+    texts = ["I have voted Green all my life.", "I like green tea.", "I vote for Labour."]
+    for text in texts:
+        bob.append(user(text), thread=text)
+    bob.post("memories", memories=[{"id": "m", "text": "Votes for the Green Party."}])
+    rig.drain(bob.resource, "index")
+    withheld = bob.post("forget", memories=["m"])["withheld"]
+    assert [passage["thread"] for passage in withheld] == texts[:1]
+
+
 def test_a_fact_that_a_model_stored_goes_with_its_thread(watched, carol):
     tool(carol, "store_fact", {"text": "Lives at 12 Elm Street."}, thread="home")
     assert "Elm" in carol.context(thread="new")["system"]

@@ -1,4 +1,4 @@
-"""Asking the index, and then the background model, where a fact may be told in other words."""
+"""Asking the index, the embedder and the background model where a fact is told in other words."""
 
 import math
 import operator
@@ -30,9 +30,12 @@ from longthread.values.address import Place, agent_digest, split_item
 from longthread.values.batching import batches
 from longthread.values.jsontext import Json, JsonObject
 
-_MOST_QUERIES, _HITS_PER_QUERY = 3, 30
+_MOST_FACTS, _MOST_QUERIES, _HITS_PER_QUERY = 20, 3, 30
 # Of the hits, and of working memory. Together they fit a small model's window.
 _MOST_SENTENCES, _MOST_CHARACTERS = 60, 6_000
+# An echo is at least so like its fact, and by a margin more so than the sentence of this rank. A
+# user who often speaks of a topic has many sentences about as close, and those tell no one fact.
+_LEAST_LIKENESS, _CROWD_RANK, _MARGIN = 0.35, 8, 0.1
 
 
 def _strict(**properties: Json) -> JsonObject:
@@ -62,7 +65,7 @@ class _Candidate(NamedTuple):
 
 @dataclass(frozen=True)
 class Echoes:
-    """The index proposes places, word rules take the plain ones, and a model judges the rest."""
+    """The index proposes places, and word rules, the embedder and a model choose among them."""
 
     redis: Redis
     searcher: Callable[[], Searcher]
@@ -83,12 +86,34 @@ class Echoes:
             c for c in cards.values() if thread in (None, place.in_thread(c.thread or "").thread)
         ]
 
-    def likeness(self, text: str, others: Sequence[str]) -> list[float]:
-        """The cosine of each of the others to the text."""
-        own, *vectors = self.embedder().embed([secrets.masked(one) for one in (text, *others)])
-        products = (sum(map(operator.mul, own, vector)) for vector in vectors)
-        lengths = (math.hypot(*own) * math.hypot(*vector) or 1 for vector in vectors)
-        return list(map(operator.truediv, products, lengths))
+    def likeness(self, texts: Sequence[str], others: Sequence[str]) -> list[float]:
+        """The cosine of each of the others to the closest of the texts."""
+        vectors = self.embedder().embed([secrets.masked(text) for text in (*texts, *others)])
+        own, rest = vectors[: len(texts)], vectors[len(texts) :]
+        return [max(_cosine(vector, other) for vector in own) for other in rest]
+
+    def alike(
+        self, facts: Facts, in_clear: Sequence[str], cards: Sequence[Card]
+    ) -> tuple[list[Clause], list[Card]]:
+        """The clauses that name a particular of a fact and are close to it, and their cards.
+
+        Closeness alone would also take other facts of the same sort, as "I take insulin" is close
+        to "Takes methadone".
+        """
+        candidates = _candidates(facts, [("", card.text, card) for card in cards])
+        naming = [
+            facts.may_echo(one.clauses, one.card.text if one.card else "") for one in candidates
+        ]
+        if not any(naming):
+            return [], []
+        scores = self.likeness(in_clear[:_MOST_FACTS], [one.text for one in candidates])
+        crowd = sorted(scores, reverse=True)[_CROWD_RANK - 1 :][:1]
+        least = max([_LEAST_LIKENESS, *(score + _MARGIN for score in crowd)])
+        close = [at for at, score in enumerate(scores) if naming[at] and score >= least]
+        return (
+            [clause for at in close for clause in naming[at]],
+            [card for at in close if (card := candidates[at].card)],
+        )
 
     def judged(
         self,
@@ -138,6 +163,11 @@ def source_of(place: Place, card: Card) -> Source:
     return Source(thread=thread, seq=seq, identity=identity_of(card.id, card.at))
 
 
+def _cosine(one: Sequence[float], other: Sequence[float]) -> float:
+    product: float = sum(map(operator.mul, one, other))
+    return product / (math.hypot(*one) * math.hypot(*other) or 1)
+
+
 def _candidates(facts: Facts, texts: Sequence[tuple[str, str, Card | None]]) -> list[_Candidate]:
     """The first sentences that word rules do not withhold already."""
     found: dict[str, _Candidate] = {}
@@ -168,7 +198,7 @@ def _prompt(facts: Sequence[str], candidates: Sequence[_Candidate]) -> Prompt:
         for number, one in enumerate(candidates, start=1)
     )
     user = markup.lines(
-        "The facts: " + markup.json_line([fact[:500] for fact in facts[:20]]),
+        "The facts: " + markup.json_line([fact[:500] for fact in facts[:_MOST_FACTS]]),
         markup.frame("numbered", markup.lines(*numbered)),
     )
     instructions = Path(__file__).with_name("judge.md").read_text(encoding="utf-8")

@@ -8,18 +8,20 @@ guesses, so what they find is only ever withheld.
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cached_property, lru_cache
+from itertools import pairwise
 from typing import Self
 
 from pydantic import Field
 
 from longthread.features.forgetting import subjects
 from longthread.features.forgetting.clauses import Clause, Terms, Word, sentences, terms_of, text_of
-from longthread.features.forgetting.statement import Statement, undated
+from longthread.features.forgetting.statement import Statement, is_particular, undated
 from longthread.language.splitting import Span
 from longthread.values.address import digest
 from longthread.values.wire import Model
 
 _MOST_OTHER_TERMS = 3
+_SHARE_OF_PARTICULARS = 0.6
 # Of a long fact's cues, a sentence that has this share tells it, in whatever other words.
 _SHARE_OF_A_LONG_FACT, _LEAST_OF_A_LONG_FACT = 0.6, 4
 
@@ -76,13 +78,30 @@ class Facts(Model):
         for statement in self._cued_by(own):
             if statement.identifier and statement.identifier <= own:
                 return True
-            if statement.is_touched_by(own | self.hidden(terms_of(field))):
+            is_touched = statement.is_touched_by(own | self.hidden(terms_of(field)))
+            if is_touched and not self._tells_a_like_fact(clause, statement):
                 # Whoever is named after the fact only comes into it: "in Oslo with my son".
                 cued = [word.end for word in clause.words() if self.cues_in(word.terms)]
                 opening = clause.text[: min(cued, default=clause.end) - clause.start]
                 if self._is_about_its_subject(f"{field} {opening}", statement):
                     return True
         return False
+
+    def may_echo(self, sentence: list[Clause], text: str) -> list[Clause]:
+        """Its clauses that name a particular of a fact, if it is the user's own and no question.
+
+        That is too little to withhold them by. Their meaning must be close too: see echoes.py.
+        """
+        whole = text[sentence[0].start : sentence[-1].end + 1]
+        if whole.endswith("?") or not subjects.mentions_the_user(whole):
+            return []
+        return [
+            clause
+            for statement in self.statements
+            for clause in self._cued_in(sentence, statement)
+            if self.hidden(clause.terms) & statement.particulars
+            and self._is_about_its_subject(clause.text, statement)
+        ]
 
     def cues_in(self, terms: Terms) -> Terms:
         return frozenset(term for term in self.hidden(terms) if term in self._by_cue)
@@ -98,7 +117,8 @@ class Facts(Model):
         for statement in self._cued_by(said):
             if statement.identifier and statement.identifier <= said:
                 return True
-            telling = [part for part in sentence if self.hidden(part.terms) & statement.cues]
+            if not (telling := self._cued_in(sentence, statement)):
+                continue
             whole = text[sentence[0].start : sentence[-1].end + 1]
             is_personal = subjects.mentions_the_user(whole)
             # In a note, a line's label may name someone else: "Wife's employer: Acme".
@@ -114,6 +134,28 @@ class Facts(Model):
             ):
                 return True
         return any(self.digest(clause.wording) in self.known_anywhere for clause in sentence)
+
+    def _cued_in(self, sentence: list[Clause], statement: Statement) -> list[Clause]:
+        cued = (clause for clause in sentence if self.hidden(clause.terms) & statement.cues)
+        return [clause for clause in cued if not self._tells_a_like_fact(clause, statement)]
+
+    def _tells_a_like_fact(self, clause: Clause, statement: Statement) -> bool:
+        """As "allergic to peanuts" does, where the fact is an allergy to shellfish.
+
+        It lacks some of the fact's particulars, and has one of its own beside a word of the fact.
+        """
+        terms = self.hidden(clause.terms)
+        has_its_name = any(key <= terms for key in statement.names)
+        if has_its_name or len(statement.particulars & terms) >= _SHARE_OF_PARTICULARS * len(
+            statement.particulars
+        ):
+            return False
+        said = [(word, bool(self.hidden(word.terms) & statement.terms)) for word in clause.words()]
+        return any(
+            is_shared and not is_other_shared and is_particular(other)
+            for pair in pairwise(said)
+            for (_, is_shared), (other, is_other_shared) in (pair, pair[::-1])
+        )
 
     def _states(
         self, telling: Sequence[Clause], statement: Statement, said: Terms, is_personal: bool

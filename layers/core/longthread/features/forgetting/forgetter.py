@@ -202,7 +202,7 @@ class Forgetter:
             ancestry = Ancestry.of(transaction, named, salt)
             tracer = Tracer(self.lineage, self.echoes.likeness, place, transaction, salt)
             trace = tracer.trace(ancestry, named, thread)
-            is_judged = bool(self.echoes.model_work) and how != "delete"
+            is_judged = how != "delete"
             # A hidden thread's memories have marks, and never reach the model.
             judged = (r.text for r in named if is_judged and r.kind != "skill" and not r.marks)
             changes = {

@@ -11,6 +11,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, field
 
 from longthread.features.forgetting import working_memory
+from longthread.features.forgetting.clauses import Clause
 from longthread.features.forgetting.echoes import Echoes, source_of
 from longthread.features.forgetting.facts import Facts
 from longthread.features.forgetting.report import Report, Tally
@@ -93,35 +94,45 @@ class Progress:
         self._save(self._kept() if done else None, wait_ms=_RETRY_MS * is_waiting)
 
     def _likeliest(self, walk: Walk) -> Iterator[None]:
-        """The turns that lineage, the index and the model point to."""
+        """The turns that lineage, the index, the embedder and the model point to."""
         if not self.report.passes:
             yield from walk.around(self.target.sources)
-        if not isinstance(facts := self.target.words, Facts):
+        in_clear = self.facts or self.target.unjudged
+        if not (in_clear and isinstance(facts := self.target.words, Facts)):
             return
         try:
-            in_clear = self.facts or self.target.unjudged
             cards = self.echoes.nearest(walk.place, in_clear, self.target.only_thread)
             plain = [card for card in cards if not card.memory and facts.passages(card.text)]
             yield from walk.around([source_of(walk.place, card) for card in plain])
-            if self.target.unjudged and (self.echoes.judges_in_requests or not self.facts):
-                self._judge(walk, facts, cards)
+            cards = [card for card in cards if not self.target.spares(card.said_at)]
+            with deadline.within(JUDGING_SECONDS):
+                facts = self._learn(walk, facts, *self.echoes.alike(facts, in_clear, cards))
+                if self.target.unjudged and (self.echoes.judges_in_requests or not self.facts):
+                    self._judge(walk, facts, cards)
         except (Problem, BadReply) as trouble:
             log.warning("A forgetting goes on by word rules for now: %s", trouble)
 
     def _judge(self, walk: Walk, facts: Facts, cards: Sequence[Card]) -> None:
-        """What the model finds becomes part of the target, for the pass to withhold."""
         target, redis, place = self.target, self.stores.redis, walk.place
-        stored = working_memory.read(
-            redis, [] if target.only_thread else working_memory.of(redis, place)
-        )
-        notes = [(note.agent, note.value) for note in stored if not target.hides(note.agent)]
-        cards = [card for card in cards if not target.spares(card.said_at)]
-        with deadline.within(JUDGING_SECONDS):
-            told, telling = self.echoes.judged(place, facts, target.unjudged, cards, notes)
-        sources = (*target.sources, *(source_of(place, c) for c in telling if not c.memory))
-        changes = {"words": facts.knowing(told), "sources": sources, "unjudged": ()}
-        self.target = walk.target = target.model_copy(update=changes)
-        self._save(self.target.model_dump_json())
+        told: tuple[list[Clause], list[Card]] = [], []
+        if self.echoes.model_work:
+            own = [] if target.only_thread else working_memory.of(redis, place)
+            stored = working_memory.read(redis, own)
+            notes = [(note.agent, note.value) for note in stored if not target.hides(note.agent)]
+            told = self.echoes.judged(place, facts, target.unjudged, cards, notes)
+        self._learn(walk, facts, *told, unjudged=())
+
+    def _learn(
+        self, walk: Walk, facts: Facts, told: list[Clause], cards: list[Card], **changes: object
+    ) -> Facts:
+        """What has been found becomes part of the target, for the pass to withhold."""
+        if told or changes:
+            found = (source_of(walk.place, card) for card in cards if not card.memory)
+            facts = facts.knowing(told)
+            changes |= {"words": facts, "sources": (*self.target.sources, *found)}
+            self.target = walk.target = self.target.model_copy(update=changes)
+            self._save(self.target.model_dump_json())
+        return facts
 
     def _kept(self) -> str:
         kept = self.target.model_copy(update={"unjudged": ()}).model_dump_json()

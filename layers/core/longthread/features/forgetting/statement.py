@@ -12,6 +12,8 @@ from longthread.values.wire import Model
 
 # A fact with no more cues than this can be told by one word.
 _SHORT = 4
+# A longer fact tells of several matters, so no word sets it apart.
+_MOST_CUES_OF_ONE_MATTER = 6
 # Ranks in the vocabulary of tokens: "gambling" is past the first, and "lithium" the second.
 _UNCOMMON, _RARE = 15_000, 70_000
 _NAME_WORD = r"(?:[A-Z\d][\w'’]*|[\w.+-]+@\w+)(?:[-./]\w+)*"
@@ -42,6 +44,10 @@ class Statement(Model):
     is_anothers: bool = False
     # Each tells it when it is said of the user: a rare word of a short fact, or a large number.
     giveaways: Terms = frozenset()
+    # What sets it apart from facts of the same sort: its uncommon words, names and numbers.
+    particulars: Terms = frozenset()
+    # Those of them that no like fact shares: each whole name, and each large number.
+    names: tuple[Terms, ...] = ()
 
     @classmethod
     def of(cls, text: str, spared: Terms, speakers: Terms, hide: Callable[[Terms], Terms]) -> Self:
@@ -64,9 +70,11 @@ class Statement(Model):
         identifiers = (
             found
             for name, found in names.items()
-            if _IDENTIFIER.search(name) and 3 * len(found) >= len(terms)
+            if _IDENTIFIER.search(name) and 4 * len(found) >= len(terms)
         )
-        numbers = (cue for cue in cues if cue.isdigit() and len(cue) > 4)
+        numbers = frozenset(cue for cue in cues if cue.isdigit() and len(cue) > 4)
+        uncommon = (w.terms for w in telling if w.start and w.text.isalpha() and is_particular(w))
+        particulars = cues & numbers.union(*uncommon, *names.values())
         return cls(
             terms=hide(terms),
             cues=hide(cues),
@@ -74,7 +82,11 @@ class Statement(Model):
             identifier=hide(next(identifiers, frozenset())),
             subject=hide(terms_of(subject[1]) if subject and terms_of(subject[1]) else speakers),
             is_anothers=subjects.is_about_another(text),
-            giveaways=hide(frozenset(numbers).union(*([] if rest.startswith("the ") else rare))),
+            giveaways=hide(numbers.union(*([] if rest.startswith("the ") else rare))),
+            particulars=hide(particulars if len(cues) <= _MOST_CUES_OF_ONE_MATTER else frozenset()),
+            names=tuple(
+                map(hide, (*names.values(), *(frozenset([one]) for one in sorted(numbers))))
+            ),
         )
 
     @property
@@ -94,6 +106,12 @@ def _rare(words: Sequence[Word]) -> list[Terms]:
     rarest = [word for word in ranked[-1:] if tokens.rarity(word.text) > _UNCOMMON]
     others = (word for word in ranked[:-1] if word.text.isascii() and word.text[-3:] != "ing")
     return [word.terms for word in (*(w for w in others if tokens.rarity(w.text) > _RARE), *rarest)]
+
+
+def is_particular(word: Word) -> bool:
+    """A number, or an uncommon word that may name a thing."""
+    is_thing = not word.text.endswith(("ed", "ing", "ly")) and not scripts.has_unspaced(word.text)
+    return word.text.isdigit() or (is_thing and tokens.rarity(word.text.lower()) > _UNCOMMON)
 
 
 def undated(text: str) -> str:

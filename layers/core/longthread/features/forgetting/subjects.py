@@ -7,16 +7,18 @@ from longthread.language import lists
 
 # A name that opens a sentence and is followed by a verb, as in "Alice likes" or "The user's".
 SUBJECT = re.compile(
-    r"(?:[Tt]he )?((?:[A-Z][\w-]* ?){1,4}?)(?:['’]s\b| (?=(?:\w+s|\w+ed|can\w*|had|will)\b))"
+    r"(?!(?:Has|Had|Is|Was) )(?:[Tt]he )?"
+    r"((?:[A-Z][\w-]* ?){1,4}?)(?:['’]s\b| (?=(?:\w+s|\w+ed|can\w*|had|will)\b))"
 )
 _RELATIVE = (
     r"wife|husband|partner|sons?|daughters?|kids?|child(ren)?|mother|father|mum|mom|dad|parents|"
-    r"sister|brother|grand\w+|aunt|uncle|cousin|friends?|boss|colleague|neighbou?r|dog|cat"
+    r"sister|brother|grand\w+|aunt|uncle|cousin|friends?|boss|colleague|neighbou?r|dog|cat|"
+    r"herman[oa]|prim[oa]|madre|padre|frère|sœur|mère|père|bruder|schwester|mutter|vater"
 )
 _A_RELATIVE = re.compile(rf"\b({_RELATIVE})\b", re.IGNORECASE)
 _SOMEONE_ELSE = re.compile(rf"\b(he|she|his|her|{_RELATIVE})\b", re.IGNORECASE)
 _YOU = r"\b(?:you|du|tu|tú|vous|você|ты|вы)\b|[你您]"
-_THE_USER = re.compile(f"{_YOU}|{lists.pattern('i', 'the_user').pattern}", re.IGNORECASE)
+_THE_USER = re.compile(rf"{_YOU}|\bj['’]|{lists.pattern('i', 'the_user').pattern}", re.IGNORECASE)
 _THE_USERS = rf"\b(?:your|user['’]s)|{lists.pattern('my').pattern}"
 _NO_SUBJECT = re.compile(
     r"\b(\w{3,}ly(?<!family)|still|since|when|because|given|living|already|yes|new|current|fact)\b",

@@ -40,7 +40,7 @@ class Target(Model):
     sources: tuple[Source, ...] = ()
     # For each clause of a cited message that loses words, the spellings of those. All are digests.
     erasable: dict[str, frozenset[str]] = Field(default={})
-    # The facts in clear, until the background model has judged what may tell them.
+    # The facts in clear, until the embedder and any model have judged what may tell them.
     unjudged: tuple[str, ...] = ()
     # The digest of the one thread that may be changed.
     only_thread: str | None = None

@@ -36,8 +36,8 @@ _NEW_SUBJECT = re.compile(r"(?i)also\b|by the way|btw\b|anyway|unrelated|separat
 
 log = logging.getLogger(__name__)
 
-# How close in meaning each of some texts is to the first.
-Likeness = Callable[[str, Sequence[str]], list[float]]
+# How close in meaning each of the second texts is to the first.
+Likeness = Callable[[Sequence[str], Sequence[str]], list[float]]
 
 
 @dataclass
@@ -147,7 +147,7 @@ class Tracer:
         if 1 < len(left) <= _MOST_COMPARED:
             telling_words = " ".join(word.text for c in clauses(fact) for word in c.words())
             try:
-                scores = self.likeness(telling_words, [text_of(one, text) for one in left])
+                scores = self.likeness([telling_words], [text_of(one, text) for one in left])
                 left = [
                     one for one, s in zip(left, scores, strict=True) if s > max(scores) - _MARGIN
                 ]
