@@ -19,6 +19,11 @@ def telling_terms(text: str) -> set[str]:
     return set(stems(text)) - _SUBJECTS
 
 
+def instruction_terms(text: str) -> set[str]:
+    """Without those that any instruction may have."""
+    return telling_terms(text) - telling_terms("always never answer reply use want ask")
+
+
 def withdraw(graph: Graph, wrong: Sequence[Record], spared: Sequence[Record]) -> None:
     """Archive what rests on the wrong memories, but for what is new in the same transaction."""
     new = {record.id for record in spared}

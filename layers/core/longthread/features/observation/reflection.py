@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from longthread.features.memories import authority
-from longthread.features.memories.dependents import telling_terms
+from longthread.features.memories.dependents import instruction_terms, telling_terms
 from longthread.features.memories.record import LAPSED, PRIORITIES, Anchor, Record
 from longthread.features.memories.transaction import NewMemory, Transaction
 from longthread.features.observation.replies import Answer, Draft, Skill
@@ -13,7 +13,6 @@ from longthread.values.jsontext import JsonObject
 # Lineage leads to the rest. Carrying all would make each generation's record larger.
 _SOURCES_KEPT = 20
 _STANDS_IN_MOST = 20
-_IN_ANY_INSTRUCTION = "always never answer reply use want ask"
 
 
 def in_order_said(records: Sequence[Record]) -> list[Record]:
@@ -166,7 +165,7 @@ def _may_lapse(record: Record, shown: Sequence[Record]) -> bool:
     """A plan whose day has come may, and whatever an equal word has since spoken of."""
     if record.said_at < record.occurred_at <= clock.now() and not record.standing:
         return True
-    terms = telling_terms(record.text) - telling_terms(_IN_ANY_INSTRUCTION)
+    terms = instruction_terms(record.text)
     bearing = [other for other in shown if not terms.isdisjoint(telling_terms(other.text))]
     if any(_overrules(other, record) and not other.standing for other in bearing):
         return True

@@ -14,7 +14,7 @@ from longthread.features.history.briefs import stand_in
 from longthread.features.history.entry import Entry
 from longthread.features.memories import authority
 from longthread.features.memories.authority import Word
-from longthread.features.memories.dependents import telling_terms
+from longthread.features.memories.dependents import instruction_terms, telling_terms
 from longthread.features.memories.line import speaker_digest
 from longthread.features.memories.record import OUTSIDERS, VOUCHERS, Record, Voucher
 from longthread.features.observation.prompting import SPEECH_TOKENS
@@ -110,6 +110,10 @@ class Vouching:
         foreign = terms & (self._not_users | self._only_inserted)
         # An address or a link is all that a planted text needs to add to the user's own words.
         if any("tool" in words.by for words in cited) or not all(map(str.isalpha, foreign)):
+            return False
+        # A planted text may have been reworded entirely, so the user must have given the gist.
+        gist = instruction_terms(draft.text)
+        if self._not_users and 3 * len(gist & _said(cited, "user")) < len(gist):
             return False
         if any("file" in words.by or words.inserted for words in cited):
             own = terms & _said(cited, "user")
