@@ -86,3 +86,19 @@ def test_a_thread_is_not_handed_over_once_its_agent_is_private(bob, agent):
         assert "surprise" not in text_of(bob.context(thread="next", input="continue"))
     finally:
         bob.put("agents", agent=agent, private=False)
+
+
+def test_a_new_thread_makes_no_request_for_tasks_unless_there_may_be_one(rig, bob, model, days):
+    def requests(thread):
+        with rig.tap.recording() as traffic:
+            bob.context(thread=thread, input="Write a sonnet.", recall=False, preview=True)
+        return len(traffic)
+
+    leave(rig, bob, model, "a", "")
+    requests("warming")
+    assert requests("b") == 1
+    leave(rig, bob, model, "a", "Porting tide tables.")
+    assert "Porting" in bob.context(input="Write a sonnet.", recall=False)["note"]
+    days.wait(days=31)
+    bob.append(*turns(1), thread="c")
+    assert requests("d") == 1

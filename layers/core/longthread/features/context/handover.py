@@ -22,7 +22,7 @@ from longthread.values.address import Place
 from longthread.values.jsontext import JsonObject
 
 _READ = Script(__file__, "handover.lua")
-_RECENT = timedelta(days=30)
+RECENT = timedelta(days=30)
 _TASK_TOKENS, _WORDS_TOKENS, _OUTPUT_TOKENS, _FRAMING_TOKENS = 160, 90, 160, 10
 _TO_THE_END = 2**53
 
@@ -67,7 +67,7 @@ class Handovers:
     ) -> list[Unfinished]:
         """Newest first. `last_said` has one excerpt for each thread, and `stop` asks for the last
         messages of the newest thread that has this metadata."""
-        recent = [said for said in last_said if now - said.created_at <= _RECENT]
+        recent = [said for said in last_said if now - said.created_at <= RECENT]
         recent.sort(key=lambda said: said.created_at, reverse=True)
         threads = [self._place.in_thread(said.thread).thread for said in recent]
         highs = [_TO_THE_END if metadata or (stop and not at) else 0 for at in range(len(threads))]

@@ -15,7 +15,7 @@ local RESOURCE_LINES, BYTES_READ = 500, 2000000
 local LINE_BYTES_PER_TOKEN, TILDE = 6, 126
 
 local resource = fields(key.resource, 'generation', 'fading', 'memories_version', 'skills', 'threads_made',
-  'no_documents', 'memories_made', 'input_tokens', 'has_long_lines', 'agent:' .. arg.agent)
+  'no_documents', 'memories_made', 'tasked_at', 'has_long_lines', 'agent:' .. arg.agent)
 local thread = fields(key.thread, 'generation', 'head', 'floor', 'observed', 'disturbed', 'task', 'pinned_task',
   'tail_changed', 'created_at', 'resource_generation', 'agent', 'no_documents')
 if is_hidden(thread, resource) then thread = {} end
@@ -179,7 +179,7 @@ local function narrowed(lines)
     for _, tag in ipairs(arg.tags) do
       if not string.find(line, tag, 1, true) then has_tags = false end
     end
-    -- In a line's JSON, only `standing` follows a date and a number: see Line in record.py.
+    -- In a line's JSON, only `standing` follows a date and a number: see memories/line.py.
     if has_tags or string.find(line, '",%d+,true,') then push(kept, line) end
   end
   return kept

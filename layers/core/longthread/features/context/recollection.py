@@ -135,7 +135,9 @@ class Recollector:
         query = Query.of(turn.entry.words if turn.entry else "", turn.sent_at.date())
         # After the first turn, a word that leans back leans on this thread.
         resumes = query.needs_memory and query.resumes and not (turns_before and query.is_follow_up)
-        if turns_before >= _HANDOVER_TURNS or not (resumes or snapshot.has_been_observed):
+        # The tasks take a request of their own, which most resources need never make.
+        may_have_tasks = turn.now - snapshot.tasked_at <= handover.RECENT
+        if turns_before >= _HANDOVER_TURNS or not (resumes or may_have_tasks):
             return []
         handovers = handover.Handovers(self._redis, reading.address.place)
         found = handovers.find(snapshot.last_said, turn.now, snapshot.audience.metadata, resumes)

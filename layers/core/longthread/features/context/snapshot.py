@@ -89,8 +89,8 @@ class Snapshot:
     pinned_excerpts: list[Excerpt]
     # The last excerpt of each of a few other threads, while this one is young.
     last_said: list[Excerpt]
-    # Whether any thread of the resource can have a task.
-    has_been_observed: bool
+    # When any thread of the resource was last given a task.
+    tasked_at: datetime
 
     @property
     def hidden(self) -> Hidden:
@@ -201,7 +201,7 @@ class Snapshots:
             shared=await_shared(audience),
             recent=current_excerpts(reply.get("recent", []), reply.get("recent_corrections", [])),
             last_said=list(map(Excerpt.load, reply.get("last_said", []))),
-            has_been_observed="input_tokens" in resource or "memories_version" in resource,
+            tasked_at=clock.from_ms(int(resource.get("tasked_at", 0))),
             pinned_excerpts=list(map(Excerpt.load, reply.get("pinned_excerpts", []))),
         )
 

@@ -72,6 +72,7 @@ end
 each(flat {
   -- Work on the whole resource goes by the settings of the agent last observed in it.
   agent = arg.memory_tokens ~= '0' and thread.agent,
+  tasked_at = arg.task and arg.task ~= '""' and arg.now,
   voice = arg.voice and ((resource.voice or arg.voice) == arg.voice and arg.voice or '*'),
   credit = whole(math.min(math.max(number(resource.credit) + arg.earned, -MOST_CREDIT), MOST_CREDIT)),
 }, 'HSET', key.resource)

@@ -12,7 +12,7 @@ from longthread.language import stems, words
 from longthread.storage import keys, listing
 from longthread.storage.creation import Origin
 from longthread.storage.scripts import Named, Writes
-from longthread.values import jsontext
+from longthread.values import clock, jsontext
 from longthread.values.address import Place
 from longthread.values.jsontext import JsonObject
 from longthread.values.wire import Id, Model, Time, omitted_when_empty
@@ -103,6 +103,7 @@ def set_task(writes: Writes, place: Place, task: str) -> None:
     named = keys.of(place)
     writes.add("HSET", named["thread"], "task", jsontext.dump(task))
     writes.put(named["tasked"], jsontext.dump(task))
+    writes.add("HSET", named["resource"], "tasked_at", clock.now_ms())
 
 
 def search_words(text: str) -> dict[str, str]:
