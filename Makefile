@@ -149,7 +149,7 @@ bench: .venv/dev $(BUILT)
 	$(BIN)/python -m benchmarks.many_writers
 	$(BIN)/python -m benchmarks.client
 	$(BIN)/python -m benchmarks.adapters
-	$(BIN)/python -m benchmarks.hooks
+	$(BIN)/python -m benchmarks.commands
 	$(BIN)/python -m benchmarks.refusals
 	$(BIN)/python -m benchmarks.load
 	$(BIN)/python -m benchmarks.scripts

@@ -1,13 +1,11 @@
-"""What a coding agent is told by the hooks, and what a hook and a command cost to start."""
+"""What a coding agent is told by the hooks."""
 
 import argparse
 import json
-import os
 import resource
 import subprocess
-import sys
 from pathlib import Path
-from statistics import mean, median
+from statistics import mean
 from tempfile import TemporaryDirectory
 from uuid import uuid4
 
@@ -89,43 +87,14 @@ def measure_recall(hooks: Hooks, service: Longthread, path: Path) -> None:
         )
 
 
-def measure_cpu(hooks: Hooks, runs: int) -> None:
-    step = {"tool_name": "Bash", "tool_input": {"command": "pytest"}, "tool_response": "ok\n" * 999}
-    events: dict[str, JsonObject] = {
-        "SessionStart": {"source": "startup"},
-        "UserPromptSubmit": {"prompt": "Why does the retrier stop after seven attempts?"},
-        "PostToolUse": step,
-        "Stop": {"last_assistant_message": "The password was Tide4pool9, and it is changed."},
-    }
-    commands = {
-        "python, importing urllib": [sys.executable, "-c", "import urllib.request"],
-        "longthread threads": [*COMMAND, "threads", "--resource", _PROJECT],
-    }
-    taken: dict[str, list[float]] = {name: [] for name in (*commands, *events)}
-    # They take turns, so that a change in the machine's load falls on each alike.
-    for chat in (str(uuid4()) for _ in range(runs)):
-        for event, fields in events.items():
-            taken[event].append(hooks.send(chat, event, fields)[1])
-        for name, words in commands.items():
-            taken[name].append(hooks.run(words)[1])
-    floor = median(taken["python, importing urllib"])
-    for name, times in taken.items():
-        print(f"{name:25} {median(times):4.0f} ms of CPU, {median(times) / floor:.2f} times")
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("sde", nargs="?", type=Path, help="sde-bench, in the recall sets' form")
-    parser.add_argument("--runs", type=int, default=20)
+    parser.add_argument("sde", type=Path, help="sde-bench, in the recall sets' form")
     parser.add_argument("--data", type=Path, help="keep the indexed chats here, for the next run")
     arguments = parser.parse_args()
-    # With no bytecode, each start would compile every import again.
-    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     with running(workers=1, data=arguments.data) as rig, TemporaryDirectory() as home:
         hooks = Hooks(Path(home), rig.stack.url, rig.stack.root_key)
-        if arguments.sde:
-            measure_recall(hooks, Longthread(rig.stack.url, rig.stack.root_key), arguments.sde)
-        measure_cpu(hooks, arguments.runs)
+        measure_recall(hooks, Longthread(rig.stack.url, rig.stack.root_key), arguments.sde)
 
 
 if __name__ == "__main__":

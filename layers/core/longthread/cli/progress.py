@@ -2,11 +2,20 @@
 
 import sys
 from collections.abc import Iterable
+from types import SimpleNamespace
 from typing import Any
 
 from tqdm import tqdm
 
-_IN_A_LOG: dict[str, Any] = {"delay": 5, "mininterval": 5, "bar_format": "{l_bar}{n:,}{unit}\n"}
+from longthread.cli.output import tell
+
+_IN_A_LOG: dict[str, Any] = {
+    "delay": 5,
+    "mininterval": 5,
+    "bar_format": "{desc}: {n:,}{unit}",
+    # Each state on a line of its own, without the returns by which a bar is drawn over.
+    "file": SimpleNamespace(write=lambda state: state.strip() and tell(state.strip())),
+}
 
 
 def progress(
