@@ -52,7 +52,7 @@ def test_a_phrase_goes_however_it_is_spelt(phrase, case):
 
 @given(st.lists(st.sampled_from(["Elm Street", "ELM\tstreet", "elm ", "ß", " "]) | st.text()))
 def test_no_phrase_is_left_and_a_second_pass_changes_nothing(pieces):
-    target = Target(id="f", words=Phrase.of("Elm Street"), asked_at=clock.now())
+    target = Target(id="f", sought=Phrase.of("Elm Street"), asked_at=clock.now())
     once = Cut(target).erase(" ".join(pieces))
     assert " elm street " not in f" {' '.join(once.lower().split())} "
     assert Cut(target).erase(once) == once

@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from longthread.features.erasure import expiry
+from longthread.features.erasure import eraser
 from longthread.values.address import Address
 from tests.rig.model import faithful
 from tests.rig.talk import assistant, refused, user, wrapped
@@ -159,13 +159,13 @@ def test_a_thread_is_deleted_so_long_after_its_last_write(rig, bob):
 def test_a_write_that_comes_just_before_the_deletion_saves_the_thread(rig, bob, monkeypatch):
     bob.post("threads", thread="brief", ttl_seconds=0.01)
     time.sleep(0.02)
-    retire = expiry.retire
+    retire = eraser.retire
 
     def overtaken(*args, **more):
         bob.append(user("Still here"), thread="brief")
         return retire(*args, **more)
 
-    monkeypatch.setattr(expiry, "retire", overtaken)
+    monkeypatch.setattr(eraser, "retire", overtaken)
     rig.services().eraser.discard(Address.of("default", bob.resource, "brief").place)
     assert len(bob.messages(thread="brief")) == 1
 

@@ -249,7 +249,7 @@ class Services:
     def retention(self) -> Retention:
         from longthread.features.erasure.retention import Retention
 
-        return Retention(self.redis, self.history_writer)
+        return Retention(self.redis, self.history_writer, self.schedule)
 
     @cached_property
     def exporter(self) -> Exporter:

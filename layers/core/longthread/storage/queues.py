@@ -59,6 +59,8 @@ def note_lost(problem: Problem) -> None:
 
 
 class SqsQueues:
+    """Sends hints to the two SQS queues."""
+
     def __init__(self, urls: dict[QueueName, str | None]) -> None:
         self._urls = urls
 

@@ -63,6 +63,8 @@ class _Index(Index):
 
 
 class Vectors:
+    """The index's points, by namespace, in requests that keep to Upstash's limits."""
+
     def __init__(self, url: str, token: str) -> None:
         self._sdk = _Index(url.rstrip("/"), token)
 
@@ -98,7 +100,9 @@ class Vectors:
             for search, results in zip(batch, lists, strict=False):
                 # The store maps a cosine onto 0 to 1.
                 scale, shift = (1, 0) if isinstance(search.like, dict) else (2, 1)
-                answers.append({it.id: (it.score * scale - shift, it.data or "") for it in results})
+                answers.append(
+                    {hit.id: (hit.score * scale - shift, hit.data or "") for hit in results}
+                )
         return answers
 
     def info(self) -> InfoResult | None:

@@ -22,6 +22,8 @@ _PUBLIC_KEY_TYPES = ("RSA", "EC", "OKP")
 
 
 class SigningKeys:
+    """Finds the key that a token names, and fetches the issuer's keys again when it must."""
+
     def __init__(self, issuer: str) -> None:
         self._issuer = issuer
         self._http = transport.client(_TIMEOUT_SECONDS)

@@ -1,15 +1,19 @@
 """Deleting a thread, and erasing a resource."""
 
+import json
+
 from longthread.features.agents import privacy
-from longthread.features.erasure import expiry
 from longthread.features.erasure.purger import Purger
 from longthread.features.erasure.retirement import retire
 from longthread.features.schedule.job import Job
 from longthread.features.schedule.schedule import Schedule
 from longthread.storage import listing
 from longthread.storage.redis import Redis
+from longthread.storage.scripts import Script
 from longthread.values.address import Address, Operation, Place
 from longthread.values.errors import Fault, Problem
+
+_DUE = Script(__file__, "expiry.lua")
 
 
 class Eraser:
@@ -33,8 +37,12 @@ class Eraser:
         self._follow_up(address.place.whole_resource)
 
     def discard(self, place: Place) -> None:
-        """Delete a thread if its `ttl_seconds` are up."""
-        if expiry.discard(self._redis, place):
+        """Delete a thread if its `ttl_seconds` are up. A write that comes first saves it."""
+        if not (due := self._redis.run_at(place, _DUE)):
+            return
+        tag = listing.tag(place, "memory_thread", json.loads(due["about"])["id"])
+        guards = {"only": due["generation"], "written": due["written"]}
+        if retire(self._redis, place, None, memories_tag=tag, **guards):
             self._follow_up(place.whole_resource)
 
     def erase_resource(self, place: Place, operation: Operation) -> None:

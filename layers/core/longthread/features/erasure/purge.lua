@@ -1,15 +1,6 @@
--- Apply one batch of a purge.
---include memory_transaction.lua
---include writes.lua
+-- The steps of a purge that must spare what a successor of the same name has stored since.
 --include owe.lua
-if arg.transaction then
-  if memories_moved() then return reply { moved = 1 } end
-  apply_transaction()
-else
-  apply_writes()
-end
-
--- A new thread of the same name may have stored a message under the same id.
+-- A new thread may have stored a message under the same id.
 local dead = {}
 for n, seq in ipairs(gather(arg.refs or {}, 'ZMSCORE', key.log)) do
   if seq == '' then push(dead, key.messages[n]) end

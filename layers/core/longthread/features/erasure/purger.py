@@ -2,21 +2,21 @@
 
 import json
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
 from longthread.features.documents.name import ref_of
 from longthread.features.erasure.retirement import retire
 from longthread.features.erasure.trash import Trash, gone_member
+from longthread.features.memories.commit import commit
 from longthread.features.memories.transaction import Transaction
 from longthread.features.recall.card import Card, point_of
 from longthread.features.recall.index import SearchIndex
 from longthread.features.schedule import walks
 from longthread.storage import keys, listing
 from longthread.storage.commit import until_committed
-from longthread.storage.creation import place_args
-from longthread.storage.redis import Redis, Reply
-from longthread.storage.scripts import Named, Script, Writes
+from longthread.storage.redis import Redis, Reply, pairs
+from longthread.storage.scripts import Script, Writes
 from longthread.values import clock
 from longthread.values.address import Place, message_item
 from longthread.values.batching import batches
@@ -27,7 +27,7 @@ _BATCH = 200
 _SECOND_PASS_MS = 16 * 60 * 1000
 _SETS_AT_ONCE = 20
 _CARDS_AT_ONCE = 2_000
-_SCANNED_AT_ONCE = 2_000
+_NOTED_AT_ONCE = 2_000
 # So that the key stays small. The oldest deletions give way.
 _GONE_KEPT = 200_000
 
@@ -46,20 +46,18 @@ class Purger:
 
     def note_as_gone(self, thread: Place) -> None:
         """Before a thread is deleted, so that no import brings its messages back."""
-        named, after = keys.of(thread), "0"
-        page = ("+inf", "WITHSCORES", "LIMIT", 0, _SCANNED_AT_ONCE)
-        while found := self._redis.read("ZRANGEBYSCORE", named["log"], f"({after}", *page):
-            writes, after, now = Writes(), found[-1], clock.now_ms()
-            scored = (word for ref in found[::2] for word in (now, gone_member(thread, ref)))
-            writes.add_each("ZADD", named["gone"], scored)
+        named, now = keys.of(thread), clock.now_ms()
+        for refs in self._redis.numbered(named["log"], 0, _NOTED_AT_ONCE):
+            writes = Writes()
+            writes.score(named["gone"], {gone_member(thread, ref): now for ref in refs})
             writes.add("ZREMRANGEBYRANK", named["gone"], 0, -_GONE_KEPT - 1)
-            self._apply(thread, writes)
+            self._redis.apply(writes)
 
     def walk(self, place: Place, _: str) -> Iterator[None]:
         """Each step removes what it is done with, so the trash itself shows what is left."""
         for trash in self._due(place):
             yield from self._purge(place, trash)
-        self._apply(place, Writes(), {"reschedule": 1})
+        self._redis.run_at(place, _PURGE, {"reschedule": 1})
 
     def _due(self, place: Place) -> list[Trash]:
         """Newest first, so that a request sees to its own deletion before any backlog."""
@@ -90,58 +88,49 @@ class Purger:
         writes.add("ZREM", key, trash.dump())
         if not trash.is_second_pass:
             writes.add("ZADD", key, clock.now_ms() + _SECOND_PASS_MS, trash.again.dump())
-        self._apply(place, writes)
+        self._redis.apply(writes)
         yield
 
     def _retire_threads(self, place: Place, trash: Trash) -> Iterator[None]:
-        key, cursor = keys.trash(trash.generation, "live"), None
-        while cursor != "0":
-            cursor, live = self._redis.read("HSCAN", key, cursor or "0", "COUNT", _BATCH)
-            for generation, thread in zip(live[::2], live[1::2], strict=True):
+        key = keys.trash(trash.generation, "live")
+        for _, live in self._redis.scanned("HSCAN", key):
+            for generation, thread in live.items():
                 if thread:
                     retire(self._redis, replace(place, thread=thread), None, only=generation)
-                self._drop_members(place, "HDEL", key, [generation], Writes())
+                self._remove("HDEL", key, [generation])
                 yield
 
     def _forget(self, place: Place, trash: Trash) -> Iterator[None]:
         """Delete the memories drawn from the thread's messages, then those only filed under it."""
-        cites = keys.trash(trash.generation, "cites")
-        while citations := self._redis.read("ZRANGE", cites, 0, _BATCH - 1):
+
+        def delete_cited(citations: Reply) -> None:
             self._delete_memories(place, [citation.split()[1] for citation in citations], None)
-            self._drop_members(place, "ZREM", cites, citations, Writes())
-            yield
-        filed = listing.Range(place, [trash.memories], _BATCH)
-        while positions := filed.read(self._redis):
-            self._delete_memories(place, list(map(listing.item_at, positions)), trash.generation)
-            filed = replace(filed, before=positions[-1])
+
+        yield from self._empty(keys.trash(trash.generation, "cites"), delete_cited)
+        for _, items in listing.Range(place, [trash.memories], _BATCH).pages(self._redis):
+            self._delete_memories(place, items, trash.generation)
             yield
 
     def _delete_memories(self, place: Place, items: list[str], only: str | None) -> None:
-
         def attempt() -> bool | None:
             transaction = Transaction(self._redis, place)
-            current = transaction.load(items)
             # One imported before its thread existed has no generation.
             transaction.delete(
-                it.item for it in current if not only or it.thread_generation in (None, only)
+                record.item
+                for record in transaction.load(items)
+                if not only or record.thread_generation in (None, only)
             )
-            plan = transaction.plan()
-            return None if "moved" in self._apply(place, plan.writes, plan.args) else True
+            return commit(self._redis, place, transaction) or None
 
         until_committed(attempt)
 
     def _drop_messages(self, place: Place, trash: Trash) -> Iterator[None]:
-        log = keys.trash(trash.generation, "log")
-        while found := self._redis.read("ZRANGE", log, 0, _BATCH - 1, "WITHSCORES"):
-            refs, items = (
-                found[::2],
-                [message_item(trash.generation, int(it)) for it in found[1::2]],
-            )
-            writes = self._card_deletions(place, items)
-            writes.add("ZREM", log, *refs)
-            messages = [keys.message(place, ref) for ref in refs]
-            self._apply(place, writes, {"refs": refs}, messages=messages)
-            yield
+        def drop(seqs: Reply) -> None:
+            self._drop_cards(place, [message_item(trash.generation, int(n)) for n in seqs.values()])
+            messages = [keys.message(place, ref) for ref in seqs]
+            self._redis.run_at(place, _PURGE, {"refs": list(seqs)}, keys={"messages": messages})
+
+        return self._empty(keys.trash(trash.generation, "log"), drop)
 
     def _drop_dirty(self, place: Place, trash: Trash) -> Iterator[None]:
         """The cards of messages that were deleted before the indexer had followed."""
@@ -152,67 +141,59 @@ class Purger:
             (keys.of(place)["dirty"], own),
         ):
             while items := self._redis.read("ZRANGEBYLEX", key, *bounds, "LIMIT", 0, _BATCH):
-                self._drop_members(place, "ZREM", key, items, self._card_deletions(place, items))
+                self._drop_cards(place, items)
+                self._remove("ZREM", key, items)
                 yield
 
     def _drop_set_aside(self, place: Place, trash: Trash) -> Iterator[None]:
-        key, cursor = keys.of(place)["aside"], None
-        while cursor != "0":
-            operands = (cursor or "0", "MATCH", f"{trash.generation} *", "COUNT", _SCANNED_AT_ONCE)
-            cursor, scored = self._redis.read("ZSCAN", key, *operands)
-            if scored:
-                self._drop_members(place, "ZREM", key, scored[::2], Writes())
+        key = keys.of(place)["aside"]
+        for _, entries in self._redis.scanned("ZSCAN", key, f"{trash.generation} *"):
+            if entries:
+                self._remove("ZREM", key, entries)
                 yield
 
-    def _card_deletions(self, place: Place, items: list[str]) -> Writes:
-        """The last batch, for the caller to apply. Any earlier ones are applied here."""
-        stored = zip(items, self._redis.get_many([keys.card(it) for it in items]), strict=True)
-        cards, writes = [Card.load(point_of(item), text) for item, text in stored if text], Writes()
-        for at, batch in enumerate(batches(cards, _BATCH, lambda it: it.chunks, _CARDS_AT_ONCE)):
-            if at:
-                self._apply(place, writes)
-                writes = Writes()
+    def _drop_cards(self, place: Place, items: list[str]) -> None:
+        stored = zip(items, self._redis.get_many(list(map(keys.card, items))), strict=True)
+        cards = [Card.load(point_of(item), text) for item, text in stored if text]
+        for batch in batches(cards, _BATCH, lambda card: card.chunks, _CARDS_AT_ONCE):
+            writes = Writes()
             listing.remove(writes, place, (card.listed(place) for card in batch))
-            for card in batch:
-                for chunk in range(card.chunks):
-                    writes.drop(keys.card(card.item, chunk))
-        return writes
+            writes.drop(*(keys.card(card.item, n) for card in batch for n in range(card.chunks)))
+            self._redis.apply(writes)
 
     def _drop_memories(self, place: Place, trash: Trash) -> Iterator[None]:
-        key = keys.trash(trash.generation, "memories")
-        while items := self._redis.read("ZRANGE", key, 0, _BATCH - 1):
+        def drop(items: Reply) -> None:
+            cards, writes = list(map(keys.card, items)), Writes()
             # As plain JSON: no migration converts what has been erased.
-            stored = self._redis.get_many([keys.card(item) for item in items])
-            records = [json.loads(text) for text in stored if text]
-            threads = {
-                name for one in records for name in (one["thread"], *one["stands_in"]) if name
-            }
+            records = [json.loads(text) for text in self._redis.get_many(cards) if text]
+            threads = {name for one in records for name in (one["thread"], *one["stands_in"])}
             # A memory that outlived its thread may still have a line under that thread's name.
-            for some in batches(threads, _SETS_AT_ONCE):
+            for some in batches(filter(None, threads), _SETS_AT_ONCE):
                 sets = [keys.of(place.in_thread(name))["thread_active"] for name in some]
-                self._apply(place, Writes(), {"generation": trash.generation}, line_sets=sets)
-            writes = Writes()
-            for item in items:
-                writes.drop(keys.card(item))
-            self._drop_members(place, "ZREM", key, items, writes)
-            yield
+                self._drop_of_generation(place, trash, line_sets=sets)
+            writes.drop(*cards)
+            self._redis.apply(writes)
+
+        return self._empty(keys.trash(trash.generation, "memories"), drop)
 
     def _drop_documents(self, place: Place, trash: Trash) -> Iterator[None]:
-        key = keys.trash(trash.generation, "store")
-        while names := self._redis.read("ZRANGE", key, 0, _BATCH - 1):
-            writes, stored = Writes(), [keys.document(place, ref_of(name)) for name in names]
-            writes.add("ZREM", key, *names)
-            self._apply(place, writes, {"generation": trash.generation}, stored=stored)
+        def drop(names: Reply) -> None:
+            stored = [keys.document(place, ref_of(name)) for name in names]
+            self._drop_of_generation(place, trash, stored=stored)
+
+        return self._empty(keys.trash(trash.generation, "store"), drop)
+
+    def _drop_of_generation(self, place: Place, trash: Trash, **lists: list[str]) -> None:
+        self._redis.run_at(place, _PURGE, {"generation": trash.generation}, keys=lists)
+
+    def _empty(self, key: str, see_to: Callable[[Reply], None]) -> Iterator[None]:
+        """A sorted set, a batch at a time. Members go only after what they lead to has."""
+        while scores := pairs(self._redis.read("ZRANGE", key, 0, _BATCH - 1, "WITHSCORES")):
+            see_to(scores)
+            self._remove("ZREM", key, scores)
             yield
 
-    def _drop_members(
-        self, place: Place, command: str, key: str, members: list[str], writes: Writes
-    ) -> None:
-        writes.add(command, key, *members)
-        self._apply(place, writes)
-
-    def _apply(
-        self, place: Place, writes: Writes, args: Named | None = None, **lists: list[str]
-    ) -> Reply:
-        named = {**keys.of(place), **lists}
-        return self._redis.run(_PURGE, named, {**place_args(place), **(args or {})}, writes=writes)
+    def _remove(self, command: str, key: str, members: Iterable[str]) -> None:
+        writes = Writes()
+        writes.add_each(command, key, members)
+        self._redis.apply(writes)

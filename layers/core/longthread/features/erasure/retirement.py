@@ -2,7 +2,6 @@
 
 from longthread.storage import keys
 from longthread.storage.commit import until_committed
-from longthread.storage.creation import place_args
 from longthread.storage.redis import Redis, Reply
 from longthread.storage.scripts import Named, Script, Writes
 from longthread.values.address import Operation, Place
@@ -24,11 +23,10 @@ def retire(
 
     With `written`, from expiry.lua, a thread is spared if it has been written to since.
     """
-
-    fixed = {**place_args(place), **({} if place.thread else {"despite_merge": 1})}
+    fixed = {} if place.thread else {"despite_merge": 1}
 
     def attempt() -> bool | None:
-        found = redis.run(_INSPECT, keys.of(place), fixed, operation=operation)
+        found = redis.run_at(place, _INSPECT, fixed, operation=operation)
         generation = found.get("generation", "")
         if "repeated" in found:
             return True
@@ -48,7 +46,7 @@ def retire(
         }
         lists = {"counted": list(counted), "moved": list(moved), "moved_to": list(moved.values())}
         writes = _deletions(place, found)
-        reply = redis.run(_RETIRE, {**named, **lists}, args, operation=operation, writes=writes)
+        reply = redis.run_at(place, _RETIRE, args, keys=lists, operation=operation, writes=writes)
         return None if "moved" in reply else "written" not in reply
 
     return until_committed(attempt)
@@ -56,13 +54,9 @@ def retire(
 
 def _deletions(place: Place, found: Reply) -> Writes:
     writes = Writes()
-    for key in keys.owned_by(place):
-        writes.drop(key)
-    for document in found["working_memories"]:
-        writes.drop(document)
-        writes.drop(keys.log_of(document))
-    for key_id in found["api_keys"]:
-        writes.drop(keys.api_key(key_id))
+    documents = found["working_memories"]
+    writes.drop(*documents, *map(keys.log_of, documents), *map(keys.api_key, found["api_keys"]))
+    writes.drop(*keys.owned_by(place))
     writes.add_each("ZREM", keys.api_keys(place.vault), found["api_keys"])
     writes.add_each("ZREM", keys.EXPIRING_API_KEYS, found["api_keys"])
     return writes

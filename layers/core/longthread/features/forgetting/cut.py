@@ -41,7 +41,7 @@ class Cut:
 
     def erase(self, text: str, field: str = "") -> str:
         target, erased = self.target, self.target.erased(text, is_cited=self.is_cited)
-        undone = target.words.forgetting if isinstance(target.words, Undoing) else None
+        undone = target.sought.forgetting if isinstance(target.sought, Undoing) else None
         spans = [
             (span, passage.forgetting)
             for passage in self.held
@@ -72,7 +72,7 @@ class Cut:
         return within(limit, rewritten_data, value, self.remove)
 
     def _found(self, text: str, field: str) -> list[Span]:
-        if not isinstance(facts := self.target.words, Facts):
+        if not isinstance(facts := self.target.sought, Facts):
             return []
         spans = facts.passages(text, field, is_near=self.is_near, is_note=self.is_note)
         self.has_found |= bool(spans)

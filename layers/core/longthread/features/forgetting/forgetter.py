@@ -33,7 +33,6 @@ from longthread.features.schedule.job import Job
 from longthread.features.schedule.schedule import Schedule
 from longthread.storage import keys
 from longthread.storage.commit import until_committed
-from longthread.storage.creation import place_args
 from longthread.storage.scripts import Named, Script
 from longthread.values import clock
 from longthread.values.address import Address, Operation, Place, memory_item
@@ -52,7 +51,7 @@ class _Choice(NamedTuple):
     named: Sequence[Record] = ()
 
 
-# Is given a target with no words yet, and a transaction in which to plan its changes to memories.
+# Is given a blank target, and a transaction in which to plan its changes to memories.
 _Choose = Callable[[Target, Transaction], _Choice]
 
 
@@ -66,9 +65,9 @@ class Forgetter:
     echoes: Echoes
 
     def phrase(self, place: Place, text: str, operation: Operation, *, dry_run: bool) -> Forgotten:
-        words = {"words": Phrase.of(text)}
+        changes = {"sought": Phrase.of(text)}
         return self._forget(
-            place, lambda blank, _: _Choice(blank.model_copy(update=words)), operation, dry_run
+            place, lambda blank, _: _Choice(blank.model_copy(update=changes)), operation, dry_run
         )
 
     def memories(
@@ -92,7 +91,7 @@ class Forgetter:
     def undo(
         self, place: Place, undoing: Undoing, thread: str | None, operation: Operation
     ) -> Forgotten:
-        changes = {"words": undoing, "only_thread": thread and place.in_thread(thread).thread}
+        changes = {"sought": undoing, "only_thread": thread and place.in_thread(thread).thread}
         return self._forget(
             place, lambda blank, _: _Choice(blank.model_copy(update=changes)), operation
         )
@@ -143,9 +142,8 @@ class Forgetter:
             return earlier
         progress, transaction = self._plan(place, choose)
         plan, target, report = transaction.plan(), progress.target, progress.report
-        undone = target.words.forgetting if isinstance(target.words, Undoing) else ""
+        undone = target.sought.forgetting if isinstance(target.sought, Undoing) else ""
         args: Named = {
-            **place_args(progress.place),
             **plan.args,
             "undone": "" if target.only_thread else undone,
             "id": target.id,
@@ -154,8 +152,8 @@ class Forgetter:
             "by_model": target.by_model,
             "gone": [memory_item("", one.id) for one in report.memories],
         }
-        reply = self.stores.redis.run(
-            _START, keys.of(place), args, operation=operation, writes=plan.writes
+        reply = self.stores.redis.run_at(
+            progress.place, _START, args, operation=operation, writes=plan.writes
         )
         return progress if reply.get("outcome") == target.id else reply.get("outcome")
 
@@ -163,7 +161,7 @@ class Forgetter:
         name, transaction = _new_name(), Transaction(self.stores.redis, place)
         blank = Target(
             id=ID_PREFIX + name,
-            words=Facts(salt=secrets.token_hex(16)),
+            sought=Facts(salt=secrets.token_hex(16)),
             asked_at=clock.now(),
             hidden=place.hidden.agents,
         )
@@ -171,7 +169,7 @@ class Forgetter:
         if not transaction.generation:
             raise Problem(Fault.NOT_FOUND, "There is no such resource.")
         tally = Tally()
-        tally.add(memories.holders(self.stores.redis, place, target, transaction))
+        tally.add(memories.holders(place, target, transaction))
         report = Report(
             id=target.id,
             at=target.asked_at,
@@ -206,7 +204,7 @@ class Forgetter:
             # A hidden thread's memories have marks, and never reach the model.
             judged = (r.text for r in named if is_judged and r.kind != "skill" and not r.marks)
             changes = {
-                "words": trace.facts,
+                "sought": trace.facts,
                 "sources": tuple(trace.sources.values()),
                 "erasable": trace.erasable if how == "erase" else {},
                 "unjudged": tuple(judged),

@@ -11,7 +11,6 @@ from longthread.features.forgetting.report import Change, Holder
 from longthread.features.forgetting.target import Target
 from longthread.features.memories.record import Record, wording
 from longthread.features.memories.transaction import Transaction
-from longthread.storage.redis import Redis
 from longthread.values import limits
 from longthread.values.address import Hidden, Place
 
@@ -71,22 +70,20 @@ def _keep_retired(transaction: Transaction, before: Record) -> None:
             transaction.amend(record, changes=before.changes)
 
 
-def seen(redis: Redis, place: Place, target: Target, records: list[Record]) -> list[Record]:
+def seen(place: Place, target: Target, records: list[Record]) -> list[Record]:
     """Those that the asker may see."""
     hidden = Hidden(target.hidden, have_written=True)
     return privacy.visible(replace(place, hidden=hidden), records)
 
 
-def holders(
-    redis: Redis, place: Place, target: Target, transaction: Transaction
-) -> dict[str, Holder]:
+def holders(place: Place, target: Target, transaction: Transaction) -> dict[str, Holder]:
     """The memories whose words the plan changes, and that the asker may see, by item."""
     changed = {
         old.item: (old, new)
         for old, new in transaction.changes
         if old and not (new and new.words == old.words)
     }
-    visible = seen(redis, place, target, [old for old, _ in changed.values()])
+    visible = seen(place, target, [old for old, _ in changed.values()])
     return {record.item: _holder(*changed[record.item]) for record in visible}
 
 

@@ -19,7 +19,6 @@ from longthread.features.history.withheld import (
 from longthread.formats.message import Message
 from longthread.formats.rewriting import Rewriter
 from longthread.storage import keys
-from longthread.storage.creation import place_args
 from longthread.storage.redis import Redis
 from longthread.storage.scripts import Named, Script
 from longthread.values import limits
@@ -49,8 +48,8 @@ def rewrites(target: Target, place: Place, entries: Sequence[Entry]) -> Iterator
     identities = {source.identity for source in target.sources}
 
     def is_reached(entry: Entry) -> bool:
-        if isinstance(target.words, Undoing):
-            return target.words.message in (None, entry.id)
+        if isinstance(target.sought, Undoing):
+            return target.sought.message in (None, entry.id)
         created_at = entry.header.created_at
         return not target.spares(created_at) or identity_of(entry.id, created_at) in identities
 
@@ -87,12 +86,11 @@ def commit(redis: Redis, address: Address, changed: Sequence[Rewrite]) -> bool:
     place, drafts = address.place, [new for _, new in changed]
     stored = [keys.message(place, draft.ref) for draft in drafts]
     args: Named = {
-        **place_args(place),
         **drafting.script_args(drafts, address, excerpts=len(drafts)),
         "has_own_ids": True,
         "versions": [old.header.version for old, _ in changed],
     }
-    return "moved" not in redis.run(_REWRITE, {**keys.of(place), "messages": stored}, args)
+    return "moved" not in redis.run_at(place, _REWRITE, args, keys={"messages": stored})
 
 
 def _turns(drafts: Sequence[Draft]) -> list[list[Draft]]:

@@ -41,7 +41,8 @@ class Phrase(Model):
     def of(cls, text: str) -> "Phrase":
         folded, salt = _folded(text), secrets.token_hex(16)
         # A character of those scripts says as much as two letters do.
-        letters = sum(1 + scripts.has_unspaced(it) for it in text if it.isalnum() or _is_sign(it))
+        spelt = [character for character in text if character.isalnum() or _is_sign(character)]
+        letters = len(spelt) + sum(map(scripts.has_unspaced, spelt))
         if (
             letters < _LEAST_LETTERS
             or len(folded) < 2
@@ -128,7 +129,7 @@ def _folded_with_offsets(text: str) -> tuple[str, "array[int]", "array[int]"]:
 
 def _is_in_a_word(text: str, start: int, end: int) -> bool:
     def joins(pair: str) -> bool:
-        is_spelt = all(it.isalpha() or _is_sign(it) for it in pair)
+        is_spelt = all(character.isalpha() or _is_sign(character) for character in pair)
         is_alike = pair.isdigit() or (is_spelt and not scripts.has_unspaced(pair))
         is_hump = pair[:1].islower() and pair[1:].isupper()
         return len(pair) == 2 and is_alike and not is_hump

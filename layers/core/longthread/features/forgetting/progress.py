@@ -20,8 +20,6 @@ from longthread.features.forgetting.walk import Position, Stores, Walk
 from longthread.features.recall.card import Card
 from longthread.providers.models import BadReply
 from longthread.runtime import deadline
-from longthread.storage import keys
-from longthread.storage.creation import place_args
 from longthread.storage.scripts import Named, Script
 from longthread.values import jsontext
 from longthread.values.address import Place
@@ -58,8 +56,7 @@ class Progress:
     @classmethod
     def load(cls, stores: Stores, echoes: Echoes, place: Place) -> "Progress | None":
         """None, with its job settled, if there is nothing to do."""
-        args = {**place_args(place), "id": ID_PREFIX + place.thread}
-        if not (stored := stores.redis.run(_PROGRESS, keys.of(place), args)):
+        if not (stored := stores.redis.run_at(place, _PROGRESS, {"id": ID_PREFIX + place.thread})):
             return None
         report = Report.model_validate(json.loads(stored["report"]))
         target = Target.model_validate(json.loads(stored["target"]))
@@ -68,14 +65,8 @@ class Progress:
     def steps(self, after: str = "") -> Iterator[str]:
         """The rest of a pass. Each step yields the position from which to go on."""
         position = Position(**json.loads(after or "{}"))
-        walk = Walk(
-            self.stores,
-            self.place.whole_resource,
-            self.target,
-            position,
-            self.tally,
-            self.is_dry,
-        )
+        place = self.place.whole_resource
+        walk = Walk(self.stores, place, self.target, position, self.tally, self.is_dry)
         found = self.tally.counts.total()
         for steps in (self._likeliest(walk) if not after else (), walk.steps()):
             for _ in steps:
@@ -98,7 +89,7 @@ class Progress:
         if not self.report.passes:
             yield from walk.around(self.target.sources)
         in_clear = self.facts or self.target.unjudged
-        if not (in_clear and isinstance(facts := self.target.words, Facts)):
+        if not (in_clear and isinstance(facts := self.target.sought, Facts)):
             return
         try:
             cards = self.echoes.nearest(walk.place, in_clear, self.target.only_thread)
@@ -129,25 +120,24 @@ class Progress:
         if told or changes:
             found = (source_of(walk.place, card) for card in cards if not card.memory)
             facts = facts.knowing(told)
-            changes |= {"words": facts, "sources": (*self.target.sources, *found)}
+            changes |= {"sought": facts, "sources": (*self.target.sources, *found)}
             self.target = walk.target = self.target.model_copy(update=changes)
             self._save(self.target.model_dump_json())
         return facts
 
     def _kept(self) -> str:
         kept = self.target.model_copy(update={"unjudged": ()}).model_dump_json()
-        return "" if isinstance(self.target.words, Undoing) or len(kept) > _KEPT_BYTES else kept
+        return "" if isinstance(self.target.sought, Undoing) or len(kept) > _KEPT_BYTES else kept
 
     def _save(self, target: str | None = None, wait_ms: int = 0) -> None:
         if self.is_dry:
             return
         self.report = self.report.model_copy(update={"found": self.tally.found})
         args: Named = {
-            **place_args(self.place),
             **({} if target is None else {"target": target}),
             "id": self.report.id,
             "report": self.report.model_dump_json(),
             "is_done": self.report.done,
             "wait_ms": wait_ms,
         }
-        self.stores.redis.run(_PROGRESS, keys.of(self.place), args)
+        self.stores.redis.run_at(self.place, _PROGRESS, args)

@@ -46,7 +46,7 @@ class Sifter:
         is_recent = any(t.by_model and clock.now() - t.asked_at < _LONGEST_TURN for t in targets)
         its_turn = self._turn_that_forgot(place, drafts) if is_recent else range(0)
         for target in sorted(targets, key=lambda one: one.id):
-            if not isinstance(target.words, Undoing):
+            if not isinstance(target.sought, Undoing):
                 older = [at for at, draft in enumerate(sifted) if _predates(draft, target)]
                 _apply(target, place, sifted, older, is_near=False)
             if target.by_model and clock.now() - target.asked_at < _LONGEST_TURN:
@@ -75,14 +75,9 @@ class Sifter:
             for draft in drafts
         ]
         # Undoing nothing keeps just those passages that the new words still hold.
-        nothing = Target(id="", words=Undoing(forgetting=""), asked_at=clock.now())
-        _apply(
-            nothing,
-            place,
-            carried,
-            [n for n, d in enumerate(drafts) if d.id in marked],
-            is_near=False,
-        )
+        nothing = Target(id="", sought=Undoing(forgetting=""), asked_at=clock.now())
+        positions = [at for at, draft in enumerate(drafts) if draft.id in marked]
+        _apply(nothing, place, carried, positions, is_near=False)
         return carried
 
     def _turn_that_forgot(self, place: Place, drafts: Sequence[Draft]) -> range:

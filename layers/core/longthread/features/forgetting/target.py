@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from pydantic import Field
+from pydantic import AliasChoices, Field
 
 from longthread.features.forgetting.clauses import clauses, spelling
 from longthread.features.forgetting.facts import Facts
@@ -35,7 +35,9 @@ class Target(Model):
     """One forgetting. It holds digests, and outlives its job, so that late copies are caught."""
 
     id: str
-    words: Phrase | Facts | Undoing
+    sought: Phrase | Facts | Undoing = Field(
+        validation_alias=AliasChoices("sought", "words"), serialization_alias="words"
+    )
     asked_at: Time
     sources: tuple[Source, ...] = ()
     # For each clause of a cited message that loses words, the spellings of those. All are digests.
@@ -53,13 +55,13 @@ class Target(Model):
 
     @property
     def is_phrase(self) -> bool:
-        return isinstance(self.words, Phrase)
+        return isinstance(self.sought, Phrase)
 
     def erased(self, text: str, *, is_cited: bool) -> list[Span]:
         """Where the words stand that the caller named."""
-        if isinstance(self.words, Phrase):
-            return self.words.spans(text)
-        if not (is_cited and self.erasable and isinstance(facts := self.words, Facts)):
+        if isinstance(self.sought, Phrase):
+            return self.sought.spans(text)
+        if not (is_cited and self.erasable and isinstance(facts := self.sought, Facts)):
             return []
         spans: list[Span] = []
         for clause in clauses(text):
@@ -80,11 +82,11 @@ class Target(Model):
 
     @property
     def stays_in_sight(self) -> bool:
-        return self.by_model or isinstance(self.words, Undoing)
+        return self.by_model or isinstance(self.sought, Undoing)
 
     def spares(self, said_at: datetime) -> bool:
         """A user may tell a fact again. A phrase goes from all that is written before the end."""
-        return isinstance(self.words, Facts) and self.asked_at < said_at <= clock.now()
+        return isinstance(self.sought, Facts) and self.asked_at < said_at <= clock.now()
 
 
 def identity_of(message_id: str, created_at: datetime) -> str:

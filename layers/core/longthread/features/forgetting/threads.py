@@ -68,6 +68,12 @@ def plan(target: Target, thread: StoredThread) -> tuple[Writes | None, dict[str,
     place, writes, holders = thread.place, Writes(), {}
     named, is_near = keys.of(place), any(source.thread == place.thread for source in target.sources)
     about, title, task, pinned_task, *extractions = thread.reply["values"]
+    writes.expect(named["about"], about)
+    writes.expect(named["title"], title)
+    writes.expect(named["thread"], task, "task")
+    writes.expect(named["thread"], pinned_task, "pinned_task")
+    # The background model may be at work on the old task or values, and would write them back.
+    writes.add("HINCRBY", named["thread"], "withdrawals", 1)
     about, task, pinned_task = (json.loads(text or '""') for text in (about, task, pinned_task))
     own = Cut(target, [Passage(**passage) for passage in about.get("withheld", ())], is_near)
     if (new_about := _about(own, about)) != about:
@@ -87,18 +93,15 @@ def plan(target: Target, thread: StoredThread) -> tuple[Writes | None, dict[str,
         holders[place.thread] = Holder(
             kind="thread", thread=about["id"], id=about["id"], passages=own.added
         )
-    for extraction in map(json.loads, extractions):
+    for stored in extractions:
+        extraction = json.loads(stored)
         name, old = extraction["name"], extraction["value"]
         if (value := cut.data(old, limits.DOCUMENT_BYTES)) is not old:
             new = jsontext.dump(extraction | {"value": value})
+            writes.expect(named["extracted"], stored, name)
             writes.add("HSET", named["extracted"], name, new)
             holders[place.thread + name] = Holder(kind="extraction", thread=about["id"], id=name)
     return writes if holders or new_task != task or is_pinned else None, holders
-
-
-def commit(redis: Redis, thread: StoredThread, writes: Writes) -> bool:
-    args = {"old": "\n".join(thread.reply["values"])}
-    return "committed" in redis.run(_THREADS, _keys([thread.place]), args, writes=writes)
 
 
 def _about(cut: Cut, about: Reply) -> Reply:

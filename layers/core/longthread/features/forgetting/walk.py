@@ -21,18 +21,17 @@ from longthread.features.forgetting.threads import StoredThread
 from longthread.features.forgetting.working_memory import StoredWorkingMemory
 from longthread.features.history.entry import Entry
 from longthread.features.history.reader import HistoryReader
+from longthread.features.memories.commit import commit
 from longthread.features.memories.transaction import Transaction
 from longthread.storage import keys
 from longthread.storage.commit import until_committed
-from longthread.storage.creation import place_args
 from longthread.storage.redis import Redis
-from longthread.storage.scripts import Script
+from longthread.storage.scripts import Writes
 from longthread.values import limits
 from longthread.values.address import DEFAULT_AGENT, Address, Operation, Place
 from longthread.values.batching import batches
 from longthread.values.errors import Fault, Problem
 
-_MEMORIES = Script(__file__, "memories.lua")
 # So that no script takes long.
 _MEMORIES_READ, _MEMORIES_WRITTEN, _THREADS_READ = 200, 40, 100
 _MESSAGES_READ, _MESSAGES_WRITTEN, _BYTES_WRITTEN = 400, 100, 500_000
@@ -77,7 +76,7 @@ class Walk:
         """Yields wherever it can be stopped, and go on later from `position`."""
         stages: Sequence[Callable[[str], Iterator[str]]]
         stages = (self._memories, self._working_memories, self._threads, self._documents)
-        if isinstance(self.target.words, Undoing) and self.target.words.message:
+        if isinstance(self.target.sought, Undoing) and self.target.sought.message:
             stages = (self._threads,)
         position = self.position
         while position.stage < len(stages):
@@ -207,32 +206,27 @@ class Walk:
         transaction, done = Transaction(redis, place), len(items)
         records = transaction.load(items)
         changed = 0
-        for record in (
-            memories.seen(redis, place, target, records) if target.stays_in_sight else records
-        ):
+        for record in memories.seen(place, target, records) if target.stays_in_sight else records:
             thread = place.in_thread(record.thread).thread if record.thread else ""
             is_spared = target.spares(record.said_at) or memories.is_spared(target, record)
             if target.only_thread in (None, thread) and not is_spared:
                 memories.forget_in(transaction, target, record.item)
-            if (
-                changed := changed + (transaction.load([record.item]) != [record])
-            ) == _MEMORIES_WRITTEN:
+            changed += transaction.load([record.item]) != [record]
+            if changed == _MEMORIES_WRITTEN:
                 done = items.index(record.item) + 1
                 break
         if changed and not self.is_dry:
-            plan = transaction.plan()
-            args = {**place_args(place), **plan.args}
-            if "moved" in redis.run(_MEMORIES, keys.of(place), args, writes=plan.writes):
+            if not commit(redis, place, transaction):
                 return None
             self.position.has_changed = True
-        self._note(memories.holders(redis, place, target, transaction) if changed else {})
+        self._note(memories.holders(place, target, transaction) if changed else {})
         return done
 
     def _forget_in_description(self, thread: StoredThread, address: Address) -> None:
         def attempt() -> bool | None:
             nonlocal thread
             writes, holders = threads.plan(self.target, thread) if thread.address else (None, {})
-            if writes and not self.is_dry and not threads.commit(self.stores.redis, thread, writes):
+            if writes and not self._apply(writes):
                 [thread] = self._read([thread.place.thread])
                 return None
             self._note(holders, address.agent)
@@ -248,7 +242,7 @@ class Walk:
             cut = Cut(self.target, is_note=True)
             writes = working_memory.plan(redis, self.place, cut, stored)
             if writes and self.target.may_change(stored.agent):
-                if not self.is_dry and not working_memory.commit(redis, stored, writes):
+                if not self._apply(writes):
                     [stored] = working_memory.read(redis, [stored.key])
                     return None
                 holder = Holder(
@@ -272,6 +266,9 @@ class Walk:
             holder = partial(Holder, kind="checkpoint", thread=address.thread)
             found = {place.thread + one.entry.name: holder(id=one.entry.id) for one in holding}
             self._note(found, address.agent)
+
+    def _apply(self, writes: Writes) -> bool:
+        return self.is_dry or self.stores.redis.apply(writes) is not None
 
     def _changeable(self, thread: StoredThread) -> Address | None:
         """The thread's address, if it exists and this forgetting reaches it."""

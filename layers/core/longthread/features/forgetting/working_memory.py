@@ -15,7 +15,7 @@ from longthread.features.working_memory.document import require_acceptable
 from longthread.features.working_memory.store import REVISIONS_KEPT, Revision
 from longthread.storage import keys
 from longthread.storage.redis import Redis, Reply, pairs
-from longthread.storage.scripts import Named, Script, Writes
+from longthread.storage.scripts import Script, Writes
 from longthread.values import clock, jsontext, limits
 from longthread.values.address import Place, agent_digest
 from longthread.values.errors import Problem
@@ -46,7 +46,9 @@ def of(redis: Redis, place: Place) -> list[str]:
 
 def read(redis: Redis, names: Sequence[str]) -> Iterator[StoredWorkingMemory]:
     while names:
-        found = redis.run(_DOCUMENTS, _keys(names[:_READ_AT_ONCE]))["documents"]
+        some = names[:_READ_AT_ONCE]
+        named = {"documents": some, "histories": list(map(keys.log_of, some))}
+        found = redis.run(_DOCUMENTS, named)["documents"]
         yield from map(StoredWorkingMemory, names, map(pairs, found))
         names = names[len(found) :]
 
@@ -69,20 +71,13 @@ def plan(redis: Redis, place: Place, cut: Cut, stored: StoredWorkingMemory) -> W
         created_at=clock.now(),
     )
     writes, key, log = Writes(), stored.key, keys.log_of(stored.key)
+    for field in ("value", "revision"):
+        writes.expect(key, stored.reply[field], field)
     writes.add("HSET", key, "value", jsontext.dump(latest.value), "revision", latest.revision)
     writes.add("HINCRBY", key, "removals", 1)
     writes.add("LTRIM", log, 1, 0)
     writes.add("RPUSH", log, *[revision.dump() for revision in (latest, *kept)][:REVISIONS_KEPT])
     return writes
-
-
-def commit(redis: Redis, stored: StoredWorkingMemory, writes: Writes) -> bool:
-    args = {"revision": stored.reply["revision"], "old": stored.reply["value"]}
-    return "committed" in redis.run(_DOCUMENTS, _keys([stored.key]), args, writes=writes)
-
-
-def _keys(names: Sequence[str]) -> Named:
-    return {"documents": names, "histories": list(map(keys.log_of, names))}
 
 
 def _acceptable(old: Json, new: Json, settings: str | None) -> Json:

@@ -34,6 +34,8 @@ class Lineage(Model):
 
 
 class LineageReader:
+    """Joins a memory's family to the messages that it was drawn from."""
+
     def __init__(self, history: HistoryReader, memories: MemoryReader) -> None:
         self._history = history
         self._memories = memories
@@ -43,8 +45,8 @@ class LineageReader:
         room, memory = Room(), Memory.of(family.record)
         room.fits(memory)
         parents, children, ancestors = (
-            list(takewhile(room.fits, map(Memory.of, it)))
-            for it in (family.parents, family.children, family.ancestors)
+            list(takewhile(room.fits, map(Memory.of, records)))
+            for records in (family.parents, family.children, family.ancestors)
         )
         sources = (
             SourceMessage(**vars(StoredMessage.of(entry)), thread=thread) for thread, entry in cited

@@ -29,6 +29,8 @@ class Span:
 
 
 class HistoryReader:
+    """Fetches stored messages, in replies of a bounded size."""
+
     def __init__(self, redis: Redis) -> None:
         self._redis = redis
 
@@ -54,7 +56,9 @@ class HistoryReader:
         refs, seqs = reply["refs"][::2], [int(seq) for seq in reply["refs"][1::2]]
         fetched = self.leading(place, refs[:count])
         # Between the two requests a message may have gone, or come back under a later seq.
-        entries = [it for it, seq in zip(fetched, seqs, strict=False) if it and it.seq == seq]
+        entries = [
+            entry for entry, seq in zip(fetched, seqs, strict=False) if entry and entry.seq == seq
+        ]
         return Span(
             entries[::-1] if newest_first else entries,
             seqs[len(fetched) - 1] if len(fetched) < len(refs) else None,

@@ -69,7 +69,7 @@ class Merger:
         if source.resource == into.resource:
             raise Problem(Fault.INVALID, "into: must be another resource.")
         place = source.place.whole_resource
-        report = Report(self.redis, into.place, merge := self._start(source, into, operation))
+        report = Report(self.redis, into, merge := self._start(source, into, operation))
         if self._plan(place, merge):
             walk = partial(self.walk, report=report)
             walks.run_in_request(self.schedule, Job("merge", place), walk, _REQUEST_SECONDS)
@@ -86,7 +86,7 @@ class Merger:
             self._abandon(place, None)
             return
         into = plan.address(place)
-        report = report or Report(self.redis, into.place, plan.id)
+        report = report or Report(self.redis, into, plan.id)
         tombstones = Tombstones(self.redis, place, into.place, plan.generation)
         moving = Moving(
             self.redis, self.documents, plan.id, plan.resource, into, report, tombstones
@@ -158,17 +158,10 @@ class Merger:
             if differences := self._combine(moving.into.at(None, record.agent), record):
                 whole = record.value if isinstance(record.value, dict) else {"text": record.value}
                 namespace = [_KEPT_UNDER, moving.source]
-                [kept] = moving.placed_documents(
-                    [
-                        DocumentRecord(
-                            type="document",
-                            namespace=namespace,
-                            key=record.agent,
-                            value=whole,
-                            index=False,
-                        )
-                    ]
+                document = DocumentRecord(
+                    type="document", namespace=namespace, key=record.agent, value=whole, index=False
                 )
+                kept = moving.placed_document(document)
                 self.importer.store(moving.into, [kept], Operation.unkeyed(), observe=True)
                 where = {"name": record.agent, "namespace": namespace, "moved_to": kept.key}
                 moving.report.add(

@@ -48,18 +48,15 @@ class Moving:
         return [
             *(self._renamed(record) for record in records if _only_names_its_thread(record)),
             *(self._memory(record) for record in memories if not _is_drawn_profile(record)),
-            *self.placed_documents(documents),
+            *map(self.placed_document, documents),
         ]
 
-    def placed_documents(self, records: Sequence[DocumentRecord]) -> list[DocumentRecord]:
-        placed = []
-        for record in records:
-            key = next(key for key in self._names(record.key) if self._has_room_for(record, key))
-            if key != record.key:
-                where = {"name": record.key, "namespace": list(record.namespace), "moved_to": key}
-                self.report.add([Conflict(of="document", **where)])
-            placed.append(record.model_copy(update={"key": key}))
-        return placed
+    def placed_document(self, record: DocumentRecord) -> DocumentRecord:
+        key = next(key for key in self._names(record.key) if self._has_room_for(record, key))
+        if key != record.key:
+            where = {"name": record.key, "namespace": list(record.namespace), "moved_to": key}
+            self.report.add([Conflict(of="document", **where)])
+        return record.model_copy(update={"key": key})
 
     def _has_room_for(self, record: DocumentRecord, key: str) -> bool:
         ref = names.ref_of(names.encode(record.namespace, key))

@@ -7,13 +7,11 @@ from pydantic import Field
 
 from longthread.storage import keys
 from longthread.storage.redis import Redis
-from longthread.storage.scripts import Script
+from longthread.storage.scripts import Writes
 from longthread.values import jsontext
-from longthread.values.address import Place, digest
+from longthread.values.address import Address, digest
 from longthread.values.jsontext import Json
 from longthread.values.wire import Model
-
-_NOTE = Script(__file__, "note.lua")
 
 Kind = Literal["thread", "memory", "document", "working_memory"]
 
@@ -44,12 +42,12 @@ class Merged(Model):
 class Report:
     """The conflicts of one merge. They are stored without values, which nothing could forget."""
 
-    def __init__(self, redis: Redis, into: Place, merge: str) -> None:
+    def __init__(self, redis: Redis, into: Address, merge: str) -> None:
         self._redis = redis
         self._into = into
         self._merge = merge
         self._conflicts: dict[str, Conflict] = {}
-        for _, found in redis.scanned("HSCAN", keys.of(into)["merged"], f"{merge}:*"):
+        for _, found in redis.scanned("HSCAN", keys.of(into.place)["merged"], f"{merge}:*"):
             stored = (Conflict.model_validate(json.loads(text)) for text in found.values())
             self._conflicts |= {conflict.identity: conflict for conflict in stored}
 
@@ -62,15 +60,14 @@ class Report:
         )
 
     def add(self, conflicts: list[Conflict]) -> None:
-        entries = {
-            f"{self._merge}:{one.identity}": jsontext.dump(
-                one.model_dump(exclude={"kept", "other"})
-            )
-            for one in conflicts
-        }
-        if entries:
-            flat = [word for entry in entries.items() for word in entry]
-            self._redis.run(_NOTE, keys.of(self._into), {"entries": flat})
+        named, writes = keys.of(self._into.place), Writes()
+        # Nothing is noted in a resource that has been erased.
+        writes.expect(named["resource"], self._into.resource, "id")
+        for conflict in conflicts:
+            stored = jsontext.dump(conflict.model_dump(exclude={"kept", "other"}))
+            writes.add("HSET", named["merged"], f"{self._merge}:{conflict.identity}", stored)
+        if conflicts:
+            self._redis.apply(writes)
         self._conflicts |= {conflict.identity: conflict for conflict in conflicts}
 
     def new_name(self, of: Kind, name: str) -> str:

@@ -3,7 +3,6 @@
 import json
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from functools import partial
 
 from longthread.features.memories import hiding
@@ -12,7 +11,7 @@ from longthread.features.schedule import walks
 from longthread.features.threads.description import Description
 from longthread.storage import keys, listing
 from longthread.storage.commit import until_committed
-from longthread.storage.creation import Origin, place_args
+from longthread.storage.creation import Origin
 from longthread.storage.redis import Redis, Reply
 from longthread.storage.scripts import Named, Script, Writes
 from longthread.values.address import Address, Place
@@ -75,9 +74,9 @@ class Hiding:
     def _filed(
         self, place: Place, name: str, before: str | None
     ) -> Iterator[tuple[str, list[str]]]:
-        page = listing.Range(place, [listing.tag(place, "memory_thread", name)], _BATCH)
-        while positions := replace(page, before=before).read(self._redis):
-            yield f"filed {(before := positions[-1])}", list(map(listing.item_at, positions))
+        tags = [listing.tag(place, "memory_thread", name)]
+        pages = listing.Range(place, tags, _BATCH, before=before).pages(self._redis)
+        return ((f"filed {reached}", items) for reached, items in pages)
 
     def _clones(self, place: Place, origin: str) -> list[str]:
         """The names of its newest clones in this resource."""
@@ -98,4 +97,4 @@ class Hiding:
         return until_committed(attempt)
 
     def _run(self, place: Place, args: Named, writes: Writes | None = None) -> Reply:
-        return self._redis.run(_STEP, keys.of(place), {**place_args(place), **args}, writes=writes)
+        return self._redis.run_at(place, _STEP, args, writes=writes)

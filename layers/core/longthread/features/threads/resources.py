@@ -2,12 +2,9 @@
 
 from longthread.storage import keys, resource_list
 from longthread.storage.redis import Redis
-from longthread.storage.scripts import Script
 from longthread.values import clock
 from longthread.values.address import Place, vault_digest
 from longthread.values.wire import Model, Page, Time
-
-_READ = Script(__file__, "resources.lua")
 
 
 class Resource(Model):
@@ -25,8 +22,16 @@ def list_resources(redis: Redis, vault: str, limit: int, cursor: str | None) -> 
 
 
 def read_resources(redis: Redis, places: list[Place]) -> list[Resource]:
-    found = redis.run(_READ, {"listed": [keys.of(place)["resource"] for place in places]})
+    # These fields are the same in every format, so no resource is converted for the sake of a list.
+    found = redis.unchecked.read_many(
+        ("HMGET", keys.of(place)["resource"], "id", "created_at", "active_at") for place in places
+    )
     return [
-        Resource(id=id, created_at=clock.from_ms(int(made)), updated_at=clock.from_ms(int(active)))
-        for id, made, active in found["resources"]
+        Resource(
+            id=id,
+            created_at=clock.from_ms(int(made)),
+            updated_at=clock.from_ms(int(active or made)),
+        )
+        for id, made, active in found
+        if id
     ]

@@ -10,9 +10,8 @@ from longthread.features.schedule.job import Job
 from longthread.features.schedule.schedule import Schedule
 from longthread.features.threads.description import Branch, Description
 from longthread.features.threads.hiding import Hiding, MoveWorkingMemory
-from longthread.storage import keys
 from longthread.storage.commit import until_committed
-from longthread.storage.creation import Origin, creation_args, place_args
+from longthread.storage.creation import Origin, creation_args
 from longthread.storage.redis import Redis, Reply
 from longthread.storage.scripts import Named, Script
 from longthread.values import clock, jsontext
@@ -77,7 +76,7 @@ class Threads:
         """`given` holds fields of a `Description`."""
         about = Description(id=address.thread, agent=address.agent, created_at=clock.now(), **given)
         args = {**creation_args(address), **about.script_args(address.place)}
-        if "exists" in self._redis.run(_CREATE, keys.of(address.place), args, operation=operation):
+        if "exists" in self._redis.run_at(address.place, _CREATE, args, operation=operation):
             detail = f"The thread {jsontext.dump(address.thread)} exists already."
             raise Problem(Fault.THREAD_EXISTS, detail)
         return self.get(address.place)
@@ -126,8 +125,7 @@ class Threads:
         return Thread.load(reply)
 
     def _run(self, place: Place, args: Named, operation: Operation | None = None) -> Reply:
-        args = {**place_args(place), **args}
-        reply = self._redis.run(_DESCRIBE, keys.of(place), args, operation=operation)
+        reply = self._redis.run_at(place, _DESCRIBE, args, operation=operation)
         if "about" not in reply:
             raise Problem(Fault.NOT_FOUND, "There is no such thread.")
         return reply
