@@ -4,14 +4,11 @@ from __future__ import annotations
 
 import json
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from longthread.values import clock, jsontext
 from longthread.values.address import digest
 from longthread.values.jsontext import JsonObject
-
-if TYPE_CHECKING:
-    from longthread.features.memories.record import MemoryKind, Voucher
 
 NO_THREAD, THREAD_SCOPE_ONLY = "-", "~"
 _WHOSE = {"assistant": "the assistant's word", "tool": "from a tool result", "file": "from a file"}
@@ -21,7 +18,7 @@ class Line(NamedTuple):
     """What a prompt needs of an active memory."""
 
     item: str
-    kind: MemoryKind
+    kind: str
     # On which it happens.
     day: str
     first_seq: int
@@ -30,7 +27,7 @@ class Line(NamedTuple):
     said_on: str
     number: int
     standing: bool
-    vouched_by: Voucher | None
+    vouched_by: str | None
     # Whether a running thread hears of it at once, and not only at its next cut.
     is_urgent: bool
     agents: Sequence[str]
@@ -87,7 +84,7 @@ def metadata_tags(metadata: JsonObject) -> str:
     return " ".join(digest(name, jsontext.canonical(value), length=10) for name, value in fields)
 
 
-def remarks_on(vouched_by: Voucher | None, said_on: str, happens_on: str, text: str) -> str:
+def remarks_on(vouched_by: str | None, said_on: str, happens_on: str, text: str) -> str:
     """What a reader must know beside a memory's text, or nothing."""
     is_worth_dating = happens_on != said_on and happens_on not in text
     when = f"{'for' if happens_on > said_on else 'on'} {happens_on}" * is_worth_dating
