@@ -3,7 +3,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from longthread.api.tools.stale_change import rebased
+from longthread.features.working_memory.stale import rebased
 from tests.rig.talk import user
 from tests.rig.tool_use import mistake, use
 

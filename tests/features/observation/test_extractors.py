@@ -82,3 +82,17 @@ def test_what_the_model_drew_from_a_message_goes_with_it(rig, bob, model, agent)
     bob.post("messages/pop")
     rig.drain(bob.resource)
     assert "okapi" not in rig.dump()
+
+
+def test_its_addition_to_a_list_that_changed_meanwhile_is_not_lost(rig, bob, model, agent):
+    bob.put("agents", agent=agent, working_memory={"extract": True})
+    bob.patch(agent=agent, patch={"allergies": ["nuts"]})
+
+    def while_the_agent_writes(_):
+        bob.patch(agent=agent, append={"/allergies": ["sesame"]})
+        return {"allergies": ["nuts", "milk"]}
+
+    model.script = answering(working_memory=while_the_agent_writes)
+    say(rig, bob, agent, "hi")
+    kept = bob.get("working-memory", agent=agent)["value"]["allergies"]
+    assert sorted(kept) == ["milk", "nuts", "sesame"]

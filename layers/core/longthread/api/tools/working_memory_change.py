@@ -7,10 +7,10 @@ from pydantic import BeforeValidator, Field, ValidationInfo
 
 from longthread.api import reading
 from longthread.api.tools import schemas
-from longthread.api.tools.stale_change import has_moved, rebased, undoes_text
 from longthread.api.tools.tool import parse_object
 from longthread.features.agents.settings import WorkingMemorySettings
 from longthread.features.working_memory.change import Change, Edit, Pointer, apply
+from longthread.features.working_memory.stale import has_moved, rebased, undoes_text, without_nulls
 from longthread.values import jsontext
 from longthread.values.errors import Fault, Problem
 from longthread.values.jsontext import Json, JsonObject
@@ -59,7 +59,7 @@ def carried_over(
             "it has changed since you saw it, and this would undo that. Read it and try again. "
             f"It is now {jsontext.dump(value)}"
         )
-    sent = _without_nulls(amendment.patch or {}, schemas.of_document(settings.json_schema))
+    sent = without_nulls(amendment.patch or {}, schemas.of_document(settings.json_schema))
     patch = rebased(sent, shown, value)
     return amendment if patch == sent else amendment.model_copy(update={"patch": patch})
 
@@ -69,7 +69,7 @@ def amend(amendment: Amendment, value: Json, settings: WorkingMemorySettings) ->
         if amendment.patch or amendment.remove or amendment.append or amendment.edits:
             raise Problem(Fault.INVALID, "text: replaces the whole document, so give it alone.")
         return _rewritten(amendment.text, value, settings.template or "")
-    patch = _without_nulls(amendment.patch or {}, schemas.of_document(settings.json_schema))
+    patch = without_nulls(amendment.patch or {}, schemas.of_document(settings.json_schema))
     _refuse_blanking(patch, value, "")
     rest = amendment.model_dump(include={"remove", "append", "edits"})
     change = reading.validated(Change, {"patch": patch, **rest})
@@ -94,22 +94,6 @@ def _is_blank_form(text: str, template: str) -> bool:
 
 def _words(text: str) -> list[str]:
     return re.findall(r"[^\W_]+", text.casefold())
-
-
-def _without_nulls(value: Json, shape: JsonObject | None) -> Json:
-    """Inside an array a null is data, unless strict mode put it there for a field left out."""
-    if isinstance(value, list) and shape:
-        return [_without_nulls(item, shape.get("items")) for item in value]
-    if not isinstance(value, dict):
-        return value
-    shapes = (shape or {}).get("properties", {})
-    kept = {name: _without_nulls(field, shapes.get(name)) for name, field in value.items()}
-    # An object of nothing but nulls is itself untouched.
-    return {
-        name: field
-        for name, field in kept.items()
-        if field is not None and (field != {} or not value[name])
-    }
 
 
 def _refuse_blanking(patch: Json, value: Json, pointer: str) -> None:

@@ -11,7 +11,8 @@ from longthread.features.observation.model_work import ModelWork, State, another
 from longthread.features.observation.replies import json_in
 from longthread.features.redaction import secrets
 from longthread.features.schedule.job import Carryover, Claim, Outcome
-from longthread.features.working_memory.change import merge_undisturbed
+from longthread.features.working_memory.change import merge
+from longthread.features.working_memory.stale import rebased, without_nulls
 from longthread.features.working_memory.store import WorkingMemory
 from longthread.providers.models import BadReply, Prompt
 from longthread.runtime import schemas
@@ -121,7 +122,9 @@ class Extractors:
 
         def rewrite(current: Json, _: WorkingMemorySettings) -> Json:
             if not is_text:
-                return merge_undisturbed(read, current, reply)
+                # The messages are older than any change that was made while the model read them.
+                patch = without_nulls(rebased(reply, read, current, yields=True))
+                return merge(current, patch) if patch else current
             if (
                 not (text := reply.get("text") or "").strip()
                 or text.strip() == (settings.template or "").strip()

@@ -69,26 +69,6 @@ def merge(target: Json, patch: Json) -> Json:
     return merged
 
 
-def merge_undisturbed(read: Json, current: Json, changes: JsonObject) -> Json:
-    """Apply changes made from `read`, except where `current` has moved on. Null is no change."""
-    if not isinstance(current, dict | None):
-        return current
-    before, merged = read if isinstance(read, dict) else {}, dict(current or {})
-    for name, value in changes.items():
-        old, now = before.get(name), merged.get(name)
-        if (
-            isinstance(value, dict)
-            and isinstance(now, dict | None)
-            and (now is not None or old is None)
-        ):
-            value = merge_undisturbed(old, now, value)
-        elif jsontext.canonical(old) != jsontext.canonical(now):
-            continue
-        if value is not None:
-            merged[name] = merge(None, value)
-    return merged or current
-
-
 def differences(old: Json, new: Json) -> Json:
     """The fields of `new` that `old` lacks or has otherwise."""
     if not (isinstance(old, dict) and isinstance(new, dict)):

@@ -4,22 +4,46 @@ import re
 from collections import Counter
 
 from longthread.values import jsontext
-from longthread.values.jsontext import Json
+from longthread.values.jsontext import Json, JsonObject
 
 
-def rebased(patch: Json, shown: Json, current: Json) -> Json:
-    """The patch, without undoing what others have changed between `shown` and `current`."""
+def rebased(patch: Json, shown: Json, current: Json, *, yields: bool = False) -> Json:
+    """The patch, without undoing what others have changed between `shown` and `current`.
+
+    Where both have set one value the patch wins, unless it `yields`.
+    """
     if patch is None or _same(shown, current):
         return patch
+    if yields and current is None:
+        return None
     if isinstance(patch, dict) and isinstance(current, dict | None):
         before, now = shown if isinstance(shown, dict) else {}, current or {}
-        return {name: rebased(new, before.get(name), now.get(name)) for name, new in patch.items()}
+        return {
+            name: rebased(new, before.get(name), now.get(name), yields=yields)
+            for name, new in patch.items()
+        }
     if _same(patch, shown):
         # It only repeats what it saw. In a model's patch, null leaves a field as it is.
         return None
     if isinstance(patch, list) and isinstance(current, list | None):
         return _merged_list(patch, shown if isinstance(shown, list) else [], current or [])
-    return patch
+    return None if yields else patch
+
+
+def without_nulls(value: Json, shape: JsonObject | None = None) -> Json:
+    """Inside an array a null is data, unless strict mode put it there for a field left out."""
+    if isinstance(value, list) and shape:
+        return [without_nulls(item, shape.get("items")) for item in value]
+    if not isinstance(value, dict):
+        return value
+    shapes = (shape or {}).get("properties", {})
+    kept = {name: without_nulls(field, shapes.get(name)) for name, field in value.items()}
+    # An object of nothing but nulls is itself untouched.
+    return {
+        name: field
+        for name, field in kept.items()
+        if field is not None and (field != {} or not value[name])
+    }
 
 
 def undoes_text(text: str, shown: str, current: str) -> bool:
