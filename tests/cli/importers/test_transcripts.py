@@ -214,6 +214,11 @@ def test_what_is_past_a_limit_is_trimmed_and_reported(load, bob):
     assert sum(notes(report).values()) == 2
 
 
+def test_a_text_too_long_for_metadata_is_kept_as_an_attachment(load, bob):
+    load([user("See my notes") | {"notes": (long := "Berth nine. " * 500)}])
+    assert bob.messages()[0]["attachments"] == [{"name": "notes", "text": long}]
+
+
 def test_a_dry_run_counts_as_the_import_then_does(load, bob):
     assert load(CSV, "@ --dry-run")["added"] == {"thread": 2, "message": 5}
     assert bob.get("status")["resource"] == "new"

@@ -14,7 +14,7 @@ _IN_A_LOG: dict[str, Any] = {
     "mininterval": 5,
     "bar_format": "{desc}: {n:,}{unit}",
     # Each state on a line of its own, without the returns by which a bar is drawn over.
-    "file": SimpleNamespace(write=lambda state: state.strip() and tell(state.strip())),
+    "file": SimpleNamespace(write=lambda state: tell(state.strip()) if state.strip() else None),
 }
 
 

@@ -1,5 +1,6 @@
 """An object's fields, found under any of their usual names, however those are spelt."""
 
+import re
 import unicodedata
 from functools import lru_cache
 from itertools import product
@@ -8,6 +9,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from longthread.cli.failure import quoted
 from longthread.cli.shapes import unwrapped
+from longthread.language.scripts import UNSPACED
 from longthread.values.jsontext import Json, JsonObject
 
 ROLE = ("role", "sendertype", "authorrole", "messagerole", "roletype")
@@ -33,6 +35,10 @@ TURNS = (
     *product(("message", "usermessage", "userinput"), REPLY),
     *product(QUESTION, ANSWER),
 )
+# Less than this is a label, such as a person's name or a time.
+_TEXT_BYTES = 32
+# Several words, or several characters of a script that has no spaces.
+_PROSE = re.compile(rf"\w\W* \w|[{UNSPACED}]{{4}}")
 _FLAG = TypeAdapter(bool)
 
 
@@ -109,3 +115,11 @@ class Fields:
 
 def is_blank(value: Json) -> bool:
     return value is None or (isinstance(value, str) and (not value or value.isspace()))
+
+
+def is_sentence(value: Json) -> bool:
+    return is_prose(value) and len(value.encode(errors="replace")) >= _TEXT_BYTES
+
+
+def is_prose(value: Json) -> bool:
+    return isinstance(value, str) and bool(_PROSE.search(value))

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from datetime import datetime
 
 from longthread.cli.failure import quoted
+from longthread.cli.importers.fields import is_sentence
 from longthread.formats.message import Message, why_unreadable
 from longthread.values import clock, jsontext, limits
 from longthread.values.address import DEFAULT_AGENT, digest
@@ -32,7 +33,13 @@ def fitted(record: JsonObject, note: Callable[[str], None]) -> Iterator[JsonObje
         record["title"] = record["title"][: limits.TITLE_CHARACTERS]
         note(f"Titles cut to {limits.TITLE_CHARACTERS:,} characters")
     if "metadata" in record:
-        record["metadata"] = _within_limits(record["metadata"], note)
+        record["metadata"], beyond = _within_limits(record["metadata"])
+        for name, value in beyond.items():
+            if record["type"] == "message" and is_sentence(value):
+                note("Texts too long for a message's metadata, kept as its attachments")
+                record.setdefault("attachments", []).append({"name": name, "text": value})
+            else:
+                note("Metadata fields left out, being past the limit")
     if len(text := record.get("text", "")) <= limits.MEMORY_CHARACTERS:
         yield record
         return
@@ -97,17 +104,16 @@ def _check_message(message: Json) -> None:
     limits.require_within("the message", parts, limits.PARTS_PER_MESSAGE, "parts")
 
 
-def _within_limits(metadata: JsonObject, note: Callable[[str], None]) -> JsonObject:
+def _within_limits(metadata: JsonObject) -> tuple[JsonObject, JsonObject]:
+    """The fields that fit, and the others."""
     if len(metadata) <= limits.METADATA_FIELDS and _size(metadata) <= limits.METADATA_BYTES:
-        return metadata
+        return metadata, {}
     kept: JsonObject = {}
     for name, value in metadata.items():
         has_room = _size({**kept, name: value}) <= limits.METADATA_BYTES
         if has_room and len(kept) < limits.METADATA_FIELDS:
             kept[name] = value
-        else:
-            note("Metadata fields left out, being past the limit")
-    return kept
+    return kept, {name: value for name, value in metadata.items() if name not in kept}
 
 
 def _pieces(text: str) -> Iterator[str]:

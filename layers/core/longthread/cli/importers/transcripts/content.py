@@ -1,8 +1,7 @@
 """A message's content, with its words where a provider and a search will find them."""
 
 from longthread.cli.failure import quoted
-from longthread.cli.importers.fields import CONTENT, Fields
-from longthread.cli.importers.transcripts import rows
+from longthread.cli.importers.fields import CONTENT, Fields, is_prose
 from longthread.formats.blocks import read_block
 from longthread.formats.parts import Kind
 from longthread.values import jsontext
@@ -37,7 +36,7 @@ def _block(block: Json) -> Json:
         return block
     if text := _text_in(block):
         return {"type": "text", "text": text}
-    unread = [name for name, value in block.items() if rows.is_prose(value)]
+    unread = [name for name, value in block.items() if is_prose(value)]
     if unread and not part.words:
         raise ValueError(f"a block has its words in {quoted(unread[0])}; name that field text")
     return block

@@ -3,7 +3,15 @@
 from collections.abc import Callable
 
 from longthread.cli.failure import quoted
-from longthread.cli.importers.fields import CONTENT, REPLY, Fields, folded, is_blank
+from longthread.cli.importers.fields import (
+    CONTENT,
+    REPLY,
+    Fields,
+    folded,
+    is_blank,
+    is_prose,
+    is_sentence,
+)
 from longthread.cli.importers.transcripts import gemini, messengers, rows, tool_calls
 from longthread.cli.importers.transcripts.content import joined, readable
 from longthread.cli.importers.transcripts.speakers import Speakers
@@ -51,7 +59,7 @@ def _take_message(fields: Fields, speaker: JsonObject) -> JsonObject:
     content = fields.take(*CONTENT)
     if content is None:
         content = "\n".join(messengers.take_words_beside(fields).values()) or None
-    while isinstance(content, str) and rows.is_prose(fields.peek(*CONTENT, "caption")):
+    while isinstance(content, str) and is_prose(fields.peek(*CONTENT, "caption")):
         content = joined([content, fields.take(*CONTENT, "caption")])
     if isinstance(content, list) and fields.has("textentities"):
         # Telegram cuts a text at each link or change of style.
@@ -95,7 +103,7 @@ def _is_call_block(block: Json) -> bool:
 
 def _field_with_words(fields: Fields) -> str | None:
     """An empty message is not stored, so its other fields are not kept even as metadata."""
-    worded = (name for name, value in fields.untaken.items() if rows.is_sentence(value))
+    worded = (name for name, value in fields.untaken.items() if is_sentence(value))
     return next((name for name in worded if folded(name) not in _LABELS), None)
 
 

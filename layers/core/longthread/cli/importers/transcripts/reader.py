@@ -8,7 +8,7 @@ from functools import partial
 from itertools import islice
 
 from longthread.cli.failure import quoted
-from longthread.cli.importers.fields import CONTENT, Fields, folded
+from longthread.cli.importers.fields import CONTENT, Fields, folded, is_sentence
 from longthread.cli.importers.files.parsed import Node, ParsedFile, StoredList
 from longthread.cli.importers.staging import Staging
 from longthread.cli.importers.times import Times
@@ -215,4 +215,4 @@ def _holds_words(value: Json, name: str = "") -> bool:
         return any(map(_holds_words, value.values(), value))
     if isinstance(value, list):
         return any(_holds_words(item, name) for item in value)
-    return rows.is_sentence(value) or (isinstance(value, str) and folded(name) in _SAID)
+    return is_sentence(value) or (isinstance(value, str) and folded(name) in _SAID)

@@ -1,7 +1,5 @@
 """What a row is: one message, a whole turn, or an item of the Responses API."""
 
-import re
-
 from longthread.cli.importers.fields import (
     CONTENT,
     QUESTION,
@@ -10,8 +8,8 @@ from longthread.cli.importers.fields import (
     TURNS,
     Fields,
     folded,
+    is_prose,
 )
-from longthread.language.scripts import UNSPACED
 from longthread.values.jsontext import Json, JsonObject
 
 THREAD = (
@@ -40,10 +38,6 @@ ROLES = {
 # Fields that may hold an object which describes the speaker, or the conversation.
 _PEOPLE = ("author", "sender", "from", "user", "user_profile", "creator")
 _PLACES = ("channel", "chat", "conversation", "thread", "room", "session")
-# Less than this is a label, such as a person's name or a time.
-_TEXT_BYTES = 32
-# Several words, or several characters of a script that has no spaces.
-_PROSE = re.compile(rf"\w\W* \w|[{UNSPACED}]{{4}}")
 
 
 def flattened(value: Json) -> Fields:
@@ -146,11 +140,3 @@ def take_system(fields: Fields) -> list[JsonObject]:
         return []
     fields.take(*SYSTEM)
     return [{"role": "system", "content": text}]
-
-
-def is_sentence(value: Json) -> bool:
-    return is_prose(value) and len(value.encode(errors="replace")) >= _TEXT_BYTES
-
-
-def is_prose(value: Json) -> bool:
-    return isinstance(value, str) and bool(_PROSE.search(value))
