@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from tests.rig.talk import text_of, user
+from tests.rig.talk import text_of, user, wrapped
 
 
 def write(client, thread, agent="default", **arguments):
@@ -88,3 +88,14 @@ def test_in_any_order_no_hidden_threads_value_is_shown_and_no_others_is_lost(bob
         shown = value(bob) or {}
         assert not hidden & {word[0] for word in shown.values()}, step
         assert shown.items() >= {pair for pair in last.items() if pair[1][0] not in hidden}, step
+
+
+def test_a_fork_takes_nothing_away_and_hiding_it_hides_the_whole_conversation(rig, bob, written):
+    bob.append(wrapped(user("Or emeralds?"), "last"), thread="gift")
+    bob.post("threads/fork", thread="gift", at="last", new_thread="gift-2")
+    rig.drain(bob.resource)
+    assert value(bob) == written
+    remember(bob, "gift-2", False)
+    assert value(bob) == {"city": "Oslo", "likes": ["tea", "jam"]}
+    remember(bob, "gift-2", True)
+    assert value(bob)["ring"] == {"size": 52}

@@ -122,9 +122,10 @@ class Services:
     @cached_property
     def threads(self) -> Threads:
         from longthread.features.threads.store import Threads
-        from longthread.features.working_memory.hiding import follow
+        from longthread.features.working_memory.hiding import Hider
 
-        return Threads(self.redis, self.schedule, lambda *change: follow(self.redis, *change))
+        hider = Hider(self.redis, lambda place: self.branches.others(place))
+        return Threads(self.redis, self.schedule, hider.follow)
 
     @cached_property
     def thread_list(self) -> ThreadList:

@@ -20,6 +20,13 @@ class Branches:
         thread = self._threads.get(place)
         return thread.branch.root if thread.branch else thread.id
 
+    def others(self, place: Place) -> list[str]:
+        """The names of the conversation's other branches."""
+        thread = self._threads.get(place)
+        wanted = thread.branch and Wanted(branches_of=thread.branch.root)
+        listed = self._listed.page(place, limits.PAGE_ITEMS, None, wanted).items if wanted else []
+        return [other.id for other in listed if other.id != thread.id]
+
     def take_view(self, source: Place, fork: Place, root: str) -> None:
         """A new branch is made in view. Its source may not have been a branch until now."""
 

@@ -5,7 +5,9 @@ what they had replaced comes back. They move back when the thread is remembered 
 the copy is stored first, so that a crash loses nothing.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 
 from longthread.features.working_memory.document import Stored
 from longthread.features.working_memory.listing import written
@@ -23,21 +25,29 @@ from longthread.storage import keys
 from longthread.storage.commit import until_committed
 from longthread.storage.redis import Redis
 from longthread.values import clock, limits
-from longthread.values.address import Address, Hidden
+from longthread.values.address import Address, Hidden, Place
 from longthread.values.jsontext import Json
 from longthread.values.wire import Scope
 
 
-def follow(redis: Redis, thread: Address, generation: str, is_hidden: bool) -> None:
-    """For every agent's document in the resource's scope."""
-    place, offset = replace(thread.place, hidden=Hidden()), "0"
-    while offset:
-        page = written(redis, place, limits.PAGE_ITEMS, int(offset))
-        for document in page.items:
-            if document.scope == "resource":
-                move = _Move(redis, replace(thread, place=place, agent=document.agent), generation)
-                until_committed(move.take_out if is_hidden else move.put_back)
-        offset = page.next_cursor or ""
+@dataclass(frozen=True)
+class Hider:
+    """Has every agent's working memory follow when a thread is hidden or remembered again."""
+
+    redis: Redis
+    other_branches: Callable[[Place], list[str]]
+
+    def follow(self, thread: Address, generation: str, is_hidden: bool) -> None:
+        # What a conversation wrote before it was forked is filed under an earlier branch.
+        branches = self.other_branches(thread.place) if is_hidden else []
+        writers = {writer_of(thread), *(writer_of(thread.at(name)) for name in branches)}
+        place, offset = replace(thread.place, hidden=Hidden()), "0"
+        while offset:
+            page = written(self.redis, place, limits.PAGE_ITEMS, int(offset))
+            for agent in (listed.agent for listed in page.items if listed.scope == "resource"):
+                move = _Move(self.redis, replace(thread, place=place, agent=agent), generation)
+                until_committed(partial(move.take_out, writers) if is_hidden else move.put_back)
+            offset = page.next_cursor or ""
 
 
 @dataclass(frozen=True)
@@ -48,7 +58,7 @@ class _Move:
     address: Address
     generation: str
 
-    def take_out(self) -> bool | None:
+    def take_out(self, writers: set[str]) -> bool | None:
         store, writer = WorkingMemory(self.redis), writer_of(self.address)
         reading = store.read(self.address)
         shared, own = reading.documents["resource"], reading.documents["thread"]
@@ -59,16 +69,16 @@ class _Move:
         # For each slot whose value goes, the revision that has the value to come back.
         earlier: dict[str, int] = {}
         for key, writes in shared.origins.items():
-            if not any(write.thread == writer and not write.is_hidden for write in writes):
+            if not any(write.thread in writers and not write.is_hidden for write in writes):
                 continue
-            stands = writes[last_in_view(writes)].thread == writer
+            stands = writes[last_in_view(writes)].thread in writers
             slot = slots.get(key) if stands else None
             # A value that the thread's own document has in that slot stays as it is.
             is_kept = not slot or (fits and kept.setdefault(slot, parts[slot]) == parts[slot])
             # A write that names no thread never comes back.
             owner = writer if stands and is_kept else ""
             origins[key] = writes = [
-                Write(owner, one.before, True) if one.thread == writer else one for one in writes
+                Write(owner, one.before, True) if one.thread in writers else one for one in writes
             ]
             if stands:
                 earlier[key] = writes[last_in_view(writes) + 1].before
