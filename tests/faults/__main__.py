@@ -21,6 +21,7 @@ def main() -> int:
     parser.add_argument("--operations", type=int, default=100_000)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--without", choices=SAFEGUARDS, help="break this, to see it caught")
+    parser.add_argument("--stopped", type=float, default=0, help="stop this share of scripts")
     options = parser.parse_args()
     started, violations = time.monotonic(), 0
     kinds, outcomes, faults = Counter(), Counter(), Counter()
@@ -28,6 +29,7 @@ def main() -> int:
         harness(options.seed) as running,
         running.trouble.without(options.without) if options.without else nullcontext(),
     ):
+        running.trouble.share_stopped = options.stopped
         for done in range(0, options.operations, _ROUND_OPERATIONS):
             count = min(_ROUND_OPERATIONS, options.operations - done)
             result = running.round(

@@ -8,7 +8,7 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -18,7 +18,6 @@ from longthread.local.stack import Stack
 from longthread.local.web import Application, Request, Response
 from tests.faults.history import Violation, marks_in, owner_of
 from tests.faults.safeguards import SAFEGUARDS
-from tests.rig import gopher
 from tests.rig.embedders import HostedSearchModels
 from tests.rig.model import Asked, ScriptedModel, Truncated, faithful
 from tests.rig.redis_server import kill_redis
@@ -28,7 +27,8 @@ _DOWN = Response(503, b"<html>Service Unavailable</html>")
 _THROTTLED = Response.of(400, {"error": "ERR max requests limit exceeded."})
 # A script refuses a step of a clone or an import whose thread or resource has gone meanwhile.
 _EXPECTED_ERRORS = re.compile(
-    rb"NOSCRIPT|FAULT:(BEING_ERASED|BEING_MERGED|NOT_FOUND)|capacity quota|not reachable"
+    rb"NOSCRIPT|FAULT:(BEING_ERASED|BEING_MERGED|NOT_FOUND)|capacity quota|not reachable|"
+    rb"stopped half way|UNFINISHED:"
 )
 
 
@@ -37,6 +37,8 @@ class Trouble:
         self, stack: Stack, model: ScriptedModel, embedder: HostedSearchModels, seed: int
     ) -> None:
         self.is_on = False
+        # Of scripts. Until a stopped one is cleared up, a read can show its change half made.
+        self.share_stopped = 0.0
         self.tally: Counter[str] = Counter()
         self.violations: list[Violation] = []
         self._stack, self._model, self._random = stack, model, random.Random(seed)
@@ -45,7 +47,9 @@ class Trouble:
         self._refused_as_full: set[tuple[object, ...]] = set()
         self._late: list[threading.Timer] = []
         # On gopher-lua a script reaches Redis command by command, and a blow must not part those.
-        self._between_scripts = threading.Lock() if gopher.is_chosen() else nullcontext()
+        # And a stop is meant for one script.
+        self._between_scripts = threading.Lock()
+        self._last_stopped: list[object] = []
         stack.gateway_server.application = self._wire("Redis", self._redis)
         stack.vector_server.application = self._wire("Vector", stack.vectors)
         for name, server in (("embedder", embedder.server), ("model", model.server)):
@@ -120,7 +124,7 @@ class Trouble:
             body, cuts = re.subn(self._missing_safeguard, b"", request.body)
             request, self._cuts = replace(request, body=body), self._cuts + cuts
         with self._between_scripts:
-            response = self._stack.gateway(request)
+            response = self._perhaps_stopped(request)
         if b"capacity quota" in response.body:
             self._refused_as_full.add(tuple(request.json()[2:]))
         # What a full database refused is tried once more as read-only, which fails if it writes.
@@ -129,6 +133,18 @@ class Trouble:
         )
         if response.status != 200 and not (is_second_try or _EXPECTED_ERRORS.search(response.body)):
             self.violations.append(Violation("clear errors", f"a script failed: {response.body!r}"))
+        return response
+
+    def _perhaps_stopped(self, request: Request) -> Response:
+        """As by a time limit, after some of its writes. Its repeat is likely to be stopped too."""
+        gateway, operands = self._stack.gateway, request.json()[2:]
+        share = 0.6 if operands == self._last_stopped else self.share_stopped
+        if self.is_on and share and self._random.random() < share:
+            gateway.stops = [self._random.randrange(16)]
+        response, gateway.stops = gateway(request), []
+        if b"stopped half way" in response.body:
+            self._last_stopped = operands
+            self.tally["script stopped half way"] += 1
         return response
 
     def _answer(self, asked: Asked) -> Any:

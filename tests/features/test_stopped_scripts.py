@@ -6,6 +6,7 @@ from contextlib import suppress
 
 import pytest
 
+from longthread.features.history import unfinished
 from longthread.storage import keys
 from longthread.values.address import Address
 from tests.rig.client import Refused
@@ -145,16 +146,41 @@ def test_a_stretch_is_observed_once(rig, model):
         assert client.context(thread="new", recall=False)["system"].count("Fact ") == 1, writes
 
 
-def test_a_deleted_thread_is_purged(rig):
+def test_clearing_up_late_takes_nothing_from_the_retry(rig, bob):
+    def append():
+        return bob.append(user("One."), once=bob.resource)
+
+    bob.append(user("Zero."))
+    rig.stack.gateway.stops = [8, 0, 0]
+    with suppress(Refused):
+        append()
+    rig.stack.gateway.stops, sent = [], []
+
+    def overtake(command):
+        sent.append(command)
+        if len(sent) == 2:
+            append()
+
+    unfinished.clear_up(rig.services(overtake).redis, Address.of("default", bob.resource).place)
+    assert shown(bob) == ["Zero.", "One."]
+
+
+def test_a_temporary_chat_is_made_whole(rig):
+    def create(client):
+        return client.post("threads", thread="t", remember=False, once=client.resource)
+
+    for client, writes in each_stop(rig, lambda _: None, create):
+        create(client)
+        client.append(user("Off the record."), thread="t")
+        assert not recapped(client), writes
+
+
+def test_a_thread_whose_deletion_was_stopped_is_either_whole_or_purged(rig):
     def prepare(client):
-        client.append(user(f"Secret of {client.resource}."))
+        client.append(user("One."))
 
-    def delete(client):
-        client.delete("threads", thread="main", once=client.resource)
-
-    for client, writes in each_stop(rig, prepare, delete):
-        with suppress(Refused):
-            delete(client)
+    for client, writes in each_stop(rig, prepare, lambda c: c.delete("threads", thread="main")):
         rig.drain(client.resource, "purge")
         place = Address.of("default", client.resource).place
-        assert rig.stack.redis.client.keys(keys.message(place, "*")) == [], writes
+        stored = rig.stack.redis.client.keys(keys.message(place, "*"))
+        assert len(stored) == len(shown(client)) == len(client.get("threads")["items"]), writes

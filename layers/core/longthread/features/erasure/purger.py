@@ -72,6 +72,9 @@ class Purger:
             yield from self._forget(place, trash)
 
     def _purge(self, place: Place, trash: Trash) -> Iterator[None]:
+        # The script that put it in the trash may have been stopped half way.
+        subject = place if trash.is_resource else replace(place, thread=trash.thread)
+        retire(self._redis, subject, None, memories_tag=trash.memories, only=trash.generation)
         yield from self._hide(place, trash)
         if trash.is_resource:
             yield from self._drop_memories(place, trash)
@@ -79,7 +82,7 @@ class Purger:
             # Last, since a memory's card is its record, which leads to its other copies.
             yield from self._drop_dirty(place, trash)
         else:
-            yield from self._drop_messages(replace(place, thread=trash.thread), trash)
+            yield from self._drop_messages(subject, trash)
             yield from self._drop_dirty(place, trash)
             yield from self._drop_set_aside(place, trash)
         self._index().remove(place, trash.generation)

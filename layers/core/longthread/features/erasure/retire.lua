@@ -16,6 +16,14 @@ for n, set in ipairs(key.counted) do
   if call('SCARD', set) ~= tonumber(arg.counts[n]) then return reply { moved = 1 } end
 end
 
+-- The purge is owed first, and finishes this script's work if it is stopped.
+if not is_thread then call('DEL', key.owed) end
+owe { [job_name('purge', '')] = now }
+if subject.generation then
+  local entry = { arg.generation, is_thread and arg.thread or '-', arg.memories, 0 }
+  call('ZADD', key.trash, arg.now, table.concat(entry, ' '))
+end
+
 local function its_own(entries)
   local own = {}
   for _, entry in ipairs(entries) do
@@ -44,18 +52,12 @@ if is_thread and call('HEXISTS', key.live, arg.generation) == 1 then
   end
   call('HDEL', key.live, arg.generation, '~' .. arg.generation)
 elseif not is_thread then
-  call('DEL', key.owed)
   call('ZREM', key.resources, arg.vault .. ':' .. arg.resource)
 end
 
 for n, source in ipairs(key.moved) do
   if call('EXISTS', source) == 1 then call('RENAME', source, key.moved_to[n]) end
 end
-if subject.generation then
-  local entry = { arg.generation, is_thread and arg.thread or '-', arg.memories, 0 }
-  call('ZADD', key.trash, arg.now, table.concat(entry, ' '))
-end
-owe { [job_name('purge', '')] = now }
 -- Its own hash goes last, so that the repeat of a script that was stopped finds it.
 apply_writes()
 record_outcome('')

@@ -130,8 +130,8 @@ if #writing == 0 and #changed == 0 then return conclude(outcome()) end
 -- The messages go last, so that the repeat of a script that was stopped finds them.
 local unquotes = #changed > 0 and follow_quotations()
 if arg.for_good then keep_deleted() end
-if #changed > 0 then withdraw_derived() end
 if arg.transaction then apply_transaction() end
+if #changed > 0 then withdraw_derived() end
 mark_dirty(items_of(relabelled))
 store_messages(thread, removed, writing, outcome)
 record_outcome(outcome())

@@ -1,7 +1,8 @@
--- Clear up after a write that was stopped, unless another script has: see unfinished.py.
+-- Clear up after a write that was stopped, unless another script has meanwhile: see unfinished.py.
 --include copies.lua
-if call('GET', key.writing) ~= arg.writing then return reply {} end
-local thread, messages = fields(key.thread, 'generation', 'head', 'floor', 'edits'), {}
+local thread, messages = fields(key.thread, 'generation', 'head', 'floor', 'edits', 'writes'), {}
+-- Its retry may have noted the very same, and committed.
+if call('GET', key.writing) ~= arg.writing or number(thread.writes) >= tonumber(arg.number) then return reply {} end
 for n, ref in ipairs(arg.refs) do messages[n] = { key = key.messages[n], ref = ref, seq = tonumber(arg.seqs[n]) } end
 -- If it was the thread's first write, there is no thread.
 local exists = thread.generation == arg.generation

@@ -13,18 +13,13 @@ _CLEAR_UP = Script(__file__, "unfinished.lua")
 
 
 def clear_up(redis: Redis, place: Place) -> None:
-    named = keys.of(place)
-    writing, committed = redis.read_many(
-        [("GET", named["writing"]), ("HGET", named["thread"], "writes")]
-    )
-    if not writing:
+    if not (writing := redis.read("GET", keys.of(place)["writing"])):
         return
     number, generation, record, drafts, removed, added = writing.split(" ")
-    if int(number) <= int(committed or 0):
-        return
     messages = [entry.split(":") for entry in f"{removed},{added}".split(",") if entry]
     args: Named = {
         "writing": writing,
+        "number": number,
         "generation": generation,
         "seqs": [seq for seq, _ in messages],
         "refs": [ref for _, ref in messages],

@@ -91,8 +91,8 @@ elseif observed < head then
   local idle_at = number(thread.updated_at) + arg.idle_ms
   due_at = goes_on and now or idle_at
 end
-if due_at then owe { [job] = due_at } else settle(job) end
 each(flat(changes), 'HSET', key.thread)
 call('DEL', key.stored_batch)
+if due_at then owe { [job] = due_at } else settle(job) end
 record_outcome('')
 return reply {}

@@ -2,8 +2,9 @@
 --include creation.lua
 --include description.lua
 if earlier_outcome then return reply {} end
-if call('EXISTS', key.thread) == 1 then return reply { exists = 1 } end
-create_missing_only(true)
+local thread = fields(key.thread, 'generation', 'claim')
+if thread.generation and thread.claim ~= key.operation then return reply { exists = 1 } end
+create_missing_only(true, key.operation)
 follow_description()
 record_outcome('')
 return reply {}

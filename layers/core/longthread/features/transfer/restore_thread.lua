@@ -11,9 +11,11 @@ local thread = is_thread and fields(key.thread, 'generation', 'resource_generati
 local subject = thread or require_writable(nil)
 if not arg.hidden then require_writable(thread) end
 if arg.claim and call('HGET', key.thread, 'claim') == arg.claim then return reply { outcome = 1 } end
-local added = subject.generation and 0 or 1
+-- This very call may have made the thread, and been stopped before it had described it.
+local is_own = is_thread and call('HGET', key.thread, 'claim') == key.operation
+local added = subject.generation and not is_own and 0 or 1
 if added == 1 then
-  create_missing_only(is_thread)
+  if not is_own then create_missing_only(is_thread, key.operation) end
   apply_writes()
   if is_thread then
     follow_description()

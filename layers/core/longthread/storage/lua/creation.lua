@@ -60,12 +60,13 @@ local function create_missing(thread, puts)
   each(changes, 'HSET', key.resource)
 end
 
--- For a write that adds no message.
-local function create_missing_only(with_thread)
+-- For a write that adds no message. By its `claim`, a repeat knows a new thread for its own.
+local function create_missing_only(with_thread, claim)
   local thread, puts = with_thread and fields(key.thread, 'generation', 'resource_generation') or nil, {}
   create_missing(thread, puts)
   if #puts > 0 then
     each(puts, 'MSET')
+    thread.claim = claim
     each(flat(thread), 'HSET', key.thread)
   end
 end

@@ -63,7 +63,8 @@ local function apply_transaction(with_records)
   if #arg.writes == 0 or is_applied then return end
   owe_what_follows()
   local batch = planned_writes()
-  local staged = { 'by', signature() }
+  -- With the version, since the same call may stage again after it has been undone.
+  local staged = { 'by', signature() .. ' ' .. whole(next_version) }
   for _, word in ipairs(batch.puts) do push(staged, word) end
   for _, dropped in ipairs(batch.drops) do push_pair(staged, dropped, '') end
   call('HSET', key.resource, 'memories_version', whole(next_version),
