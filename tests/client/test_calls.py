@@ -16,7 +16,7 @@ class Profile(BaseModel):
 
 
 def texts(stored):
-    return [it.message["content"] for it in stored]
+    return [item.message["content"] for item in stored]
 
 
 def test_what_one_thread_was_told_another_recalls(memory):
@@ -33,7 +33,7 @@ def test_what_one_thread_was_told_another_recalls(memory):
 
 def test_messages_are_listed_fetched_and_removed(memory):
     trip = memory.at(thread="a trip/&=,")
-    ids = [it.id for it in trip.append(["one", "two", "three"]).items]
+    ids = [receipt.id for receipt in trip.append(["one", "two", "three"]).items]
     assert texts(trip.messages.list(last=2)) == ["two", "three"]
     assert trip.messages.get(ids[1]).seq == 2
     trip.messages.delete(ids[0])
@@ -49,7 +49,7 @@ def test_threads_are_created_described_and_deleted(memory):
     changed = memory.threads.update("trip", title=None, metadata={"a": None})
     assert (changed.title, changed.metadata) == (None, {"b": 2})
     assert memory.threads.get("trip") == changed
-    assert [(it.messages, it.cuts) for it in memory.threads.timeline()] == [(0, [])]
+    assert [(track.messages, track.cuts) for track in memory.threads.timeline()] == [(0, [])]
     memory.threads.delete("trip")
     assert list(memory.threads.list()) == []
 
@@ -62,7 +62,7 @@ def test_a_pydantic_model_is_the_schema_of_working_memory(client, memory):
     notes.patch(Profile(diet="vegan"))
     notes.patch(append={"/cities": ["Faro"]})
     assert notes.get().parse(Profile) == Profile(diet="vegan", cities=["Porto", "Faro"])
-    assert [it.revision for it in notes.history(limit=2)] == [3, 2]
+    assert [version.revision for version in notes.history(limit=2)] == [3, 2]
     with pytest.raises(Invalid, match="diet") as refusal:
         notes.patch({"diet": 7})
     assert refusal.value.code == "schema_violation"
@@ -96,11 +96,11 @@ def test_memories_are_added_traced_and_forgotten(memory):
     fact = memory.memories.add("Ana is a sister.", entities=["Ana"], sources=[{"id": said.id}])
     memory.memories.add_many([{"text": "Pack light.", "kind": "skill"}])
     assert list(memory.memories.list(kinds="fact")) == [memory.memories.get(fact.id)]
-    assert [it.id for it in memory.memories.lineage(fact.id).messages] == [said.id]
-    assert [it.name for it in memory.memories.entities()] == ["Ana"]
+    assert [source.id for source in memory.memories.lineage(fact.id).messages] == [said.id]
+    assert [entity.name for entity in memory.memories.entities()] == ["Ana"]
     assert memory.memories.extractions() == []
     memory.memories.forget(fact.id)
-    assert [it.kind for it in memory.memories.list()] == ["skill"]
+    assert [kept.kind for kept in memory.memories.list()] == ["skill"]
 
 
 def test_background_work_is_asked_for_and_watched(served, memory):
@@ -121,12 +121,12 @@ def test_a_key_that_is_fixed_to_a_resource_need_not_name_it(client, memory):
         with pytest.raises(Forbidden):
             reader.resource().append("No.")
     client.keys.revoke(made.id)
-    assert made.id not in [it.id for it in client.keys.list()]
+    assert made.id not in [key.id for key in client.keys.list()]
 
 
 def test_a_resource_is_erased(client, memory):
     memory.append("Hello.")
-    assert [it.id for it in client.resources.list()] == ["alice"]
+    assert [resource.id for resource in client.resources.list()] == ["alice"]
     client.resources.erase("alice")
     assert list(client.resources.list()) == []
 
@@ -134,7 +134,9 @@ def test_a_resource_is_erased(client, memory):
 def test_any_route_can_be_sent_and_paged(client, memory):
     memory.append("Hello.", thread="trip")
     assert client.request("GET", "/v1/status", resource="alice")["resource"] == "known"
-    assert [it["id"] for it in client.paginate("GET", "threads", resource="alice")] == ["trip"]
+    assert [thread["id"] for thread in client.paginate("GET", "threads", resource="alice")] == [
+        "trip"
+    ]
 
 
 def test_one_asynchronous_client_serves_loop_after_loop(client):
@@ -154,7 +156,9 @@ def test_documents_are_shared_by_name(memory):
     store.put("plans", "trip", Profile(cities=["Porto"]), ttl_seconds=60)
     assert store.patch("plans", "trip", {"days": 3}).expires_at
     assert store.patch("plans", "trip", {"days": 4}, ttl_seconds=None).expires_at is None
-    assert [it.value["cities"] for it in store.search(filter={"days": {"$gt": 3}})] == [["Porto"]]
+    assert [document.value["cities"] for document in store.search(filter={"days": {"$gt": 3}})] == [
+        ["Porto"]
+    ]
     assert list(store.namespaces()) == [["plans"]]
     assert [store.delete("plans", "trip") for _ in range(2)] == [True, False]
 
@@ -169,7 +173,7 @@ def test_a_resource_is_cloned_from_exported_and_imported(client, memory):
     memory.append(["one", "two"], thread="trip")
     clone = memory.threads.clone("trip", new_thread="copy", last=1)
     assert (clone.ready, clone.cloned_from.thread) == (True, "trip")
-    assert [it.id for it in memory.threads.list(cloned_from="trip")] == ["copy"]
+    assert [thread.id for thread in memory.threads.list(cloned_from="trip")] == ["copy"]
     bob = client.resource("bob")
     assert bob.import_records(memory.export_records()).added["message"] == 3
     assert bob.messages.list(thread="trip") == memory.messages.list(thread="trip")
@@ -177,7 +181,9 @@ def test_a_resource_is_cloned_from_exported_and_imported(client, memory):
 
 def test_agents_with_settings_are_listed(client):
     client.agents.put("scout", retention_days=30)
-    assert [(it.agent, it.retention_days) for it in client.agents.list()] == [("scout", 30)]
+    assert [(settings.agent, settings.retention_days) for settings in client.agents.list()] == [
+        ("scout", 30)
+    ]
 
 
 def test_naming_nothing_does_not_get_anything_else(memory):

@@ -153,9 +153,9 @@ def test_pages_are_fetched_as_they_are_reached(relay, relayed, monkeypatch):
     for key in "abcde":
         relayed.store.put("letters", key, {})
     relayed.append(list("abcde"))
-    assert [it.seq for it in relayed.messages.list()] == [1, 2, 3, 4, 5]
-    assert [it.seq for it in relayed.messages.list(last=3)] == [3, 4, 5]
-    assert [it.key for it in relayed.store.search(offset=1, limit=3)] == list("bcd")
+    assert [item.seq for item in relayed.messages.list()] == [1, 2, 3, 4, 5]
+    assert [item.seq for item in relayed.messages.list(last=3)] == [3, 4, 5]
+    assert [document.key for document in relayed.store.search(offset=1, limit=3)] == list("bcd")
     relay.requests.clear()
     assert len(list(itertools.islice(relayed.store.search(), 3))) == 3
     assert len(relay.requests) == 2
@@ -165,7 +165,7 @@ def test_many_ids_are_deleted_in_urls_that_a_gateway_takes(relay, relayed):
     ids = [f"{n}{'é' * 100}" for n in range(30)]
     relayed.append([{"id": id, "message": "Hello."} for id in ids])
     relayed.messages.delete(ids)
-    assert max(len(it.target) for it in relay.requests) < 8_000
+    assert max(len(request.target) for request in relay.requests) < 8_000
     assert relayed.messages.list() == []
 
 

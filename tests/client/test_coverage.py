@@ -70,7 +70,9 @@ def described():
     api = document()
 
     def fields(operation):
-        names = {it["name"] for it in operation.get("parameters", ()) if it.get("in") == "query"}
+        names = {
+            field["name"] for field in operation.get("parameters", ()) if field.get("in") == "query"
+        }
         for content in operation.get("requestBody", {}).get("content", {}).values():
             schema = content["schema"]
             named = api["components"]["schemas"].get(schema.get("$ref", "").rpartition("/")[2])

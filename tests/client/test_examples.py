@@ -10,7 +10,7 @@ from tests.rig.chat import Call
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 FIRST_STEPS = sorted(
-    {it.stem for it in EXAMPLES.glob("*.py")} - {"supervisor", "support_agent", "tool_loop"}
+    {path.stem for path in EXAMPLES.glob("*.py")} - {"supervisor", "support_agent", "tool_loop"}
 )
 
 
@@ -25,14 +25,14 @@ def test_ten_lines_remember_across_threads(name, chat, capsys):
     first, *_, second = capsys.readouterr().out.splitlines()
     assert "Taberna Azul" not in first
     assert "Taberna Azul" in second
-    assert len([it for it in (EXAMPLES / f"{name}.py").read_text().splitlines() if it]) <= 10
+    assert len([line for line in (EXAMPLES / f"{name}.py").read_text().splitlines() if line]) <= 10
 
 
 def test_a_model_stores_a_fact_with_its_tool(chat, memory):
     chat.replies = [Call("store_fact", {"text": "Alice wants to eat at Taberna Azul."}), "Noted."]
     run("tool_loop")
-    assert [it.text for it in memory.memories.list()] == ["Alice wants to eat at Taberna Azul."]
-    roles = [it.message["role"] for it in memory.messages.list(thread="dinner")]
+    assert [fact.text for fact in memory.memories.list()] == ["Alice wants to eat at Taberna Azul."]
+    roles = [item.message["role"] for item in memory.messages.list(thread="dinner")]
     assert roles == ["user", "assistant", "tool", "assistant"]
 
 
@@ -40,8 +40,8 @@ def test_parallel_subagents_lose_no_finding(chat, memory):
     chat.replies = [f"Finding {n}." for n in range(4)]
     run("supervisor")
     findings = memory.store.get("trip", "research").value["findings"]
-    assert sorted(it["finding"] for it in findings) == [f"Finding {n}." for n in range(4)]
-    assert all(it["finding"] in chat.prompt for it in findings)
+    assert sorted(entry["finding"] for entry in findings) == [f"Finding {n}." for n in range(4)]
+    assert all(entry["finding"] in chat.prompt for entry in findings)
     for second_delegation in chat.requests[2:4]:
         system, _question = second_delegation["messages"]
         assert "cities_covered" in json.dumps(system)

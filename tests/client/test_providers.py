@@ -21,7 +21,9 @@ def test_anthropics_reply_returns_signed_with_breakpoints_that_the_next_call_mat
         return Anthropic().messages.create(model="m", max_tokens=9, **prompt.arguments("Be brief."))
 
     def marked():
-        return [at for at, it in enumerate(chat.messages) if "cache_control" in json.dumps(it)]
+        return [
+            at for at, message in enumerate(chat.messages) if "cache_control" in json.dumps(message)
+        ]
 
     call = Call("weather")
     chat.replies = ["Hello.", call]
@@ -71,7 +73,7 @@ def test_a_cache_point_follows_neither_a_docx_nor_a_tool_result(memory):
         )
         sent = cut_short.arguments()["messages"]
         assert_follows_rules(sent, "converse")
-        assert [at for at, it in enumerate(sent) if "cachePoint" in str(it)] == marked
+        assert [at for at, message in enumerate(sent) if "cachePoint" in str(message)] == marked
 
 
 def test_openais_objects_are_stored_as_they_came(chat, memory):
@@ -79,8 +81,8 @@ def test_openais_objects_are_stored_as_they_came(chat, memory):
     chat.replies = [Call("weather"), "Mild."]
     response = openai.responses.create(model="m", input="Hello.")
     memory.append([response.output, openai.chat.completions.parse(model="m", messages=[])])
-    thought, call, answer = (it.message for it in memory.messages.list())
-    assert [thought, call] == [it.to_dict() for it in response.output]
+    thought, call, answer = (item.message for item in memory.messages.list())
+    assert [thought, call] == [item.to_dict() for item in response.output]
     assert (answer["role"], answer["content"]) == ("assistant", "Mild.")
     assert "parsed" not in answer
 

@@ -17,7 +17,7 @@ def test_a_memory_draws_on_its_shared_resources_in_every_call(client, team):
     memory = client.resource("alice", shared="acme").at(thread="refund")
     assert "30 days" in memory.context("Hello").system
     assert "30 days" in memory.append("Hello", context={}).context.system
-    assert [it.resource for it in memory.search("refunds").results][:1] == ["acme"]
+    assert [result.resource for result in memory.search("refunds").results][:1] == ["acme"]
     assert "30 days" in memory.tools.run("search_memory", {"query": "refunds"}).text
     assert memory.context("Hello", shared=[]).system == ""
     assert "30 days" in client.resource("alice").context("Hello", shared=["acme"]).system

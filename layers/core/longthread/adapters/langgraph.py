@@ -24,7 +24,7 @@ from longthread.client.errors import invalid
 from longthread.client.replies import Document, FoundDocument
 from longthread.client.routes import Address
 from longthread.client.store import Store
-from longthread.client.sync_async import Awaited, run_blocking
+from longthread.client.sync_async import Awaited, blocking
 from longthread.client.vault import Resources
 
 __all__ = ["LongthreadSaver", "LongthreadStore"]
@@ -58,9 +58,6 @@ class LongthreadStore(BaseStore):
         self._connection, self._default, self._index = client._connection, default, index
         self.ttl_config = ttl
 
-    def batch(self, ops: Iterable[Op]) -> list[Result]:
-        return run_blocking(self.abatch(ops))
-
     async def abatch(self, ops: Iterable[Op]) -> list[Result]:
         """As in LangGraph's own stores, reads come first, and then the last write of each key."""
         ops = list(ops)
@@ -70,6 +67,8 @@ class LongthreadStore(BaseStore):
         for put in {(op.namespace, op.key): op for op in ops if isinstance(op, PutOp)}.values():
             await self._write(put)
         return results
+
+    batch = blocking(abatch)
 
     async def _read(self, op: GetOp | SearchOp | ListNamespacesOp) -> Result:
         if isinstance(op, SearchOp):

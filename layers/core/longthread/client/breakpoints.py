@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import TypeAlias, TypeVar
 
 from longthread.client.replies import JsonObject
-from longthread.values.caching import ANTHROPIC, OPENAI
+from longthread.values.caching import ANTHROPIC, OPENAI, may_precede_cache_point
 from longthread.values.caching import BEDROCK as BEDROCK
 from longthread.values.caching import bedrock_takes as bedrock_takes
 from longthread.values.caching import openai_takes as openai_takes
@@ -55,12 +55,9 @@ def for_anthropic(message: JsonObject) -> JsonObject | None:
 
 
 def for_converse(message: JsonObject) -> JsonObject | None:
-    """Bedrock refuses one after reasoning or a document that is no PDF, and Nova after a result."""
     blocks = message["content"]
     for at in reversed(range(len(blocks))):
-        block = blocks[at]
-        is_other_document = "document" in block and block["document"].get("format") != "pdf"
-        if not (is_other_document or "toolResult" in block or "reasoningContent" in block):
+        if may_precede_cache_point(blocks[at]):
             return {**message, "content": [*blocks[: at + 1], dict(BEDROCK), *blocks[at + 1 :]]}
     return None
 

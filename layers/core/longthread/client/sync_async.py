@@ -45,17 +45,25 @@ def run_blocking(coroutine: Coroutine[Any, Any, Result]) -> Result:
     raise RuntimeError("A blocking call awaited something other than the connection.")
 
 
+def blocking(
+    method: Callable[Concatenate[Any, Arguments], Coroutine[Any, Any, Result]],
+) -> Callable[Concatenate[Any, Arguments], Result]:
+    """The twin of a coroutine method that awaits nothing but the connection."""
+
+    @functools.wraps(method)
+    def run(twin: Any, /, *args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
+        return run_blocking(method(twin, *args, **kwargs))
+
+    return run
+
+
 class call(Generic[Arguments, Result]):  # noqa: N801
     """Makes a coroutine method block or not, and be typed so, as its object's mode says."""
 
     def __init__(
         self, method: Callable[Concatenate[Any, Arguments], Coroutine[Any, Any, Result]]
     ) -> None:
-        @functools.wraps(method)
-        def blocking(twin: Any, /, *args: Any, **kwargs: Any) -> Result:
-            return run_blocking(method(twin, *args, **kwargs))
-
-        self._methods: dict[type, Any] = {Blocking: blocking, Awaited: method}
+        self._methods: dict[type, Any] = {Blocking: blocking(method), Awaited: method}
 
     @overload
     def __get__(self, twin: None, owner: type) -> Self: ...

@@ -1,6 +1,7 @@
 """How each provider spells a cache breakpoint, and which of its models take one."""
 
 import re
+from typing import Any
 
 OPENAI = {"prompt_cache_breakpoint": {"mode": "explicit"}}
 ANTHROPIC = {"cache_control": {"type": "ephemeral"}}
@@ -22,3 +23,11 @@ def openai_takes(model: str | None) -> bool:
 def bedrock_takes(model: str | None) -> bool:
     """Bedrock refuses a cache point for a model that has no cache."""
     return bool(_CACHES_ON_BEDROCK.search(model or ""))
+
+
+def may_precede_cache_point(block: dict[str, Any]) -> bool:
+    """Bedrock refuses one after reasoning or a document that is no PDF, and Nova after a result."""
+    match block:
+        case {"document": {"format": format}}:
+            return bool(format == "pdf")
+    return "toolResult" not in block and "reasoningContent" not in block

@@ -23,7 +23,7 @@ from longthread.adapters._checkpoints.thread import Saved, used
 from longthread.client.errors import invalid
 from longthread.client.replies import JsonObject
 from longthread.client.resource import ResourceRoutes, awaited
-from longthread.client.sync_async import run_blocking
+from longthread.client.sync_async import blocking, run_blocking
 
 _THREADS_REMEMBERED = 64
 
@@ -167,38 +167,13 @@ class LongthreadSaver(BaseCheckpointSaver[int]):
                 kept |= await self._needed(run.config(namespace, latest))
             await run.thread.calls.delete(id for _, id in everything if id not in kept)
 
-    def get_tuple(self, config: RunnableConfig) -> CheckpointTuple | None:
-        return run_blocking(self.aget_tuple(config))
-
-    def put(
-        self,
-        config: RunnableConfig,
-        checkpoint: Checkpoint,
-        metadata: CheckpointMetadata,
-        new_versions: ChannelVersions,
-    ) -> RunnableConfig:
-        return run_blocking(self.aput(config, checkpoint, metadata, new_versions))
-
-    def put_writes(
-        self,
-        config: RunnableConfig,
-        writes: Sequence[tuple[str, Any]],
-        task_id: str,
-        task_path: str = "",
-    ) -> None:
-        run_blocking(self.aput_writes(config, writes, task_id, task_path))
-
-    def delete_thread(self, thread_id: str) -> None:
-        run_blocking(self.adelete_thread(thread_id))
-
-    def delete_for_runs(self, run_ids: Sequence[str]) -> None:
-        run_blocking(self.adelete_for_runs(run_ids))
-
-    def copy_thread(self, source_thread_id: str, target_thread_id: str) -> None:
-        run_blocking(self.acopy_thread(source_thread_id, target_thread_id))
-
-    def prune(self, thread_ids: Sequence[str], *, strategy: str = "keep_latest") -> None:
-        run_blocking(self.aprune(thread_ids, strategy=strategy))
+    get_tuple = blocking(aget_tuple)
+    put = blocking(aput)
+    put_writes = blocking(aput_writes)
+    delete_thread = blocking(adelete_thread)
+    delete_for_runs = blocking(adelete_for_runs)
+    copy_thread = blocking(acopy_thread)
+    prune = blocking(aprune)
 
     async def _needed(self, latest: RunnableConfig) -> set[str]:
         """Its id and, for each `DeltaChannel`, those of its ancestors back to a snapshot."""
