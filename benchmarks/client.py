@@ -34,9 +34,11 @@ def record() -> dict[str, tuple[Request, Response]]:
     exchanges = []
     with running(workers=1) as rig, httpx.Client(base_url=rig.stack.url, timeout=60) as http:
 
-        def relay(it: Request) -> Response:
-            reply = http.request(it.method, it.target, headers=it.headers, content=it.body)
-            exchanges.append((it, Response(reply.status_code, reply.content)))
+        def relay(request: Request) -> Response:
+            reply = http.request(
+                request.method, request.target, headers=request.headers, content=request.body
+            )
+            exchanges.append((request, Response(reply.status_code, reply.content)))
             return exchanges[-1][1]
 
         server = Server(relay)

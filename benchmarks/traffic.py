@@ -35,7 +35,7 @@ def main(path: str, ai_sdk_path: str | None = None) -> None:
         client = rig.client("traffic")
         for number, request in enumerate(requests):
             thread, own = str(number), request["format"]
-            envelopes = [{"message": it} for it in request["messages"]]
+            envelopes = [{"message": message} for message in request["messages"]]
             client.append(*envelopes, thread=thread, remember=False)
             for format in FORMATS:
                 options = {"recall": False, "max_tokens": 400_000, "scope": "thread"}
@@ -43,7 +43,9 @@ def main(path: str, ai_sdk_path: str | None = None) -> None:
                 kind = "own" if format == own else "ai-sdk" if format == "ai-sdk" else "other"
                 faults = dict(_faults(request, context["messages"], format))
                 counts.update([kind, *(f"{kind} {fault}" for fault in faults)])
-                repairs = sorted({it["code"] for it in context["explanation"].get("repairs", [])})
+                repairs = sorted(
+                    {repair["code"] for repair in context["explanation"].get("repairs", [])}
+                )
                 for fault, why in faults.items():
                     print(f"{request['name']}, {own} as {format}: {fault}: {why} {repairs}")
                 ai_sdk += [context["messages"]] if format == "ai-sdk" else []
@@ -59,7 +61,9 @@ def main(path: str, ai_sdk_path: str | None = None) -> None:
 
 
 def _faults(request: Any, sent: list[Any], format: str) -> Iterator[tuple[str, str]]:
-    spoken = [it for it in request["messages"] if it.get("role") not in _INSTRUCTIONS]
+    spoken = [
+        message for message in request["messages"] if message.get("role") not in _INSTRUCTIONS
+    ]
     try:
         assert_follows_rules(sent, format)
         # What a provider accepted needs no type: compatible servers take more than the SDK's.
@@ -79,11 +83,11 @@ def _pieces(messages: list[Any]) -> list[Any]:
     pieces = []
     for message in messages:
         content = message.get("content")
-        fields = {name: it for name, it in message.items() if name != "content"}
+        fields = {name: value for name, value in message.items() if name != "content"}
         blocks = content if isinstance(content, list) else [content] if content else []
-        said = [it for it in blocks if not _is_empty_text(it)]
+        said = [block for block in blocks if not _is_empty_text(block)]
         if said or fields.keys() != {"role"}:
-            pieces += [(fields, it) for it in said or [None]]
+            pieces += [(fields, block) for block in said or [None]]
     return pieces
 
 
@@ -96,7 +100,7 @@ def _words(value: Any, *, is_said: bool = False) -> set[str]:
     if isinstance(value, str):
         return set(re.findall(r"\w+", _unescaped(value))) if is_said else set()
     if isinstance(value, list):
-        return {word for it in value for word in _words(it, is_said=is_said)}
+        return {word for item in value for word in _words(item, is_said=is_said)}
     if not isinstance(value, dict):
         return _words(json.dumps(value), is_said=is_said and value is not None)
     kind = value.get("name" if value.get("type") == "server_tool_use" else "type")
@@ -118,7 +122,7 @@ def _is_callers(item: Any) -> bool:
 
 
 def _has_blocks(value: Any) -> bool:
-    return isinstance(value, list) and any("type" in it for it in objects_in(value))
+    return isinstance(value, list) and any("type" in block for block in objects_in(value))
 
 
 def _unescaped(text: str) -> str:
@@ -128,9 +132,9 @@ def _unescaped(text: str) -> str:
     except ValueError:
         return text
     if isinstance(parsed, dict):
-        parsed = [it for field in parsed.items() for it in field]
+        parsed = [side for field in parsed.items() for side in field]
     if isinstance(parsed, list):
-        return " ".join(_unescaped(json.dumps(it)) for it in parsed)
+        return " ".join(_unescaped(json.dumps(item)) for item in parsed)
     return _unescaped(parsed) if isinstance(parsed, str) else text
 
 

@@ -14,6 +14,8 @@ from pypdf import PdfWriter
 from longthread.formats.abridging import abridge
 from longthread.formats.message import Message
 from longthread.runtime import tokens
+from tests.rig import files
+from tests.rig.talk import assistant
 
 MARK = "\n[cut]\n"
 NAMES = ("cart", "error_page", "login", "search", "refund", "export")
@@ -78,3 +80,13 @@ def test_a_pdf_is_counted_by_its_pages_and_not_by_its_bytes():
     compressed = b"%PDF-1.5\n1 0 obj<</Type/ObjStm/N 4>>stream\n" + packed + b"\nendstream"
     files = (pdf(1), pdf(5), compressed)
     assert [counted("application/pdf", file) for file in files] == [2300, 11_500, 6900]
+
+
+@pytest.mark.parametrize("shape", ["chat", "anthropic", "converse", "ai-sdk"])
+def test_a_file_that_no_longer_fits_keeps_its_name_and_is_recalled(rig, bob, shape):
+    pages = [f"Clause {n} is about ropes." for n in range(11)] + ["The mooring fee is 412 euros."]
+    bob.append(files.attached("lease.pdf", files.pdf(*pages), shape), assistant("I have read it."))
+    rig.drain(bob.resource, "index")
+    context = bob.context(input="What is the mooring fee?")
+    assert "[attachment: lease" in str(context["messages"][0])
+    assert "412 euros" in context["note"]

@@ -20,7 +20,7 @@ def checked(client, format, budget):
     if format != "ai-sdk":
         assert_messages_accepted(messages, format)
     counted = tokens.count(context["system"]) + sum(
-        Message.read(it).count_tokens() for it in messages
+        Message.read(raw).count_tokens() for raw in messages
     )
     assert counted <= context["tokens"]["total"] <= budget
     assert len(context["message_ids"]) == len(messages)
@@ -39,11 +39,11 @@ def test_no_word_is_lost_and_no_picture_becomes_text(bob, shape):
         sent = checked(bob, format, 200_000)["messages"]
         assert said_in(sent) == said_in(stored), format
         texts = [
-            it.get(name)
-            for it in objects_in(sent)
+            block.get(name)
+            for block in objects_in(sent)
             for name in ("text", "content", "output", "value")
         ]
-        assert not any(PNG in it for it in texts if isinstance(it, str)), format
+        assert not any(PNG in text for text in texts if isinstance(text, str)), format
 
 
 @pytest.mark.parametrize("seed", [1, 2])
@@ -59,7 +59,7 @@ def test_a_damaged_conversation_is_valid_in_every_format_at_any_budget(bob, shap
 def test_the_stable_part_holds_until_a_cut_as_a_damaged_conversation_grows(bob, format):
     rng, before = random.Random(format), None
     writers = [WRITERS[format](rng), rng.choice(list(WRITERS.values()))(rng)]
-    for message in (it for writer in writers for it in damaged(writer.conversation(3), rng)):
+    for message in (raw for writer in writers for raw in damaged(writer.conversation(3), rng)):
         bob.append(message)
         context = checked(bob, format, 6_000)
         if before and not context["cut"]:

@@ -142,10 +142,10 @@ def converted(client, format, budget=16_000, **options):
     messages = context["messages"]
     assert_messages_accepted(messages, format)
     assert len(context["message_ids"]) == len(messages)
-    counted = sum(Message.read(it).count_tokens() for it in messages)
+    counted = sum(Message.read(raw).count_tokens() for raw in messages)
     assert counted <= context["tokens"]["total"] <= budget
     if format == "converse":
-        assert all(it["role"] == ("user", "assistant")[n % 2] for n, it in enumerate(messages))
+        assert all(raw["role"] == ("user", "assistant")[n % 2] for n, raw in enumerate(messages))
     return context
 
 
@@ -155,7 +155,7 @@ def test_a_conversation_in_any_shape_becomes_the_same_in_each_format(bob):
         for format in FORMATS:
             context = converted(bob, format, thread=shape, scope="thread")
             assert (context["messages"], codes(context)) == (ONE_TALK[format], []), (shape, format)
-        assert [it["message"] for it in bob.messages(thread=shape)] == messages
+        assert [item["message"] for item in bob.messages(thread=shape)] == messages
 
 
 THINKING = {
@@ -178,7 +178,7 @@ THINKING = {
 
 @pytest.mark.parametrize("shape", THINKING)
 def test_reasoning_stays_for_its_own_provider_and_is_dropped_with_a_warning_for_others(bob, shape):
-    bob.append(user("Is it?"), *(wrapped(it, f"r{n}") for n, it in enumerate(THINKING[shape])))
+    bob.append(user("Is it?"), *(wrapped(raw, f"r{n}") for n, raw in enumerate(THINKING[shape])))
     for format in FORMATS:
         context = converted(bob, format)
         if format == shape:
@@ -230,9 +230,11 @@ def test_converse_documents_have_distinct_names_and_some_text(bob):
     file = {"type": "input_file", "filename": "résumé_v2.pdf", "file_data": PDF_URL}
     bob.append({"role": "user", "content": [file, file]}, assistant("ok"))
     sent = converted(bob, "converse", input=[{"role": "user", "content": [file]}])["messages"]
-    names = [it["document"]["name"] for m in sent for it in m["content"] if "document" in it]
+    names = [
+        block["document"]["name"] for m in sent for block in m["content"] if "document" in block
+    ]
     assert names == ["r sum v2 pdf (1-1)", "r sum v2 pdf (1-2)", "r sum v2 pdf (3-1)"]
-    assert all(any("text" in it for it in message["content"]) for message in sent)
+    assert all(any("text" in block for block in message["content"]) for message in sent)
 
 
 def test_an_image_in_a_result_crosses_and_in_chat_follows_the_last_result(bob):
@@ -242,7 +244,7 @@ def test_an_image_in_a_result_crosses_and_in_chat_follows_the_last_result(bob):
     for format in FORMATS:
         context = converted(bob, format)
         assert (PNG in json.dumps(context["messages"]), codes(context)) == (True, [])
-    roles = [it["role"] for it in converted(bob, "chat")["messages"]]
+    roles = [raw["role"] for raw in converted(bob, "chat")["messages"]]
     assert roles == ["user", "assistant", "tool", "tool", "user"]
 
 
@@ -250,11 +252,11 @@ def test_a_failure_stays_a_failure_and_a_falsy_result_stays_a_result(bob):
     failed = exchange("a", None, state="output-error", errorText="No such city")
     bob.append(user("Go."), {"role": "assistant", "parts": [failed, invocation("b", 0)]})
     results = converted(bob, "chat")["messages"][2:]
-    assert [it["content"] for it in results] == ["Error: No such city", "0"]
+    assert [raw["content"] for raw in results] == ["Error: No such city", "0"]
     blocks = converted(bob, "anthropic")["messages"][2]["content"]
-    assert [it.get("is_error") for it in blocks] == [True, None]
+    assert [block.get("is_error") for block in blocks] == [True, None]
     blocks = converted(bob, "converse")["messages"][2]["content"]
-    assert [it["toolResult"].get("status") for it in blocks] == ["error", None]
+    assert [block["toolResult"].get("status") for block in blocks] == ["error", None]
 
 
 def test_ids_names_and_arguments_that_a_provider_would_refuse_are_mended(bob):
@@ -268,12 +270,14 @@ def test_ids_names_and_arguments_that_a_provider_would_refuse_are_mended(bob):
     for format in FORMATS:
         assert_valid(converted(bob, format), 16_000)
     messages = converted(bob, "anthropic")["messages"]
-    blocks = [it for message in messages[1:] for it in message["content"]]
-    answers = {it["tool_use_id"]: it["content"] for it in blocks if it["type"] == "tool_result"}
-    uses = [it for it in blocks if it["type"] == "tool_use"]
+    blocks = [block for message in messages[1:] for block in message["content"]]
+    answers = {
+        block["tool_use_id"]: block["content"] for block in blocks if block["type"] == "tool_result"
+    }
+    uses = [block for block in blocks if block["type"] == "tool_use"]
     assert len(answers) == 6
     assert all(id.replace("_", "").isalnum() and len(id) <= 64 for id in answers)
-    assert [(it["name"], it["input"], answers[it["id"]]) for it in uses] == 2 * [
+    assert [(use["name"], use["input"], answers[use["id"]]) for use in uses] == 2 * [
         ("maps_look", {"input": '{"cut sho'}, "for f"),
         ("b", {}, "for x"),
         ("sql", {"input": "select 1"}, "for c"),
@@ -319,7 +323,7 @@ def test_the_note_opens_the_latest_turn_in_the_new_format(bob, format):
 def test_a_message_that_grows_in_conversion_still_keeps_to_the_budget(bob, format):
     dense = base64.b64encode(b"1 " * 1_500).decode()
     file = {"type": "file", "mediaType": "text/plain", "data": dense}
-    steps = [it for n in range(25) for it in (exchange(f"c{n}", "ok"), text("so"))]
+    steps = [part for n in range(25) for part in (exchange(f"c{n}", "ok"), text("so"))]
     bob.append({"role": "user", "parts": [text("Sum these."), file]})
     bob.append({"role": "assistant", "parts": [text("Summed.")]})
     assert_valid(converted(bob, format, 1_000), 1_000)
@@ -377,7 +381,7 @@ result data:;base64, é"""
 NAMES = st.sampled_from(FIELDS.split())
 LEAVES = st.none() | st.booleans() | st.integers(0, 1) | st.sampled_from(WORDS.split())
 VALUES = st.recursive(
-    LEAVES, lambda it: st.lists(it, max_size=2) | st.dictionaries(NAMES, it), max_leaves=6
+    LEAVES, lambda inner: st.lists(inner, max_size=2) | st.dictionaries(NAMES, inner), max_leaves=6
 )
 BLOCKS = st.builds(
     lambda kind, rest: {**rest, **kind},
@@ -395,5 +399,5 @@ def test_any_storable_message_converts_and_is_counted_exactly(role, content):
     message = Message.read({"role": role, "content": content})
     for format in () if message.is_blank else FORMATS:
         outcome = convert(message, format, 1)
-        counted = sum(it.count_tokens() for it in outcome.messages)
+        counted = sum(written.count_tokens() for written in outcome.messages)
         assert message.count_tokens() + outcome.added_tokens(message) == counted

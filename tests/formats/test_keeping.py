@@ -118,7 +118,9 @@ def test_in_its_own_format_or_with_none_it_comes_back_whole(bob, case):
 
 def test_an_id_that_only_its_own_server_takes_is_replaced_in_any_other_format(bob):
     bob.append(GO, *calls(SIGNED_ID), result(SIGNED_ID))
-    assert [it for it in FORMATS if SIGNED_ID in json.dumps(prompt_in(bob, it))] == ["chat"]
+    assert [format for format in FORMATS if SIGNED_ID in json.dumps(prompt_in(bob, format))] == [
+        "chat"
+    ]
 
 
 @pytest.mark.parametrize("between", [[], [user("Hurry.")]])
@@ -148,7 +150,7 @@ def test_a_thread_may_open_with_the_assistant(bob):
 def test_a_long_thread_with_no_user_turn_keeps_its_end(bob):
     bob.append(*(assistant(f"Reading {n}: " + "steady " * 50) for n in range(40)))
     context = bob.context(format="converse", max_tokens=600, recall=False)
-    assert [it["role"] for it in context["messages"]] == ["user", "assistant"]
+    assert [raw["role"] for raw in context["messages"]] == ["user", "assistant"]
     assert "Reading 39" in json.dumps(context["messages"])
     assert context["tokens"]["total"] <= 600
 
@@ -199,7 +201,7 @@ def test_words_are_searched_and_converted_wherever_they_sit(rig, bob, place):
 
 def test_what_a_hosted_tool_found_crosses_as_a_result_and_not_as_the_assistants_words(bob):
     bob.append(*WORDS["hosted tool"])
-    assert [(it["role"], it["content"]) for it in prompt_in(bob, "chat")[1:]] == [
+    assert [(raw["role"], raw["content"]) for raw in prompt_in(bob, "chat")[1:]] == [
         ("assistant", None),
         ("tool", SAID),
     ]
@@ -238,7 +240,9 @@ def test_a_picture_in_a_tools_output_is_sent_as_a_picture(bob, wrapping):
     bob.append(GO, *PICTURES[wrapping])
     for format in FORMATS:
         sent = prompt_in(bob, format)
-        holders = [name for it in objects_in(sent) for name in it if it[name] in (PNG, PNG_URL)]
+        holders = [
+            name for block in objects_in(sent) for name in block if block[name] in (PNG, PNG_URL)
+        ]
         assert holders in (["url"], ["image_url"], ["data"], ["bytes"]), format
         assert (json.dumps(sent).count(PNG), "Taken." in json.dumps(sent)) == (1, True)
 

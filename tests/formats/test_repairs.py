@@ -21,7 +21,7 @@ def document(name, format="pdf"):
 
 
 def said(*blocks):
-    return user([{"text": it} if isinstance(it, str) else it for it in blocks])
+    return user([{"text": block} if isinstance(block, str) else block for block in blocks])
 
 
 def chat_call(name, arguments):
@@ -152,7 +152,7 @@ REPAIRS = {
 
 def repairs(client, **options):
     context = client.context(recall=False, explain=True, **options)
-    return [(it["message"], it["code"]) for it in context["explanation"]["repairs"]]
+    return [(repair["message"], repair["code"]) for repair in context["explanation"]["repairs"]]
 
 
 @pytest.mark.parametrize("case", REPAIRS)
@@ -162,7 +162,7 @@ def test_it_is_repaired_whether_or_not_its_format_is_named(bob, case):
     assert prompt_in(bob, format) == sent
     assert code in [code for _, code in repairs(bob, format=format)]
     assert prompt_in(bob, None) == sent
-    assert [it["message"] for it in bob.messages()] == stored
+    assert [item["message"] for item in bob.messages()] == stored
 
 
 def test_only_four_stored_cache_points_are_sent(bob):

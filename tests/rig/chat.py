@@ -48,7 +48,9 @@ class Chat:
         """The last request's messages, without the system's."""
         request = self.requests[-1]
         messages = request.get("messages") or request["input"]
-        return [it for it in messages if it.get("role") not in ("system", "developer")]
+        return [
+            message for message in messages if message.get("role") not in ("system", "developer")
+        ]
 
     def _serve(self, request):
         response = self._answer(request)

@@ -4,7 +4,9 @@ import math
 import re
 
 from longthread.formats import media_size
+from longthread.formats.parts import first_text
 from longthread.runtime import tokens
+from longthread.values import markup
 from longthread.values.jsontext import Json
 
 MARK = "[attachment]"
@@ -50,7 +52,7 @@ def estimate(kind: str, block: Json) -> int:
     if _PDF_OPENING in payload[:200] and (pages := media_size.pages(payload)):
         return pages * _PAGE_TOKENS
     size = len(payload) * 3 // 4
-    has_text = any(is_text(it) or it.rpartition(".")[2] in _TEXT_FORMATS for it in labels)
+    has_text = any(is_text(label) or label.rpartition(".")[2] in _TEXT_FORMATS for label in labels)
     return 1 + size // (_TEXT_BYTES_PER_TOKEN if has_text else _BINARY_BYTES_PER_TOKEN)
 
 
@@ -76,6 +78,18 @@ def words_in(block: Json) -> str:
         case {"document": inner} | {"source": inner} | {"data": inner}:
             return words_in(inner)
     return ""
+
+
+def name_in(block: Json) -> str:
+    if not isinstance(block, dict):
+        return ""
+    inner = (name_in(block.get(wrapper)) for wrapper in ("file", "document"))
+    return first_text(block, "filename", "title", "name") or next(filter(None, inner), "")
+
+
+def labelled(name: str, words: str) -> str:
+    """An attachment as text."""
+    return markup.lines(f"[attachment: {markup.one_line(name)}]" if name else MARK, words)
 
 
 def _strings(value: Json) -> list[str]:

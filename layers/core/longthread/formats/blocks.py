@@ -206,7 +206,7 @@ def _converse(block: JsonObject, path: Path) -> Part:
         case {"guardContent": {"text": {"text": str(text)} as guarded}}:
             put = _setting(guarded, "text")
             return Part(
-                Kind.TEXT, path, text, rewrite=lambda it: {"guardContent": {"text": put(it)}}
+                Kind.TEXT, path, text, rewrite=lambda new: {"guardContent": {"text": put(new)}}
             )
         case {"citationsContent": {"content": list(cited)}}:
             text = "".join(map(attachments.words_in, cited))
@@ -228,7 +228,7 @@ def _converse_tool(block: JsonObject, path: Path) -> Part | None:
     match block:
         case {"toolUse": {"toolUseId": call_id} as use}:
             name, given = use.get("name"), use.get("input")
-            part = call(path, call_id, name, given, lambda it: {"toolUse": {**use, "input": it}})
+            part = call(path, call_id, name, given, lambda new: {"toolUse": {**use, "input": new}})
             part.is_hosted = use.get("type") == "server_tool_use"
             return part
         case {"toolResult": {"toolUseId": call_id} as outcome}:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
+from longthread.formats import attachments
 from longthread.formats.abridging import abridge
 from longthread.formats.message import Message, Shape
 from longthread.formats.parts import Kind, Part, Path
@@ -67,7 +68,7 @@ def shortened(message: Message, limit: int, message_id: str | None) -> Message:
     while True:
         share = tokens.fair_share(list(sizes.values()), room)
         long = [part for part, size in sizes.items() if size > share]
-        short = edited(message, {part.path: _abridged(part, share, mark) for part in long})
+        short = edited(message, {part.path: _abridged(message, part, share, mark) for part in long})
         # Escaping, in a call's arguments, can add tokens back.
         excess = short.count_tokens() - limit
         if excess <= 0 or share == 0:
@@ -95,8 +96,8 @@ def with_note(message: Message, note: str, gap: str = "\n\n") -> Message:
         block = {"text": note}
     else:
         # Chat Completions has `input_audio` too, but nests its fields under that name.
-        types = [(str(it.get("type")), it) for it in content if isinstance(it, dict)]
-        is_responses = any(kind.startswith("input_") and kind not in it for kind, it in types)
+        types = [(str(own.get("type")), own) for own in content if isinstance(own, dict)]
+        is_responses = any(kind.startswith("input_") and kind not in own for kind, own in types)
         block = {"type": "input_text" if is_responses else "text", "text": note}
     return edited(message, {path: [block, *content]})
 
@@ -108,16 +109,17 @@ def joined(messages: list[Message]) -> Message:
     is_converse = any(message.shape == "converse" for message in messages)
     content = [value_at(message.raw, part.path) for message, part in parts]
     text_type = {} if is_converse else {"type": "text"}
-    blocks = [{**text_type, "text": it} if isinstance(it, str) else it for it in content]
+    blocks = [{**text_type, "text": said} if isinstance(said, str) else said for said in content]
     return Message.read({**messages[0].raw, "content": blocks})
 
 
 def _without_opaque(message: Message, most: int) -> Message:
     """What is opaque cannot be cut down, only left out. A provider's own tools come in pairs."""
     hosted = message.of_kind(Kind.HOSTED)
-    pairs = {it.call_id for it in hosted} & {it.needs for it in hosted if it.is_result}
-    opaque = [it for it in message.of_kind(Kind.OTHER, Kind.REASONING) if it.text and not it.signed]
-    opaque += [it for it in hosted if (it.call_id or it.needs) in pairs]
+    pairs = {part.call_id for part in hosted} & {part.needs for part in hosted if part.is_result}
+    unreadable = message.of_kind(Kind.OTHER, Kind.REASONING)
+    opaque = [part for part in unreadable if part.text and not part.signed]
+    opaque += [part for part in hosted if (part.call_id or part.needs) in pairs]
     if sum(part.tokens for part in opaque) <= most:
         return message
     # Anthropic refuses a citation of a result that is not there.
@@ -136,14 +138,19 @@ def _size(part: Part, limit: int) -> int:
     return part.tokens if tokens.fits(part.text, limit) else max(limit, 0) + len(part.text)
 
 
-def _abridged(part: Part, share: int, mark: str) -> Json:
+def _abridged(message: Message, part: Part, share: int, mark: str) -> Json:
     assert part.rewrite
     room = share - tokens.count(part.tool)
     if part.kind is Kind.EXCHANGE:
         arguments = abridge(part.arguments, max(room // 2, room - tokens.count(part.text)), mark)
         return part.rewrite(abridge(part.text, room - tokens.count(arguments), mark), arguments)
+    text = part.text
+    if part.kind is Kind.ATTACHMENT:
+        name = attachments.name_in(value_at(message.raw, part.path))[:200]
+        # So that the model knows which file the user means, and can search for its words.
+        text = attachments.labelled(name, part.words) if name else part.words
     # Rewriting drops a part's attachments, so it is marked even if its text would fit.
-    text = part.text + mark if part.estimate else part.text
+    text += mark if part.estimate else ""
     return part.rewrite(abridge(text, room, mark).strip())
 
 

@@ -9,7 +9,6 @@ from longthread.formats import attachments, editing, pdf, plain_text
 from longthread.formats.message import Message
 from longthread.formats.outputs import read_output
 from longthread.formats.parts import Kind, Part
-from longthread.values import markup
 from longthread.values.jsontext import JsonObject
 
 
@@ -21,17 +20,14 @@ class File(NamedTuple):
 
     @property
     def described(self) -> str:
-        label = f"[attachment: {markup.one_line(self.name)}]" if self.name else attachments.MARK
-        return markup.lines(label, self.text)
+        return attachments.labelled(self.name, self.text)
 
 
 def files_in(message: Message) -> list[File]:
     """Slow if one is a PDF."""
-    # Version 4 of the AI SDK lists them beside the content.
-    beside = message.raw.get("experimental_attachments")
-    listed = [block for block in beside if type(block) is dict] if type(beside) is list else []
     found = [file for part in message.parts for file in files_of(message, part)]
-    return found + [_read(block) for block in listed]
+    # Mastra may have a file in both places.
+    return found + [file for file in map(_read, message.listed_files) if file not in found]
 
 
 def files_of(message: Message, part: Part) -> Iterator[File]:

@@ -33,6 +33,8 @@ Shape = Literal["plain", "item", "converse", "parts", "mastra"]
 # Hundreds are made for each prompt, and a frozen dataclass takes several times as long to make.
 @dataclass(slots=True)
 class Message:
+    """A message as it was given, and its parts in one form for all providers."""
+
     raw: JsonObject
     role: Role
     shape: Shape
@@ -60,7 +62,7 @@ class Message:
             parts = [*_read_thoughts(raw), *parts, *_read_said_beside(raw)]
         if shape == "plain" and isinstance(listed := raw.get("toolInvocations"), list):
             parts += (
-                blocks.invocation(it, ("toolInvocations", at)) for at, it in enumerate(listed)
+                blocks.invocation(state, ("toolInvocations", at)) for at, state in enumerate(listed)
             )
         parts += _read_calls(raw)
         if role == "user" and any(part.kind is Kind.RESULT for part in parts):
@@ -88,6 +90,13 @@ class Message:
     def tool_outputs(self) -> list[str]:
         answered = (part for part in self.parts if part.tool_output)
         return [part.tool_output for part in answered if not own_text.is_lookup(part)]
+
+    @property
+    def listed_files(self) -> list[JsonObject]:
+        """Before version 5 the AI SDK kept a message's files out of its parts, as Mastra may."""
+        holder = self.raw["content"] if self.shape == "mastra" else self.raw
+        listed = holder.get("experimental_attachments")
+        return [file for file in listed if type(file) is dict] if type(listed) is list else []
 
     @property
     def speaker(self) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from longthread.formats import attachments
-from longthread.formats.parts import Part, as_text
+from longthread.formats.parts import Part, as_text, first_text
 from longthread.values.jsontext import Json, JsonObject
 
 DENIED = "The user did not approve this tool call."
@@ -35,6 +35,8 @@ _DEEPEST = 32
 
 
 class Output(NamedTuple):
+    """What a tool answered: its words, and its images and files apart from them."""
+
     text: str
     attachments: Sequence[JsonObject] = ()
     # Some of them stand inside text or JSON, where a model would be given their base64 to read.
@@ -42,7 +44,7 @@ class Output(NamedTuple):
 
     @property
     def estimate(self) -> int:
-        return sum(max(attachments.estimate(_kind_of(it), it), 1) for it in self.attachments)
+        return sum(max(attachments.estimate(_kind_of(file), file), 1) for file in self.attachments)
 
 
 def read_output(output: Json) -> Output:
@@ -70,7 +72,7 @@ def has_embedded_media(part: Part) -> bool:
 
 def _is_content(blocks: list[Json]) -> bool:
     """As against rows of data that happen to have a field called "text" or "image"."""
-    return all(isinstance(it, dict) for it in blocks) and (
+    return all(isinstance(block, dict) for block in blocks) and (
         all(map(_is_text, blocks)) or any(map(_is_attachment, blocks))
     )
 
@@ -97,17 +99,16 @@ def _kind_of(block: JsonObject) -> str:
 
 
 def _read_content(blocks: list[JsonObject]) -> Output:
-    return _joined([Output("", [it]) if _is_attachment(it) else _read_block(it) for it in blocks])
+    outputs = list(map(_read_block, blocks))
+    text = "\n".join(output.text for output in outputs if output.text or not output.attachments)
+    files = [file for output in outputs for file in output.attachments]
+    return Output(text, files, any(output.has_embedded for output in outputs))
 
 
 def _read_block(block: JsonObject) -> Output:
+    if _is_attachment(block):
+        return Output("", [block])
     return _read_data(block.get("text", block.get("json")) if _is_text(block) else block)
-
-
-def _joined(outputs: list[Output]) -> Output:
-    text = "\n".join(it.text for it in outputs if it.text or not it.attachments)
-    files = [file for it in outputs for file in it.attachments]
-    return Output(text, files, any(it.has_embedded for it in outputs))
 
 
 def _read_data(value: Json) -> Output:
@@ -125,8 +126,9 @@ def _read_data(value: Json) -> Output:
             pieces = [*blocks, *([data] if data else [])]
         case _:
             pieces = rest if isinstance(rest, list) and attachments.MARK in rest else [rest]
-    said = (it.get("text", it) if _is_text_piece(it) else it for it in pieces)
-    return Output("\n".join(as_text(it) for it in said if it != attachments.MARK), found, True)
+    said = (piece.get("text", piece) if _is_text_piece(piece) else piece for piece in pieces)
+    texts = (as_text(piece) for piece in said if piece != attachments.MARK)
+    return Output("\n".join(texts), found, True)
 
 
 def _is_text_piece(piece: Json) -> bool:
@@ -154,7 +156,7 @@ def _lifted(value: Json, found: list[JsonObject], depth: int) -> Json:
         beside = {name: child for name, child in fields if name not in described}
         return {**beside, "data": attachments.MARK} if beside else attachments.MARK
     if isinstance(value, str):
-        found += ({"type": "file", "mediaType": "", "data": it} for it in _IN_TEXT.findall(value))
+        found += ({"type": "file", "mediaType": "", "data": uri} for uri in _IN_TEXT.findall(value))
         return _IN_TEXT.sub(attachments.MARK, value)
     if depth and isinstance(value, list):
         return [_lifted(child, found, depth - 1) for child in value]
@@ -166,7 +168,7 @@ def _lifted(value: Json, found: list[JsonObject], depth: int) -> Json:
 def _embedded(value: Json) -> JsonObject | None:
     media_type, data = "", value
     if isinstance(value, dict):
-        media_type, data = _first_text(value, _TYPE_FIELDS), _first_text(value, _DATA_FIELDS)
+        media_type, data = first_text(value, *_TYPE_FIELDS), first_text(value, *_DATA_FIELDS)
         # A `data` that is said to be text may be plain words, even if they could be base64.
         if "/" not in media_type or (attachments.is_text(media_type) and "blob" not in value):
             return None
@@ -177,7 +179,3 @@ def _embedded(value: Json) -> JsonObject | None:
     if not (is_labelled or (is_long and (media_type or data.startswith(_OPENINGS)))):
         return None
     return {"type": "file", "mediaType": media_type, "data": data}
-
-
-def _first_text(fields: JsonObject, names: Sequence[str]) -> str:
-    return next((it for name in names if isinstance(it := fields.get(name), str)), "")

@@ -13,6 +13,8 @@ _ALSO_ASK = (Kind.HOSTED, Kind.APPROVAL)
 
 
 class Member(NamedTuple):
+    """One message of a group."""
+
     # The message's position among those given.
     at: int
     # Its parts that belong to another group: one message may answer several replies.
@@ -21,6 +23,8 @@ class Member(NamedTuple):
 
 @dataclass
 class Pairing:
+    """A conversation in groups that no cut may part, and what in it lacks its other half."""
+
     # Each is a user's message, or a reply with all that answers it.
     groups: list[list[Member]] = field(default_factory=list)
     # For a result or an approval, the earlier part that it makes no sense without.
@@ -77,13 +81,13 @@ class _Pairer:
 
     def add_answers(self, at: int) -> None:
         parts = self._messages[at].parts
-        self.pairing.orphans.update(it for it in parts if it.kind is Kind.CALL)
-        homes = {it: home for it in parts if (home := self._link(it)) is not None}
+        self.pairing.orphans.update(part for part in parts if part.kind is Kind.CALL)
+        homes = {part: home for part in parts if (home := self._link(part)) is not None}
         if not homes:
             self._groups.append([Member(at)])
             return
         first = min(homes.values())
-        later = (self._messages[it.at] for group in self._groups[first:] for it in group)
+        later = (self._messages[member.at] for group in self._groups[first:] for member in group)
         if all(message.role == "assistant" for message in later):
             # Neighbouring replies are one reply to a provider.
             self._merge_from(first)
@@ -91,9 +95,9 @@ class _Pairer:
         # What came with a late result stays where it was said.
         last = len(self._groups) - 1
         rest = last if last in homes.values() else last + 1
-        for home in sorted({homes.get(it, rest) for it in parts}):
+        for home in sorted({homes.get(part, rest) for part in parts}):
             self._groups += [[]] if home > last else []
-            elsewhere = frozenset(it for it in parts if homes.get(it, rest) != home)
+            elsewhere = frozenset(part for part in parts if homes.get(part, rest) != home)
             self._groups[home].append(Member(at, elsewhere))
 
     def _is_repeated(self, item: Message) -> bool:
@@ -137,19 +141,19 @@ class _Pairer:
 
     def _needed(self, part: Part) -> Part | None:
         if part.kind is Kind.RESULT:
-            calls = [it for it in self._asked.get(part.call_id, ()) if it.kind is Kind.CALL]
+            calls = [call for call in self._asked.get(part.call_id, ()) if call.kind is Kind.CALL]
         else:
             calls = self._asked.get(part.needs, [])
         # Of calls that share an id, the latest reply's, in their order.
         latest = self._group_of(calls[-1]) if calls else None
-        return next((it for it in calls if self._group_of(it) == latest), None)
+        return next((call for call in calls if self._group_of(call) == latest), None)
 
     def _group_of(self, part: Part) -> int:
-        return bisect_right(self._groups, self._positions[part], key=lambda it: it[0].at) - 1
+        return bisect_right(self._groups, self._positions[part], key=lambda group: group[0].at) - 1
 
     def _has_turn_after(self, home: int) -> bool:
         return any(self._messages[group[0].at].opens_turn for group in self._groups[home + 1 :])
 
     def _merge_from(self, home: int) -> None:
-        self._groups[home] += [it for group in self._groups[home + 1 :] for it in group]
+        self._groups[home] += [member for group in self._groups[home + 1 :] for member in group]
         del self._groups[home + 1 :]

@@ -13,6 +13,8 @@ Path: TypeAlias = tuple[str | int, ...]
 
 
 class Kind(Enum):
+    """What a part is."""
+
     TEXT = auto()
     CALL = auto()
     RESULT = auto()
@@ -29,6 +31,8 @@ class Kind(Enum):
 
 @dataclass(slots=True, eq=False)
 class Part:
+    """One thing that a message holds, such as some text or a tool call, and where it holds it."""
+
     kind: Kind
     # Where it sits in the message. The empty path is the message itself.
     path: Path
@@ -72,6 +76,11 @@ class Part:
     @property
     def tokens(self) -> int:
         return sum(map(tokens.count, (self.text, self.tool, self.arguments))) + self.estimate
+
+
+def first_text(fields: Json, *names: str) -> str:
+    """The first of these fields that holds any. Shapes have many names for one thing."""
+    return next((text for name in names if isinstance(text := fields.get(name), str) and text), "")
 
 
 def as_text(value: Json) -> str:

@@ -22,9 +22,10 @@ def failed_in_place(message: Message, call: Part, why: str) -> JsonObject:
     if "toolInvocation" in block:
         failed = {"state": "result", "result": why, "isError": True}
         return {**block, "toolInvocation": block["toolInvocation"] | failed}
+    kept = dict(block)
     # A failed part may have an approval only if that was given.
-    is_undecided = block["state"] == "approval-requested"
-    kept = {name: it for name, it in block.items() if not (name == "approval" and is_undecided)}
+    if block["state"] == "approval-requested":
+        kept.pop("approval", None)
     return {"input": {}, **kept, "state": "output-error", "errorText": why}
 
 

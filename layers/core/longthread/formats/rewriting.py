@@ -80,7 +80,7 @@ def rewritten_data(value: Json, edit: Edit, field: str = "") -> Json:
     if type(value) is int and abs(value) >= 1_000:
         return value if (new := edit(str(value), field)) == str(value) else new
     if isinstance(value, list):
-        return _same_or(value, [rewritten_data(it, edit, field) for it in value])
+        return _same_or(value, [rewritten_data(item, edit, field) for item in value])
     if not isinstance(value, dict):
         return value
     fields: JsonObject = {}
@@ -97,12 +97,12 @@ def _protocol(value: Json, field: str, edit: Edit) -> Json:
     if isinstance(value, str):
         return _file_or_text(value, field, "", edit)
     if isinstance(value, list):
-        items = (_protocol(it, field, edit) for it in value)
-        return _same_or(value, [it for it in items if it is not _DROPPED])
+        items = (_protocol(item, field, edit) for item in value)
+        return _same_or(value, [item for item in items if item is not _DROPPED])
     if not isinstance(value, dict) or value.get("type") == "redacted_thinking":
         return value
     fields = {name: _field(value, name, edit) for name in value}
-    new = _same_or(value, {name: it for name, it in fields.items() if it is not _DROPPED})
+    new = _same_or(value, {name: kept for name, kept in fields.items() if kept is not _DROPPED})
     return _DROPPED if new is not value and _is_signed_reasoning(value) else new
 
 

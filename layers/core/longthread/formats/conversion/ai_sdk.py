@@ -1,11 +1,10 @@
 """The AI SDK's model messages, in the form that versions 6 and 7 both take."""
 
 import re
-from collections.abc import Sequence
 
 from longthread.formats.conversion import ai_sdk_parts, rules
 from longthread.formats.conversion.media import Media
-from longthread.formats.conversion.target import Call, Carried, Content, Result, Target
+from longthread.formats.conversion.target import Call, Carried, Result, Target
 from longthread.formats.message import Message
 from longthread.formats.parts import Part
 from longthread.formats.repair import Repair
@@ -13,6 +12,8 @@ from longthread.values.jsontext import Json, JsonObject
 
 
 class AiSdk(Target):
+    """Takes more than the others do: see `ai_sdk_parts`."""
+
     own_call_ids = re.compile(r".+", re.DOTALL)
     # The SDK hands ids on to any provider, so these are the ones that all of them take.
     call_ids = re.compile(r"[a-zA-Z0-9_-]{1,40}")
@@ -28,18 +29,14 @@ class AiSdk(Target):
     def carried(self, message: Message, part: Part, block: Json, *, is_own: bool) -> Carried | None:
         return ai_sdk_parts.carried(message, part, block)
 
-    def text(self, text: str) -> JsonObject:
-        return {"type": "text", "text": text}
-
     def attachment(self, media: Media, label: str) -> JsonObject | None:
         if not (data := media.data or media.link) or not media.type:
             return None
         named = {"filename": media.name} if media.name else {}
         return {"type": "file", "mediaType": media.type, "data": data, **named}
 
-    def reply(self, said: Sequence[Content | Call]) -> list[JsonObject]:
-        content = [ai_sdk_parts.tool_call(it) if isinstance(it, Call) else it for it in said]
-        return [{"role": "assistant", "content": self.content(content)}]
+    def call(self, call: Call) -> JsonObject:
+        return ai_sdk_parts.tool_call(call)
 
     def result(self, result: Result) -> list[JsonObject]:
         output: JsonObject = {"type": "error-text" if result.failed else "text"}

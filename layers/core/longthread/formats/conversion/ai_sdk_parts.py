@@ -118,10 +118,10 @@ def _is_output(output: Json) -> bool:
             return True
         case {"type": "content", "value": list(content)}:
             return all(
-                isinstance(it, dict)
-                and as_text(it.get("type")).startswith(_OUTPUT_CONTENT)
-                and not (isinstance(it.get("data"), dict) and "url" in it["data"])
-                for it in content
+                isinstance(block, dict)
+                and as_text(block.get("type")).startswith(_OUTPUT_CONTENT)
+                and not (isinstance(block.get("data"), dict) and "url" in block["data"])
+                for block in content
             )
     return False
 
@@ -136,7 +136,7 @@ def _given(**fields: Json) -> JsonObject:
 
 def _options(block: JsonObject, *first: str) -> JsonObject:
     names = (*first, "providerOptions", "providerMetadata", "experimental_providerMetadata")
-    found = next((it for name in names if isinstance(it := block.get(name), dict) and it), None)
+    found = next((given for given in map(block.get, names) if given and type(given) is dict), None)
     return _given(providerOptions=found)
 
 

@@ -1,11 +1,10 @@
 """Anthropic Messages."""
 
 import re
-from collections.abc import Sequence
 
 from longthread.formats.conversion import rules
 from longthread.formats.conversion.media import IMAGE_TYPES, PDF, Media, is_of_type
-from longthread.formats.conversion.target import Call, Content, Result, Target, is_in_its_place
+from longthread.formats.conversion.target import Call, Result, Target, is_in_its_place
 from longthread.formats.message import Message
 from longthread.formats.parts import Kind, Part, as_text
 from longthread.formats.repair import Repair
@@ -13,6 +12,8 @@ from longthread.values.jsontext import Json, JsonObject
 
 
 class Anthropic(Target):
+    """Has two roles, and results open a message of the user's."""
+
     own_call_ids = re.compile(r"[a-zA-Z0-9_-]+")
     call_ids = re.compile(r"[a-zA-Z0-9_-]{1,64}")
     call_id_at = ("id",)
@@ -34,9 +35,6 @@ class Anthropic(Target):
                 return False
         return is_in_its_place(message, part)
 
-    def text(self, text: str) -> JsonObject:
-        return {"type": "text", "text": text}
-
     def attachment(self, media: Media, label: str) -> JsonObject | None:
         if media.data and media.type in (*IMAGE_TYPES, PDF):
             source = {"type": "base64", "media_type": media.type, "data": media.data}
@@ -46,25 +44,17 @@ class Anthropic(Target):
             return None
         if media.is_image:
             return {"type": "image", "source": source}
-        return {
-            "type": "document",
-            "source": source,
-            **({"title": media.name} if media.name else {}),
-        }
+        titled = {"title": media.name} if media.name else {}
+        return {"type": "document", "source": source, **titled}
 
-    def reply(self, said: Sequence[Content | Call]) -> list[JsonObject]:
-        content = [_tool_use(it) if isinstance(it, Call) else it for it in said]
-        return [{"role": "assistant", "content": self.content(content)}]
+    def call(self, call: Call) -> JsonObject:
+        return {"type": "tool_use", "id": call.id, "name": call.tool, "input": call.arguments}
 
     def result(self, result: Result) -> list[JsonObject]:
         text = [result.nonblank_text] if result.text.strip() or not result.attachments else []
         content = self.content([*text, *result.attachments])
         block = {"type": "tool_result", "tool_use_id": result.id, "content": content}
         return [self.request([{**block, "is_error": True} if result.failed else block])]
-
-
-def _tool_use(call: Call) -> JsonObject:
-    return {"type": "tool_use", "id": call.id, "name": call.tool, "input": call.arguments}
 
 
 def _takes_output(result: JsonObject) -> bool:

@@ -13,6 +13,8 @@ from longthread.values.jsontext import Json, JsonObject
 
 
 class Chat(Target):
+    """Has calls beside the content, and a message of text alone for each result."""
+
     # OpenAI takes 40 characters, but other servers give out more, and a gateway may keep a
     # signature there that it needs back.
     own_call_ids = re.compile(r".+", re.DOTALL)
@@ -38,9 +40,6 @@ class Chat(Target):
                 return bool(role == "user")
         return role in ("user", "assistant")
 
-    def text(self, text: str) -> JsonObject:
-        return {"type": "text", "text": text}
-
     def attachment(self, media: Media, label: str) -> JsonObject | None:
         if url := media.image_url:
             return {"type": "image_url", "image_url": {"url": url}}
@@ -54,17 +53,13 @@ class Chat(Target):
             return {"type": "file", "file": {"file_id": media.openai_file_id}}
         return None
 
+    def call(self, call: Call) -> JsonObject:
+        function = {"name": call.tool, "arguments": call.arguments_text}
+        return {"id": call.id, "type": "function", "function": function}
+
     def reply(self, said: Sequence[Content | Call]) -> list[JsonObject]:
-        calls = [
-            {
-                "id": it.id,
-                "type": "function",
-                "function": {"name": it.tool, "arguments": it.arguments_text},
-            }
-            for it in said
-            if isinstance(it, Call)
-        ]
-        return [self._assistant([it for it in said if not isinstance(it, Call)], calls)]
+        calls = [self.call(piece) for piece in said if isinstance(piece, Call)]
+        return [self._assistant([piece for piece in said if not isinstance(piece, Call)], calls)]
 
     def result(self, result: Result) -> list[JsonObject]:
         message = {"role": "tool", "tool_call_id": result.id, "content": result.marked_text}
@@ -75,10 +70,11 @@ class Chat(Target):
         return [message, self.request(["[attachments of a tool result]", *result.attachments])]
 
     def one_reply(self, messages: list[Message]) -> list[Message]:
-        texts = [part.text for it in messages for part in it.of_kind(Kind.TEXT) if part.text]
-        calls = [call for it in messages for call in it.raw.get("tool_calls") or ()]
+        parts = (part for message in messages for part in message.of_kind(Kind.TEXT))
+        texts = [part.text for part in parts if part.text]
+        calls = [call for message in messages for call in message.raw.get("tool_calls") or ()]
         beside: JsonObject = {}
-        for name, value in (field for it in messages for field in it.raw.items()):
+        for name, value in (field for message in messages for field in message.raw.items()):
             is_more = type(value) is list and type(beside.get(name)) is list
             beside[name] = [*beside[name], *value] if is_more else beside.get(name) or value
         beside.pop("refusal", None)
@@ -93,4 +89,4 @@ def _is_text(content: Json) -> bool:
     """All that a tool message may hold."""
     if not (isinstance(content, list) and content):
         return isinstance(content, str)
-    return all(isinstance(it, dict) and it.get("type") == "text" for it in content)
+    return all(isinstance(block, dict) and block.get("type") == "text" for block in content)

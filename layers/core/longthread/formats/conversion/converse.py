@@ -21,6 +21,8 @@ from longthread.values.jsontext import Json, JsonObject
 
 
 class Converse(Target):
+    """Has blocks without a type, and roles that alternate."""
+
     own_call_ids = re.compile(r"[a-zA-Z0-9_.:-]{1,64}")
     # Narrower, since Bedrock hands ids on to Anthropic's models.
     call_ids = re.compile(r"[a-zA-Z0-9_-]{1,64}")
@@ -37,8 +39,8 @@ class Converse(Target):
 
     def takes(self, message: Message, part: Part, block: Json) -> bool:
         if part.kind is Kind.RESULT:
-            is_hosted = any(it.is_hosted and it.call_id == part.call_id for it in message.parts)
-            is_placed = is_hosted or is_in_its_place(message, part)
+            hosted = {call.call_id for call in message.parts if call.is_hosted}
+            is_placed = part.call_id in hosted or is_in_its_place(message, part)
             return is_placed and _takes_output(block["toolResult"])
         # Claude refuses these beside a result. Text is left there: some models refuse that too,
         # but the one that this message was written for does not.
@@ -66,28 +68,23 @@ class Converse(Target):
         return {"document": {**file, "name": f"{name} ({label})"}}
 
     def content(self, content: Sequence[Content]) -> Json:
-        return [self.text(it) if isinstance(it, str) else it for it in content]
+        return [self.text(piece) if isinstance(piece, str) else piece for piece in content]
 
     def after_results(self, content: Sequence[Content]) -> list[JsonObject]:
         # Bedrock joins neighbours of one role, so only a reply keeps them apart.
         return [*self.reply([AFTER_RESULTS]), self.request(content)]
 
-    def reply(self, said: Sequence[Content | Call]) -> list[JsonObject]:
-        content = [_tool_use(it) if isinstance(it, Call) else it for it in said]
-        return [{"role": "assistant", "content": self.content(content)}]
+    def call(self, call: Call) -> JsonObject:
+        return {"toolUse": {"toolUseId": call.id, "name": call.tool, "input": call.arguments}}
 
     def result(self, result: Result) -> list[JsonObject]:
-        within = [it for it in result.attachments if "audio" not in it]
-        beside = [it for it in result.attachments if "audio" in it]
+        within = [block for block in result.attachments if "audio" not in block]
+        beside = [block for block in result.attachments if "audio" in block]
         text = [result.nonblank_text] if result.text.strip() or not within else []
         outcome = {"toolUseId": result.id, "content": self.content([*text, *within])}
         status = {"status": "error"} if result.failed else {}
         rest = self.after_results(beside) if beside else []
         return [self.request([{"toolResult": {**outcome, **status}}]), *rest]
-
-
-def _tool_use(call: Call) -> JsonObject:
-    return {"toolUse": {"toolUseId": call.id, "name": call.tool, "input": call.arguments}}
 
 
 def _takes_output(outcome: JsonObject) -> bool:

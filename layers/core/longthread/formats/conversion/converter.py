@@ -30,6 +30,8 @@ TARGETS: dict[Format, Target] = {
 
 @dataclass(slots=True)
 class Converted:
+    """What a stored message has become in a format, and at what loss."""
+
     messages: list[Message]
     # None if no format was asked for, and the message does not tell its own.
     format: Format | None = None
@@ -59,14 +61,14 @@ def convert(message: Message, asked: Format | None, seq: int) -> Converted:
     converted = Converted([message], format, format in formats)
     if not (converted.is_own and _takes(target, message)):
         translation = Translation(target, message, str(seq), is_own=converted.is_own)
-        converted.messages = [note_tags.escaped(Message.read(it)) for it in translation.run()]
+        converted.messages = [note_tags.escaped(Message.read(raw)) for raw in translation.run()]
         converted.lost = translation.lost
         if converted.is_own and not origin.is_framework_message(message):
             converted.repairs.append(Repair.REWRITTEN)
     if asked == "responses" and rules.is_gateway_reasoning(message):
         return Converted([], format, lost={Kind.REASONING})
     converted.messages = [
-        _repaired(it, target, asked, converted.repairs) for it in converted.messages
+        _repaired(written, target, asked, converted.repairs) for written in converted.messages
     ]
     if message.role == "user":
         converted.messages[0] = _with_speaker(converted.messages[0], message)
@@ -113,8 +115,10 @@ def _with_speaker(sent: Message, stored: Message) -> Message:
 
 
 def _texts(messages: list[Message]) -> list[str]:
-    texts = [it.speaker for it in messages if "name" in it.raw and it.speaker != it.role]
+    texts = []
     for message in messages:
+        if "name" in message.raw and message.speaker != message.role:
+            texts.append(message.speaker)
         for part in message.parts:
             texts += filter(None, (part.text, part.tool, part.arguments))
     return texts

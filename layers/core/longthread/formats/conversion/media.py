@@ -5,15 +5,16 @@ import re
 from dataclasses import dataclass, replace
 
 from longthread.formats import attachments
+from longthread.formats.parts import first_text
 from longthread.values import markup
-from longthread.values.jsontext import Json, JsonObject
+from longthread.values.jsontext import JsonObject
 
 PDF = "application/pdf"
 IMAGE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
 _OFFICE = "application/vnd.openxmlformats-officedocument"
 # By file extension, which is also Converse's name for the format.
 TYPES = {
-    **{it.removeprefix("image/"): it for it in IMAGE_TYPES},
+    **{kind.removeprefix("image/"): kind for kind in IMAGE_TYPES},
     **{"pdf": PDF, "doc": "application/msword", "xls": "application/vnd.ms-excel"},
     **{"docx": f"{_OFFICE}.wordprocessingml.document", "xlsx": f"{_OFFICE}.spreadsheetml.sheet"},
     **{"txt": "text/plain", "md": "text/markdown", "csv": "text/csv", "html": "text/html"},
@@ -63,7 +64,7 @@ class Media:
 
     @property
     def format(self) -> str | None:
-        return next((name for name, it in TYPES.items() if it == self.type), None)
+        return next((name for name, kind in TYPES.items() if kind == self.type), None)
 
     @property
     def web_link(self) -> str:
@@ -86,21 +87,21 @@ class Media:
 
 def read_media(block: JsonObject) -> Media:
     fields = _flattened(block)
-    kind = _text(block, "type")
-    name = _text(fields, "filename", "title", "name")[:200]
-    if text := _text(fields, "text", "content") or (
-        fields.get("type") == "text" and _text(fields, "data")
+    kind = first_text(block, "type")
+    name = first_text(fields, "filename", "title", "name")[:200]
+    if text := first_text(fields, "text", "content") or (
+        fields.get("type") == "text" and first_text(fields, "data")
     ):
-        return Media("text/plain", name, text=markup.lines(_text(fields, "context"), text))
-    payload = _text(fields, *_PAYLOADS)
+        return Media("text/plain", name, text=markup.lines(first_text(fields, "context"), text))
+    payload = first_text(fields, *_PAYLOADS)
     header = _DATA_URL.match(payload)
     link = payload if _LINK.match(payload) else ""
-    stated = (header and header[1]) or _text(
+    stated = (header and header[1]) or first_text(
         fields, "media_type", "mediaType", "mimeType", "mime_type", "contentType"
     )
-    media = Media(_type(stated, kind, _text(fields, "format"), name or link), name, link=link)
+    media = Media(_type(stated, kind, first_text(fields, "format"), name or link), name, link=link)
     if kind in ("file", "input_file") and not payload:
-        return replace(media, openai_file_id=_text(fields, "file_id"))
+        return replace(media, openai_file_id=first_text(fields, "file_id"))
     return media if link else _with_contents(media, payload[header.end() if header else 0 :])
 
 
@@ -118,12 +119,9 @@ def _flattened(block: JsonObject) -> JsonObject:
         if isinstance(inner := fields.get(name), dict):
             fields |= inner
     if isinstance(pieces := fields.get("content"), list):
-        fields["content"] = "\n".join(_text(it, "text") for it in pieces if isinstance(it, dict))
+        texts = (first_text(piece, "text") for piece in pieces if isinstance(piece, dict))
+        fields["content"] = "\n".join(texts)
     return fields
-
-
-def _text(fields: Json, *names: str) -> str:
-    return next((it for name in names if isinstance(it := fields.get(name), str) and it), "")
 
 
 def _type(stated: str, kind: str, format: str, name: str) -> str:
@@ -149,5 +147,5 @@ def _with_contents(media: Media, encoded: str) -> Media:
     except ValueError:
         return media
     # Providers refuse an image that is not of its stated type.
-    found = (it for it, magic in _MAGIC.items() if magic.match(contents))
+    found = (kind for kind, magic in _MAGIC.items() if magic.match(contents))
     return replace(media, type=next(found, media.type), data=data)

@@ -17,6 +17,8 @@ _NOT_FOR = {"user": ("output_", "refusal"), "assistant": ("input_",)}
 
 
 class Responses(Target):
+    """Has an item of its own for each call and each result."""
+
     own_call_ids = call_ids = re.compile(r"\S{1,64}")
     call_id_at = result_id_at = ("call_id",)
     repairs = (
@@ -51,11 +53,15 @@ class Responses(Target):
             return {"type": "input_file", "filename": media.filename, "file_data": media.data_url}
         return {"type": "input_file", "file_url": media.web_link} if media.web_link else None
 
+    def call(self, call: Call) -> JsonObject:
+        named = {"call_id": call.id, "name": call.tool}
+        return {"type": "function_call", **named, "arguments": call.arguments_text}
+
     def reply(self, said: Sequence[Content | Call]) -> list[JsonObject]:
         items: list[JsonObject] = []
-        for is_call, run in groupby(said, lambda it: isinstance(it, Call)):
+        for is_call, run in groupby(said, lambda piece: isinstance(piece, Call)):
             if is_call:
-                items += [_call(it) for it in run if isinstance(it, Call)]
+                items += [self.call(call) for call in run if isinstance(call, Call)]
             else:
                 # Only as a string: a list of output blocks needs an id that OpenAI gave out.
                 items.append({"role": "assistant", "content": "\n".join(map(str, run))})
@@ -70,14 +76,10 @@ class Responses(Target):
         return messages
 
 
-def _call(call: Call) -> JsonObject:
-    named = {"call_id": call.id, "name": call.tool}
-    return {"type": "function_call", **named, "arguments": call.arguments_text}
-
-
 def _takes_output(output: Json) -> bool:
     if not isinstance(output, list):
         return isinstance(output, str)
     return all(
-        isinstance(it, dict) and as_text(it.get("type")).startswith("input_") for it in output
+        isinstance(block, dict) and as_text(block.get("type")).startswith("input_")
+        for block in output
     )

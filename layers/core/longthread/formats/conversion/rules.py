@@ -16,6 +16,7 @@ from longthread.formats.items import PLACEHOLDER_ID
 from longthread.formats.message import Format, Message
 from longthread.formats.parts import Kind, Part, Path, as_text
 from longthread.values import jsontext
+from longthread.values.caching import may_precede_cache_point
 from longthread.values.errors import Problem
 from longthread.values.jsontext import Json, JsonObject
 
@@ -55,13 +56,14 @@ def refused_fields(message: Message, format: Format) -> Edits:
     raw = message.raw
     edits: Edits = {}
     for path, fields in (*_calls(message), ((), raw)):
-        edits |= {(*path, it): REMOVED for it in _ADDED_BY_SDKS if it in fields}
+        edits |= {(*path, field): REMOVED for field in _ADDED_BY_SDKS if field in fields}
         if (name := _NEVER_NULL.get(as_text(fields.get("type")))) and fields.get(name, 0) is None:
             edits[(*path, name)] = REMOVED
     if message.shape == "item":
         return edits
     is_evident = origin.formats_of(message) == {format}
-    edits |= {(it,): REMOVED for it in raw if _is_refused(it, raw, format, is_evident=is_evident)}
+    refused = (key for key in raw if _is_refused(key, raw, format, is_evident=is_evident))
+    edits |= {(key,): REMOVED for key in refused}
     for part in message.of_kind(Kind.TEXT):
         block = value_at(raw, part.path)
         for name in block if isinstance(block, dict) else ():
@@ -91,10 +93,7 @@ def spoken_answer(message: Message) -> Edits:
     audio = message.raw.get("audio")
     if not (isinstance(audio, dict) and "transcript" in audio):
         return {}
-    return {
-        (): _without(message.raw, "audio")
-        | {"content": message.raw.get("content") or audio["transcript"]}
-    }
+    return {("audio",): REMOVED, ("content",): message.raw.get("content") or audio["transcript"]}
 
 
 def placeholder_id(message: Message) -> Edits:
@@ -164,7 +163,8 @@ def document_names(message: Message) -> Edits:
 
 def text_beside_document(message: Message) -> Edits:
     content = message.raw["content"]
-    is_bare = any("document" in it for it in content) and not any("text" in it for it in content)
+    kinds = {kind for block in content for kind in block}
+    is_bare = "document" in kinds and "text" not in kinds
     return {("content",): [*content, {"text": attachments.MARK}]} if is_bare else {}
 
 
@@ -174,7 +174,7 @@ def cache_points(message: Message) -> Edits:
     arranged: list[JsonObject] = []
     for block in content:
         at = len(arranged)
-        while "cachePoint" in block and at and not _may_precede_cache_point(arranged[at - 1]):
+        while "cachePoint" in block and at and not may_precede_cache_point(arranged[at - 1]):
             at -= 1
         if "cachePoint" not in block or (at and "cachePoint" not in arranged[at - 1]):
             arranged.insert(at, block)
@@ -201,18 +201,11 @@ def blocks_in(message: Message, part: Part) -> Iterator[tuple[Path, JsonObject]]
                 yield (*part.path, *inside, at), inner
 
 
-def _may_precede_cache_point(block: JsonObject) -> bool:
-    match block:
-        case {"document": {"format": format}}:
-            return bool(format == "pdf")
-    return "toolResult" not in block and "reasoningContent" not in block
-
-
 def _calls(message: Message) -> Iterator[tuple[Path, JsonObject]]:
     """For each call, the object that holds its name and its arguments."""
     for part in message.of_kind(Kind.CALL):
         block = value_at(message.raw, part.path)
-        inside = [it for it in ("function", "custom", "toolUse") if type(block.get(it)) is dict]
+        inside = [key for key in ("function", "custom", "toolUse") if type(block.get(key)) is dict]
         yield (*part.path, *inside[:1]), block[inside[0]] if inside else block
 
 
@@ -221,7 +214,3 @@ def _is_object_text(arguments: Json) -> bool:
         return isinstance(arguments, str) and isinstance(json.loads(arguments), dict)
     except (ValueError, RecursionError):
         return False
-
-
-def _without(fields: JsonObject, name: str) -> JsonObject:
-    return {field: value for field, value in fields.items() if field != name}

@@ -35,15 +35,15 @@ def in_order(step: list[tuple[Message, Tag]], format: Format) -> list[tuple[Mess
             reply_of |= {part.call_id: reply for part in message.of_kind(Kind.CALL)}
             place = (reply, _REPLY)
         elif message.role == "tool":
-            answered = (reply_of.get(it.call_id, reply) for it in message.of_kind(Kind.RESULT))
-            place = (next(answered, reply), _RESULTS)
+            ids = [result.call_id for result in message.of_kind(Kind.RESULT)]
+            place = (reply_of.get(ids[0], reply) if ids else reply, _RESULTS)
         else:
             place = (reply, _REST)
         placed.append((place, message, tag))
         previous = "tool" if place[1] == _AFTER_RESULTS else message.role
 
     ordered: list[tuple[Message, Tag]] = []
-    for (_, stage), group in groupby(sorted(placed, key=lambda it: it[0]), lambda it: it[0]):
+    for (_, stage), group in groupby(sorted(placed, key=lambda row: row[0]), lambda row: row[0]):
         _, messages, tags = zip(*group, strict=True)
         if stage == _REPLY and len(messages) > 1:
             messages = tuple(TARGETS[format].one_reply(list(messages)))
@@ -85,7 +85,7 @@ class Sequence:
     def _ids(self, message: Message, format: Format, *, is_own: bool) -> rules.Edits:
         target, edits = TARGETS[format], rules.Edits()
         # The AI SDK stores an approved call's result under the id that it finds in the prompt.
-        approved = {it.needs for it in message.of_kind(Kind.APPROVAL)}
+        approved = {approval.needs for approval in message.of_kind(Kind.APPROVAL)}
         # By their stored id, the ids of this message's calls that no approval has asked about.
         unasked: dict[str, list[str]] = defaultdict(list)
         for part in message.of_kind(Kind.CALL, Kind.RESULT, Kind.APPROVAL):
@@ -138,7 +138,7 @@ class Sequence:
             name = document["name"]
             if name in self._document_names:
                 numbered = (f"{name[:_DOCUMENT_NAME_KEPT].strip()} ({n})" for n in count(2))
-                name = next(it for it in numbered if it not in self._document_names)
+                name = next(new for new in numbered if new not in self._document_names)
                 edits[(*path, "name")] = name
             self._document_names.add(name)
         return edits
@@ -146,7 +146,8 @@ class Sequence:
     def _extra_cache_points(self, message: Message) -> rules.Edits:
         """Those stored with each turn add up, and a request may have only four."""
         edits: rules.Edits = {}
-        for path, block in (it for part in message.parts for it in rules.blocks_in(message, part)):
+        blocks = (found for part in message.parts for found in rules.blocks_in(message, part))
+        for path, block in blocks:
             if "cachePoint" in block or block.get("cache_control"):
                 name = "cachePoint" if "cachePoint" in block else "cache_control"
                 self._cache_points += 1

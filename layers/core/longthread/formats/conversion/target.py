@@ -21,6 +21,8 @@ Repairs: TypeAlias = Sequence[tuple[Repair, rules.Rule]]
 
 @dataclass(frozen=True)
 class Call:
+    """A tool call, ready for any format: its tool's name is legal, and its arguments an object."""
+
     id: str
     tool: str
     arguments: JsonObject
@@ -38,6 +40,8 @@ class Call:
 
 @dataclass(frozen=True)
 class Result:
+    """A tool's result, whose attachments are in the target's form already."""
+
     id: str
     text: str
     attachments: list[JsonObject]
@@ -66,6 +70,8 @@ class Carried:
 
 
 class Target(ABC):
+    """One format. What it does not override is as most formats have it."""
+
     # The ids that it takes from its own messages, and those that it is given in place of others'.
     own_call_ids: ClassVar[re.Pattern[str]]
     call_ids: ClassVar[re.Pattern[str]]
@@ -81,14 +87,11 @@ class Target(ABC):
         """Whether a part of one of its own messages can be sent as it is."""
 
     @abstractmethod
-    def text(self, text: str) -> JsonObject: ...
-
-    @abstractmethod
     def attachment(self, media: Media, label: str) -> JsonObject | None:
         """None if it has no place for it. No other attachment in the prompt has this label."""
 
     @abstractmethod
-    def reply(self, said: Sequence[Content | Call]) -> list[JsonObject]: ...
+    def call(self, call: Call) -> JsonObject: ...
 
     @abstractmethod
     def result(self, result: Result) -> list[JsonObject]: ...
@@ -101,6 +104,13 @@ class Target(ABC):
             return Carried(answers=[self.request([block])]) if part.path else None
         return Carried([block]) if part.path[:1] == ("content",) else None
 
+    def text(self, text: str) -> JsonObject:
+        return {"type": "text", "text": text}
+
+    def reply(self, said: Sequence[Content | Call]) -> list[JsonObject]:
+        content = [self.call(piece) if isinstance(piece, Call) else piece for piece in said]
+        return [{"role": "assistant", "content": self.content(content)}]
+
     def request(self, content: Sequence[Content]) -> JsonObject:
         return {"role": "user", "content": self.content(content)}
 
@@ -112,7 +122,7 @@ class Target(ABC):
         """A lone text stays a string, which is all that some compatible servers take."""
         if len(content) == 1 and isinstance(content[0], str):
             return content[0]
-        return [self.text(it) if isinstance(it, str) else it for it in content]
+        return [self.text(piece) if isinstance(piece, str) else piece for piece in content]
 
     def one_reply(self, messages: list[Message]) -> list[Message]:
         """Put together a reply that was stored as several messages."""

@@ -16,6 +16,8 @@ _LONGEST_LINK = 2_000
 
 
 class Translation:
+    """One message on its way into a target's form."""
+
     def __init__(self, target: Target, message: Message, label: str, *, is_own: bool) -> None:
         """No other message in the prompt has this label."""
         self._target, self._message, self._label, self._is_own = target, message, label, is_own
@@ -25,8 +27,8 @@ class Translation:
         self._results: list[JsonObject] = []
         self._attached: list[Media] = []
         # Its calls whose results are in a later message.
-        self._open = {it.call_id for it in message.of_kind(Kind.CALL)}
-        self._open -= {it.call_id for it in message.of_kind(Kind.RESULT)}
+        self._open = {part.call_id for part in message.of_kind(Kind.CALL)}
+        self._open -= {part.call_id for part in message.of_kind(Kind.RESULT)}
         self._has_open_call = False
         # What could not cross.
         self.lost: set[Kind] = set()
@@ -34,8 +36,8 @@ class Translation:
     def run(self) -> list[JsonObject]:
         for part in self._message.parts:
             self._take(part, editing.value_at(self._message.raw, part.path))
-        for media in _listed_beside(self._message.raw):
-            if media.contents not in [it.contents for it in self._attached]:
+        for media in map(read_media, self._message.listed_files):
+            if media.contents not in [attached.contents for attached in self._attached]:
                 self._said.append(self._attachment(media, fits=not self._is_reply))
         if self._message.role == "user" and not self._said:
             self._said.append("[content left out]")
@@ -84,10 +86,12 @@ class Translation:
         """So that what it found is not taken for the assistant's own words."""
         others = self._message.of_kind(Kind.HOSTED)
         if not (self._is_reply and (part.words or block.get("type") in _WRITTEN_BY_THE_MODEL)):
-            if not (part.call_id and any(it.words and it.needs == part.call_id for it in others)):
+            answered = {result.needs for result in others if result.words}
+            if not (part.call_id and part.call_id in answered):
                 self.lost.add(part.kind)
             return
-        call = next((it for it in others if part.is_result and it.call_id == part.needs), part)
+        calls = (call for call in others if part.is_result and call.call_id == part.needs)
+        call = next(calls, part)
         arguments = hosted.arguments_of(editing.value_at(self._message.raw, call.path))
         call_id = f"hosted_{self._label}_{others.index(part)}"
         self._said.append(Call.written(call_id, call.tool, arguments))
@@ -104,7 +108,7 @@ class Translation:
         target = self._target
         if self._is_reply:
             self._written += (target.reply(self._said) if self._said else []) + self._results
-        elif content := [it for it in self._said if not isinstance(it, Call)]:
+        elif content := [piece for piece in self._said if not isinstance(piece, Call)]:
             rest = target.after_results(content) if self._results else [target.request(content)]
             self._written += self._results + rest
         else:
@@ -113,9 +117,9 @@ class Translation:
 
     def _result(self, part: Part, block: JsonObject) -> Result:
         files = read_output(part.output).attachments if part.estimate else ()
-        attached = [self._attachment(read_media(it)) for it in files]
-        texts = [part.text or _denial(block), *(it for it in attached if isinstance(it, str))]
-        blocks = [it for it in attached if not isinstance(it, str)]
+        attached = [self._attachment(read_media(file)) for file in files]
+        texts = [part.text or _denial(block), *(mark for mark in attached if isinstance(mark, str))]
+        blocks = [piece for piece in attached if not isinstance(piece, str)]
         failed = _has_failed(block) or (isinstance(part.output, dict) and _is_error(part.output))
         return Result(part.call_id, "\n".join(filter(None, texts)), blocks, failed)
 
@@ -164,10 +168,3 @@ def _denial(block: JsonObject) -> str:
         case {"state": "output-denied"}:
             return DENIED
     return ""
-
-
-def _listed_beside(raw: JsonObject) -> list[Media]:
-    """Before version 5 the AI SDK kept a message's files out of its parts, as Mastra may."""
-    holder = raw["content"] if isinstance(raw.get("content"), dict) else raw
-    listed = holder.get("experimental_attachments")
-    return [read_media(it) for it in listed if type(it) is dict] if type(listed) is list else []
