@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+from contextlib import nullcontext
 
 import agents
 import pydantic_ai
@@ -9,7 +10,13 @@ import pytest
 import strands
 from agents.extensions.handoff_filters import remove_all_tools
 from langchain.agents import create_agent
-from langchain.agents.middleware import HumanInTheLoopMiddleware, after_agent, wrap_model_call
+from langchain.agents.middleware import (
+    HumanInTheLoopMiddleware,
+    ModelRetryMiddleware,
+    PIIMiddleware,
+    after_agent,
+    wrap_model_call,
+)
 from langchain_core.language_models import GenericFakeChatModel
 from langchain_core.messages import HumanMessage
 from langgraph.checkpoint.memory import InMemorySaver
@@ -30,11 +37,11 @@ PNG = b"\x89PNG\r\n\x1a\n"
 
 
 def stored(memory):
-    return [it.message for it in memory.messages.list()]
+    return [item.message for item in memory.messages.list()]
 
 
 def roles(messages):
-    return [it.get("role") or it["type"] for it in messages]
+    return [message.get("role") or message["type"] for message in messages]
 
 
 def test_a_session_behaves_as_the_sdks_own(memory):
@@ -81,7 +88,7 @@ def test_a_handoffs_filter_and_an_agent_used_as_a_tool_keep_their_input(chat, me
     chat.replies = [Call("scout", {"input": "Look."}), "A secret."]
     chat.replies += [Call("transfer_to_booker"), Call("weather", {"city": "Porto"})]
     agents.Runner.run_sync(guide, "Book.", session=session, run_config=session.run_config())
-    assert [it["content"] for it in chat.requests[1]["input"]] == ["Look."]
+    assert [item["content"] for item in chat.requests[1]["input"]] == ["Look."]
     assert "A secret." in json.dumps(chat.requests[2])
     assert "A secret." not in chat.prompt
     assert "19 degrees" in chat.prompt and "vegan" in chat.prompt
@@ -132,6 +139,18 @@ def test_a_bare_session_prompts_a_retry_once_and_keeps_any_other_request(chat, m
     assert [item["content"] for item in chat.messages] == ["Pay the fee.", "Hello?"]
     assert json.dumps(chat.requests[1]).count("Pay the fee.") == 1
     assert roles(stored(memory)) == ["user", "user", "assistant"]
+
+
+@pytest.mark.parametrize(("behavior", "turns"), [("run_llm_again", 1), ("stop_on_first_tool", 2)])
+def test_a_bare_session_tells_a_retry_after_a_tool_from_a_second_turn(
+    chat, memory, behavior, turns
+):
+    agent = agents.Agent("Guide", tools=[agents.function_tool(weather)], tool_use_behavior=behavior)
+    for _ in range(2):
+        chat.replies = [Call("weather", {"city": "Porto"}), REFUSAL]
+        with pytest.raises(Exception, match="Busy") if turns == 1 else nullcontext():
+            agents.Runner.run_sync(agent, "Weather?", session=LongthreadSession(memory))
+    assert roles(stored(memory)).count("user") == turns
 
 
 def test_a_tools_output_is_remembered_once_a_filter_has_passed_it(chat, memory):
@@ -211,7 +230,7 @@ def test_a_checkpointed_graph_resumes_and_brings_back_nothing_deleted(chat, memo
         return asyncio.run(agent.ainvoke(input, {"configurable": {"thread_id": "1"}}))
 
     send({"messages": [("system", "Speak French."), ("user", "My PIN is 4321.")]})
-    memory.messages.delete([it.id for it in memory.messages.list()])
+    memory.messages.delete([item.id for item in memory.messages.list()])
     chat.replies = [Call("weather", {"city": "Porto"})]
     assert send({"messages": "How is the weather?"})["__interrupt__"]
     result = send(Command(resume={"decisions": [{"type": "approve"}]}))
@@ -336,6 +355,21 @@ def test_a_linked_file_and_a_video_reach_langchains_model_in_later_turns(memory)
     assert f"[attachment: {menu['url']}]" in str(memory.context(format="anthropic").messages)
 
 
+@pytest.mark.parametrize("is_ours_first", [True, False])
+def test_langchains_own_masks_and_retries_hold(chat, memory, is_ours_first):
+    everywhere = {"apply_to_output": True, "apply_to_tool_results": True}
+    own = [
+        PIIMiddleware("email", **everywhere),
+        ModelRetryMiddleware(initial_delay=0, retry_on=(Exception,)),
+    ]
+    own.insert(0 if is_ours_first else 2, LongthreadMiddleware(memory))
+    agent = create_agent(models.langchain("gpt-6.1-terra"), [weather], middleware=own)
+    chat.replies = [REFUSAL, Call("weather", {"city": "Porto"}), REFUSAL, "Mail bo@example.com."]
+    agent.invoke({"messages": "I am al@example.com."})
+    assert roles(stored(memory)) == ["user", "assistant", "tool", "assistant"]
+    assert "example.com" not in json.dumps(stored(memory))
+
+
 def test_a_langchain_agents_own_tool_keeps_its_name(chat, memory):
     def search_memory(city: str) -> str:
         """The agent's own."""
@@ -346,7 +380,7 @@ def test_a_langchain_agents_own_tool_keeps_its_name(chat, memory):
     create_agent("openai:gpt-6.1-terra", [search_memory], middleware=middleware).invoke(
         {"messages": "How is the weather?"}
     )
-    assert [it["name"] for it in chat.requests[0]["tools"]] == ["search_memory", "store_fact"]
+    assert [tool["name"] for tool in chat.requests[0]["tools"]] == ["search_memory", "store_fact"]
     assert "19 degrees" in chat.prompt
 
 

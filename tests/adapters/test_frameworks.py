@@ -55,16 +55,16 @@ def test_a_new_process_carries_the_thread_on(say, chat, memory):
     chat.replies = [Call("weather", {"city": "Lisbon"}), "It is mild.", "You are welcome."]
 
     assert say(memory, "How is the weather?") == "It is mild."
-    first, second = (it.get("messages") or it["input"] for it in chat.requests)
+    first, second = (request.get("messages") or request["input"] for request in chat.requests)
     assert second[: len(first)] == first
     assert chat.prompt.index("Be brief.") < chat.prompt.index("vegan")
     assert "Taberna Azul" in json.dumps(chat.messages[0])
 
     assert say(memory, "Thank you.") == "You are welcome."
     said = ["How is the weather?", "19 degrees in Lisbon", "It is mild.", "Thank you."]
-    stored = json.dumps([it.message for it in memory.messages.list()])
+    stored = json.dumps([item.message for item in memory.messages.list()])
     for text in json.dumps(chat.messages), stored:
-        assert [text.count(it) for it in said] == [1, 1, 1, 1]
+        assert [text.count(words) for words in said] == [1, 1, 1, 1]
         assert sorted(said, key=text.index) == said
     assert stored.count("You are welcome.") == 1
     assert "memory_note" not in stored
@@ -76,7 +76,7 @@ def test_the_budget_holds_inside_a_turn(say, chat, memory, caplog):
     say(memory, "How is the weather?", max_tokens=2_000)
     assert 100 < chat.prompt.count("rain") < 1_000
     assert "message_shortened" in caplog.text
-    assert json.dumps([it.message for it in memory.messages.list()]).count("rain") == 5_000
+    assert json.dumps([item.message for item in memory.messages.list()]).count("rain") == 5_000
 
 
 @each_framework
@@ -89,7 +89,7 @@ def test_the_model_uses_its_memory_tools(say, chat, memory):
     assert say(memory, "I am vegan.", tools=True) == "Ok."
     assert "update_working_memory" in json.dumps(chat.requests[0])
     assert json.dumps(chat.messages).count("txet") == 2, "the call, and the mistake named"
-    assert [it.text for it in memory.memories.list()] == ["Vegan."]
+    assert [fact.text for fact in memory.memories.list()] == ["Vegan."]
 
 
 @each_framework

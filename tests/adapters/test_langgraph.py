@@ -108,7 +108,7 @@ def test_a_query_finds_by_meaning_across_resources(client, work):
     for name in "alice", "bob":
         work("", name)
     found = store.search(("users",), query="What is for dinner?")
-    assert [it.key for it in found] == ["food", "car", "hidden"]
+    assert [document.key for document in found] == ["food", "car", "hidden"]
     assert found[0].score > found[1].score and found[2].score is None
 
 

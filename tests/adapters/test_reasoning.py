@@ -42,7 +42,7 @@ def last_prompt(memory, *turns, **options):
 
 
 def replies_in(prompt):
-    return [list(it.parts) for it in prompt if isinstance(it, parts.ModelResponse)]
+    return [list(message.parts) for message in prompt if isinstance(message, parts.ModelResponse)]
 
 
 @pytest.mark.parametrize(
@@ -62,15 +62,17 @@ def test_pydantic_ai_gets_a_reply_back_whole_in_a_later_turn(memory, reply):
 def test_pydantic_ai_keeps_reasoning_when_a_repeated_id_is_replaced(memory):
     prompt = last_prompt(memory, [[THOUGHT, call("call_0")]] * 2)
     thoughts, calls = zip(*replies_in(prompt), strict=True)
-    results = [it for message in prompt for it in message.parts if it.part_kind == "tool-return"]
+    results = [
+        part for message in prompt for part in message.parts if part.part_kind == "tool-return"
+    ]
     assert thoughts == (THOUGHT, THOUGHT)
-    assert [it.tool_call_id for it in calls] == [it.tool_call_id for it in results]
+    assert [part.tool_call_id for part in calls] == [part.tool_call_id for part in results]
 
 
 def test_pydantic_ai_is_not_sent_reasoning_that_was_signed_before_a_cut(memory):
     long = [THOUGHT, parts.TextPart("rain " * 300), call("c1")]
     replies = replies_in(last_prompt(memory, [long], [long], [], max_tokens=800))
-    assert replies and not any(THOUGHT in it for it in replies)
+    assert replies and not any(THOUGHT in reply for reply in replies)
 
 
 def test_langchain_sends_reasoning_back_in_a_later_turn(chat, memory):

@@ -4,7 +4,8 @@ import logging
 import operator
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from copy import deepcopy
+from dataclasses import dataclass, replace
 from typing import Any, Generic, TypeAlias
 
 from longthread.adapters._pieces import (
@@ -90,8 +91,8 @@ class Prompt(Generic[Native]):
     messages: list[Native]
     # Positions in `messages`.
     breakpoints: list[int]
-    # The messages as later hooks are handed them.
-    handed: list[Piece[Native]]
+    # Copies of the new messages, by their position, since a hook may change one in place.
+    copies: dict[int, Native]
     # The envelopes that are new in this call, each with the position of its message.
     new: list[tuple[int, JsonObject]]
     # What the prompt shows and the thread lacks.
@@ -125,9 +126,9 @@ class Conversation(Generic[Native]):
         self, own: Sequence[Native], sent: Sequence[Native], *, is_last_hook: bool = False
     ) -> Prompt[Native]:
         """`own` is the framework's conversation, and `sent` what earlier hooks have made of it."""
-        options, originals = self._recipe.options, self._dialect.pieces(own)
-        is_untouched = len(own) == len(sent) and all(map(operator.is_, own, sent))
-        pieces = originals if is_untouched else as_sent(originals, self._dialect.pieces(sent))
+        options, read = self._recipe.options, self._dialect.pieces
+        originals = read(sent if (is_untouched := own == sent) else own)
+        pieces = originals if is_untouched else as_sent(originals, read(sent))
         envelopes = self._new_envelopes(originals, pieces)
         if self._is_under_way(originals):
             unstored, context, follows_step = self._unstored + envelopes, None, bool(envelopes)
@@ -146,34 +147,31 @@ class Conversation(Generic[Native]):
 
         last = originals[-1].id if originals else None
         progress = Progress(last, self.progress.asked or last)
-        prompt = Prompt[Native](context.system, [], [], [], [], unstored, progress, follows_step)
+        prompt = Prompt[Native](context.system, [], [], {}, [], unstored, progress, follows_step)
         ids = self._lay_out(prompt, context, originals, pieces)
         if is_last_hook:
             self.progress, self._unstored = progress, unstored
         else:
-            prompt.handed = self._dialect.pieces(prompt.messages)
-            prompt.new = _located(envelopes, ids, prompt.handed)
-            for at, _ in prompt.new:
-                prompt.handed[at] = prompt.handed[at].snapshot()
+            prompt.new = self._located(envelopes, ids, prompt.messages)
+            prompt.copies = {at: deepcopy(prompt.messages[at]) for at, _ in prompt.new}
         return prompt
 
     async def follow(self, prompt: Prompt[Native], sent: Sequence[Native]) -> list[int]:
         """Later hooks have made `sent` of the prompt. Answers where its breakpoints are now."""
-        handed = prompt.handed
-        pieces = {piece.id: piece for piece in as_sent(handed, self._dialect.pieces(sent))}
         # A hook may call the model more than once, and the last call counts.
         self.progress, self._unstored = prompt.progress, list(prompt.unstored)
-        for at, envelope in prompt.new:
-            if changes := amendment(handed[at], pieces, envelope["message"]):
-                self._amend(envelope | changes)
+        handed = [prompt.copies.get(at, native) for at, native in enumerate(prompt.messages)]
+        start = max(len(sent) - len(handed), 0)
+        if sent[start:] == handed:
+            positions = [start + at for at in prompt.breakpoints]
+        else:
+            positions = self._follow_changes(prompt, sent)
         if prompt.follows_step:
             await self.store()
         elif self._unstored != prompt.unstored:
             # The thread holds an earlier attempt at this request only as it was masked.
             self._unstored, _ = await news(self._memory, self._unstored)
-        positions = {id: at for at, id in enumerate(pieces)}
-        ids = (handed[at].id for at in prompt.breakpoints)
-        return [positions[id] for id in ids if id in positions]
+        return positions
 
     async def finish(self, own: Sequence[Native], *, has_failed: bool = False) -> None:
         """Store the rest. After a failure, the same request again carries this turn on."""
@@ -222,6 +220,34 @@ class Conversation(Generic[Native]):
             await self._memory.append(write, ends_turn=(is_last and ends_turn) or None)
             self._unstored = self._unstored[len(write) :]
 
+    def _follow_changes(self, prompt: Prompt[Native], sent: Sequence[Native]) -> list[int]:
+        handed = self._dialect.pieces(prompt.messages)
+        for at, copy in prompt.copies.items():
+            handed[at] = replace(handed[at], native=copy)
+        pieces = {piece.id: piece for piece in as_sent(handed, self._dialect.pieces(sent))}
+        for at, envelope in prompt.new:
+            if changes := amendment(handed[at], pieces, envelope["message"]):
+                self._amend(envelope | changes)
+        positions = {id: at for at, id in enumerate(pieces)}
+        return [positions[handed[at].id] for at in prompt.breakpoints if handed[at].id in positions]
+
+    def _located(
+        self, envelopes: list[JsonObject], ids: list[str | None], messages: Sequence[Native]
+    ) -> list[tuple[int, JsonObject]]:
+        positions = {id: at for at, id in enumerate(ids)}
+        located = []
+        for envelope in envelopes:
+            if envelope["id"] in positions:
+                located.append((positions[envelope["id"]], envelope))
+            # A request that was joined to the one before it has no id in the prompt.
+            elif any(
+                span_in(last.stored, envelope["message"])
+                for last in self._dialect.pieces(messages[-1:])
+                if last.role == "user"
+            ):
+                located.append((len(messages) - 1, envelope))
+        return located
+
     def _lay_out(
         self,
         prompt: Prompt[Native],
@@ -250,13 +276,15 @@ class Conversation(Generic[Native]):
     ) -> list[JsonObject]:
         """What follows the mark, as the model is sent it. What a hook left out is not stored."""
         new = after(self.progress.mark, own)
-        by_id = dict(zip(map(_ID, sent), sent, strict=True))
+        # As a rule no hook has touched them, and the history need not be gone through.
+        counterparts = new if new is not None and sent is own else sent
+        by_id = dict(zip(map(_ID, counterparts), counterparts, strict=True))
         # What turns up in the user's role once the run has begun was written by a hook.
         later = set(map(_ID, after(self.progress.asked, own) or ()))
         envelopes = []
         for original in own if new is None else new:
             if original.role and (piece := by_id.get(original.id)):
-                envelope: JsonObject = {"id": piece.id, "message": piece.stored}
+                envelope: JsonObject = {"id": piece.id, "message": deepcopy(piece.stored)}
                 if original.role == "user" and (original.is_synthetic or piece.id in later):
                     envelope["metadata"] = {"written_by": self._dialect.name}
                 envelopes.append(envelope)
@@ -305,22 +333,6 @@ def heeded(context: Context) -> Context:
     for warning in context.warnings:
         log.warning("%s: %s", warning.code, warning.detail)
     return context
-
-
-def _located(
-    envelopes: list[JsonObject], ids: list[str | None], handed: Sequence[Piece[Any]]
-) -> list[tuple[int, JsonObject]]:
-    """A request that was joined to the one before it has no id in the prompt."""
-    positions = {id: at for at, id in enumerate(ids)}
-    requests = (at for at in reversed(range(len(handed))) if handed[at].role == "user")
-    last = next(requests, None)
-    located = []
-    for envelope in envelopes:
-        if envelope["id"] in positions:
-            located.append((positions[envelope["id"]], envelope))
-        elif last is not None and span_in(handed[last].stored, envelope["message"]):
-            located.append((last, envelope))
-    return located
 
 
 def _size(envelope: JsonObject) -> int:

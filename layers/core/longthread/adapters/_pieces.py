@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from copy import deepcopy
 from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
 from typing import Any, Generic, TypeVar
@@ -60,10 +59,6 @@ class Piece(Generic[Native]):
         if self.native is original.native:
             return original
         return Piece(original.id, self.native, self.role, self.convert, self.is_synthetic, original)
-
-    def snapshot(self) -> "Piece[Native]":
-        """To tell a change by, since a hook may change a message in place."""
-        return replace(self, native=deepcopy(self.native), _form=None)
 
 
 @dataclass(frozen=True)

@@ -31,7 +31,7 @@ from longthread.adapters._langchain_last import RunEnd, leave_to_the_end, run_en
 from longthread.adapters._langchain_messages import DIALECT
 from longthread.client import AsyncResourceClient, ContextOptions, breakpoints
 from longthread.client.replies import JsonObject
-from longthread.client.sync_async import run_blocking
+from longthread.client.sync_async import blocking, run_blocking
 
 __all__ = ["LongthreadMiddleware"]
 
@@ -105,9 +105,6 @@ class LongthreadMiddleware(AgentMiddleware[_State, Any]):
     ) -> _ToolReply:
         return await self._run_own_tool(request) or await handler(request)
 
-    def after_agent(self, state: _State, runtime: Runtime[Any]) -> dict[str, Any]:
-        return run_blocking(self.aafter_agent(state, runtime))
-
     async def aafter_agent(self, state: _State, runtime: Runtime[Any]) -> dict[str, Any]:
         last_shown = run_end().messages
 
@@ -119,6 +116,8 @@ class LongthreadMiddleware(AgentMiddleware[_State, Any]):
 
         # A later hook may yet mask the reply, or stop it.
         return {} if leave_to_the_end(["messages", *_PROGRESS], finish) else await finish(state)
+
+    after_agent = blocking(aafter_agent)
 
     def _conversation(self, state: Any, runtime: Any) -> Conversation[AnyMessage]:
         progress = Progress(*map(state.get, _PROGRESS))

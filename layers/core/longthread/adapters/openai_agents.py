@@ -85,6 +85,8 @@ class LongthreadSession(SessionABC):
         envelopes = _envelopes(cast(list[JsonObject], items))
         is_request, self._is_starting = self._is_starting, False
         self._may_repeat |= is_request and len(items) > 1
+        if not self._has_run_config and (made := _given_to("save_result_to_session", "new_items")):
+            self._may_end_on_tools = _may_end_on_tools(made[-1].agent)
         if is_request and self._has_filter:
             self._request = envelopes
         else:
@@ -194,7 +196,7 @@ class LongthreadSession(SessionABC):
         """The application's own filter runs second, and sees the whole prompt."""
         items = cast(list[JsonObject], call.model_data.input)
         self._first_agent = self._first_agent or call.agent
-        self._may_end_on_tools = call.agent.tool_use_behavior != "run_llm_again"
+        self._may_end_on_tools = _may_end_on_tools(call.agent)
         # After a handoff, or in an agent used as a tool, the SDK has chosen what may be seen.
         unstored = self._unstored(items) if call.agent is self._first_agent else None
         is_chosen = unstored is None or config.session_input_callback is not None
@@ -266,12 +268,22 @@ def _envelopes(items: list[JsonObject]) -> list[JsonObject]:
     return [{"id": f"msg_{uuid.uuid4().hex}", "message": item} for item in items]
 
 
+def _given_to(function: str, argument: str) -> Any:
+    """An argument of the runner's function that is calling the session. Empty if none is.
+
+    Without `run_config()`, a session is shown neither a run's input nor its agent in time.
+    """
+    callers = {frame.f_code.co_name: frame for frame, _ in traceback.walk_stack(None)}
+    return callers[function].f_locals[argument] if function in callers else []
+
+
+def _may_end_on_tools(agent: Agent[Any]) -> bool:
+    return agent.tool_use_behavior != "run_llm_again"
+
+
 def _without_retried(history: list[JsonObject]) -> list[JsonObject]:
     """Without an unanswered request at its end, if the run that is starting makes it again."""
-    # The SDK shows a session no input before the prompt is fixed, so it is read from the caller.
-    callers = {frame.f_code.co_name: frame for frame, _ in traceback.walk_stack(None)}
-    caller = callers.get("prepare_input_with_session")
-    again = ItemHelpers.input_to_new_input_list(caller.f_locals["input"]) if caller else []
+    again = ItemHelpers.input_to_new_input_list(_given_to("prepare_input_with_session", "input"))
     end = [_key(without_note(item)) for item in history[len(history) - len(again) :]]
     is_retry = end == list(map(_key, cast(list[JsonObject], again)))
     return history[: len(history) - len(again)] if is_retry else history
