@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import random
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -28,11 +29,14 @@ def read(paths: Iterable[Path]) -> dict[str, list[Conversation]]:
 
 def with_remarks(conversation: Conversation, questions: list[Question]) -> Conversation:
     """The conversation with the remarks that personal turns need, each in an earlier thread."""
-    dates = (it["created_at"] for thread in conversation.threads.values() for it in thread)
-    said = {"created_at": min(dates, default="2026-01-01T00:00:00Z")}
+    envelopes = [envelope for thread in conversation.threads.values() for envelope in thread]
+    own = [envelope for envelope in envelopes if envelope["message"]["role"] == "user"]
+    own = own or [{"created_at": "2026-01-01T00:00:00Z", "message": {"role": "user"}}]
+    # With the user's name and on one of their days, so that only its words set a remark apart.
+    models = random.Random(3).choices(own, k=len(questions))
     remarks = {
-        f"remark-{at}": [{**said, "message": {"role": "user", "content": it.evidence[0]}}]
-        for at, it in enumerate(questions)
+        f"remark-{at}": [{**model, "message": model["message"] | {"content": asked.evidence[0]}}]
+        for at, (asked, model) in enumerate(zip(questions, models, strict=True))
     }
     return Conversation(f"{conversation.name}+remarks", conversation.threads | remarks, questions)
 
