@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,10 +10,10 @@ import numpy as np
 from benchmarks.locomo import Conversation, Question
 from longthread.features.history.entry import Entry, Header
 from longthread.features.memories.record import Anchor, Record
-from longthread.features.recall import assessment, candidates, constraints, matching
-from longthread.features.recall.candidates import Matches
+from longthread.features.recall import assessment, constraints, matching
 from longthread.features.recall.card import Card
 from longthread.features.recall.examples import Examples
+from longthread.features.recall.matches import BY_MEANING, KEYWORD_SHARE, REPLIES, Matches
 from longthread.features.recall.query import Query
 from longthread.features.recall.traits import checksum
 from longthread.formats.message import Message
@@ -43,6 +43,7 @@ class Resource:
         self.cards = {card.point: card for card in cards}
         assessed = assessment.assess(cards, "", Examples(embedder.embed), embedder.embed)
         self._vectors = np.array([one.dense for one in assessed], np.float32)
+        self._last_at = max(card.at for card in cards)
         self._traits = {one.card.point: one.traits for one in assessed}
         self._postings: dict[str, dict[str, float]] = defaultdict(dict)
         for one in assessed:
@@ -51,23 +52,26 @@ class Resource:
 
     def case(self, question: Question) -> Case:
         cards = list(self.cards.values())
-        asked_at = clock.parse(question.asked_on or max(it.at for it in cards).isoformat())
+        asked_at = clock.parse(question.asked_on) if question.asked_on else self._last_at
         query = Query.of(question.text, asked_at.date())
         query = replace(query, speakers=matching.speakers_named(query, cards))
         dense, dated = self._by_meaning(query, cards)
-        sparse = self._by_terms(query.keywords, candidates.BY_KEYWORD)
+        sparse = self._by_terms(query.keywords, round(BY_MEANING * KEYWORD_SHARE))
         traits = {point: self._traits[point] for point in (*dense, *sparse)}
         memories = ((point, self.cards[point].memory) for point in traits)
-        links = {point: [it.item for it in memory.sources] for point, memory in memories if memory}
-        names = {checksum("", term) for term in query.speakers}
-        stated = self._by_terms([assessment.CONSTRAINT], constraints.ASKED)
+        links = {
+            point: [source.item for source in memory.sources]
+            for point, memory in memories
+            if memory
+        }
+        stated = self._by_terms({assessment.CONSTRAINT: 1}, constraints.ASKED)
         matches = Matches(
             dense,
             sparse,
             traits,
             dict(links),
             favoured=frozenset(dated),
-            named=frozenset(point for point in traits if traits[point].speaker in names),
+            names=frozenset(checksum("", term) for term in query.speakers),
             constraints={point: self._traits[point] for point in stated},
         )
         return Case(question, query, matches, self.cards)
@@ -77,14 +81,18 @@ class Resource:
         order = np.argsort(-cosines).tolist()
         spans = [span for period in query.periods for span in period.spans()]
         dated = [at for at in order if any(start <= cards[at].at <= end for start, end in spans)]
-        nearest, dated = order[: candidates.BY_MEANING], dated[: candidates.BY_MEANING // 3]
-        dense = {cards[at].point: float(cosines[at]) for at in (*nearest, *dated)}
+        said = [at for at in order if not cards[at].is_reply][:BY_MEANING]
+        replies = [at for at in order if cards[at].is_reply]
+        replies = replies[: BY_MEANING if query.asks_what_was_replied else REPLIES]
+        dated = dated[: BY_MEANING // 2]
+        dense = {cards[at].point: float(cosines[at]) for at in (*said, *replies, *dated)}
         return dense, [cards[at].point for at in dated]
 
-    def _by_terms(self, wanted: Iterable[str], top: int) -> dict[str, float]:
+    def _by_terms(self, wanted: Mapping[str, float], top: int) -> dict[str, float]:
         scores: Counter[str] = Counter()
-        for posting in (self._postings[term] for term in wanted):
-            rarity = math.log((len(self.cards) - len(posting) + 0.5) / (len(posting) + 0.5))
+        for term, asked in wanted.items():
+            posting = self._postings[term]
+            rarity = asked * math.log((len(self.cards) - len(posting) + 0.5) / (len(posting) + 0.5))
             scores.update({point: rarity * weight for point, weight in posting.items()})
         return dict(scores.most_common(top))
 
@@ -102,8 +110,12 @@ def _memories(conversation: Conversation, messages: list[Card]) -> Iterator[Card
     for number, (text, ids) in enumerate(conversation.observations):
         if cited := [by_id[id] for id in ids if id in by_id]:
             times = dict.fromkeys(("occurred_at", "said_at", "created_at"), cited[0].at)
-            sources = [Anchor(thread=it.thread or "", id=it.id, item=it.item) for it in cited]
+            sources = [
+                Anchor(thread=card.thread or "", id=card.id, item=card.item) for card in cited
+            ]
             names = {"number": number, "id": str(number), "item": memory_item("0", str(number))}
             kind = {"kind": "observation", "priority": "medium", "text": text, "metadata": {}}
             place = {"thread": cited[0].thread, "thread_generation": None, "sources": sources}
-            yield Card.of_memory(Record.model_validate(names | kind | place | times))
+            yield Card.of_memory(
+                Record.model_validate(names | kind | place | times | {"agents": []})
+            )

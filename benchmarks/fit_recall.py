@@ -7,7 +7,7 @@ signals carries over. With --without, it does only that, leaving the named signa
 import math
 import random
 from argparse import ArgumentParser
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import mean
@@ -21,30 +21,21 @@ from benchmarks.embedding_cache import FOLDER, CachedEmbedder
 from benchmarks.locomo import Conversation, Question
 from longthread.cli.evaluation.measuring import holds
 from longthread.features.context.note import FRAMING_TOKENS
-from longthread.features.recall import (
-    constraints,
-    matching,
-    need,
-    offer,
-    packing,
-    ranking,
-    signals,
-    weights,
-)
-from longthread.features.recall.candidates import Candidates, Signals
+from longthread.features.recall import constraints, need, offer, packing, ranking, weights
+from longthread.features.recall.candidates import Candidates
 from longthread.features.recall.card import Card
 from longthread.features.recall.matching import Matched
 from longthread.providers.embedders import Embedder
 
 Floats = NDArray[np.float64]
 Sets = dict[str, list[Case]]
-Measure = Callable[[Case], tuple[Signals, Floats]]
 
 _ROOM, _HALF_ROOM = 1_500 - FRAMING_TOKENS, 750 - FRAMING_TOKENS
-_SHRINKAGE, _NEED_SHRINKAGE = 0.01, 0.0001
-# Few questions name a code, a day or a speaker, but whoever does expects it to decide. So these
-# weights are drawn towards these values, and the others towards 0.
-_EXPECTED = {"exact": 3.0, "dates": 4.0, "favoured": 2.0, "speaker": 2.5, "reply_wanted": 1.5}
+_SHRINKAGE, _NEED_SHRINKAGE = 0.03, 0.0001
+# Few questions name a code, a day or a speaker, and few texts give an instruction or are cited by
+# a memory, but each should count. So these weights are drawn towards these values, the others to 0.
+_EXPECTED = {"exact": 3.0, "dates": 4.0, "speaker": 2.5, "reply_wanted": 1.5}
+_EXPECTED |= {"instruction": 1.3, "sources": 1.0}
 _MOST_STEPS = 50
 _GENERAL, _PERSONAL, _IMPLIED = "needs no memory", "personal", "implied"
 # A set counts as the root of its size, up to this: a small one may be the only one of its sort.
@@ -61,7 +52,7 @@ class Choices:
 
     @classmethod
     def of(cls, each: Iterable[tuple[Floats, Floats]]) -> "Choices":
-        rows, labels = zip(*(it for it in each if it[1].any()), strict=True)
+        rows, labels = zip(*(choice for choice in each if choice[1].any()), strict=True)
         return cls(np.concatenate(rows), np.concatenate(labels), np.array(list(map(len, labels))))
 
     def slope_and_curve(self, fitted: Floats) -> tuple[Floats, Floats]:
@@ -93,52 +84,49 @@ def fit(
     raise ArithmeticError("The weights did not settle.")
 
 
-def labels(case: Case, cards: Sequence[Card | None]) -> Floats:
+def labels(case: Case, cards: Sequence[Card]) -> Floats:
     """Each passage's share goes to the cards that hold it, and to the memories drawn from them."""
     found = np.zeros(len(cards))
     for passage in case.question.evidence:
-        items = {card.item for card in cards if card and not card.memory and passage in card.text}
+        items = {card.item for card in cards if not card.memory and passage in card.text}
         right = [
             any(source.item in items for source in card.memory.sources)
-            if card and card.memory
-            else bool(card and passage in card.text)
+            if card.memory
+            else passage in card.text
             for card in cards
         ]
         found += np.array(right) / max(sum(right), 1) / len(case.question.evidence)
     return found
 
 
-def choosing(case: Case) -> tuple[Signals, Floats]:
-    among = Candidates(case.query, case.matches)
-    return among.for_choosing(), labels(case, list(map(case.cards.get, among.traits)))
-
-
 def matched(case: Case) -> Matched:
     among = Candidates(case.query, case.matches)
-    return matching.match(case.query, case.read(among.for_note(_ROOM)), among)
+    return Matched(case.query, case.read(among.for_note(_ROOM)), among)
 
 
-def ordering(case: Case) -> tuple[Signals, Floats]:
-    read = matched(case)
-    return signals.measure(read), labels(case, [match.card for match in read.matches])
+class Ranker:
+    """The signals of every candidate of every question, from which the weights are fitted."""
 
-
-class Stage:
-    """The signals of one stage for every question, from which its weights are fitted."""
-
-    def __init__(self, sets: Sets, measure: Measure, without: Sequence[str]) -> None:
-        self._parts = {}
-        for name, cases in sets.items():
-            measured = list(map(measure, cases))
-            self._every = list(measured[0][0])
-            self._names = [signal for signal in self._every if signal not in without]
-            rows = ((np.array([it[n] for n in self._names], float).T, y) for it, y in measured)
-            questions = len({case.question.text for case in cases})
-            self._parts[name] = math.sqrt(min(questions, _MOST_WEIGHT)), Choices.of(rows)
+    def __init__(self, sets: Sets, without: Sequence[str]) -> None:
+        self._names = [signal for signal in weights.RANKING if signal not in without]
+        self._parts = {
+            name: (
+                math.sqrt(min(len({case.question.text for case in cases}), _MOST_WEIGHT)),
+                Choices.of(map(self._choice, cases)),
+            )
+            for name, cases in sets.items()
+        }
 
     def weights(self, left_out: str = "") -> dict[str, float]:
         others = [part for name, part in self._parts.items() if name.partition(",")[0] != left_out]
-        return dict.fromkeys(self._every, 0.0) | fit(self._names, others, _SHRINKAGE)
+        return dict.fromkeys(weights.RANKING, 0.0) | fit(self._names, others, _SHRINKAGE)
+
+    def _choice(self, case: Case) -> tuple[Floats, Floats]:
+        among = Candidates(case.query, case.matches)
+        cards = case.read(among.traits)
+        signals = Matched(case.query, cards, among).signals()
+        columns = [signals.get(name, [0] * len(cards)) for name in self._names]
+        return np.array(columns, float).T, labels(case, cards)
 
 
 def fit_need(sets: Sets) -> dict[str, float]:
@@ -146,7 +134,7 @@ def fit_need(sets: Sets) -> dict[str, float]:
     parts = []
     for name, cases in sets.items():
         measured = [need.measure(read, read.matches) for read in map(matched, cases[:_MOST_WEIGHT])]
-        rows = (np.array([[*it.values()], [0] * len(it)], float) for it in measured)
+        rows = (np.array([[*turn.values()], [0] * len(turn)], float) for turn in measured)
         right = np.array([name != _GENERAL, name == _GENERAL], float)
         share = {_GENERAL: 1, _PERSONAL: 0.2, _IMPLIED: 0.2}.get(name, 0.6 / (len(sets) - 3))
         parts.append((share, Choices.of((row, right) for row in rows)))
@@ -166,7 +154,7 @@ def note(case: Case, room: int) -> packing.Packed:
 
 def found(cases: list[Case], room: int) -> float:
     notes = ((case.question.evidence, note(case, room).text) for case in cases)
-    return mean(mean(holds(text, it) for it in evidence) for evidence, text in notes)
+    return mean(mean(holds(text, passage) for passage in evidence) for evidence, text in notes)
 
 
 def gather(sets: Mapping[str, list[Conversation]], embedder: Embedder) -> Sets:
@@ -174,9 +162,9 @@ def gather(sets: Mapping[str, list[Conversation]], embedder: Embedder) -> Sets:
     rng = random.Random(1)
     needless = recall_sets.GENERAL_TURNS + recall_sets.GREETINGS
 
-    def ask(name: str, it: Conversation, general: int = 0, *, observed: bool = False) -> None:
-        resource = Resource(it, embedder, observed=observed)
-        for question in it.questions:
+    def ask(name: str, asked: Conversation, general: int = 0, *, observed: bool = False) -> None:
+        resource = Resource(asked, embedder, observed=observed)
+        for question in asked.questions:
             cases.setdefault(name or question.category, []).append(resource.case(question))
         turns = rng.sample(needless, general)
         cases[_GENERAL] += (resource.case(Question(turn, "", ())) for turn in turns)
@@ -200,23 +188,21 @@ def gather(sets: Mapping[str, list[Conversation]], embedder: Embedder) -> Sets:
 
 def fit_all(cases: Sets, without: Sequence[str]) -> None:
     asking = {name: each for name, each in cases.items() if name != _GENERAL}
-    first = Stage(asking, choosing, without)
-    weights.CHOOSING = first.weights()
-    second = Stage(asking, ordering, without)
+    ranker = Ranker(asking, without)
+    weights.RANKING = ranker.weights()
     weights.NEED = fit_need(cases)
     for name, each in asking.items():
-        left_out = name.partition(",")[0]
-        weights.CHOOSING, weights.RANKING = first.weights(left_out), second.weights(left_out)
+        weights.RANKING = ranker.weights(left_out=name.partition(",")[0])
         whole, half = found(each, _ROOM), found(each, _HALF_ROOM)
         print(f"{name}, left out: {whole:.3f}, and {half:.3f} in 750 tokens", flush=True)
-    weights.CHOOSING, weights.RANKING = first.weights(), second.weights()
+    weights.RANKING = ranker.weights()
     print(f"{_GENERAL}: {mean(note(case, _ROOM).tokens for case in cases[_GENERAL]):.0f} tokens")
 
 
 def write() -> None:
-    lines = ['"""Written by `make fit-recall`. Run that after changing a signal."""']
-    for name in ("CHOOSING", "RANKING", "NEED"):
-        pairs = (f'    "{signal}": {it},' for signal, it in getattr(weights, name).items())
+    lines = ['"""Written by `make fit-recall`. List a new signal here, and then run that."""']
+    for name in ("RANKING", "NEED"):
+        pairs = (f'    "{signal}": {weight},' for signal, weight in getattr(weights, name).items())
         lines += ["", f"{name}: dict[str, float] = {{", *pairs, "}"]
     Path(weights.__file__).write_text("\n".join(lines) + "\n")
 

@@ -53,7 +53,6 @@ def test_a_routine_counts_once_and_hides_nothing(own_rig):
     assert ANSWER in [one["text"] for one in found]
 
 
-@pytest.mark.xfail(reason="In an otherwise empty index, search may answer another run.")
 def test_a_search_finds_one_run_of_a_routine_by_its_number(own_rig):
     rig, bob = own_rig, own_rig.client("bob")
     tell(rig, bob, *(user(f"Run {n}: where do my backups go?") for n in range(170)))

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from longthread.features.context import handover
 from longthread.features.context.explanation import Candidate, Explanation, Outcome, Search
 from longthread.features.context.note import Note
-from longthread.features.recall import terms
 from longthread.features.recall.card import Card
 from longthread.features.recall.query import Query
 from longthread.features.recall.searcher import Found
+from longthread.language.stems import stems
 
 _LEFT_OUT_SHOWN = 10
 
@@ -134,4 +134,4 @@ def _shared_words(query: Query, card: Card) -> list[str]:
     """As they were typed, and not as their stems."""
     shared = set(query.terms).intersection(card.terms)
     words = (word.strip(".,;:!?\"'()") for word in query.text.split())
-    return list(dict.fromkeys(word for word in words if not shared.isdisjoint(terms.terms(word))))
+    return list(dict.fromkeys(word for word in words if not shared.isdisjoint(stems(word))))

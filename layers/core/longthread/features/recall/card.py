@@ -10,10 +10,11 @@ from functools import lru_cache
 from longthread.features.history.briefs import stand_in
 from longthread.features.history.entry import Entry
 from longthread.features.memories.record import OUTSIDERS, Record
-from longthread.features.recall import chunks, terms
+from longthread.features.recall import chunks
 from longthread.features.redaction import secrets
 from longthread.formats.parts import Kind
 from longthread.language.detection import language_of
+from longthread.language.stems import stems
 from longthread.runtime import tokens
 from longthread.storage import listing
 from longthread.values import clock, jsontext, markup
@@ -101,7 +102,7 @@ class Card:
                 at=entry.header.created_at,
                 text=text,
                 tokens=line_tokens(message.role, message.speaker, text),
-                terms=(found := terms.terms(text)),
+                terms=(found := stems(text)),
                 metadata=entry.metadata,
                 chunks=len(pieces),
                 agents=[agent_digest(agent)],
@@ -126,7 +127,7 @@ class Card:
             at=record.occurred_at,
             text=record.text,
             tokens=tokens.count(markup.entry("", record.text)) + _LINE_FRAMING_TOKENS,
-            terms=(found := terms.terms(" ".join((record.text, *record.entities)))),
+            terms=(found := stems(" ".join((record.text, *record.entities)))),
             metadata=record.metadata,
             agents=record.agents,
             with_secrets=record.original and record.text_with_secrets,
@@ -251,7 +252,7 @@ def _is_foreign(text: str, found: Sequence[str]) -> bool:
 
 @lru_cache(maxsize=1_000)
 def _first_term(name: str) -> str | None:
-    return next(iter(terms.terms(name)), None)
+    return next(iter(stems(name)), None)
 
 
 def point_of(item: str, chunk: int = 0) -> str:

@@ -2,8 +2,8 @@
 
 from collections.abc import Collection, Sequence
 
-from longthread.features.recall import terms
 from longthread.language import splitting
+from longthread.language.stems import stems
 
 # About what the smallest embedder reads.
 SIZE = 900
@@ -40,6 +40,6 @@ def best_part(text: str, wanted: Collection[str], size: int = SIZE) -> str:
     """The piece of the text that has most of the wanted terms."""
     return max(
         split(text, size),
-        key=lambda piece: len(set(terms.terms(piece)).intersection(wanted)),
+        key=lambda piece: len(set(stems(piece)).intersection(wanted)),
         default=text,
     )

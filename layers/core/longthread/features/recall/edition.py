@@ -12,7 +12,7 @@ from longthread.storage.scripts import Named, Script, Writes
 from longthread.values.address import Place
 
 # Raise this when cards or vectors change. The sweep then has an older index rebuilt.
-EDITION = 3
+EDITION = 4
 WALKED = "done"
 
 _SWAP = Script(__file__, "edition.lua")

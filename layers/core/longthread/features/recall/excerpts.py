@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Mapping
 
-from longthread.features.recall import terms
 from longthread.language import splitting
+from longthread.language.stems import stems
 
 GAP = " … "
 
@@ -12,7 +12,7 @@ def excerpt(text: str, rarity: Mapping[str, float], size: int) -> str:
     """The best sentence, and other good ones up to `size` characters. With none, the start."""
     spans = splitting.sentences(text)
     worth = [
-        sum(rarity[term] for term in sorted(rarity.keys() & terms.terms(text[start:end])))
+        sum(rarity[term] for term in sorted(rarity.keys() & stems(text[start:end])))
         for start, end in spans
     ]
     chosen: list[int] = []

@@ -7,6 +7,7 @@ from typing import TypeAlias
 
 from longthread.features.memories.record import MEMORY_KINDS, Priority
 from longthread.features.recall.card import Card
+from longthread.features.recall.traits import Traits
 from longthread.storage import listing
 from longthread.values import clock, jsontext
 from longthread.values.address import THREAD_MARK, Place, thread_mark
@@ -14,6 +15,8 @@ from longthread.values.jsontext import JsonObject
 
 # Whose secrets a reader is shown: those of the thread with this name, or all, or none.
 SecretsOf: TypeAlias = str | bool
+
+IS_REPLY, IS_NO_REPLY = "tags CONTAINS 'reply'", "tags NOT CONTAINS 'reply'"
 
 
 @dataclass(frozen=True)
@@ -47,7 +50,7 @@ class Filters:
         ]
         if self.kinds and "message" not in self.kinds:
             named[2:] = reversed(named[2:])
-        return [[listing.tag(place, *tag) for tag in it] for it in (*groups, *named) if it]
+        return [[listing.tag(place, *tag) for tag in tags] for tags in (*groups, *named) if tags]
 
     @property
     def latest(self) -> datetime | None:
@@ -107,7 +110,7 @@ def by_wording(wordings: Iterable[int]) -> tuple[str, str]:
     return f"({among})", " AND ".join(f"tags NOT CONTAINS {tag}" for tag in tags)
 
 
-def vector_metadata(card: Card, place: Place, owners: Sequence[str], wording: int) -> JsonObject:
+def vector_metadata(card: Card, place: Place, owners: Sequence[str], traits: Traits) -> JsonObject:
     owners = owners or card.agents
     return {
         "resource": place.resource,
@@ -116,7 +119,8 @@ def vector_metadata(card: Card, place: Place, owners: Sequence[str], wording: in
             *(listing.tag(place, "agent", owner) for owner in owners),
             *{listing.tag(place, "agent", THREAD_MARK) for owner in owners if THREAD_MARK in owner},
             *([listing.tag(place, "name", card.speaker)] if card.name_term else ()),
-            f"w{wording:x}",
+            f"w{traits.wording:x}",
+            *(["reply"] if traits.is_reply else ()),
         ],
         "at": _seconds(card.at),
         "learnt": _seconds(_learnt(card)),

@@ -9,12 +9,13 @@ from itertools import compress, islice
 
 from longthread.features.agents import privacy
 from longthread.features.recall import listed, ranking, sharing
-from longthread.features.recall.candidates import BY_MEANING, Candidates, Matches
+from longthread.features.recall.candidates import Candidates
 from longthread.features.recall.card import Card, point_of, speaker_tag, split_point
 from longthread.features.recall.card_reader import reading
 from longthread.features.recall.catching_up import waiting
 from longthread.features.recall.corrected import Corrections
 from longthread.features.recall.filters import Filters
+from longthread.features.recall.matches import Matches
 from longthread.features.recall.packing import Packed, by_value, pack
 from longthread.features.recall.query import Query
 from longthread.features.recall.ranking import Hit
@@ -28,7 +29,7 @@ from longthread.values.errors import Caveat
 from longthread.values.wire import Notice
 
 _SURVEY = Script(__file__, "survey.lua")
-_MOST_CANDIDATES = 1_000
+_FEWEST_CANDIDATES, _MOST_CANDIDATES = 150, 1_000
 _SHORT_LINE_TOKENS = 10
 # So many cards are read beyond those that are wanted, since their text changes their order.
 _SPARE_CARDS = 60
@@ -87,7 +88,7 @@ class Finder:
         warnings = sharing.unknown(one.place.shared_as for one in surveys if one.is_unknown)
         if query:
             query = replace(query, speakers=frozenset().union(*(one.speakers for one in surveys)))
-            top = min(max(BY_MEANING, self._read_count), _MOST_CANDIDATES)
+            top = min(max(_FEWEST_CANDIDATES, self._read_count), _MOST_CANDIDATES)
             each = self.searcher.probe(place, query, self.filters, top).each
         asked = query or Query.of("", date.min)
         pools = parallel.each(lambda at: self._pool(asked, surveys[at], each[at]), range(len(each)))

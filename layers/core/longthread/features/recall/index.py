@@ -10,17 +10,19 @@ from functools import cached_property, lru_cache
 from typing import TypeAlias
 
 from longthread.features.recall import assessment, chunks, constraints, edition, traits
-from longthread.features.recall.candidates import BY_KEYWORD, BY_MEANING, Matches
 from longthread.features.recall.card import Card, point_of, split_point
 from longthread.features.recall.edition import IndexState, Stamp
 from longthread.features.recall.examples import Examples
 from longthread.features.recall.filters import (
+    IS_NO_REPLY,
+    IS_REPLY,
     Filters,
     by_speaker,
     by_wording,
     vector_metadata,
     within_any,
 )
+from longthread.features.recall.matches import KEYWORD_SHARE, REPLIES, Matches
 from longthread.features.recall.query import Query
 from longthread.features.recall.scattering import scattered
 from longthread.features.redaction import secrets
@@ -76,7 +78,7 @@ class SearchIndex:
                 one.card.point,
                 scattered(place.resource, list(one.dense)),
                 _sparse(place, one.sparse),
-                {**vector_metadata(one.card, place, owners, one.traits.wording), _SCATTERED: 1},
+                {**vector_metadata(one.card, place, owners, one.traits), _SCATTERED: 1},
                 traits.dump(one.card, one.traits),
             )
             for one in assessment.assess(cards, place.resource, self._examples, self._embed)
@@ -139,34 +141,11 @@ class SearchIndex:
         so that they take no other text's place.
         """
         dense = self._embed([query.topic])[0] if query.text else []
-        spans = [span for period in query.periods for span in period.spans()]
-        recurring_top = _FEW if query.is_turn and not query.asks_how_many else top
 
         def matches(place: Place) -> Matches:
-            where, known = filters.for_vector(place), routines.get(place.resource, frozenset())
-            parts = {where: top}
-            if known:
-                among, others = by_wording(known)
-                parts = {f"{where} AND {others}": top, f"{where} AND {among}": recurring_top}
-            searches: dict[str, list[Search]] = defaultdict(list)
-            keywords = _sparse(place, dict.fromkeys(query.keywords, 1.0))
-            for part, most in parts.items() if dense else ():
-                searches["dense"] += self._near(place.resource, dense, part, most)
-                if keywords:
-                    searches["sparse"].append(
-                        Search(keywords, part, most * BY_KEYWORD // BY_MEANING)
-                    )
-            # The nearest from the time in question, and by the asker, however far they are.
-            narrower = [within_any(spans)] if spans else []
-            narrower += [by_speaker(place, query.about)] if query.about else []
-            if narrower:
-                favoured = " AND ".join((where, *narrower))
-                searches["favoured"] = self._near(place.resource, dense, favoured, top // 3)
-            if query.is_turn and not place.shared_as:
-                wanted = {assessment.CONSTRAINT: 1.0, assessment.constraint_of(query.asker): 10.0}
-                stating = Search(_sparse(place, wanted), where, constraints.ASKED, by_rarity=False)
-                searches["constraints"] = [stating]
-            return replace(_matches(place, query, self._search(place, searches)), recurring=known)
+            known = routines.get(place.resource, frozenset())
+            searches = self._searches(place, query, dense, filters.for_vector(place), top, known)
+            return _matches(place, query, self._search(place, searches), known)
 
         return parallel.each(matches, places)
 
@@ -239,6 +218,48 @@ class SearchIndex:
         held = {name for name, count in counts if count.vector_count or count.pending_vector_count}
         return [name for suffix in _MARKED if (name := self._prefix + suffix) not in held]
 
+    def _searches(
+        self,
+        place: Place,
+        query: Query,
+        dense: list[float],
+        where: str,
+        top: int,
+        routines: frozenset[int],
+    ) -> dict[str, list[Search]]:
+        """What one resource is asked, by the name of the answer."""
+        searches: dict[str, list[Search]] = defaultdict(list)
+        keywords = _sparse(place, query.keywords)
+
+        def ask(by_keyword: str, by_meaning: Mapping[str, int]) -> None:
+            for part, most in by_meaning.items():
+                searches["dense"] += self._near(place.resource, dense, part, most)
+            if keywords:
+                most = round(max(by_meaning.values()) * KEYWORD_SHARE)
+                searches["sparse"].append(Search(keywords, by_keyword, most))
+
+        if dense:
+            rest = where
+            if routines:
+                recurring, rest = (f"{where} AND {clause}" for clause in by_wording(routines))
+                is_one_enough = query.is_turn and not query.asks_how_many
+                ask(recurring, {recurring: _FEW if is_one_enough else top})
+            replies = top if query.asks_what_was_replied else REPLIES
+            apart = {f"{rest} AND {IS_NO_REPLY}": top, f"{rest} AND {IS_REPLY}": replies}
+            ask(rest, apart if query.is_turn else {rest: top})
+        # The nearest from the time in question, and by the asker, however far they are.
+        spans = [span for period in query.periods for span in period.spans()]
+        narrower = [within_any(spans)] if spans else []
+        narrower += [by_speaker(place, query.about)] if query.about else []
+        if narrower:
+            favoured = " AND ".join((where, *narrower))
+            searches["favoured"] = self._near(place.resource, dense, favoured, top // 2)
+        if query.is_turn and not place.shared_as:
+            wanted = {assessment.CONSTRAINT: 1.0, assessment.constraint_of(query.asker): 10.0}
+            stating = Search(_sparse(place, wanted), where, constraints.ASKED, by_rarity=False)
+            searches["constraints"] = [stating]
+        return searches
+
     def _near(self, owner: str, dense: list[float], where: str, top: int) -> list[Search]:
         """A rebuild replaces vectors in place, so meanwhile both kinds are searched."""
         own = scattered(owner, dense)
@@ -255,7 +276,8 @@ class SearchIndex:
     def _search(self, place: Place, searches: Mapping[str, list[Search]]) -> dict[str, Answer]:
         """In one request. Those under one name have one answer."""
         named = [(name, search) for name, each in searches.items() for search in each]
-        each = self._vectors.query(self._namespace(place), [it for _, it in named]) if named else []
+        asked = [search for _, search in named]
+        each = self._vectors.query(self._namespace(place), asked) if asked else []
         if each is None:
             self.rebuild_if_lost()
         answers: dict[str, Answer] = defaultdict(dict)
@@ -277,20 +299,22 @@ class SearchIndex:
         return self._prefix + place.resource[0]
 
 
-def _matches(place: Place, query: Query, answers: Mapping[str, Answer]) -> Matches:
+def _matches(
+    place: Place, query: Query, answers: Mapping[str, Answer], recurring: frozenset[int]
+) -> Matches:
     near = answers["dense"] | answers["favoured"]
     loaded = {point: traits.load(data) for point, (_, data) in (near | answers["sparse"]).items()}
-    names = {traits.checksum(place.resource, term) for term in query.terms}
     return Matches(
         dense=_scores(near),
         sparse=_scores(answers["sparse"]),
         traits={point: own for point, (_, own) in loaded.items()},
         links={point: items for point, (items, _) in loaded.items() if items},
         favoured=frozenset(answers["favoured"]),
-        named=frozenset(point for point, (_, own) in loaded.items() if own.speaker in names),
+        names=frozenset(traits.checksum(place.resource, term) for term in query.speakers),
         constraints={
-            point: traits.load(it)[1] for point, (_, it) in answers["constraints"].items()
+            point: traits.load(data)[1] for point, (_, data) in answers["constraints"].items()
         },
+        recurring=recurring,
     )
 
 

@@ -2,12 +2,12 @@
 
 from collections.abc import Collection
 
-from longthread.features.recall import terms
 from longthread.features.recall.card import split_point
 from longthread.features.recall.card_reader import read_cards
 from longthread.features.recall.catching_up import CatchUp
 from longthread.features.recall.index import SearchIndex
 from longthread.features.threads.listing import Mentions
+from longthread.language.stems import stems
 from longthread.values.address import Place, split_item
 
 _POINTS = 200
@@ -16,7 +16,7 @@ _POINTS = 200
 def find_mentions(
     catch_up: CatchUp, index: SearchIndex, place: Place, word: str, threads: Collection[str] | None
 ) -> Mentions | None:
-    if not (found := terms.terms(word)):
+    if not (found := stems(word)):
         return None
     redis = catch_up.redis
     catch_up.run(catch_up.jobs_of(place))
@@ -24,5 +24,5 @@ def find_mentions(
     # One card of each thread is enough. Redis has the last word on whether it still says so.
     first = {split_item(split_point(point)[0])[0]: point for point in points}
     cards = read_cards(redis, place, list(first.values())).cards if first else []
-    named = {card.thread or "" for card in cards if found[0] in terms.terms(card.text)}
+    named = {card.thread or "" for card in cards if found[0] in stems(card.text)}
     return Mentions(named, len(points) < _POINTS)

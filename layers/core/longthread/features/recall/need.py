@@ -13,6 +13,8 @@ from longthread.language.detection import language_of
 _TOOL_COVERAGE, _TOOL_LIKENESS = 0.6, 0.5
 _CLEAR_COVERAGE, _CLEAR_LIKENESS = 0.5, 0.35
 _NEAREST, _BRIEF_TERMS = 5, 3
+# Not fitted: words are all that is left in a language that the embedder does not know.
+_WORDS_IN_MATCH = 0.2
 _PLEASANTRY_ECHO = 0.65
 _MOST_HOLDERS_OF_A_NAME = 4
 
@@ -21,16 +23,18 @@ def measure(matched: Matched, offered: Sequence[Match]) -> dict[str, float]:
     query = matched.query
     nearest = heapq.nlargest(_NEAREST, offered, key=lambda match: match.likeness)
     emptiness = sum(1 - match.card.telling / 100 for match in nearest) / _NEAREST
+    likeness = max((match.likeness for match in offered), default=0)
+    coverage = max((match.coverage for match in offered), default=0)
     return {
         "base": 1,
-        "likeness": max((it.likeness for it in offered), default=0),
-        "coverage": max((it.coverage for it in offered), default=0),
+        "match": likeness + _WORDS_IN_MATCH * coverage,
         # A brief turn that is most like pleasantries is one itself, in whatever language.
         "echo": emptiness,
         "brief_echo": emptiness * (len(query.terms) <= _BRIEF_TERMS),
-        "personal": _is_personal(query) or bool(matched.names),
+        "personal": _is_personal(query),
+        "speaker": bool(matched.names),
         "advice": bool(lists.pattern("advice").search(query.text)),
-        "says_i": bool(cues.SAYS_I.search(query.text)),
+        "says_i": bool(lists.pattern("i").search(query.text)),
     }
 
 
@@ -46,9 +50,9 @@ def chance(matched: Matched, offered: Sequence[Match]) -> float:
 def _is_personal(query: Query) -> bool:
     is_dated = any(period.first <= query.today for period in query.periods)
     # English cues tell "Am I late?" from "How do I spell it?". Elsewhere any "I" must do.
-    is_foreign_i = language_of(query.text) != "english" and cues.SAYS_I.search(query.text)
-    is_cued = cues.IS_PERSONAL.search(query.text) or query.asks_what_was_replied
-    return bool(is_cued or is_dated or is_foreign_i)
+    own = ("my",) if language_of(query.text) == "english" else ("i", "my")
+    is_cued = cues.IS_PERSONAL.is_in(query.text) or query.asks_what_was_replied
+    return bool(is_cued or is_dated or lists.pattern(*own).search(query.text))
 
 
 def may_offer(match: Match, matched: Matched) -> bool:

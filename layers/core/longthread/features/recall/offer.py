@@ -5,9 +5,10 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from longthread.features.recall import need, outcomes, rendering
-from longthread.features.recall.candidates import BY_MEANING
 from longthread.features.recall.card import Card
-from longthread.features.recall.ranking import Hit, Ranking
+from longthread.features.recall.matches import BY_MEANING
+from longthread.features.recall.need import may_offer
+from longthread.features.recall.ranking import TIES, Hit, Ranking
 
 HeldBack = Literal["in_prompt", "outranked", "weak_match", "not_needed"]
 
@@ -56,7 +57,7 @@ def for_note(
         least = 0 if is_asked or not first else next(iter(first.values())).score * _LEAST_SCORE
         if card in known or (card.speaker, card.text) in first:
             held_back[card.point] = "in_prompt"
-        elif match.relevance < min_score or not need.may_offer(match, matched):
+        elif (min_score and matched.relevance(match) < min_score) or not may_offer(match, matched):
             held_back[card.point] = "weak_match"
         elif card in unrelated or hit.score < least or card.point in matched.candidates.repeats:
             held_back[card.point] = "outranked"
@@ -91,7 +92,8 @@ def _known(cards: list[Card], is_known: Callable[[Card], bool]) -> set[Card]:
     for card in known:
         for source in card.memory.sources if card.memory and card.kind != "skill" else ():
             told.setdefault(source.item, set()).update(card.terms)
-    return known | {it for it in cards if it.item in told and _restates(told[it.item], it.terms)}
+    cited = (card for card in cards if card.item in told)
+    return known | {card for card in cited if _restates(told[card.item], card.terms)}
 
 
 def _restates(told: set[str], said: Iterable[str]) -> bool:
@@ -101,13 +103,13 @@ def _restates(told: set[str], said: Iterable[str]) -> bool:
 
 def _unrelated(ranking: Ranking) -> set[Card]:
     """Of a small resource Vector proposes everything, so being proposed says nothing."""
-    matches = ranking.matched.matches
-    if len(ranking.matched.candidates.matches.traits) >= BY_MEANING:
+    matched, signals = ranking.matched, ranking.signals
+    if len(matched.candidates.matches.traits) >= BY_MEANING:
         return set()
-    least = _LEAST_MEANING * max((match.meaning for match in matches), default=0)
-    ties = (ranking.signals[it] for it in ("answer", "neighbours", "sources", "dates"))
+    least = _LEAST_MEANING * max(signals["meaning"], default=0)
+    ties = (signals[name] for name in TIES if name in signals)
     return {
-        it.card
-        for it, *tied in zip(matches, *ties, strict=True)
-        if not it.words and it.meaning < least and max(tied) < _LEAST_TIE
+        match.card
+        for match, meaning, *tied in zip(matched.matches, signals["meaning"], *ties, strict=True)
+        if not match.words and meaning < least and max(tied) < _LEAST_TIE
     }

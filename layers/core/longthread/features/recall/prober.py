@@ -4,10 +4,10 @@ import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from longthread.features.recall.candidates import BY_MEANING, Matches
 from longthread.features.recall.card import Card
 from longthread.features.recall.filters import Filters
 from longthread.features.recall.index import SearchIndex
+from longthread.features.recall.matches import BY_MEANING, Matches
 from longthread.features.recall.query import Query
 from longthread.features.recall.traits import checksum
 from longthread.runtime import deadline
@@ -90,7 +90,7 @@ class Prober:
         """Whether copies of some texts have kept others out of this answer."""
         new = {
             wording: points
-            for wording, points in matches.routines().items()
+            for wording, points in matches.routines.items()
             if wording not in matches.recurring
         }
         is_crowded = len(matches.dense) >= top and sum(map(len, new.values())) >= _CROWD

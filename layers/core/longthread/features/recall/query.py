@@ -1,5 +1,6 @@
 """What a turn asks of memory."""
 
+import math
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -9,6 +10,8 @@ from functools import cache, cached_property
 from longthread.features.recall import cues, dates, terms
 from longthread.language import lists, splitting, words
 from longthread.language.detection import language_of
+from longthread.language.stems import stems
+from longthread.runtime import tokens
 from longthread.values import jsontext
 
 _LONGEST, _LONGEST_READ = 2_000, 20_000
@@ -31,10 +34,8 @@ _LEANS_BACK = re.compile(
 )
 _NAME = re.compile(r"(?<=[a-z,] )[A-Z]\w+")
 _IDENTIFIER = re.compile(r"[_./:@\\]|\d(?!\d*(st|nd|rd|th)$)")
-_ASKS_OF_THE_PAST = re.compile(
-    r"\b(before|used to|previous(ly)?|originally|formerly|at first|earlier|my old|when did)\b",
-    re.IGNORECASE,
-)
+# In the token vocabulary, a word's rank is taken to lie between these.
+_COMMONEST, _RAREST = 400, 50_000
 
 
 @dataclass(frozen=True)
@@ -83,22 +84,31 @@ class Query:
     @property
     def topic(self) -> str:
         """The text without speakers' names, which would make all that they said seem alike."""
-        kept = (word for word in self.text.split() if self.speakers.isdisjoint(terms.terms(word)))
+        kept = (word for word in self.text.split() if self.speakers.isdisjoint(stems(word)))
         return " ".join(kept) or self.text
 
     @cached_property
     def terms(self) -> list[str]:
-        unique = list(dict.fromkeys(terms.terms(self.text)))
+        unique = list(dict.fromkeys(stems(self.text)))
         if language_of(self.text) == "other":
             # "Ich" and "ein" say as little of the subject as English stop words do.
             unique = [term for term in unique if term not in _foreign_terms()] or unique
         return sorted(unique, key=len, reverse=True)[:_MOST_TERMS]
 
     @property
-    def keywords(self) -> list[str]:
-        """What Vector is asked for: the terms but for speakers' names, and their roots."""
-        topic = [term for term in self.terms if term not in self.speakers] or self.terms
-        return list(dict.fromkeys((*topic, *map(terms.root, topic))))
+    def keywords(self) -> dict[str, float]:
+        """What Vector is asked for: the terms but for speakers' names, and their roots.
+
+        Vector weighs a term by its rarity in the whole namespace, where all of one user's terms are
+        rare. So each is also weighed by its word's rarity in the language.
+        """
+        topic = set(self.terms) - self.speakers or set(self.terms)
+        return {
+            keyword: math.log(min(max(tokens.rarity(word.lower()), _COMMONEST), _RAREST) / 40)
+            for word in dict.fromkeys(words.as_written(self.text))
+            for term in sorted(topic.intersection(stems(word)))
+            for keyword in (term, terms.root(term))
+        }
 
     @cached_property
     def identifiers(self) -> list[str]:
@@ -114,7 +124,7 @@ class Query:
     def periods(self) -> list[dates.Period]:
         return dates.periods(self.text, self.today)[:4]
 
-    @property
+    @cached_property
     def needs_memory(self) -> bool:
         plain = _ADDRESS.sub(_without_address, self.text)
         text, greetings = _GREETING.subn("", _DRAWN_OUT.sub(r"\1", words.fold(plain)))
@@ -132,40 +142,46 @@ class Query:
 
     @cached_property
     def _own_terms(self) -> set[str]:
-        return set(self.terms).difference(terms.terms(" ".join(lists.in_order("pointers"))))
+        return set(self.terms).difference(stems(" ".join(lists.in_order("pointers"))))
 
     @cached_property
     def names(self) -> set[str]:
         """The terms of the words that it capitalises within a sentence."""
-        return set(terms.terms(" ".join(_NAME.findall(self.text))))
+        return set(stems(" ".join(_NAME.findall(self.text))))
 
-    @property
+    @cached_property
     def about(self) -> str:
         """The asker's name, if the query is about them."""
+        if not self.asker or self.speakers:
+            return ""
         is_own = lists.pattern("i", "my").search(self.text) or language_of(self.text) == "other"
-        return self.asker if self.asker and is_own and not self.speakers else ""
+        return self.asker if is_own else ""
+
+    @cached_property
+    def asks_when(self) -> bool:
+        return cues.ASKS_WHEN.is_in(self.text)
 
     @cached_property
     def asks_how_many(self) -> bool:
-        return bool(cues.ASKS_HOW_MANY.search(self.text))
+        return cues.ASKS_HOW_MANY.is_in(self.text)
 
     @cached_property
     def asks_what_was_replied(self) -> bool:
-        return bool(cues.ASKS_WHAT_WAS_REPLIED.search(self.text))
+        return cues.ASKS_WHAT_WAS_REPLIED.is_in(self.text)
 
     @property
     def resumes(self) -> bool:
         """Whether it takes up an earlier talk, without saying what that was about."""
-        return self.is_follow_up or bool(cues.RESUMES.search(self.text))
+        return self.is_follow_up or cues.RESUMES.is_in(self.text)
 
-    @property
+    @cached_property
     def asks_of_the_past(self) -> bool:
-        return bool(_ASKS_OF_THE_PAST.search(self.text))
+        return cues.ASKS_OF_THE_PAST.is_in(self.text)
 
 
 @cache
 def _foreign_terms() -> frozenset[str]:
-    return frozenset(terms.terms(" ".join(lists.in_order("foreign"))))
+    return frozenset(stems(" ".join(lists.in_order("foreign"))))
 
 
 def _ends(text: str, longest: int) -> str:
@@ -177,8 +193,5 @@ def _sentences(text: str) -> list[str]:
 
 
 def _without_address(match: re.Match[str]) -> str:
-    is_address = match[1] == "," or words.fold(match[1]) in lists.named("pleasantries") | {
-        "morning",
-        "evening",
-    }
-    return match[1] if is_address else match[0]
+    is_pleasantry = words.fold(match[1]) in {*lists.named("pleasantries"), "morning", "evening"}
+    return match[1] if is_pleasantry or match[1] == "," else match[0]

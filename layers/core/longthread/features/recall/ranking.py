@@ -4,12 +4,13 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from longthread.features.recall import candidates, matching, signals, weights
-from longthread.features.recall.candidates import Candidates, Signals
+from longthread.features.recall import candidates, signals, weights
+from longthread.features.recall.candidates import Candidates
 from longthread.features.recall.card import Card
 from longthread.features.recall.matching import Matched
 from longthread.features.recall.query import Query
 from longthread.features.recall.revisions import replaces
+from longthread.features.recall.signals import Signals
 
 # A score to this power is the chance of being what is wanted, over the best hit's chance.
 SHARPNESS = 5
@@ -18,10 +19,12 @@ _RIVALS = 10
 _LINKING_HITS, _LINK_SHARE = 3, 0.6
 _RETIRED_SHARE, _REPEAT_SHARE = 0.5, 0.2
 _CONTEXT = ("answer", "neighbours", "nearby_words", "thread", "sources")
+# What ties a card to a query beside its own words and meaning.
+TIES = ("answer", "neighbours", "sources", "dates")
 # The signals that tie a card to the query, by the name under which an explanation adds them up.
 _REASONS = {
     "meaning": ("meaning",),
-    "keywords": ("keywords", "coverage", "phrase", "first_mention"),
+    "keywords": ("keywords", "coverage", "first_mention"),
     "exact": ("exact",),
     "neighbours": ("answer", "neighbours", "nearby_words"),
     "sources": ("sources",),
@@ -58,15 +61,15 @@ class Ranking:
         weight = dict(weights.RANKING)
         for name in candidates.IN_RANK:
             weight[name] += weight["rank"] * candidates.CONTEXT_IN_RANK
-        for name in ("meaning", "keywords"):
-            weight[name] += weight["rank"] / 2
+        weight["meaning"] += weight["rank"] * (1 - candidates.KEYWORDS_IN_RANK)
+        weight["keywords"] += weight["rank"] * candidates.KEYWORDS_IN_RANK
 
         def lift(name: str) -> float:
+            if not (values := self.signals.get(name)):
+                return 0
             # What all share explains nothing, unless there is no other to compare with.
-            values = self.signals[name]
-            return weight[name] * (
-                values[at] - (min(values) if values[1:] or name in _CONTEXT else 0)
-            )
+            shared = min(values) if values[1:] or name in _CONTEXT else 0
+            return weight[name] * (values[at] - shared)
 
         parts = {reason: sum(map(lift, names)) for reason, names in _REASONS.items()}
         parts = {reason: part for reason, part in parts.items() if part > 0}
@@ -76,13 +79,12 @@ class Ranking:
 
 def rank(query: Query, cards: Sequence[Card], among: Candidates, *, alone: bool = False) -> Ranking:
     """With `alone`, a card gains nothing from those around it."""
-    matched = matching.match(query, cards, among)
-    measured, dense = signals.measure(matched), among.matches.dense
-    unweighed = dict.fromkeys(_CONTEXT, 0.0) if alone else {}
-    sums = candidates.weighted(measured, weights.RANKING | unweighed)
+    matched = Matched(query, cards, among)
+    measured, dense = matched.signals(), among.matches.dense
+    sums = signals.weighted(measured, unweighed=_CONTEXT if alone else ())
 
     # A card with no tie to the query is no hit, however it is worded.
-    ties = (measured[name] for name in ("keywords", "dates", "neighbours", "answer", "sources"))
+    ties = (measured[name] for name in ("coverage", *TIES) if name in measured)
     scores = {
         card: math.exp(total / SHARPNESS)
         * (_REPEAT_SHARE if card.point in among.repeats else _standing(card))
@@ -102,7 +104,7 @@ def relevance(hits: Sequence[Hit], matched: Matched) -> dict[float, float]:
 
     Where a hit outranks one that matches better by itself, both get their mean.
     """
-    own = {found.card.point: found.relevance for found in matched.matches}
+    own = {match.card.point: matched.relevance(match) for match in matched.matches}
     ordered = sorted(hits, key=lambda hit: -hit.score)
     runs: list[tuple[float, int]] = []
     for hit in ordered:

@@ -3,19 +3,10 @@
 import re
 from collections.abc import Mapping
 
+from longthread.features.recall import cues
 from longthread.features.recall.card import Card
 from longthread.features.recall.query import Query
 
-# These say that something has changed, whatever else the sentence shares with the old one.
-_CHANGE = re.compile(
-    r"\b(moved|relocated|changed|switched|no longer|any ?more|correction|updated|renamed|"
-    r"replaced|migrated|rescheduled|postponed|quit)\b",
-    re.IGNORECASE,
-)
-# These only hint at it.
-_HINT = re.compile(
-    r"\b(now|new|instead|actually|started|stopped|turned|these days)\b", re.IGNORECASE
-)
 _ONLY_A_QUESTION = re.compile(r"[^.!,;]*\?\s*")
 
 
@@ -30,12 +21,12 @@ def replaces(new: Card, old: Card, query: Query, cosines: Mapping[Card, float]) 
     if _ONLY_A_QUESTION.fullmatch(new.text):
         return False
     closeness = cosines.get(new, 0) / max(cosines.get(old, 1), 0.01)
-    if _CHANGE.search(new.text):
+    if cues.CHANGE.is_in(new.text):
         return closeness >= 0.5
-    # A query about a period wants what was said then, not the like of it said later.
-    if query.periods or missing == matched:
+    # A query about a period or a number wants that one, not the like of it said later.
+    if query.periods or missing == matched or any(map(str.isdigit, missing)):
         return False
-    if _HINT.search(new.text) or _opening(new) == _opening(old):
+    if cues.HINT_OF_CHANGE.is_in(new.text) or _opening(new) == _opening(old):
         return closeness >= 0.5
     return closeness >= 0.7 and not missing
 

@@ -7,13 +7,14 @@ from functools import reduce
 from operator import or_
 
 from longthread.features.recall import candidates, constraints, offer, ranking, sharing
-from longthread.features.recall.candidates import BY_MEANING, Candidates
+from longthread.features.recall.candidates import Candidates
 from longthread.features.recall.card import Card
 from longthread.features.recall.card_reader import Read, read_cards
 from longthread.features.recall.catching_up import CatchUp, waiting
 from longthread.features.recall.corrected import Corrections
 from longthread.features.recall.filters import Filters
 from longthread.features.recall.index import SearchIndex
+from longthread.features.recall.matches import BY_MEANING
 from longthread.features.recall.offer import Offer
 from longthread.features.recall.packing import Packed, by_value, pack
 from longthread.features.recall.prober import Probe, Prober

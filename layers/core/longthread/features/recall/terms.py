@@ -5,15 +5,10 @@ from collections import Counter
 from functools import cache, lru_cache
 
 from longthread.language import lists
-from longthread.language.stems import stems
 
 # BM25's constants, with the mean length of a chat message.
 _SATURATION, _LENGTH_PENALTY, _MEAN_LENGTH = 1.2, 0.75, 24
 _ROOT_LETTERS = 5
-
-
-def terms(text: str) -> list[str]:
-    return stems(text)
 
 
 @lru_cache(maxsize=20_000)
@@ -28,10 +23,10 @@ def root(term: str) -> str:
 def weights(found: list[str], *, with_roots: bool = False) -> dict[str, float]:
     """A document's half of BM25."""
     counts = Counter(map(root, found) if with_roots else ()) | Counter(found)
-    return {term: saturate(count, len(found)) for term, count in counts.items()}
+    return {term: _saturate(count, len(found)) for term, count in counts.items()}
 
 
-def saturate(count: int, length: int) -> float:
+def _saturate(count: int, length: int) -> float:
     norm = 1 - _LENGTH_PENALTY + _LENGTH_PENALTY * length / _MEAN_LENGTH
     return count * (_SATURATION + 1) / (count + _SATURATION * norm)
 

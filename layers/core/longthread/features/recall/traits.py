@@ -7,14 +7,17 @@ import struct
 import zlib
 from collections.abc import Sequence
 from enum import IntEnum
+from functools import cache
 from itertools import filterfalse
 from typing import NamedTuple
 
+from longthread.features.recall import cues
 from longthread.features.recall.card import Card
 from longthread.language import lists
+from longthread.language.stems import stems
 from longthread.values import jsontext
 
-_PACKED = struct.Struct("<Bb?BHHbII?")
+_PACKED = struct.Struct("<Bb?BHHbIIBB???")
 _FIGURE = re.compile(r"\d")
 _MOST_LINKS = 8
 _FIRST_DAY = 700_000
@@ -25,6 +28,9 @@ class Voice(IntEnum):
     REPLY = 1
     CALL = 2
     MEMORY = 3
+
+
+_REPLYING = frozenset({Voice.REPLY, Voice.CALL})
 
 
 class Traits(NamedTuple):
@@ -44,16 +50,22 @@ class Traits(NamedTuple):
     # words, figures aside.
     speaker: int = 0
     wording: int = 0
-    says_i: bool = False
+    # These are of a person's words or a memory's, since a reply's "I" and its numbers tell little
+    # of the user. In hundredths: how much it speaks of the speaker, and how much it tells at all.
+    first_person: int = 30
+    telling: int = 40
+    instructs: bool = False
+    has_time: bool = False
+    has_number: bool = False
 
     @property
     def is_reply(self) -> bool:
-        return self.voice in (Voice.REPLY, Voice.CALL)
+        return self.voice in _REPLYING
 
     @classmethod
-    def of(cls, card: Card, salt: str, usual: float, constraint: int) -> "Traits":
+    def of(cls, card: Card, salt: str = "", usual: float = 0, constraint: int = 0) -> "Traits":
         spoken = Voice.CALL if card.is_call else Voice.REPLY if card.is_reply else Voice.PERSON
-        return cls(
+        traits = cls(
             voice=Voice.MEMORY if card.memory else spoken,
             asking=math.ceil(100 * card.asking),
             is_part=card.chunks > 1,
@@ -63,8 +75,23 @@ class Traits(NamedTuple):
             usual=round(100 * usual),
             speaker=checksum(salt, card.name_term) if card.name_term else 0,
             wording=checksum(salt, f"{card.speaker}\n{_wording(card.text)}"),
-            says_i=bool(lists.pattern("i", "my").search(card.text)),
         )
+        if traits.is_reply:
+            return traits._replace(first_person=0, telling=0)
+        own_words = len(lists.pattern("i", "my").findall(card.text))
+        return traits._replace(
+            first_person=min(round(200 * own_words / math.sqrt(card.tokens)), 100),
+            telling=card.telling,
+            instructs=cues.INSTRUCTION.is_in(card.text),
+            has_time=not _time_terms().isdisjoint(card.terms),
+            has_number=cues.NUMBER.is_in(card.text),
+        )
+
+
+@cache
+def _time_terms() -> frozenset[str]:
+    listed = lists.named("times") | lists.named("weekdays") | lists.named("months")
+    return frozenset(stems(" ".join(listed)))
 
 
 def _wording(text: str) -> str:
@@ -87,5 +114,6 @@ def dump(card: Card, traits: Traits) -> str:
 
 def load(data: str) -> tuple[Sequence[str], Traits]:
     links, _, packed = data.partition("|")
-    traits = Traits._make(_PACKED.unpack(binascii.a2b_base64(packed))) if packed else Traits()
-    return links.split(), traits
+    # An older edition stored fewer traits, or none.
+    fields = _PACKED.unpack(binascii.a2b_base64(packed).ljust(_PACKED.size, b"\0"))
+    return links.split(), Traits._make(fields) if packed else Traits()
