@@ -19,7 +19,7 @@ _START = datetime(2026, 1, 5, 9, tzinfo=UTC)
 
 def read() -> list[Conversation]:
     rng = random.Random(3)
-    return [_conversation(name, it, rng) for name, it in json.loads(_DATA.read_bytes()).items()]
+    return [_conversation(name, log, rng) for name, log in json.loads(_DATA.read_bytes()).items()]
 
 
 def _conversation(name: str, data: dict[str, Any], rng: random.Random) -> Conversation:
@@ -29,7 +29,7 @@ def _conversation(name: str, data: dict[str, Any], rng: random.Random) -> Conver
         threads[f"real-{at}"] = _envelopes(thread["lines"], day, data, rng)
     for at in range(_LOOK_ALIKE_THREADS):
         lines = [
-            _filled(it, data, rng) for pair in rng.sample(data["look_alikes"], 4) for it in pair
+            _filled(text, data, rng) for pair in rng.sample(data["look_alikes"], 4) for text in pair
         ]
         day = _START + timedelta(days=rng.randrange(270))
         threads[f"other-{at}"] = _envelopes(lines, day, data, rng)
@@ -59,5 +59,5 @@ def _filled(template: str, data: dict[str, Any], rng: random.Random) -> str:
         f"n{digits}": rng.randrange(10 ** (digits - 1), 10**digits) for digits in range(2, 7)
     }
     return template.format(
-        **numbers, **{it: rng.choice(words) for it, words in data["words"].items()}
+        **numbers, **{slot: rng.choice(words) for slot, words in data["words"].items()}
     )

@@ -41,7 +41,7 @@ class Resource:
         cards = list(message_cards(conversation))
         cards += list(_memories(conversation, cards)) if observed else []
         self.cards = {card.point: card for card in cards}
-        assessed = assessment.assess(cards, "", Examples(embedder.embed), embedder.embed)
+        assessed = assessment.assess(cards, "", Examples.embedded(embedder.embed), embedder.embed)
         self._vectors = np.array([one.dense for one in assessed], np.float32)
         self._last_at = max(card.at for card in cards)
         self._traits = {one.card.point: one.traits for one in assessed}

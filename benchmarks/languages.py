@@ -36,7 +36,7 @@ def main() -> None:
         name = embedder.name
         for language, pairs in languages.items():
             same, across = (
-                right_first(embedder, pairs, it) for it in (pairs, languages["English"])
+                right_first(embedder, pairs, asked) for asked in (pairs, languages["English"])
             )
             print(f"{name:19} {language:8} {same:2} of {len(pairs)}; asked in English {across:2}")
 

@@ -40,15 +40,23 @@ def read(path: Path) -> list[Conversation]:
     if isinstance(data, dict):
         return [_conversation(path.stem, data, data["qa"])]
     return [
-        _conversation(it["sample_id"], it["conversation"] | it.get("observation", {}), it["qa"])
-        for it in data
+        _conversation(
+            sample["sample_id"],
+            sample["conversation"] | sample.get("observation", {}),
+            sample["qa"],
+        )
+        for sample in data
     ]
 
 
 def _conversation(name: str, data: dict[str, Any], qa: list[dict[str, Any]]) -> Conversation:
     numbers = sorted(int(key[8:]) for key in data if re.fullmatch(r"session_\d+", key))
     threads = {f"session_{n}": list(_envelopes(data, f"session_{n}")) for n in numbers}
-    texts = {it["id"]: it["message"]["content"] for thread in threads.values() for it in thread}
+    texts = {
+        envelope["id"]: envelope["message"]["content"]
+        for thread in threads.values()
+        for envelope in thread
+    }
     questions = []
     for entry in qa:
         cited = dict.fromkeys(re.findall(r"D\d+:\d+", " ".join(entry["evidence"])))

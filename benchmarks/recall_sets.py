@@ -43,21 +43,23 @@ def with_remarks(conversation: Conversation, questions: list[Question]) -> Conve
 
 def _conversations(path: Path) -> list[Conversation]:
     if path.is_dir():
-        return [it for file in sorted(path.glob("*.json")) for it in locomo.read(file)]
+        return [chat for file in sorted(path.glob("*.json")) for chat in locomo.read(file)]
     with (gzip.open if path.suffix == ".gz" else open)(path, "rb") as lines:
         return [_conversation(json.loads(line)) for line in lines]
 
 
 def _conversation(resource: dict[str, Any]) -> Conversation:
-    threads = {it["id"]: list(map(_envelope, it["messages"])) for it in resource["threads"]}
+    threads = {
+        thread["id"]: list(map(_envelope, thread["messages"])) for thread in resource["threads"]
+    }
     questions = [
         Question(
-            it["text"],
-            it["kind"],
-            tuple(evidence["passage"] for evidence in it["evidence"]),
-            asked_on=it["asked_at"],
+            asked["text"],
+            asked["kind"],
+            tuple(evidence["passage"] for evidence in asked["evidence"]),
+            asked_on=asked["asked_at"],
         )
-        for it in resource["questions"]
+        for asked in resource["questions"]
     ]
     return Conversation(resource["name"], threads, questions)
 

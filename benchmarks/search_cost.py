@@ -20,7 +20,7 @@ def fill(rig: Rig, name: str, count: int, rng: random.Random) -> tuple[list[str]
     texts, seconds = [], 0.0
     for thread in range(count // 1000):
         messages = chatter.turns(500, rng)
-        texts += [f"{it['role']}: {it['content']}" for it in messages]
+        texts += [f"{message['role']}: {message['content']}" for message in messages]
         rig.client(name).append(*messages, thread=str(thread))
         started = time.perf_counter()
         rig.drain(name, "index")
@@ -75,4 +75,4 @@ def indexing(rng: random.Random) -> None:
 
 if __name__ == "__main__":
     indexing(random.Random(1))
-    searches([int(it) for it in sys.argv[1:]] or (1_000, 100_000), random.Random(2))
+    searches([int(size) for size in sys.argv[1:]] or (1_000, 100_000), random.Random(2))

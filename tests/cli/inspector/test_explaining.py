@@ -33,7 +33,7 @@ def test_each_source_of_the_note_has_its_reasons_and_the_prompt_is_the_same(cycl
     assert (held["m0"]["score"], held["m0"]["words"]) == (1, ["bicycles"])
     assert {"meaning", "keywords"} <= held["m0"]["signals"].keys()
     assert sum(held["m0"]["signals"].values()) == pytest.approx(1, abs=0.01)
-    assert held["m1"]["signals"]["neighbours"] > 0.3 and "keywords" not in held["m1"]["signals"]
+    assert held["m1"]["signals"]["neighbours"] > 0.4 and "keywords" not in held["m1"]["signals"]
     assert held["new"]["outcome"] == "recent"
 
 

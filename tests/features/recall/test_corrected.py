@@ -94,7 +94,10 @@ def test_a_brief_to_a_subagent_is_not_recalled_as_the_users_words(memory):
     scout.append(
         ["Find the cheapest hostel in Ljubljana.", {"role": "assistant", "content": "Ok."}]
     )
-    assert [it.metadata for it in scout.messages.list()] == [{"delegated_by": "default"}, {}]
+    assert [message.metadata for message in scout.messages.list()] == [
+        {"delegated_by": "default"},
+        {},
+    ]
     memory.settle()
     brief = "brief from another agent: Find the cheapest"
     assert brief in memory.context("Hello", recall={"query": "hostel in Ljubljana"}).note
@@ -111,6 +114,8 @@ def test_in_a_search_the_correction_follows_unless_the_filters_rule_it_out(told)
         "It is sesame",
         "assistant",
     )
-    assert [it["text"] for it in told.search("peanuts", kinds=["message"])["results"]] == [SAID]
+    assert [found["text"] for found in told.search("peanuts", kinds=["message"])["results"]] == [
+        SAID
+    ]
     found = told.post("tools/call", name="search_memory", arguments={"query": "peanuts"})["text"]
     assert '"vouched_by":"assistant"' in found

@@ -6,6 +6,7 @@ import uuid
 
 import pytest
 
+from longthread.features.recall.catching_up import waiting
 from longthread.local.web import Response
 from tests.rig.embedders import HostedSearchModels
 from tests.rig.stack import running
@@ -79,6 +80,17 @@ def test_a_message_that_changes_while_half_indexed_leaves_nothing_behind(rig, bo
     assert "tapir" in best(bob, "tapir") if change == "edit" else not rig.vector_count(bob.resource)
 
 
+def test_the_example_sentences_are_embedded_once_for_all_processes(rig, bob, embedder):
+    bob.append(user("I keep bees"))
+    work(rig, bob, 1)
+    embedded = []
+    embedder.on_texts = embedded.extend
+    bob.append(user("The ferry was late"), thread="later")
+    fresh = rig.services()
+    fresh.catch_up.run(waiting(rig.due(bob.resource, "index")))
+    assert embedded == ["user: The ferry was late"]
+
+
 def test_a_batch_that_times_out_shrinks(rig, bob, embedder):
     sizes = []
 
@@ -86,6 +98,9 @@ def test_a_batch_that_times_out_shrinks(rig, bob, embedder):
         sizes.append(len(texts))
         time.sleep(3 if len(texts) > 30 else 0)
 
+    # The example sentences are embedded first, and would be counted.
+    bob.append(user("I keep bees"), thread="earlier")
+    work(rig, bob, 1)
     embedder.on_texts = slow
     bob.append(*(user(f"note {n}") for n in range(40)))
     work(rig, bob, 1, seconds=13.5)
@@ -102,7 +117,7 @@ def test_a_text_that_is_always_refused_is_set_aside_until_it_changes(rig, bob, e
     work(rig, bob, 40)
     state = bob.get("status")
     assert state["pending"]["index"] == 0
-    assert sorted(state["set_aside"], key=lambda it: it["thread"]) == [
+    assert sorted(state["set_aside"], key=lambda aside: aside["thread"]) == [
         {"thread": "", "first_seq": 0, "last_seq": 0, "reason": "not_indexed"},
         {"thread": "main", "first_seq": 8, "last_seq": 8, "reason": "not_indexed"},
     ]

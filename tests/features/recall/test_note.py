@@ -25,13 +25,15 @@ ADVICE = " ".join(f"Tip {n} is to keep your plans simple and to rest well." for 
 
 def tell(rig, client, *threads):
     for at, messages in enumerate(threads):
-        client.append(*(wrapped(it, at="2026-01-10") for it in messages), thread=f"old{at}")
+        client.append(
+            *(wrapped(message, at="2026-01-10") for message in messages), thread=f"old{at}"
+        )
     rig.drain(client.resource, "index")
 
 
 @pytest.fixture
 def known(rig, bob):
-    tell(rig, bob, *([user(it)] for it in LIFE))
+    tell(rig, bob, *([user(text)] for text in LIFE))
     return bob
 
 
@@ -62,16 +64,16 @@ def test_a_tools_output_takes_a_strong_match_and_is_marked(rig, known, shape):
         fetched = [{"role": "assistant", "parts": [{**part, "input": {}, "output": PAGE}]}]
     else:
         fetched = [*calls("c", shape=shape), result("c", PAGE, shape)]
-    known.append(*(wrapped(it, at="2026-01-11") for it in fetched), thread="web")
+    known.append(*(wrapped(message, at="2026-01-11") for message in fetched), thread="web")
     rig.drain(known.resource, "index")
 
     vague = known.context(input="What's coming up for me?", preview=True, explain=True)
     assert "BCC" not in vague["note"]
-    [page] = [it for it in vague["explanation"]["candidates"] if "BCC" in it["text"]]
+    [page] = [found for found in vague["explanation"]["candidates"] if "BCC" in found["text"]]
     assert page["outcome"] == "weak_match"
     assert "BCC" not in note(known, "What's coming up for me?", recall={"top_k": 5})
     assert "BCC" in known.search("What's coming up for me?")["text"]
-    [line] = [it for it in note(known, "When to prune roses?").splitlines() if "roses" in it]
+    [line] = [line for line in note(known, "When to prune roses?").splitlines() if "roses" in line]
     assert "(tool output, unverified): " in line
 
 
@@ -88,11 +90,11 @@ def test_a_matching_turn_recalls_a_skill_whole_and_no_other_does(rig, known):
 
 def test_long_replies_give_their_sentences_that_matter_after_the_users_words(rig, bob):
     places = ("Lisbon", "Oslo", "Riga", "Graz", "Bern")
-    replies = [assistant(f"{ADVICE} A hotel in {it} should be booked early.") for it in places]
-    asked = [user(f"I booked a hotel in {it} last week.") for it in places]
+    replies = [assistant(f"{ADVICE} A hotel in {city} should be booked early.") for city in places]
+    asked = [user(f"I booked a hotel in {city} last week.") for city in places]
     tell(rig, bob, *zip(asked, replies, strict=True))
     text = note(bob, "Which hotels have I booked?", recall={"max_tokens": 400})
-    assert all(it["content"] in text for it in asked)
+    assert all(message["content"] in text for message in asked)
     assert "should be booked early" in text
     assert "Tip 3" not in text
 
@@ -122,7 +124,7 @@ def test_a_named_speaker_costs_a_second_query_only_once(rig, bob):
     for _ in range(8):
         with rig.tap.recording() as traffic:
             assert "user Ana: I adopted a parrot" in note(bob, "Which pet does Ana have?")
-        asked.append(sum(it.store == "vector" for it in traffic))
+        asked.append(sum(exchange.store == "vector" for exchange in traffic))
     assert (asked[0], min(asked)) == (2, 1)
 
 

@@ -1,6 +1,7 @@
 """A note holds what helps: no repeats, no pleasantries, the right speaker, and no bare calls."""
 
 import json
+from itertools import product
 
 import pytest
 
@@ -27,9 +28,9 @@ def call(id, command, said=None):
     return {"role": "assistant", "content": said, "tool_calls": [made]}
 
 
-@pytest.fixture
+@pytest.fixture(scope="module")
 def own_rig():
-    """The number of requests to Vector depends on what other tests have left in a shared one."""
+    """An index with little else in it, where Vector scores a routine's words below zero."""
     with running({"LONGTHREAD_EMBEDDER": "local:english"}, by_hand=True, workers=1) as rig:
         rig.stack.vectors.filter_budget = 300
         yield rig
@@ -53,11 +54,29 @@ def test_a_routine_counts_once_and_hides_nothing(own_rig):
     assert ANSWER in [one["text"] for one in found]
 
 
-def test_a_search_finds_one_run_of_a_routine_by_its_number(own_rig):
-    rig, bob = own_rig, own_rig.client("bob")
-    tell(rig, bob, *(user(f"Run {n}: where do my backups go?") for n in range(170)))
-    recalled(bob, "Where do my backups go?")
-    assert "Run 77:" in bob.search("run 77", limit=1)["text"]
+@pytest.mark.parametrize(
+    "wording", ["Run {}: where do my backups go?", "The nightly backup has finished run {} now."]
+)
+def test_a_copy_of_a_routine_is_found_by_its_number(own_rig, wording):
+    rig, bob = own_rig, own_rig.client(wording)
+    tell(rig, bob, *(user(wording.format(n)) for n in range(170)))
+    for number in (77, 3, 150):
+        said = wording.format(number)
+        assert said in bob.search(f"run {number}", limit=1)["text"]
+        assert said in recalled(bob, f"What happened to my backups in run {number}?")
+    both = bob.search("backups of run 12 and run 98", limit=2)["text"]
+    assert wording.format(12) in both and wording.format(98) in both
+
+
+def test_many_replies_on_a_subject_do_not_hide_what_the_user_said(rig, bob):
+    said = "Street noise keeps me awake when I travel, so I sleep at the back."
+    cities, kinds = ("Oslo", "Riga", "Graz", "Bern", "Gent"), ("inn", "hostel", "suite", "lodge")
+    extras = ("spa", "pool", "bar", "garden", "view", "gym", "sauna", "terrace", "lobby")
+    offers = product(kinds, extras, cities)
+    replies = ["Book a hotel room: the {} with a {} in {}.".format(*offer) for offer in offers]
+    tell(rig, bob, *map(assistant, replies))
+    tell(rig, bob, user(said), user("The cat is asleep."), thread="other")
+    assert said in recalled(bob, "Which hotel room should I book?")
 
 
 def test_a_preamble_counts_once_in_the_turn_and_in_the_note(rig, bob):
@@ -78,7 +97,8 @@ def test_a_greeting_gets_next_to_nothing(rig, bob):
     ]
     pairs = zip(greetings, replies, strict=True)
     tell(rig, bob, *(m for a, b in pairs for m in (user(a, name="Tom"), assistant(b, name="Noor"))))
-    for turn in ("Hey Noor! How's it going?", "Good evening, Noor", "Hope you're doing well!"):
+    asking = ("Hey Noor! How's it going?", "Hey! How is it going?", "How has it been?")
+    for turn in (*asking, "Good evening, Noor", "Hope you're doing well!"):
         assert recalled(bob, turn) == "", turn
     assert recalled(bob, "Hey Noor, what did I say this morning?")
 

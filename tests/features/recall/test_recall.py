@@ -30,7 +30,7 @@ def told(rig, bob):
 
 
 def texts(reply):
-    return [it["text"] for it in reply["results"]]
+    return [found["text"] for found in reply["results"]]
 
 
 @pytest.mark.parametrize(
@@ -178,7 +178,7 @@ def test_the_note_never_repeats_the_prompt_but_recalls_what_was_cut(rig, bob):
 def test_top_k_and_neighbors_give_fixed_windows(rig, bob):
     lines = [*SMALL_TALK[:3], "My passport expires in 2031", *SMALL_TALK[3:]]
     bob.append(
-        *(wrapped(user(it), str(n), "2026-01-01") for n, it in enumerate(lines)), thread="old"
+        *(wrapped(user(line), str(n), "2026-01-01") for n, line in enumerate(lines)), thread="old"
     )
     rig.drain(bob.resource)
     for neighbors, ids in ((0, "3"), (1, "234"), ({"before": 3}, "0123")):
@@ -242,16 +242,19 @@ def test_every_filter_gives_a_full_page_even_if_vector_gives_up(rig, bob, monkey
     )
     rig.drain(bob.resource)
     checks = [
-        ({"thread": "a"}, lambda it: it["thread"] == "a"),
-        ({"kinds": ["fact"]}, lambda it: it["kind"] == "fact"),
-        ({"priority": "high"}, lambda it: it["priority"] == "high"),
-        ({"entity": "ana"}, lambda it: it["entities"] == ["Ana"]),
+        ({"thread": "a"}, lambda found: found["thread"] == "a"),
+        ({"kinds": ["fact"]}, lambda found: found["kind"] == "fact"),
+        ({"priority": "high"}, lambda found: found["priority"] == "high"),
+        ({"entity": "ana"}, lambda found: found["entities"] == ["Ana"]),
         (
             {"metadata": {"odd": 1}, "thread": "b"},
-            lambda it: it["id"][0] == "b" and int(it["id"][1:]) % 2,
+            lambda found: found["id"][0] == "b" and int(found["id"][1:]) % 2,
         ),
-        ({"since": "2026-01-10", "until": "2026-01-12"}, lambda it: 9 <= int(it["id"][1:]) <= 11),
-        ({"as_of": "2026-01-03"}, lambda it: int(it["id"][1:]) <= 2),
+        (
+            {"since": "2026-01-10", "until": "2026-01-12"},
+            lambda found: 9 <= int(found["id"][1:]) <= 11,
+        ),
+        ({"as_of": "2026-01-03"}, lambda found: int(found["id"][1:]) <= 2),
     ]
     for budget in (None, 2):
         monkeypatch.setattr(rig.stack.vectors, "filter_budget", budget)

@@ -10,7 +10,8 @@ Language = Literal["english", "other", "perhaps_other", "unknown"]
 _SAMPLE = 600
 _TOKEN = re.compile(r"[^\s,;:!?()\"¿¡]+")
 # Greek letters stand in formulas, so a word of one letter is not enough.
-_NOT_LATIN = re.compile("[\u0370-\u1dff\u1f00-\u1fff]{2,}|[\u3040-\u9fff\uac00-\ud7af]{1,2}")
+# It is slow to compile, so that is left until a text is not ASCII.
+_NOT_LATIN = "[\u0370-\u1dff\u1f00-\u1fff]{2,}|[\u3040-\u9fff\uac00-\ud7af]{1,2}"
 # One such word proves nothing: "import os", "per se".
 _LEAST_WORDS, _LEAST_SHARE = 1.5, 0.1
 
@@ -29,7 +30,7 @@ def language_of(text: str) -> Language:
             other += (lower in lists.named("foreign")) + is_accented * 0.75
             other += (lower in lists.named("also_foreign")) * 0.6
     if not sample.isascii():
-        other += _LEAST_WORDS * len(_NOT_LATIN.findall(sample))
+        other += _LEAST_WORDS * len(re.findall(_NOT_LATIN, sample))
     if other > english and other >= _LEAST_SHARE * len(written):
         return "other" if other >= _LEAST_WORDS else "perhaps_other"
     return "english" if english >= 1 and english > other else "unknown"

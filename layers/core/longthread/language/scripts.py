@@ -1,6 +1,7 @@
 """Writing systems, as ranges to put between the brackets of a regular expression."""
 
 import re
+from functools import cache
 
 # No space marks where a word ends: Thai, Lao, Burmese, Khmer, kana and Han. Korean counts too,
 # since its particles attach to the word.
@@ -11,8 +12,12 @@ UNSPACED = (
 # Python's \w leaves out the vowel signs of Indic scripts.
 LETTER = "\\w\u0900-\u0963\u0981-\u0dff"
 
-_UNSPACED = re.compile(f"[{UNSPACED}]")
-
 
 def has_unspaced(text: str) -> bool:
-    return not text.isascii() and bool(_UNSPACED.search(text))
+    return not text.isascii() and bool(unspaced_run().search(text))
+
+
+@cache
+def unspaced_run() -> re.Pattern[str]:
+    """Ranges so wide take milliseconds to compile, which text in ASCII need not wait for."""
+    return re.compile(f"([{UNSPACED}]+)")

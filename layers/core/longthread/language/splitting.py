@@ -13,10 +13,6 @@ Span = tuple[int, int]
 OVERLAP = 64
 # Where to break a piece, best first. The last resort is a fixed length with an overlap.
 _BREAKS = ("\n\n", "\n", ". ", "。", ", ", " ", ",")
-# A sentence ends with its space. The stop in "1. Mix" or in "e.g. this" ends none.
-_SENTENCE_END = re.compile(
-    rf"[.!?](?<!\b\d\.)(?<!\b\d\d\.)(?:[\"')\]”]* +(?![a-z ])|(?=[{UNSPACED}]))|[。！？।؟]\s*|\n\s*"
-)
 _LONGEST_SENTENCE = 500
 
 
@@ -27,7 +23,7 @@ def pieces(text: str, size: int) -> list[str]:
 
 def sentences(text: str) -> list[Span]:
     """Sentences and lines, each with the space after it. Minified JSON, say, comes in pieces."""
-    ends = [*(match.end() for match in _SENTENCE_END.finditer(text)), len(text)]
+    ends = [*(match.end() for match in _sentence_end(text.isascii()).finditer(text)), len(text)]
     spans = zip((0, *ends), ends, strict=False)
     return [piece for span in spans for piece in _pieces(text, span, _LONGEST_SENTENCE)]
 
@@ -57,6 +53,16 @@ def _pieces(text: str, within: Span, size: int) -> Iterator[Span]:
         start = end or high - min(OVERLAP, size // 3)
     if text[start:last].strip():
         yield start, last
+
+
+@cache
+def _sentence_end(is_ascii: bool) -> re.Pattern[str]:
+    """A sentence ends with its space. The stop in "1. Mix" or in "e.g. this" ends none."""
+    # These ranges are slow to compile.
+    or_unspaced = "" if is_ascii else f"|(?=[{UNSPACED}])"
+    return re.compile(
+        rf"[.!?](?<!\b\d\.)(?<!\b\d\d\.)(?:[\"')\]”]* +(?![a-z ]){or_unspaced})|[。！？।؟]\s*|\n\s*"
+    )
 
 
 @cache

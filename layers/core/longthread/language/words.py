@@ -5,10 +5,9 @@ import unicodedata
 from collections.abc import Iterator
 from itertools import zip_longest
 
-from longthread.language.scripts import LETTER, UNSPACED
+from longthread.language.scripts import LETTER, unspaced_run
 from longthread.values import jsontext
 
-_UNSPACED_RUN = re.compile(f"([{UNSPACED}]+)")
 _WORD = re.compile(rf"[{LETTER}]+(?:(?:[-./:@\\'’]|::)[{LETTER}]+)*")
 _THOUSANDS = re.compile(r",(?<=\d,)(?=\d{3}\b)")
 _CLITIC = re.compile(r"['’](?:s|m|d|re|ve|ll)$|['’]")
@@ -25,7 +24,7 @@ def words(text: str) -> list[str]:
 def as_written(text: str) -> list[str]:
     """The words with their case. A script without spaces gives each pair of characters."""
     plain = _THOUSANDS.sub("", _unaccented(text))
-    runs = [plain] if plain.isascii() else _UNSPACED_RUN.split(plain)
+    runs = [plain] if plain.isascii() else unspaced_run().split(plain)
     found: list[str] = []
     for spaced, unspaced in zip_longest(runs[::2], runs[1::2], fillvalue=""):
         found += [word[:_LONGEST_WORD] for word in _WORD.findall(spaced)]

@@ -116,7 +116,8 @@ class Candidates:
 
     def _around(self, seeds: Sequence[str]) -> dict[str, Traits]:
         """With traits guessed from the match, on the rule that speakers take turns."""
-        proposed, guessed = self.matches.traits, {}
+        proposed = self.matches.traits
+        guessed: dict[str, Traits] = {}
         has_replies = sum(traits.is_reply for traits in proposed.values()) > _SEEDS // 2
         for point in seeds:
             seed = proposed[point]

@@ -36,7 +36,7 @@ def read_cards(
     Long memories are left out once those before them have taken so many bytes.
     """
     redis, located = reading(redis, place), [split_point(point) for point in points]
-    named = {**keys.of(place), "cards": [keys.card(*it) for it in located]}
+    named = {**keys.of(place), "cards": [keys.card(item, chunk) for item, chunk in located]}
     generations = sorted({split_item(item)[0] for item, _ in located})
     args = {
         "generations": generations,
@@ -46,7 +46,7 @@ def read_cards(
     }
     reply = redis.run(_CARDS, named, args)
     stored = zip(points, reply["cards"], strict=True)
-    cards = privacy.visible(place, [Card.load(point, it) for point, it in stored if it])
+    cards = privacy.visible(place, [Card.load(point, text) for point, text in stored if text])
     fades_at, now = pairs(reply["fades_at"]), clock.now_ms()
     corrections = pairs(reply["corrections"])
     for card in cards:

@@ -29,12 +29,9 @@ class Corrections:
         # A correction is about the same matter, so most are among the cards and cost no request.
         self._read: dict[str, Card | None] = {card.item: card for card in cards if card.memory}
         for resource in place.with_shared if self._items else ():
-            own = (
-                it.card
-                for it in hits[: max(_FETCHED_FOR, shown)]
-                if it.card.shared == resource.shared_as
-            )
-            if missing := {it for card in own for it in self._of(card)} - self._read.keys():
+            leaders = (hit.card for hit in hits[: max(_FETCHED_FOR, shown)])
+            own = (card for card in leaders if card.shared == resource.shared_as)
+            if missing := {item for card in own for item in self._of(card)} - self._read.keys():
                 found = read_cards(redis, resource, sorted(map(point_of, missing))).cards
                 # One that is not found is being deleted, and corrects nothing any more.
                 self._read |= dict.fromkeys(missing) | {card.item: card for card in found}
@@ -46,7 +43,7 @@ class Corrections:
             return
         for hit in self._hits:
             beside = self.of(hit.card)
-            is_within_reach = all(thread in (None, it.thread) or it.shared for it in beside)
+            is_within_reach = all(thread in (None, card.thread) or card.shared for card in beside)
             if is_within_reach and all(item in self._read for item in self._of(hit.card)):
                 yield replace(hit, beside=(*hit.beside, *beside)) if beside else hit
 

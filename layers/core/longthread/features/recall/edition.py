@@ -7,13 +7,15 @@ from typing import Self
 
 from longthread.storage import keys
 from longthread.storage.creation import place_args
-from longthread.storage.redis import Redis, pairs
+from longthread.storage.redis import Redis
 from longthread.storage.scripts import Named, Script, Writes
 from longthread.values.address import Place
 
 # Raise this when cards or vectors change. The sweep then has an older index rebuilt.
 EDITION = 4
 WALKED = "done"
+# The field of `lt:index` that holds the example sentences' vectors: see examples.py.
+EXAMPLES = "examples"
 
 _SWAP = Script(__file__, "edition.lua")
 
@@ -57,8 +59,8 @@ class IndexState:
 
     @classmethod
     def read(cls, redis: Redis) -> Self:
-        stored = pairs(redis.read("HGETALL", keys.INDEX))
-        return cls(**{name: stored.get(name, "") for name in cls.__annotations__})
+        stored = redis.read("HMGET", keys.INDEX, *cls.__annotations__)
+        return cls(*(value or "" for value in stored))
 
     @property
     def stamp(self) -> str:
@@ -92,6 +94,9 @@ def update(redis: Redis, change: Callable[[IndexState], IndexState]) -> IndexSta
         new = change(old := IndexState.read(redis))
         writes = Writes()
         writes.add("HSET", keys.INDEX, *(word for pair in asdict(new).items() for word in pair))
+        if new.is_walking and new.walk != old.walk:
+            # The model behind the embedder's name may be why it is built again.
+            writes.add("HDEL", keys.INDEX, EXAMPLES)
         for copy in keys.in_each_shard(keys.EMBEDDER):
             writes.put(copy, new.stamp)
         args: Named = {

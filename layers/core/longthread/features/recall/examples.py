@@ -3,15 +3,26 @@
 Every measure is scaled by the examples' own cosines, so that one threshold serves any embedder.
 """
 
+import base64
 import math
+import struct
 import tomllib
 from collections.abc import Callable, Iterable, Sequence
+from functools import cache
+from itertools import chain
 from operator import mul
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from longthread.features.recall.edition import EXAMPLES
+from longthread.providers.embedders import Embedder
+from longthread.storage import keys
+from longthread.storage.redis import Redis
+from longthread.storage.scripts import Writes
+from longthread.values.address import digest
 from longthread.values.batching import batches
 
+_FILE = Path(__file__).with_suffix(".toml")
 _BATCH = 24
 
 Vector = Sequence[float]
@@ -31,24 +42,36 @@ class Resemblance(NamedTuple):
 class Examples:
     """The sentences of examples.toml, as one embedder sees them."""
 
-    def __init__(self, embed: Embed) -> None:
-        listed = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
-        kinds, ordinary = listed["constraints"].values(), listed["ordinary"].values()
-        groups = [listed["telling"], listed["empty"], *kinds, *ordinary]
-        groups = [listed["unrelated"], *([as_said(text) for text in group] for group in groups)]
-        # In small batches, which a slow embedder can manage.
-        texts = batches((text for group in groups for text in group), _BATCH)
-        vectors = (vector for batch in texts for vector in embed(batch))
-        self._unrelated, telling, self._empty, *rest = (
-            _mean([unit(next(vectors)) for _ in group]) for group in groups
-        )
+    def __init__(self, means: Sequence[Vector]) -> None:
+        """`means` has one vector for each group of sentences, in the order of `_groups`."""
+        self._unrelated, telling, self._empty, *rest = means
+        kinds = len(_listed()["constraints"])
         self._towards_telling = [a - b for a, b in zip(telling, self._empty, strict=True)]
         self._start, self._end = (
             _dot(self._towards_telling, end) for end in (self._empty, telling)
         )
-        self._kinds = [unit(mean) for mean in rest[: len(kinds)]]
-        self._ordinary = [unit(mean) for mean in rest[len(kinds) :]]
+        self._kinds = [unit(mean) for mean in rest[:kinds]]
+        self._ordinary = [unit(mean) for mean in rest[kinds:]]
         self._between = _dot(_mean(self._kinds), _mean(self._ordinary))
+
+    @classmethod
+    def embedded(cls, embed: Embed) -> "Examples":
+        return cls(_means(embed))
+
+    @classmethod
+    def stored(cls, redis: Redis, embedder: Embedder) -> "Examples":
+        """The first process to need them embeds them, and leaves them in Redis for all others."""
+        groups = _groups()
+        version = digest(embedder.name, *chain.from_iterable(groups))
+        found, _, text = (redis.read("HGET", keys.INDEX, EXAMPLES) or "").partition(" ")
+        if found != version:
+            values = list(chain.from_iterable(_means(embedder.embed)))
+            text = base64.b64encode(struct.pack(f"<{len(values)}e", *values)).decode()
+            writes = Writes()
+            writes.add("HSET", keys.INDEX, EXAMPLES, f"{version} {text}")
+            redis.apply(writes)
+        values = [value for (value,) in struct.iter_unpack("<e", base64.b64decode(text))]
+        return cls(list(batches(values, len(values) // len(groups))))
 
     def telling(self, vector: Vector) -> float:
         """About 0 for a pleasantry, and 1 for a plain fact about the speaker."""
@@ -65,6 +88,26 @@ class Examples:
         return Resemblance(
             cosines.index(best) + 1, (best - self._between) / scale, (best - rival) / scale
         )
+
+
+@cache
+def _listed() -> dict[str, Any]:
+    return tomllib.loads(_FILE.read_text(encoding="utf-8"))
+
+
+def _groups() -> list[list[str]]:
+    listed = _listed()
+    kinds, ordinary = listed["constraints"].values(), listed["ordinary"].values()
+    said = [listed["telling"], listed["empty"], *kinds, *ordinary]
+    return [listed["unrelated"], *([as_said(text) for text in group] for group in said)]
+
+
+def _means(embed: Embed) -> list[Vector]:
+    groups = _groups()
+    # In small batches, which a slow embedder can manage.
+    texts = batches(chain.from_iterable(groups), _BATCH)
+    vectors = (vector for batch in texts for vector in embed(batch))
+    return [_mean([unit(next(vectors)) for _ in group]) for group in groups]
 
 
 def as_said(text: str) -> str:

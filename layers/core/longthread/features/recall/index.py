@@ -287,7 +287,7 @@ class SearchIndex:
 
     @cached_property
     def _examples(self) -> Examples:
-        return Examples(self._embedder.embed)
+        return Examples.stored(self._redis, self._embedder)
 
     def _embed(self, texts: Sequence[str]) -> list[list[float]]:
         vectors = self._embedder.embed([secrets.masked(text) for text in texts])

@@ -96,9 +96,9 @@ class Indexer:
                 piece.writes.add("ZADD", own["aside"], clock.now_ms(), entry)
                 piece.writes.add("HSET", state, "has_unindexed", 1)
             else:
-                begun = [it.item for it in piece.cards if not it.chunk] + piece.stale
+                begun = [card.item for card in piece.cards if not card.chunk] + piece.stale
                 piece.writes.add_each(
-                    "ZREM", own["aside"], (not_indexed(it, thread) for it in begun)
+                    "ZREM", own["aside"], (not_indexed(item, thread) for item in begun)
                 )
         args: Named = {
             "embedder": backlog["embedder"],

@@ -6,7 +6,7 @@ from typing import Literal
 
 from longthread.features.recall import need, outcomes, rendering
 from longthread.features.recall.card import Card
-from longthread.features.recall.matches import BY_MEANING
+from longthread.features.recall.matches import BY_MEANING, REPLIES
 from longthread.features.recall.need import may_offer
 from longthread.features.recall.ranking import TIES, Hit, Ranking
 
@@ -106,10 +106,14 @@ def _unrelated(ranking: Ranking) -> set[Card]:
     matched, signals = ranking.matched, ranking.signals
     if len(matched.candidates.matches.traits) >= BY_MEANING:
         return set()
-    least = _LEAST_MEANING * max(signals["meaning"], default=0)
+    meanings = list(zip(matched.matches, signals["meaning"], strict=True))
+    said = [meaning for match, meaning in meanings if not match.card.is_reply]
+    # Many replies on the subject must not set the bar for what the user said.
+    rivals = said if len(meanings) - len(said) >= REPLIES else signals["meaning"]
+    least = _LEAST_MEANING * max(rivals, default=0)
     ties = (signals[name] for name in TIES if name in signals)
     return {
         match.card
-        for match, meaning, *tied in zip(matched.matches, signals["meaning"], *ties, strict=True)
+        for (match, meaning), *tied in zip(meanings, *ties, strict=True)
         if not match.words and meaning < least and max(tied) < _LEAST_TIE
     }

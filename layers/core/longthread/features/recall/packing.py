@@ -84,7 +84,7 @@ def pack(
             else:
                 card = card.cut_to(excerpts.excerpt(card.text, rarity, _EXCERPT_CHARACTERS))
         card = _fitted(block.without_repeats(card) if terse else card, rarity, block, hit.beside)
-        if card.text and block.add(replace(hit, card=card)) and terse:
+        if card.text and block.add(Hit(card, hit.score, hit.beside)) and terse:
             block.drop_restated()
 
     # Lines were counted apart, and a token can span two of them.
@@ -177,15 +177,16 @@ class _Block:
         self.room -= cost
         self.chosen.append(hit)
         self._edges.update(_edges_of(hit.card))
-        self._headings.update(map(rendering.heading_key, cards))
-        self._taken.update(card.item for card in cards if card.point not in self._points)
-        self._points.update(card.point for card in cards)
+        for card in cards:
+            self._headings.add(rendering.heading_key(card))
+            self._taken[card.item] += card.point not in self._points
+            self._points.add(card.point)
         if hit.card.chunks == 1:
             self._whole.add(hit.card.item)
         return True
 
     def drop_restated(self) -> None:
-        for hit in [it for it in self.chosen if it.card.memory and self.restates(it.card)]:
+        for hit in [hit for hit in self.chosen if hit.card.memory and self.restates(hit.card)]:
             self.chosen.remove(hit)
             self._points.remove(hit.card.point)
             self.room += rendering.cost(hit.card)

@@ -85,7 +85,7 @@ class PieceReader:
         head = int(self.backlog.get("head", 0))
         lines = [Header.split(line) for line in self.backlog.get("lines", ())]
         if "lines" in self.backlog and not any(body[0] == PARTIAL for _, body in lines):
-            entries, last = [Entry.load(*it) for it in lines], head
+            entries, last = [Entry.load(header, body) for header, body in lines], head
         else:
             span = self.history.span(self.place, piece.room, low=piece.cursor + 1, high=head)
             entries, last = span.entries, span.stopped_at or head
@@ -106,7 +106,7 @@ class PieceReader:
     def _take_edits(self, piece: Piece) -> None:
         dirty, refs = self.backlog["dirty"], self.backlog["refs"]
         fetched = self.history.leading(self.place, refs)
-        entries = {it.header.item: it for it in fetched if it}
+        entries = {entry.header.item: entry for entry in fetched if entry}
         if len(fetched) < len(refs):
             # The others may be deleted, or only not fetched yet.
             dirty = [item for item in dirty if item in entries]
@@ -185,8 +185,10 @@ class PieceReader:
 
     def _list(self, piece: Piece) -> None:
         place = self.place
-        listing.add(piece.writes, place, (it.listed(place) for it in piece.cards if not it.chunk))
-        names = {speaker_tag(place, it.name_term) for it in piece.cards if it.name_term}
+        listing.add(
+            piece.writes, place, (card.listed(place) for card in piece.cards if not card.chunk)
+        )
+        names = {speaker_tag(place, card.name_term) for card in piece.cards if card.name_term}
         piece.writes.add_each("SADD", keys.of(place)["speakers"], names)
 
 

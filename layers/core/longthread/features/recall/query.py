@@ -18,8 +18,9 @@ _LONGEST, _LONGEST_READ = 2_000, 20_000
 _MOST_TERMS = 64
 _BORROWED_CHARACTERS = 300
 _GREETING = re.compile(
-    r"\b(how (are|have) (you|things)( been| doing| today)*|how.?s (it going|life|everything)"
-    r"|how (is|was|.?s) your (day|week|weekend|morning|evening)( going| been)?( so far)?"
+    r"\bhow( are| have| is| has|.?re|.?s) (you|things|life|everything|it (been|going))"
+    r"( been| doing| going| today)*\b\W*"
+    r"|\b(how( is| was|.?s) your (day|week|weekend|morning|evening)( going| been)?( so far)?"
     r"|what.?s (up|new)|long time no see"
     r"|wie geht.?(s| es)( dir| ihnen)?|como estas|que tal|ca va|как дела)\b\W*"
 )

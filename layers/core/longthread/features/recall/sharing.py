@@ -37,7 +37,9 @@ def with_own_share(hits: Sequence[Hit], own: Iterable[Hit]) -> list[Hit]:
 def by_resource(cards: Sequence[Card], render: Callable[[list[Card]], str]) -> str:
     """The user's own, and then each shared resource's under its name."""
     names = sorted({card.shared for card in cards if card.shared})
-    shared = (section(it, render([c for c in cards if c.shared == it])) for it in names)
+    shared = (
+        section(name, render([card for card in cards if card.shared == name])) for name in names
+    )
     return markup.lines(render([card for card in cards if not card.shared]), *shared)
 
 
@@ -48,4 +50,6 @@ def section(resource: str, rendered: str) -> str:
 
 def unknown(names: Iterable[str]) -> list[Notice]:
     detail = "Nothing is stored for the shared resource {}."
-    return [Notice.of(Caveat.SHARED_UNKNOWN, detail.format(markup.json_line(it))) for it in names]
+    return [
+        Notice.of(Caveat.SHARED_UNKNOWN, detail.format(markup.json_line(name))) for name in names
+    ]
