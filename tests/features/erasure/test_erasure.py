@@ -6,7 +6,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from longthread.features.erasure.retirement import retire
+from longthread.features.schedule.job import Hint
 from longthread.features.services import Services
+from longthread.handlers import jobs
 from longthread.runtime.environment import Environment
 from longthread.storage import keys
 from longthread.values.address import Address
@@ -113,6 +115,26 @@ def test_nothing_reappears_when_a_paused_observer_resumes(rig, bob, model, mark,
     rig.drain(bob.resource)
     assert mark not in rig.dump()
     assert [it["message"] for it in bob.messages()] == [user("a new life")]
+
+
+def test_vectors_that_arrive_after_the_purge_go_in_its_second_pass(rig, bob, days):
+    bob.append(user("Indexed late."))
+    services = rig.services()
+    upsert = (vectors := services.index._vectors).upsert
+
+    def overtaken(*points):
+        bob.delete("threads", thread="main")
+        rig.drain(bob.resource, "purge")
+        upsert(*points)
+        raise SystemExit
+
+    vectors.upsert = overtaken
+    with pytest.raises(SystemExit):
+        jobs.run(services, Hint.parse(*rig.due(bob.resource, "index")))
+    assert rig.vector_count(bob.resource) == 1
+    days.wait(minutes=17)
+    rig.drain(bob.resource, "purge")
+    assert rig.vector_count(bob.resource) == 0
 
 
 def test_memories_can_be_kept(rig, bob):

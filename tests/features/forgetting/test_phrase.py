@@ -218,6 +218,42 @@ def test_a_model_that_was_reading_the_phrase_does_not_write_it_back(watched, car
     assert_gone(watched, carol)
 
 
+def test_a_model_that_was_shown_the_phrase_in_its_task_does_not_write_it_back(watched, carol):
+    thread = {"type": "thread", "id": "main", "current_task": f"Sail to {PHRASE}"}
+    carol.post("import", records=[thread])
+    carol.append(user("And so on."))
+    carol.post("observe")
+    begun, resume = watched.model.pause({"memories": [], "current_task": f"Moor at {PHRASE}"})
+    with ThreadPoolExecutor() as pool:
+        running = pool.submit(watched.deliver, *watched.due(carol.resource, "observe"))
+        assert begun.wait(30)
+        carol.post("forget", text=PHRASE)
+        watched.drain(carol.resource, "forget")
+        resume.set()
+        running.result()
+    assert PHRASE not in carol.get("threads")["items"][0]["current_task"]
+
+
+def test_it_undoes_no_change_that_comes_between_its_reading_and_its_writing(watched, carol):
+    carol.post("threads", thread="main", title=PHRASE)
+    carol.patch(patch={"port": PHRASE})
+    changes = {
+        "removals": lambda: carol.patch(patch={"boat": "Petrel"}),
+        "withdrawals": lambda: carol.send("PATCH", "threads", thread="main", metadata={"n": 1}),
+    }
+
+    def overtake(command):
+        for field in changes.keys() & set(command):
+            changes.pop(field)()
+
+    place = Address.of("default", carol.resource).place.whole_resource
+    watched.services(overtake).forgetter.phrase(place, PHRASE, Operation.unkeyed(), dry_run=False)
+    assert not changes
+    assert carol.get("working-memory")["value"] == {"port": "[forgotten]", "boat": "Petrel"}
+    [thread] = carol.get("threads")["items"]
+    assert (thread["title"], thread["metadata"]) == ("[forgotten]", {"n": 1})
+
+
 def test_it_goes_on_in_pieces_from_wherever_it_was_stopped(watched, carol, monkeypatch):
     for thread in ("a", "b"):
         carol.append(*turns(250, 3), *[user(PHRASE)] * 150, *turns(100, 3), thread=thread)

@@ -71,3 +71,5 @@ def test_a_task_that_another_thread_took_over_is_no_longer_unfinished(rig, bob, 
     assert "[T2] Paint the fence" in model.asked[-1].user
     exported = [record for record in bob.get("export")["items"] if record["type"] == "thread"]
     assert [thread["current_task"] for thread in exported] == ["", "Mend the roof", ""]
+    listed = {thread["current_task"] for thread in bob.get("threads")["items"]}
+    assert listed == {"Mend the roof", None}
