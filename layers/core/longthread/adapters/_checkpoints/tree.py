@@ -58,7 +58,7 @@ class Splitter:
 
     def __init__(self, earlier: Mapping[bytes, Node]) -> None:
         self.parts: dict[str, JsonObject] = {}
-        # Objects that became parts, by digest. The next step need not take those apart again.
+        # The objects by digest, so that the next step need not take them apart again.
         self.objects: dict[bytes, Node] = {}
         self._earlier = earlier
 
@@ -106,8 +106,7 @@ class Splitter:
                 case other:
                     content = self._node(other, name)
             node = self._sealed(self._joined(_OBJECT, [Node(value.code), content]))
-        if node.shape == [_PART]:
-            self.objects[digest] = node
+        self.objects[digest] = node
         return node
 
     def _field(self, pair: tuple[Any, Any]) -> tuple[Node, Node]:
