@@ -23,11 +23,23 @@ def look(place: int) -> str:
 
 
 def langchain(memory: Any, steps: int) -> None:
+    from longthread.adapters.langchain import LongthreadMiddleware
+
+    _langchain_loop(steps, middleware=[LongthreadMiddleware(memory)] if memory else [])
+
+
+def langgraph_saver(memory: Any, steps: int) -> None:
+    from langgraph.checkpoint.memory import InMemorySaver
+
+    from longthread.adapters.langgraph import LongthreadSaver
+
+    _langchain_loop(steps, checkpointer=LongthreadSaver(memory) if memory else InMemorySaver())
+
+
+def _langchain_loop(steps: int, **settings: Any) -> None:
     from langchain.agents import create_agent
     from langchain_core.language_models import GenericFakeChatModel
     from langchain_core.messages import AIMessage
-
-    from longthread.adapters.langchain import LongthreadMiddleware
 
     class Model(GenericFakeChatModel):
         def bind_tools(self, *_: Any, **__: Any) -> Any:
@@ -35,9 +47,8 @@ def langchain(memory: Any, steps: int) -> None:
 
     calls = [{"id": f"c{n}", "name": "look", "args": {"place": n}} for n in range(steps)]
     replies = [*(AIMessage("", tool_calls=[call]) for call in calls), AIMessage("Done.")]
-    middleware = [LongthreadMiddleware(memory)] if memory else []
-    agent = create_agent(Model(messages=iter(replies)), [look], middleware=middleware)
-    agent.invoke({"messages": [{"role": "user", "content": "Look around."}]})
+    agent = create_agent(Model(messages=iter(replies)), [look], **settings)
+    agent.invoke({"messages": "Look around."}, {"configurable": {"thread_id": "main"}})
 
 
 def pydantic_ai(memory: Any, steps: int) -> None:
@@ -61,7 +72,6 @@ def pydantic_ai(memory: Any, steps: int) -> None:
 
 def strands(memory: Any, steps: int) -> None:
     from strands import Agent, tool
-    from strands.agent.conversation_manager import NullConversationManager
     from strands.models import BedrockModel
 
     from longthread.adapters.strands import LongthreadPlugin
@@ -84,7 +94,7 @@ def strands(memory: Any, steps: int) -> None:
         Model(),
         tools=[tool(look)],
         plugins=[LongthreadPlugin(memory)] if memory else [],
-        conversation_manager=NullConversationManager(),
+        context_manager=False,
         callback_handler=None,
     )("Look around.")
 
@@ -115,7 +125,8 @@ def openai_agents(memory: Any, steps: int) -> None:
     agents.Runner.run_sync(agent, "Look.", session=session, run_config=config, max_turns=steps + 1)
 
 
-LOOPS = {loop.__name__: loop for loop in (langchain, pydantic_ai, strands, openai_agents)}
+_ALL = langchain, pydantic_ai, strands, openai_agents, langgraph_saver
+LOOPS = {loop.__name__: loop for loop in _ALL}
 
 
 def ms_a_step(loop: Callable[[Any, int], None], memory: Any, steps: int) -> float:
@@ -131,7 +142,7 @@ def measure(name: str) -> None:
         bare = ms_a_step(loop, None, steps)
         ours = ms_a_step(loop, client.resource(uuid.uuid4().hex), steps)
         print(
-            f"{name:14} {steps:4} steps  bare {bare:5.1f} ms, with us {ours - bare:+5.1f} ms a step"
+            f"{name:15} {steps:4} steps  bare {bare:5.1f} ms, with us {ours - bare:+5.1f} ms a step"
         )
 
 

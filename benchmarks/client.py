@@ -20,13 +20,19 @@ from longthread import AsyncLongthread, Longthread
 from longthread.local.web import Request, Response, Server
 from tests.rig.stack import running
 
-TURN = chatter.turns(1, random.Random(2))
+TURNS = chatter.turns(10, random.Random(2))
+ASKED = "And what happened next?"
+# Each at a usual size, and at ten times that.
 CALLS: dict[str, Callable[[Any], Any]] = {
-    "context, full at 16,000 tokens": lambda memory: memory.context("And what happened next?"),
-    "append a turn": lambda memory: memory.append(TURN),
+    "context of 16,000 tokens": lambda memory: memory.context(ASKED),
+    "context of 160,000 tokens": lambda memory: memory.context(ASKED, max_tokens=160_000),
+    "append a turn": lambda memory: memory.append(TURNS[:2]),
+    "append ten turns": lambda memory: memory.append(TURNS),
     "patch working memory": lambda memory: memory.working_memory.patch({"diet": "vegan"}),
-    "search, 50 results": lambda memory: memory.search("What happened?"),
+    "search, 10 results": lambda memory: memory.search("What happened?", limit=10),
+    "search, 100 results": lambda memory: memory.search("What happened?", limit=100),
     "list 50 messages": lambda memory: memory.messages.list(last=50),
+    "list 500 messages": lambda memory: memory.messages.list(last=500),
 }
 
 
@@ -43,7 +49,8 @@ def record() -> dict[str, tuple[Request, Response]]:
 
         server = Server(relay)
         memory = Longthread(server.url, rig.stack.root_key).resource("alice")
-        memory.append(chatter.turns(300, random.Random(1)))
+        for seed in range(5):
+            memory.append(chatter.turns(300, random.Random(seed)))
         memory.settle()
         exchanges.clear()
         for call in CALLS.values():
@@ -90,7 +97,7 @@ async def compare(name: str, request: Request, response: Response, runs: int) ->
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=1_000)
+    parser.add_argument("--runs", type=int, default=300)
     runs = parser.parse_args().runs
     for name, (request, response) in record().items():
         asyncio.run(compare(name, request, response, runs))

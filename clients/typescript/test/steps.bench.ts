@@ -3,7 +3,7 @@
 import { test } from "node:test";
 import { APPS } from "./apps.ts";
 import { scripted } from "./model.ts";
-import { client, newMemory, service } from "./rig.ts";
+import { door, newMemory, service } from "./rig.ts";
 
 async function cpuMs(work, count) {
   const started = process.cpuUsage();
@@ -12,7 +12,7 @@ async function cpuMs(work, count) {
   return (user + system) / 1000 / count;
 }
 
-function msAStep(makeApp, memory, steps) {
+function msAStep(makeApp, { client, memory }, steps) {
   const calls = Array.from({ length: steps }, () => ({ call: ["book", {}] }));
   const app = makeApp({ model: scripted(...calls, "Booked.").anthropic, client, memory });
   return cpuMs(() => app.say("Book."), steps);
@@ -44,12 +44,14 @@ test("the client", async () => {
 
 for (const [name, makeApp] of Object.entries(APPS)) {
   test(name, async () => {
-    await msAStep(makeApp, newMemory(), 10);
-    for (const steps of [10, 100]) {
-      const bare = await msAStep(makeApp, undefined, steps);
-      const added = (await msAStep(makeApp, newMemory(), steps)) - bare;
+    await msAStep(makeApp, door(), 10);
+    for (const steps of [20, 200]) {
+      const bare = await msAStep(makeApp, {}, steps);
+      const gate = door();
+      const added = (await msAStep(makeApp, gate, steps)) - bare;
+      const uploaded = Math.round(gate.uploaded / steps);
       console.log(
-        `${name}, ${steps} steps: bare ${bare.toFixed(1)} ms, with us ${added.toFixed(1)} more`,
+        `${name}, ${steps} steps: bare ${bare.toFixed(1)} ms, with us ${added.toFixed(1)} more; ${uploaded} bytes uploaded`,
       );
     }
   });
