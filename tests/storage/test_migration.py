@@ -146,7 +146,7 @@ def test_the_job_converts_what_nobody_uses_and_passes_over_what_it_cannot_read(o
         run = subprocess.run(
             command, env=sealed_environment() | address, capture_output=True, text=True, check=True
         )
-        assert "format 3" in run.stdout and "2/2" in run.stderr
+        assert "format 3" in run.stdout and root.get("migrate")["failed"] == 0
         assert redis.keys("*:view*") == []
 
         # Once no function of the release before can be running, the job makes its last pass.
