@@ -48,17 +48,17 @@ def main() -> int:
     for title, tally in (("Calls, with those at rest", kinds), ("Faults", faults)):
         print(f"\n{title}: {tally.total():,}")
         print(*(f"{count:>9,}  {name}" for name, count in sorted(tally.items())), sep="\n")
-    told = ", ".join(f"{outcomes[it]:,} {it.value}" for it in Outcome)
+    told = ", ".join(f"{outcomes[outcome]:,} {outcome.value}" for outcome in Outcome)
     print(f"\nSeed {options.seed}: {told}; {violations} violations")
     return 1 if violations else 0
 
 
 def _report(result: Round) -> None:
     with tempfile.NamedTemporaryFile("w", prefix="history-", suffix=".txt", delete=False) as file:
-        for call in sorted(result.history, key=lambda it: it.started):
+        for call in sorted(result.history, key=lambda call: call.started):
             print(call.resource.number, call, call.requests, json.dumps(call.reply), file=file)
-    for promise, count in Counter(it.promise for it in result.violations).items():
-        first = next(it for it in result.violations if it.promise == promise)
+    for promise, count in Counter(violation.promise for violation in result.violations).items():
+        first = next(violation for violation in result.violations if violation.promise == promise)
         print(f"  {count} of {str(first)[:1500]}")
     print(f"  The round's history is in {file.name}", flush=True)
 

@@ -56,7 +56,7 @@ def _stays_deleted(resend: Call, history: Sequence[Call]) -> Iterator[Violation]
 
 
 def _message_list(read: Call, lives: dict[str, Life], blind: Sequence[Call]) -> Iterator[Violation]:
-    listed = [marks_in(it["message"]["content"])[0] for it in read.reply["items"]]
+    listed = [marks_in(item["message"]["content"])[0] for item in read.reply["items"]]
     owed = {
         mark: life
         for mark, life in lives.items()
@@ -66,8 +66,8 @@ def _message_list(read: Call, lives: dict[str, Life], blind: Sequence[Call]) -> 
     if last := read.fields.get("last"):
         if len(listed) > last:
             yield Violation("no phantom", f"{read} has more than the clone asked for")
-        owed = _from_seq(owed, min((it["seq"] for it in read.reply["items"]), default=math.inf))
-    yield from _none_lost(read, listed, owed, [it for it in blind if it.thread == read.thread])
+        owed = _from_seq(owed, min((item["seq"] for item in read.reply["items"]), default=math.inf))
+    yield from _none_lost(read, listed, owed, [pop for pop in blind if pop.thread == read.thread])
     yield from _in_order(read, listed, lives)
 
 
@@ -90,11 +90,11 @@ def _memory_list(read: Call, lives: dict[str, Life], blind: Sequence[Call]) -> I
             observed[item["thread"]] += marks_in(item["text"])
     for marks in (facts, *observed.values()):
         yield from _once(read, marks)
-    stored = {mark: it for mark, it in lives.items() if it.write.kind.endswith("store_fact")}
+    stored = {mark: life for mark, life in lives.items() if life.write.kind.endswith("store_fact")}
     imported = {
-        mark: it
-        for mark, it in lives.items()
-        if it.write.kind == "import_messages" and mark == it.write.wrote[0]
+        mark: life
+        for mark, life in lives.items()
+        if life.write.kind == "import_messages" and mark == life.write.wrote[0]
     }
     yield from _none_lost(read, facts, stored, [])
     yield from _none_lost(read, facts, imported, blind)
@@ -116,7 +116,7 @@ def _clone_read(
     )
     yield from _only_what_may_be_seen(of_source, lives)
     if read.kind == "clone_memories":
-        yield from _once(read, marks_in(" ".join(it["text"] for it in read.reply["items"])))
+        yield from _once(read, marks_in(" ".join(item["text"] for item in read.reply["items"])))
     elif read.saw or (clone.made_by < read.started and read.ended < clone.safe_until):
         yield from _message_list(of_source, lives, blind)
 
@@ -126,12 +126,14 @@ def _all_counted(call: Call, lives: dict[str, Life], blind: Sequence[Call]) -> I
 
     Under retention, a fact whose message is removed before the fact arrives is left out.
     """
-    owed = Counter(it["type"] for it in call.fields["records"])
+    owed = Counter(record["type"] for record in call.fields["records"])
     is_source_gone = lives[call.wrote[0]].safe_until < call.ended or any(
         pop.thread == call.thread and pop.started < call.ended and call.started < pop.ended
         for pop in blind
     )
-    if is_source_gone and "memory_expired" in [it["code"] for it in call.reply.get("warnings", [])]:
+    if is_source_gone and "memory_expired" in [
+        warning["code"] for warning in call.reply.get("warnings", [])
+    ]:
         owed -= Counter(memory=1)
     if call.reply["added"] != owed:
         yield Violation("once", f"{call} was told {call.reply}")

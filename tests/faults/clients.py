@@ -58,15 +58,15 @@ class Client(Sender):
     def append(self, resource: Resource, thread: str) -> None:
         marks = [self._mark(resource) for _ in range(self._random.randint(1, 3))]
         has_ids = self._random.random() < 0.5
-        texts = [f"remember {it}, {secret_beside(it)}" for it in marks]
+        texts = [f"remember {mark}, {secret_beside(mark)}" for mark in marks]
         sent = [
-            wrapped(user(text), _id(it) if has_ids else None)
-            for it, text in zip(marks, texts, strict=True)
+            wrapped(user(text), _id(mark) if has_ids else None)
+            for mark, text in zip(marks, texts, strict=True)
         ]
         call = self._write("append", resource, "POST messages", thread=thread, messages=sent)
         if call.is_done:
             receipts = zip(call.reply["items"], marks, strict=True)
-            self._messages[resource] += [(thread, it["id"], mark) for it, mark in receipts]
+            self._messages[resource] += [(thread, item["id"], mark) for item, mark in receipts]
             first = call.reply["items"][0]["id"]
             self._secrets[resource].append((thread, first, secret_beside(marks[0])))
 
@@ -280,9 +280,9 @@ class Client(Sender):
         marks = [self._mark(resource) for _ in range(self._random.randint(1, 3))]
         cited = {"thread": thread, "id": _id(marks[0])}
         fact = {"type": "memory", "id": cited["id"], "text": f"Said {marks[0]}", "sources": [cited]}
-        records = [*(_message_record(thread, _id(it), it) for it in marks), fact]
+        records = [*(_message_record(thread, _id(mark), mark) for mark in marks), fact]
         if self._write("import_messages", resource, "POST import", records=records).is_done:
-            self._messages[resource] += [(thread, _id(it), it) for it in marks]
+            self._messages[resource] += [(thread, _id(mark), mark) for mark in marks]
 
     def import_again(self, resource: Resource, thread: str) -> None:
         """Other words under an id that is taken, unless its message has been removed."""
@@ -324,7 +324,7 @@ class Client(Sender):
         """Of a memory that was there a moment ago."""
         found = self._ask("tool_search", resource, "search_memory", query="digest said fact")
         items = found.reply["items"] if found.is_done else []
-        if ids := [it["id"] for it in items if it["kind"] != "message"]:
+        if ids := [item["id"] for item in items if item["kind"] != "message"]:
             self._ask("tool_trace", resource, "trace_memory", id=self._random.choice(ids))
 
     def tool_read_document(self, resource: Resource, _: str) -> None:
@@ -345,7 +345,9 @@ class Client(Sender):
 
     def _drop_secret(self, resource: Resource, thread: str, id: str) -> None:
         """The message gets other words. Forgetting its old secret would withhold those."""
-        self._secrets[resource] = [it for it in self._secrets[resource] if it[:2] != (thread, id)]
+        self._secrets[resource] = [
+            secret for secret in self._secrets[resource] if secret[:2] != (thread, id)
+        ]
 
     def _mark(self, resource: Resource) -> str:
         self._counts[resource] += 1

@@ -18,7 +18,9 @@ from tests.rig.talk import calls, result, user, wrapped
 
 _RESOURCE = "fuzzed"
 _CHECKS = "not_a_server_error,content_type_conformance,response_schema_conformance"
-_ADDRESSED = {(it.method, it.path) for it in ROUTES if "resource" in it.models[0].model_fields}
+_ADDRESSED = {
+    (route.method, route.path) for route in ROUTES if "resource" in route.models[0].model_fields
+}
 _ROOT = Path(__file__).parents[2]
 
 
@@ -71,7 +73,7 @@ def main() -> int:
         print(run.stdout, run.stderr)
         rig.client(_RESOURCE).settle(600)
         faults = faults_in((rig.stack.data / "functions.log").read_text())
-    for place in sorted({f"{it['message']} at {it['frames'][-3:]}" for it in faults}):
+    for place in sorted({f"{fault['message']} at {fault['frames'][-3:]}" for fault in faults}):
         print(place)
     print(f"{len(faults)} faults in the functions' log, background work included")
     return run.returncode or bool(faults)

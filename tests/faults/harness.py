@@ -61,7 +61,7 @@ class Harness:
                     for n, client in enumerate(clients)
                 ]
                 for after, blow in self._plan(seed, operations) if blows else ():
-                    while sum(len(it.calls) for it in clients) < after:
+                    while sum(len(client.calls) for client in clients) < after:
                         if all(future.done() for future in work):
                             break
                         time.sleep(0.02)
@@ -70,11 +70,16 @@ class Harness:
                     future.result()
             guests = [guest for client in clients for guest in client.guests]
             rest = Rest(
-                self.rig, self._workers, [*resources, *(it.annex for it in resources)], guests
+                self.rig,
+                self._workers,
+                [*resources, *(resource.annex for resource in resources)],
+                guests,
             )
             result.violations += [*rest.drains(), *rest.all_is_indexed(), *rest.all_is_observed()]
             _read_everything(clients[0], resources)
-            for clone in [call for it in clients for call in it.calls if call.kind == "clone"]:
+            for clone in [
+                call for client in clients for call in client.calls if call.kind == "clone"
+            ]:
                 clients[0].read_clone(clone)
         for client in clients:
             result.history += client.calls
@@ -82,7 +87,7 @@ class Harness:
             result.violations += client.violations
         parts = [part for call in result.history for part in parted(call)]
         for resource in resources:
-            result.violations += checks.check([it for it in parts if it.resource == resource])
+            result.violations += checks.check([call for call in parts if call.resource == resource])
         result.violations += rest.nothing_outlives_its_end(result.history)
         result.violations += [*rest.erasure_leaves_nothing(), *self._faults_logged()]
         result.violations += self.trouble.violations
@@ -102,7 +107,9 @@ class Harness:
     def _plan(self, seed: str, operations: int) -> list[tuple[int, str]]:
         """After how many operations each blow falls."""
         chance = random.Random(seed)
-        return sorted((int(operations * chance.uniform(0.1, 0.8)), it) for it in self.trouble.blows)
+        return sorted(
+            (int(operations * chance.uniform(0.1, 0.8)), blow) for blow in self.trouble.blows
+        )
 
     def _faults_logged(self) -> Iterator[Violation]:
         with (self.rig.stack.data / "functions.log").open("rb") as log:

@@ -98,7 +98,7 @@ class Call:
     @cached_property
     def wrote(self) -> list[str]:
         names = ("messages", "memories", "patch", "value", "records", "arguments")
-        return list(dict.fromkeys(marks_in(json.dumps([self.fields.get(it) for it in names]))))
+        return list(dict.fromkeys(marks_in(json.dumps([self.fields.get(name) for name in names]))))
 
     @cached_property
     def saw(self) -> set[str]:

@@ -23,10 +23,10 @@ def _search(calls: Sequence[Call], specification: Specification) -> Iterator[Vio
         taken, state = position = stack.pop()
         if taken.bit_count() == len(calls):
             return
-        furthest = max(furthest, position, key=lambda it: it[0].bit_count())
+        furthest = max(furthest, position, key=lambda reached: reached[0].bit_count())
         for at in reversed(_may_be_next(calls, taken)):
             states = specification.after(calls[at], state)
-            following = {(taken | 1 << at, it) for it in states} - tried
+            following = {(taken | 1 << at, state) for state in states} - tried
             tried |= following
             stack += sorted(following)
     stuck = [f"{calls[at]} -> {calls[at].reply}" for at in _may_be_next(calls, furthest[0])]

@@ -35,16 +35,21 @@ class Clone:
 def clones_in(history: Sequence[Call]) -> dict[str, Clone]:
     """By the names of their threads."""
     clones = {}
-    for call in (it for it in history if it.kind == "clone"):
+    for call in (call for call in history if call.kind == "clone"):
         name, is_beside = call.fields["new_thread"], "new_resource" not in call.fields
         made_by = call.ended if call.is_done and call.reply["ready"] else math.inf
         possible = [
-            it
-            for it in history
-            if (it.kind, it.thread) == ("delete_clone", name) or (it.kind == "erase" and is_beside)
-            if it.may_have_happened and call.started < it.ended
+            other
+            for other in history
+            if (other.kind, other.thread) == ("delete_clone", name)
+            or (other.kind == "erase" and is_beside)
+            if other.may_have_happened and call.started < other.ended
         ]
-        certain = [it for it in possible if it.is_done and (it.thread or made_by < it.started)]
+        certain = [
+            other
+            for other in possible
+            if other.is_done and (other.thread or made_by < other.started)
+        ]
         clones[name] = Clone(call, made_by, is_beside, _first_start(possible), _first_end(certain))
     return clones
 
@@ -61,10 +66,10 @@ def lives_in(history: Sequence[Call], clones: Sequence[Clone]) -> dict[str, Life
     for write in history:
         hidden = _hidden(write, switches)
         for mark in write.wrote:
-            possible = [it for it in removals if _may_remove(it, write, mark)]
-            certain = [it for it in possible if _surely_removes(it, write, possible)]
+            possible = [other for other in removals if _may_remove(other, write, mark)]
+            certain = [other for other in possible if _surely_removes(other, write, possible)]
             safe_until, gone_by = _first_start(possible), _first_end(certain)
-            all_gone_by = _first_end([it for it in certain if it.kind == "erase"])
+            all_gone_by = _first_end([other for other in certain if other.kind == "erase"])
             if not _may_be_unlinked(write, [*possible, *blind]):
                 all_gone_by = min(all_gone_by, _copies_gone_by(write, gone_by, clones))
             lives[mark] = Life(write, safe_until, gone_by, all_gone_by, hidden)
@@ -78,11 +83,11 @@ def _hidden(write: Call, switches: Sequence[Call]) -> tuple[float, float]:
 
 
 def _first_start(calls: Sequence[Call]) -> float:
-    return min((it.started for it in calls), default=math.inf)
+    return min((call.started for call in calls), default=math.inf)
 
 
 def _first_end(calls: Sequence[Call]) -> float:
-    return min((it.ended for it in calls), default=math.inf)
+    return min((call.ended for call in calls), default=math.inf)
 
 
 def _may_remove(removal: Call, write: Call, mark: str) -> bool:
@@ -103,7 +108,8 @@ def _may_remove(removal: Call, write: Call, mark: str) -> bool:
 def _surely_removes(removal: Call, write: Call, possible: Sequence[Call]) -> bool:
     # Once its thread's deletion has begun, an edit may only have appended to a new thread.
     if removal.kind == "edit" and any(
-        it.kind in ("delete_thread", "erase") and it.started < removal.ended for it in possible
+        other.kind in ("delete_thread", "erase") and other.started < removal.ended
+        for other in possible
     ):
         return False
     return removal.is_done and bool(removal.removes or write.ended < removal.started)
@@ -112,7 +118,7 @@ def _surely_removes(removal: Call, write: Call, possible: Sequence[Call]) -> boo
 def _may_be_unlinked(write: Call, removals: Sequence[Call]) -> bool:
     """An imported fact whose message is removed before it arrives is kept, without the link."""
     return write.kind == "import_messages" and any(
-        it.started < write.ended and write.started < it.ended for it in removals
+        other.started < write.ended and write.started < other.ended for other in removals
     )
 
 

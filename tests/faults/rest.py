@@ -25,12 +25,14 @@ class Rest:
         self, rig: Rig, workers: Workers, resources: Sequence[Resource], guests: Sequence[Resource]
     ) -> None:
         self._rig, self._workers, self._guests = rig, workers, guests
-        self._clients = {it: Client(rig.stack.url, it.key, it.name) for it in resources}
+        self._clients = {
+            resource: Client(rig.stack.url, resource.key, resource.name) for resource in resources
+        }
 
     def drains(self) -> Iterator[Violation]:
         give_up_at = time.monotonic() + _DRAIN_SECONDS
         resources = [*self._clients, *self._guests]
-        while any(self._rig.due(it.name, vault=it.vault) for it in resources) or (
+        while any(self._rig.due(resource.name, vault=resource.vault) for resource in resources) or (
             not self._workers.is_idle
         ):
             if time.monotonic() > give_up_at:
@@ -42,10 +44,13 @@ class Rest:
     def all_is_indexed(self) -> Iterator[Violation]:
         for client in self._clients.values():
             # What a thread and its clone both hold is found once.
-            hidden = {it["id"] for it in client.get("threads", remember=False, limit=1000)["items"]}
-            stored = {_as_shown(it) for at, it in _messages(client) if at not in hidden}
+            hidden = {
+                listed["id"]
+                for listed in client.get("threads", remember=False, limit=1000)["items"]
+            }
+            stored = {_as_shown(text) for at, text in _messages(client) if at not in hidden}
             results = client.search(kinds=["message"], limit=1000, agent=PRIVATE["agent"])
-            found = [it["text"] for it in results["results"]]
+            found = [found["text"] for found in results["results"]]
             if sorted(found) != sorted(stored):
                 differing = set(found) ^ stored or "a repeat"
                 yield Violation("work drains", f"search and the threads differ in {differing}")
@@ -69,14 +74,19 @@ class Rest:
         yield from self.drains()
         for client in self._clients.values():
             observations = client.memories(status="all", kinds="observation")
-            hidden = {it["id"] for it in client.get("threads", remember=False, limit=1000)["items"]}
+            hidden = {
+                listed["id"]
+                for listed in client.get("threads", remember=False, limit=1000)["items"]
+            }
             times = Counter(
-                (it["thread"], mark) for it in observations for mark in marks_in(it["text"])
+                (observation["thread"], mark)
+                for observation in observations
+                for mark in marks_in(observation["text"])
             )
             aside = {
-                (it["thread"], seq)
-                for it in client.get("status")["set_aside"]
-                for seq in range(it["first_seq"], it["last_seq"] + 1)
+                (stretch["thread"], seq)
+                for stretch in client.get("status")["set_aside"]
+                for seq in range(stretch["first_seq"], stretch["last_seq"] + 1)
             }
             for thread, item in _messages(client):
                 [mark] = marks_in(item["message"]["content"])
@@ -96,13 +106,19 @@ class Rest:
         """
         self._bring_waits_forward()
         yield from self.drains()
-        annexes = (client for it, client in self._clients.items() if it.is_annex)
+        annexes = (client for resource, client in self._clients.items() if resource.is_annex)
         cloned_out = str(
-            [[it for _, it in _messages(c)] + c.memories(status="all") for c in annexes]
+            [[text for _, text in _messages(c)] + c.memories(status="all") for c in annexes]
         )
         stored = self._rig.dump()
-        shown = str([_shown_by(client) for it, client in self._clients.items() if not it.is_annex])
-        for call in (it for it in history if it.is_done):
+        shown = str(
+            [
+                _shown_by(client)
+                for resource, client in self._clients.items()
+                if not resource.is_annex
+            ]
+        )
+        for call in (call for call in history if call.is_done):
             is_erased = call.kind == "forget_phrase" and call.forgets not in cloned_out
             if is_erased and call.forgets in stored:
                 yield Violation("forgetting", f"Redis still holds what {call} forgot")
@@ -152,5 +168,5 @@ def _as_shown(listed: dict) -> str:
 
 
 def _messages(client: Client) -> list[tuple[str, dict]]:
-    threads = {*THREADS, *(it["id"] for it in client.get("threads", limit=1000)["items"])}
+    threads = {*THREADS, *(listed["id"] for listed in client.get("threads", limit=1000)["items"])}
     return [(thread, item) for thread in threads for item in client.messages(thread=thread)]

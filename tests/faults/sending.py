@@ -92,7 +92,11 @@ class Sender:
         call.ended = time.monotonic()
         if answered := sorted(filter(None, replies), key=lambda reply: reply.status_code):
             call.outcome = Outcome.DONE if answered[0].is_success else Outcome.REFUSED
-            bodies = [it.json() for it in answered if it.status_code == answered[0].status_code]
+            bodies = [
+                answer.json()
+                for answer in answered
+                if answer.status_code == answered[0].status_code
+            ]
             # Of two replies to one pop, only one holds the message.
             call.reply = min(bodies, key=lambda body: "repeated" in body)
             if call.kind in ("append", "edit") and bodies[0] != bodies[-1]:

@@ -23,8 +23,8 @@ def parted(call: Call) -> list[Call]:
         if isinstance(value, dict) and value.get("resource") == team.name:
             return shared.append(value)
         if isinstance(value, dict):
-            return {name: own(it) for name, it in value.items()}
-        return [own(it) for it in value] if isinstance(value, list) else value
+            return {name: own(item) for name, item in value.items()}
+        return [own(element) for element in value] if isinstance(value, list) else value
 
     mine = replace(call, reply=own(call.reply))
     return [mine, replace(call, kind="shared_read", resource=team, reply={"items": shared})]

@@ -101,7 +101,7 @@ def read(at, mark, revision):
     ],
 )
 def test_a_broken_promise_is_named(promise, history):
-    assert promise in {it.promise for it in checks.check(history)}
+    assert promise in {violation.promise for violation in checks.check(history)}
 
 
 @pytest.mark.parametrize(
@@ -142,7 +142,7 @@ def test_what_overlaps_or_was_never_answered_may_go_either_way(history):
     ],
 )
 def test_a_clone_is_held_to_its_source_as_that_stood(promise, history):
-    assert promise in {it.promise for it in checks.check([append(0, A, 1), *history])}
+    assert promise in {violation.promise for violation in checks.check([append(0, A, 1), *history])}
 
 
 @pytest.mark.parametrize(
@@ -169,7 +169,7 @@ def test_a_clone_is_held_to_its_source_as_that_stood(promise, history):
     ],
 )
 def test_imports_and_tools_are_held_to_the_same_promises(promise, history):
-    assert promise in {it.promise for it in checks.check(history)}
+    assert promise in {violation.promise for violation in checks.check(history)}
 
 
 @pytest.mark.parametrize(
@@ -199,13 +199,13 @@ def test_an_edit_removes_nothing_from_a_thread_that_is_being_deleted(deleting_fo
         call("edit", 3, {}, removes=(A,), messages=[user(B)]),
         call("context", read_at, {"system": A}),
     ]
-    assert [it.promise for it in checks.check(history)] == ["deletion"] * found
+    assert [violation.promise for violation in checks.check(history)] == ["deletion"] * found
 
 
 def test_a_fault_is_read_though_it_was_logged_in_the_middle_of_another_line():
     entry = '{"level":"ERROR","message":"KeyError","frames":[]}'
     log = f'Traceback\n     ^^{entry}\n^^^\n{{"_aws":{{}}}}{entry}\n\n{entry}\n'
-    assert [it["message"] for it in faults_in(log)] == ["KeyError"] * 3
+    assert [fault["message"] for fault in faults_in(log)] == ["KeyError"] * 3
 
 
 @pytest.mark.parametrize(
@@ -216,6 +216,6 @@ def test_an_import_may_leave_out_only_a_fact_whose_message_went_meanwhile(
     removed_at, warnings, broken
 ):
     records = [{"type": "message", "thread": "main", "message": user(A)}, {"type": "memory"}]
-    reply = {"added": {"message": 1}, "warnings": [{"code": it} for it in warnings]}
+    reply = {"added": {"message": 1}, "warnings": [{"code": code} for code in warnings]}
     history = [call("import_messages", 0, reply, lasts=3, records=records), delete(removed_at, A)]
-    assert [it.promise for it in checks.check(history)] == broken
+    assert [violation.promise for violation in checks.check(history)] == broken

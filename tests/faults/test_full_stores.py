@@ -27,7 +27,7 @@ def test_a_full_database_refuses_writes_and_still_serves_reads(rig, bob):
             bob.append(user("two"), once="k" + bob.resource)
         with refused(503, "store_unavailable", saying="Redis is full"):
             bob.patch(patch={"a": 2})
-        assert [it["message"] for it in bob.messages()] == [user("one")]
+        assert [listed["message"] for listed in bob.messages()] == [user("one")]
         assert bob.get("working-memory")["value"] == {"a": 1}
         assert bob.search("one")["results"][0]["text"] == "one"
         assert bob.context(preview=True)["messages"] == [user("one")]

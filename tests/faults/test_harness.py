@@ -14,7 +14,7 @@ def running():
 
 def test_every_promise_holds_under_every_blow(running):
     result = running.round(300)
-    assert [str(it) for it in result.violations] == []
+    assert [str(violation) for violation in result.violations] == []
     assert all(result.faults[blow] for blow in running.trouble.blows)
     assert sum(call.is_done for call in result.history) > 200
 

@@ -38,7 +38,7 @@ def sent_raw(server, request):
 
 @pytest.fixture
 def echo():
-    server = Server(lambda it: Response.of(200, [it.target, it.body.decode()]))
+    server = Server(lambda request: Response.of(200, [request.target, request.body.decode()]))
     yield server
     server.stop()
 
@@ -46,7 +46,7 @@ def echo():
 @pytest.mark.parametrize(
     "rest",
     [
-        *(b"Content-Length: %s\r\n\r\n" % it for it in (b"abc", b"-1", b"1, 2")),
+        *(b"Content-Length: %s\r\n\r\n" % length for length in (b"abc", b"-1", b"1, 2")),
         b"Transfer-Encoding: chunked\r\n\r\nxyz\r\n",
         b"no colon\r\n\r\n",
     ],
@@ -63,7 +63,9 @@ def test_a_url_may_be_unescaped_and_a_body_chunked(echo):
 
 @pytest.mark.parametrize("command", ["'SADD', KEYS[1], ARGV[1]", "'HSET', KEYS[1], ARGV[1], 1"])
 def test_the_gateway_holds_members_and_field_names_to_32_kb(rig, agent, command):
-    url, token = (rig.stack.variables[f"UPSTASH_REDIS_REST_{it}"] for it in ("URL", "TOKEN"))
+    url, token = (
+        rig.stack.variables[f"UPSTASH_REDIS_REST_{setting}"] for setting in ("URL", "TOKEN")
+    )
     replies = [
         httpx.post(
             url,

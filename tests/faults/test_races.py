@@ -16,12 +16,14 @@ from tests.rig.talk import codes, user, wrapped
 
 NOTE = {"namespace": ["notes"], "key": "k"}
 WRITES = {
-    "patch": lambda it, mark: it.patch(patch={"a": mark}),
-    "document": lambda it, mark: it.put("store", **NOTE, value={"a": mark}),
-    "fact": lambda it, mark: it.post("memories", memories=[{"text": mark}]),
-    "fact in a thread": lambda it, mark: it.post("memories", thread="t", memories=[{"text": mark}]),
-    "title": lambda it, mark: it.send("PATCH", "threads", title=mark),
-    "import": lambda it, mark: it.post(
+    "patch": lambda client, mark: client.patch(patch={"a": mark}),
+    "document": lambda client, mark: client.put("store", **NOTE, value={"a": mark}),
+    "fact": lambda client, mark: client.post("memories", memories=[{"text": mark}]),
+    "fact in a thread": lambda client, mark: client.post(
+        "memories", thread="t", memories=[{"text": mark}]
+    ),
+    "title": lambda client, mark: client.send("PATCH", "threads", title=mark),
+    "import": lambda client, mark: client.post(
         "import", records=[{"type": "memory", "id": "m", "text": mark}]
     ),
 }
@@ -80,7 +82,7 @@ def test_a_pop_that_meets_an_append_takes_only_its_own_messages_memories(
 
     monkeypatch.setattr(server, "application", appending)
     took_first = bob.post("messages/pop")["item"]["seq"] == 1
-    assert [it["text"] for it in bob.memories()] == ([] if took_first else ["the first"])
+    assert [memory["text"] for memory in bob.memories()] == ([] if took_first else ["the first"])
 
 
 def test_a_clone_that_meets_a_deletion_keeps_no_memory_cut_off_from_its_message(

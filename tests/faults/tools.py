@@ -15,7 +15,7 @@ def as_route_reply(name: str, result: dict[str, Any]) -> httpx.Response:
     records = [json.loads(line) for line in text.splitlines() if line.startswith("{")]
     match name:
         case "read_messages":
-            items = [{**it, "message": user(it["text"])} for it in records]
+            items = [{**record, "message": user(record["text"])} for record in records]
             body = {"items": items, "next_cursor": "more" if "call again" in text else None}
         case "read_working_memory" | "update_working_memory" | "store_fact":
             body = records[0] if records else {}

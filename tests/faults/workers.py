@@ -31,7 +31,7 @@ class Workers:
         self._stopped = threading.Event()
         rig.stack.dispatcher.hint = self._hint
         targets = [self._sweep, *[self._work] * _WORKERS]
-        self._threads = [threading.Thread(target=it, daemon=True) for it in targets]
+        self._threads = [threading.Thread(target=target, daemon=True) for target in targets]
         for thread in self._threads:
             thread.start()
 
@@ -83,7 +83,7 @@ class Workers:
         Nothing is added to a queue, so work that the service has forgotten stays forgotten.
         """
         client, now = self._rig.stack.redis.client, clock.now_ms()
-        for due in (it for queue in QUEUE_NAMES for it in keys.in_each_shard(keys.due(queue))):
+        for due in (key for queue in QUEUE_NAMES for key in keys.in_each_shard(keys.due(queue))):
             for name in client.zrange(due, 0, -1):
                 job = Job.parse(name)
                 owed = keys.of(job.place)["owed"]
