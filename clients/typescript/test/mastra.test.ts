@@ -163,6 +163,28 @@ test("a reply that an output guardrail stops is not stored", async () => {
   assert.doesNotMatch(JSON.stringify(await storedIn(memory)), /4471/);
 });
 
+test("a turn that a processor answers from its cache is stored like any other", async () => {
+  const memory = newMemory();
+  const ours = longthreadMemory(client);
+  let response: object | undefined;
+  const cache = {
+    id: "cache",
+    processLLMRequest: () => response && { response },
+    processLLMResponse({ chunks }) {
+      response = { chunks };
+    },
+  };
+  const script = scripted("Nine.");
+  const settings = { id: "guide", name: "Guide", instructions: "Be brief.", ...ours };
+  const inputProcessors = [...ours.inputProcessors, cache];
+  const agent = new Agent({ ...settings, model: script.anthropic, inputProcessors });
+  for (const text of ["When?", "When, again?"]) await agent.generate(text, at(memory));
+  assert.equal(script.requests.length, 1);
+  const said = "user: When? assistant: Nine. user: When, again? assistant: Nine.";
+  assert.equal(await words(memory), said);
+  assert.ok((await storedIn(memory)).every(({ remember }) => remember));
+});
+
 test("a subagent leaves nothing under a resource of its own", async () => {
   const gate = door();
   const named = (id, model) => ({ id, name: id, description: id, instructions: "Help.", model });

@@ -62,6 +62,7 @@ export function promptHooks(recorder: Recorder, own: Hooks): Hooks {
       instructions ??= step.initialInstructions;
       const prepare = async () => own.prepareStep?.({ ...step, instructions, messages });
       const changes = await prepare().catch(async (error) => {
+        recorder.turn.refuse();
         // A stream whose hook throws has no last part by which to tell its end.
         await recorder.ending?.finish("failed");
         throw error;

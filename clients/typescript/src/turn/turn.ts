@@ -50,7 +50,7 @@ export interface LaterHooks {
  * One call of an agent on one thread.
  *
  * A step begins with `context`. Then comes `follow`, for whatever may have changed the prompt,
- * and `pass` once the application's hooks have let it through.
+ * and `pass` or `refuse` as the application's hooks have decided.
  */
 export class Turn {
   /** A read-only turn gets its prompts, and stores nothing. */
@@ -68,7 +68,7 @@ export class Turn {
   /** The ids of the requests and tool calls that earlier steps have sent, and that this one does. */
   readonly #sent = new Set<string>();
   #sending: string[] = [];
-  /** The prompt, while the application's hooks have it. If the call ends then, one refused it. */
+  /** The prompt, while the application's hooks have it. */
   #withHooks: Json[] | undefined;
   /** Whether a step has ended, and waits for those hooks before it is stored. */
   #isStepWaiting = false;
@@ -150,6 +150,16 @@ export class Turn {
     if (this.#isStepWaiting || this.#outbox.hasChanges) await this.save();
   }
 
+  /** If hooks have the prompt, one has refused it. What was new in it is not to be stored. */
+  refuse(): void {
+    const prompt = this.#withHooks;
+    if (!prompt) return;
+    this.#withHooks = undefined;
+    const results = prompt.slice(prompt.findLastIndex(({ role }) => role !== "tool") + 1);
+    this.#replaceOutputs(new Map([...outputsIn(results).keys()].map((id) => [id, WITHHELD])));
+    for (const { id } of this.#newRequests()) this.#outbox.withdraw(id);
+  }
+
   /** Store what is unsaved. An outage is left for the next step, or the end, to report. */
   async save(): Promise<void> {
     if (this.#isWithoutMemory) return;
@@ -162,8 +172,9 @@ export class Turn {
   async finish(outcome: Outcome): Promise<void> {
     const { fallback } = this.#options;
     const fields = { ends_turn: outcome === "answered" };
-    if (this.#withHooks) this.#withhold(this.#withHooks);
-    this.#withHooks = undefined;
+    if (outcome !== "answered") this.refuse();
+    // A hook has answered in the model's place, as a cache does.
+    else if (this.#withHooks) this.#outbox.confirm();
     try {
       await inTime(fallback, (signal) => this.#save(signal, fields));
     } catch (cause) {
@@ -179,13 +190,6 @@ export class Turn {
       else if (outcome !== "answered") console.error(error);
       else throw error;
     }
-  }
-
-  /** A hook has refused the prompt, so what was new in it is not to be stored. */
-  #withhold(prompt: Json[]): void {
-    const results = prompt.slice(prompt.findLastIndex(({ role }) => role !== "tool") + 1);
-    this.#replaceOutputs(new Map([...outputsIn(results).keys()].map((id) => [id, WITHHELD])));
-    for (const { id } of this.#newRequests()) this.#outbox.withdraw(id);
   }
 
   #replaceOutputs(outputs: Outputs): void {
