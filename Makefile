@@ -149,7 +149,7 @@ bench: .venv/dev $(BUILT)
 	$(BIN)/python -m benchmarks.many_writers
 	$(BIN)/python -m benchmarks.client
 	$(BIN)/python -m benchmarks.adapters
-	$(call npm,exec -- node --test test/steps.bench.ts)
+	$(call npm,run bench)
 	$(BIN)/python -m benchmarks.commands
 	$(BIN)/python -m benchmarks.refusals
 	$(BIN)/python -m benchmarks.load
