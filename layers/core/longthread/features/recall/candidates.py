@@ -26,7 +26,7 @@ _OWN_READ = 10
 # Parallel calls have their results one after another.
 _CALLS_READ, _RESULTS = 6, (1, 2, 3, 4)
 _COST_POWER, _LONGEST_TOKENS = 0.5, 300
-_LEAST_ROOM, _ROOM_FOR_A_CARD, _READ_FOR_A_TOKEN = 1_000, 14, 3
+_LEAST_ROOM, _ROOM_FOR_A_CARD, _READ_FOR_A_TOKEN = 1_000, 11, 3
 
 
 class Candidates:
