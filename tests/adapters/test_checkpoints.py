@@ -147,7 +147,7 @@ def test_any_value_comes_back_as_langgraph_would_give_it(memory):
 @pytest.mark.parametrize("erase", ["thread", "resource", "checkpoints"])
 def test_checkpoints_go_with_their_thread_or_resource(client, memory, erase):
     graph = chatbot(saver := LongthreadSaver(memory))
-    graph.invoke({"messages": ["My locker code is 4471. " * 20]}, THREAD)
+    graph.invoke({"messages": ["My locker code is Kestrel. " * 20]}, THREAD)
     {
         "thread": lambda: memory.threads.delete("t"),
         "resource": lambda: client.resources.erase("alice"),
@@ -155,7 +155,7 @@ def test_checkpoints_go_with_their_thread_or_resource(client, memory, erase):
     }[erase]()
     assert list(saver.list(THREAD)) == []
     graph.invoke({"messages": ["Hello."]}, THREAD)
-    assert "4471" not in json.dumps(list(memory.export_records()))
+    assert "Kestrel" not in json.dumps(list(memory.export_records()))
 
 
 def test_a_part_that_was_deleted_behind_the_savers_back_is_sent_again(memory):

@@ -46,7 +46,7 @@ def talker(monkeypatch):
 
 
 def storing_a_fact(shape):
-    text = json.dumps(calls("c1", shape=shape, tool="store_fact")[0])
+    text = json.dumps(calls("storing", shape=shape, tool="store_fact")[0])
     return json.loads(
         text.replace('"{}"', json.dumps(json.dumps(FACT))).replace("{}", json.dumps(FACT))
     )
@@ -60,7 +60,7 @@ def test_it_uses_its_tools_and_remembers_in_a_new_thread(sh, bob, talker, provid
     [fact] = bob.memories()
     first, second, third = map(json.dumps, talker.asked)
     assert "search_memory" in first and fact["id"] in second
-    assert "Keeps bees" in third and "c1" not in json.dumps(talker.asked[2]["messages"])
+    assert "Keeps bees" in third and "storing" not in json.dumps(talker.asked[2]["messages"])
     threads = bob.get("threads")["items"]
     assert [len(bob.messages(thread=it["id"])) for it in threads] == [2, 4]
 

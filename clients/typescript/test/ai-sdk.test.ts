@@ -284,23 +284,23 @@ for (const provider of ["openai", "anthropic"]) {
     const script = scripted(ASKS, { call: ["weather", { city: "Faro" }] }, "Mild.");
     const transformParams = async ({ params }) => {
       const text = JSON.stringify(params.prompt).replaceAll(
-        /4471|(?<=city":")Porto(?=","deg)/g,
+        /Kestrel|(?<=city":")Porto(?=","deg)/g,
         "*",
       );
       return { ...params, prompt: JSON.parse(text) };
     };
     const model = wrapLanguageModel({ model: script[provider], middleware: { transformParams } });
     const earlier = [
-      { role: "user", content: "My code is 4471." },
+      { role: "user", content: "My code is Kestrel." },
       { role: "assistant", content: "Noted." },
     ];
-    const messages = [...earlier, { role: "user", content: "Weather at locker 4471?" }];
+    const messages = [...earlier, { role: "user", content: "Weather at locker Kestrel?" }];
     await withMemory(memory).generateText({ ...LOOP, model, messages });
     const stored = await storedIn(memory);
     const [first, second] = stored.flatMap(({ message }) => message.content[0]?.output ?? []);
     assert.doesNotMatch(
       JSON.stringify([stored.map(({ message }) => message.content[0].text), first]),
-      /4471|Porto/,
+      /Kestrel|Porto/,
     );
     assert.match((await transcript(memory))[0], /My code is \*/);
     assert.deepEqual(second, { type: "json", value: { city: "Faro", degrees: 19 } });

@@ -132,14 +132,14 @@ test("an agent with only the processors stores what a later processor leaves", a
     processOutputResult: ({ messages }) =>
       messages.map((message) => ({
         ...message,
-        content: JSON.parse(JSON.stringify(message.content).replaceAll("4471", "****")),
+        content: JSON.parse(JSON.stringify(message.content).replaceAll("Kestrel", "****")),
       })),
   };
   const agent = new Agent({
     id: "guide",
     name: "Guide",
     instructions: "Be brief.",
-    model: scripted(ASKS, "It is 4471.").anthropic,
+    model: scripted(ASKS, "It is Kestrel.").anthropic,
     tools: { weather },
     inputProcessors,
     outputProcessors: [...outputProcessors, mask],
@@ -147,20 +147,20 @@ test("an agent with only the processors stores what a later processor leaves", a
   agent.__setLogger(noopLogger);
   assert.equal((await agent.generate("My code?", at(memory))).text, "It is ****.");
   assert.match(await words(memory), /^user: My code\? assistant: .*It is \*{4}\.$/);
-  assert.doesNotMatch(JSON.stringify(await storedIn(memory)), /4471/);
+  assert.doesNotMatch(JSON.stringify(await storedIn(memory)), /Kestrel/);
 });
 
 test("a reply that an output guardrail stops is not stored", async () => {
   const memory = newMemory();
   const ours = longthreadMemory(client);
   const guard = { id: "guard", processOutputResult: ({ abort }) => abort("Not allowed.") };
-  const model = scripted({ ...ASKS, text: "Code 4471." }, "It is 4471.").anthropic;
+  const model = scripted({ ...ASKS, text: "Code Kestrel." }, "It is Kestrel.").anthropic;
   const settings = { id: "guide", name: "Guide", instructions: "Be brief.", tools: { weather } };
   const outputProcessors = [...ours.outputProcessors, guard];
   const agent = new Agent({ ...settings, model, ...ours, outputProcessors });
   agent.__setLogger(noopLogger);
   assert.ok((await agent.generate("My code?", at(memory))).tripwire);
-  assert.doesNotMatch(JSON.stringify(await storedIn(memory)), /4471/);
+  assert.doesNotMatch(JSON.stringify(await storedIn(memory)), /Kestrel/);
 });
 
 test("a turn that a processor answers from its cache is stored like any other", async () => {
