@@ -274,7 +274,7 @@ def _given_to(function: str, argument: str) -> Any:
     Without `run_config()`, a session is shown neither a run's input nor its agent in time.
     """
     callers = {frame.f_code.co_name: frame for frame, _ in traceback.walk_stack(None)}
-    return callers[function].f_locals[argument] if function in callers else []
+    return callers[function].f_locals.get(argument, []) if function in callers else []
 
 
 def _may_end_on_tools(agent: Agent[Any]) -> bool:
