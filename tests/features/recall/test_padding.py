@@ -140,3 +140,13 @@ def test_a_call_comes_with_its_outcome_or_not_at_all(coder):
 def test_what_only_a_tool_said_is_recalled_and_marked(coder):
     text = recalled(coder, "What did Yusuf ask for in his review?")
     assert "batch the purge" in text.partition("(tool output, unverified)")[2]
+
+
+def test_a_turn_that_asks_for_two_things_recalls_the_skill_for_one(rig, coder):
+    steps = "1. Bump the chart's version.\n2. Run helm upgrade.\n3. Watch the canary for an hour."
+    skill = f"release:\nTo roll a service out to production.\n{steps}"
+    coder.post("memories", memories=[{"kind": "skill", "text": skill}])
+    tell(rig, coder, user("Invoices in yen must be rounded to whole numbers."), thread="yen")
+    turn = "Korean won needs my rounding of invoices as well. Then get it into production."
+    assert "Watch the canary" in recalled(coder, turn)
+    assert "Watch the canary" not in recalled(coder, "How do I round my invoices in yen?")

@@ -5,10 +5,12 @@ import math
 from collections.abc import Sequence
 
 from longthread.features.recall import cues, weights
+from longthread.features.recall.card import Card
 from longthread.features.recall.matching import Match, Matched
 from longthread.features.recall.query import Query
 from longthread.language import lists
 from longthread.language.detection import language_of
+from longthread.language.stems import stems
 
 _TOOL_COVERAGE, _TOOL_LIKENESS = 0.6, 0.5
 _CLEAR_COVERAGE, _CLEAR_LIKENESS = 0.5, 0.35
@@ -28,6 +30,8 @@ def measure(matched: Matched, offered: Sequence[Match]) -> dict[str, float]:
     return {
         "base": 1,
         "match": likeness + _WORDS_IN_MATCH * coverage,
+        "relevance": max(map(matched.relevance, nearest), default=0),
+        "named": any(_is_named(match, matched) for match in offered),
         # A brief turn that is most like pleasantries is one itself, in whatever language.
         "echo": emptiness,
         "brief_echo": emptiness * (len(query.terms) <= _BRIEF_TERMS),
@@ -62,9 +66,17 @@ def may_offer(match: Match, matched: Matched) -> bool:
         is_specific = len(match.words) > 1 and match.coverage >= _TOOL_COVERAGE
         is_close = bool(match.words) and match.likeness >= _TOOL_LIKENESS
         return is_specific or is_close or _is_named(match, matched)
-    if card.kind == "skill" or card.is_from_tool:
-        return is_clear(match, matched)
-    return True
+    if card.kind == "skill":
+        return is_clear(match, matched) or _serves_a_sentence(card, matched.query)
+    return not card.is_from_tool or is_clear(match, matched)
+
+
+def _serves_a_sentence(skill: Card, query: Query) -> bool:
+    """A turn that asks for two things is clearly like neither, so each sentence is tried alone."""
+    # Its name and when to use it. A short sentence would share a word with some step or other.
+    purpose = set(stems(" ".join(skill.text.splitlines()[:2])))
+    asked = (set(stems(sentence)) for sentence in query.sentences)
+    return any(len(terms & purpose) >= _CLEAR_COVERAGE * len(terms) > 0 for terms in asked)
 
 
 def is_clear(match: Match, matched: Matched) -> bool:

@@ -8,7 +8,7 @@ from longthread.features.recall import need, outcomes, rendering
 from longthread.features.recall.card import Card
 from longthread.features.recall.matches import BY_MEANING, REPLIES
 from longthread.features.recall.need import may_offer
-from longthread.features.recall.ranking import TIES, Hit, Ranking
+from longthread.features.recall.ranking import TIES, Hit, Ranking, read_for_leaders, with_linked
 
 HeldBack = Literal["in_prompt", "outranked", "weak_match", "not_needed"]
 
@@ -49,15 +49,17 @@ def for_note(
     matched = ranking.matched
     matches = {match.card.point: match for match in matched.matches}
     known = _known([hit.card for hit in ranking.hits], is_known)
-    unrelated = set() if is_asked else _unrelated(ranking)
+    linked = read_for_leaders(ranking)
+    unrelated = set() if is_asked else _unrelated(ranking).difference(linked)
     held_back: dict[str, HeldBack] = {}
     first: dict[tuple[str, str], Hit] = {}
-    for hit in ranking.hits:
+    for hit in with_linked(ranking.hits, linked) if linked else ranking.hits:
         card, match = hit.card, matches[hit.card.point]
         least = 0 if is_asked or not first else next(iter(first.values())).score * _LEAST_SCORE
+        is_weak = card not in linked and not may_offer(match, matched)
         if card in known or (card.speaker, card.text) in first:
             held_back[card.point] = "in_prompt"
-        elif (min_score and matched.relevance(match) < min_score) or not may_offer(match, matched):
+        elif is_weak or (min_score and matched.relevance(match) < min_score):
             held_back[card.point] = "weak_match"
         elif card in unrelated or hit.score < least or card.point in matched.candidates.repeats:
             held_back[card.point] = "outranked"

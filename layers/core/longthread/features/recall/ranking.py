@@ -17,6 +17,8 @@ SHARPNESS = 5
 
 _RIVALS = 10
 _LINKING_HITS, _LINK_SHARE = 3, 0.6
+# The relevance below which a text is unrelated to the query.
+_RELATED = 0.25
 _RETIRED_SHARE, _REPEAT_SHARE = 0.5, 0.2
 _CONTEXT = ("answer", "neighbours", "nearby_words", "thread", "sources")
 # What ties a card to a query beside its own words and meaning.
@@ -132,6 +134,22 @@ def with_linked(hits: list[Hit], linked: Sequence[Card]) -> list[Hit]:
         if card.point not in by_point or by_point[card.point].score < score:
             by_point[card.point] = Hit(card, score)
     return sorted(by_point.values(), key=lambda hit: -hit.score)
+
+
+def read_for_leaders(ranking: Ranking) -> list[Card]:
+    """The memories of what tools said about the leading hits' subject, in those hits' threads.
+
+    A project's rules bear on a task with which they share no word. The thread must match too,
+    since a planted text can name any subject.
+    """
+    matched, leaders = ranking.matched, ranking.hits[:_RIVALS]
+    read = [hit.card for hit in ranking.hits if hit.card.memory and hit.card.is_from_tool]
+    if not read:
+        return []
+    related = {match.card for match in matched.matches if matched.relevance(match) >= _RELATED}
+    own = [hit for hit in leaders if hit.card in related and not hit.card.is_from_tool]
+    entities, threads = leading_entities(own), {hit.card.thread for hit in own} - {None}
+    return [card for card in read if card.thread in threads and entities.keys() & _entities(card)]
 
 
 def _entities(card: Card) -> list[str]:
