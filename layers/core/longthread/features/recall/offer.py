@@ -13,7 +13,7 @@ from longthread.features.recall.ranking import TIES, Hit, Ranking, read_for_lead
 HeldBack = Literal["in_prompt", "outranked", "weak_match", "not_needed"]
 
 # Below the first chance of need a note recalls nothing. From the second, it may take all its room.
-_SILENT_BELOW, _FULL_FROM = 0.15, 0.5
+_SILENT_BELOW, _FULL_FROM = 0.15, 0.7
 _SMALLEST_ROOM = 150
 _LEAST_SCORE = 0.15
 _LEAST_MEANING, _LEAST_TIE = 0.45, 0.2
@@ -37,7 +37,8 @@ class Offer:
 
     def room(self, most: int, besides: Iterable[Hit] = ()) -> int:
         """A doubtful turn gets the best few hits, so that a mistake either way costs little."""
-        share = min((self.need - _SILENT_BELOW) / (_FULL_FROM - _SILENT_BELOW), 1)
+        # Squared, because the first few hits hold most of the evidence.
+        share = min(max(self.need - _SILENT_BELOW, 0) / (_FULL_FROM - _SILENT_BELOW), 1) ** 2
         taken = sum(rendering.cost(hit.card) + rendering.HEADING_TOKENS for hit in besides)
         return min(max(round(most * share), _SMALLEST_ROOM) + taken, most)
 
