@@ -188,3 +188,5 @@ class Trouble:
         """It comes back from its append-only file."""
         with self._between_scripts:
             kill_redis(self._stack)
+            # On gopher-lua an idle connection learns that Redis has gone only when it is next used.
+            self._stack.gateway.client.connection_pool.disconnect(inuse_connections=False)
