@@ -54,6 +54,12 @@ def test_a_remark_is_found_by_its_meaning_also_from_english(rig, bob, language):
         assert answer in bob.context(input=query, preview=True)["note"]
 
 
+def test_a_pronoun_or_a_preposition_is_no_keyword_in_any_script(rig, bob):
+    tell(rig, bob, ["У меня болит зуб.", "Вожу старый красный «Фиат»."])
+    [best] = bob.search("Какой у меня автомобиль?", limit=1)["results"]
+    assert "Фиат" in best["text"]
+
+
 def test_an_inflected_word_is_found_by_its_root(rig, bob):
     said = [
         "Wczoraj byłem u lekarza z kolanem.",

@@ -182,7 +182,8 @@ class Query:
 
 @cache
 def _foreign_terms() -> frozenset[str]:
-    return frozenset(stems(" ".join(lists.in_order("foreign"))))
+    names = ("foreign", "other_stop_words", "i", "my", "joining")
+    return frozenset(stems(" ".join(word for name in names for word in lists.in_order(name))))
 
 
 def _ends(text: str, longest: int) -> str:
