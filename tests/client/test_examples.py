@@ -1,7 +1,6 @@
 """Each example runs as it stands, on the real SDK or framework and the scripted model."""
 
 import json
-import runpy
 from pathlib import Path
 
 import pytest
@@ -15,7 +14,9 @@ FIRST_STEPS = sorted(
 
 
 def run(name):
-    runpy.run_path(str(EXAMPLES / f"{name}.py"), run_name="__main__")
+    # Not runpy: it would make this the main module, which a function forked meanwhile runs again.
+    path = EXAMPLES / f"{name}.py"
+    exec(compile(path.read_bytes(), path, "exec"), {"__name__": "__main__"})
 
 
 @pytest.mark.parametrize("name", FIRST_STEPS)

@@ -6,6 +6,7 @@ import threading
 import boto3
 import pytest
 
+from longthread.local.dispatcher import CONSUMERS
 from tests.rig.embedders import HostedSearchModels
 from tests.rig.model import faithful
 from tests.rig.stack import running
@@ -23,7 +24,9 @@ def queues(request):
     }
 
 
-def test_a_small_job_waits_for_a_few_pieces_of_an_import_not_for_all(queues, model):
+def test_a_small_job_waits_for_a_few_pieces_of_an_import_not_for_all(queues, model, monkeypatch):
+    # With two, the calls' order would also depend on which of them was the quicker.
+    monkeypatch.setitem(CONSUMERS, "model", 1)
     embedder, queued = HostedSearchModels(), threading.Event()
     embedded, observed = [], []
 
