@@ -90,6 +90,37 @@ def test_in_any_order_no_hidden_threads_value_is_shown_and_no_others_is_lost(bob
         assert shown.items() >= {pair for pair in last.items() if pair[1][0] not in hidden}, step
 
 
+@pytest.mark.parametrize(
+    ("before", "written"),
+    [({"likes": ["tea"]}, "Plans: propose"), ("Likes: tea", {"ring": 52}), ("Likes: tea", {})],
+)
+def test_what_a_thread_replaced_with_another_kind_of_document_comes_back(bob, before, written):
+    bob.append(user("Hello"), thread="gift")
+    bob.put("working-memory", value=before)
+    bob.put("working-memory", value=written, thread="gift")
+    remember(bob, "gift", False)
+    assert value(bob) == before
+    remember(bob, "gift", True)
+    if written:
+        assert written in (value(bob), value(bob, thread="gift", scope="thread"))
+
+
+def test_texts_and_objects_in_any_order_never_show_a_hidden_threads_word(bob):
+    chance, hidden = random.Random(2), set()
+    for thread in "abc":
+        bob.append(user("Hello"), thread=thread)
+    for step in range(80):
+        thread = chance.choice("abc")
+        if thread in hidden or chance.random() < 0.4:
+            hidden ^= {thread}
+            remember(bob, thread, thread not in hidden)
+        else:
+            word, field = f"by-{thread}-{step}", chance.choice("xy")
+            kinds = [f"{field}: {word}", {field: word}, {field: [word]}, {}, ""]
+            bob.put("working-memory", value=chance.choice(kinds), thread=thread)
+        assert not any(f"by-{thread}" in str(value(bob)) for thread in hidden), step
+
+
 def test_a_fork_takes_nothing_away_and_hiding_it_hides_the_whole_conversation(rig, bob, written):
     bob.append(wrapped(user("Or emeralds?"), "last"), thread="gift")
     bob.post("threads/fork", thread="gift", at="last", new_thread="gift-2")

@@ -97,6 +97,10 @@ class _Move:
             if slot.key not in earlier or slot in restored
         }
         is_copied = not fits or self._store(own, assembled(kept, is_text=is_text) or None)
+        # The thread may have made a text of an object, or the reverse. The first part left decides,
+        # and that is one that others have written since, if there is any.
+        is_text = next((slot.is_line for slot in left), is_text)
+        left = {slot: value for slot, value in left.items() if slot.is_line == is_text}
         return is_copied and self._store(shared, assembled(left, is_text=is_text), origins)
 
     def put_back(self) -> bool | None:

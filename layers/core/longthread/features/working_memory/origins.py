@@ -22,6 +22,10 @@ class Slot(NamedTuple):
     repeat: int = 0
 
     @property
+    def is_line(self) -> bool:
+        return not self.path
+
+    @property
     def key(self) -> str:
         return digest(*self.path, self.label, str(self.repeat), length=10)
 
