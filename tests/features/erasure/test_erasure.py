@@ -1,17 +1,19 @@
 """A deletion is total: hidden at once, and gone from both stores after the purge."""
 
+import math
 import uuid
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from longthread.features.erasure.retirement import retire
+from longthread.features.schedule import walks
 from longthread.features.schedule.job import Hint
 from longthread.features.services import Services
 from longthread.handlers import jobs
 from longthread.runtime.environment import Environment
 from longthread.storage import keys
-from longthread.values.address import Address
+from longthread.values.address import Address, Operation
 from tests.rig.client import Client
 from tests.rig.talk import calls, refused, result, text_of, user, words, wrapped
 
@@ -205,3 +207,62 @@ def test_a_thread_that_is_far_behind_is_deleted_with_all_that_it_owed(rig, bob, 
     assert [it["thread"] for it in bob.get("status")["set_aside"]] == ["other"]
     assert mark not in rig.dump() and generation not in str(redis.zrange(named["dirty"], 0, -1))
     assert rig.vector_count(bob.resource) == 0
+
+
+def test_memories_that_a_deletion_had_no_time_for_are_shown_nowhere(
+    rig, bob, model, mark, monkeypatch
+):
+    bob.append(*(wrapped(user(f"note {n}"), f"m{n}") for n in range(250)), thread="big")
+    bob.append(user("Hello"), thread="other")
+
+    def memory(id, text, **fields):
+        return {"type": "memory", "id": id, "text": text, "kind": "fact", **fields}
+
+    def citing(n):
+        return {"sources": [{"thread": "big", "id": f"m{n}"}], "entities": [mark]}
+
+    records = [
+        *(memory(f"o{n}", f"Boat {n} is {mark}.", **citing(n)) for n in range(250)),
+        memory("filed", f"Keeps the boat at {mark}.", thread="big"),
+        # Only their lineage ties these two to the thread.
+        memory("merged", f"Moors the boat at {mark}.", kind="reflection", parents=["filed"]),
+        memory("skill", f"boat:\nSail to {mark}.", kind="skill", parents=["merged"]),
+        memory("own", "Rows a boat.", thread="other"),
+        memory("kept", "Rows a boat daily.", kind="reflection", parents=["own"]),
+    ]
+    bob.post("import", records=records)
+    rig.drain(bob.resource, "index")
+    member = bob.of(f"member-{uuid.uuid4()}")
+
+    def shown():
+        asked = {"thread": "other", "input": "Which boat is mine?"}
+        return [
+            text_of(bob.context(**asked)),
+            text_of(member.context(**asked, shared=[bob.resource])),
+            str(bob.search("boat", limit=100)),
+            str(member.search("boat", limit=100, shared=[bob.resource])),
+            str([*bob.pages("memories", status="all"), bob.get("entities")]),
+        ]
+
+    assert all(mark in text for text in shown())
+    # The request has time for one batch.
+    monkeypatch.setattr(walks, "_RESERVE_SECONDS", math.inf)
+    rig.services().eraser.delete_thread(
+        Address.of("default", bob.resource, "big"), Operation.unkeyed(), keep_memories=False
+    )
+    monkeypatch.undo()
+    assert mark in rig.dump()
+    for text in shown():
+        assert mark not in text and "Rows a boat daily." in text
+    with refused(404):
+        bob.get("memories/lineage", id="merged")
+    bob.post("reflect")
+    bob.post("observe", thread="other")
+    for kind in ("observe", "reflect"):
+        rig.drain(bob.resource, kind)
+    assert model.asked and mark not in str(model.asked)
+
+    rig.drain(bob.resource)
+    assert mark not in rig.dump()
+    named, redis = keys.of(Address.of("default", bob.resource).place), rig.stack.redis.client
+    assert redis.get(named["deleting"]) is redis.hget(named["resource"], "deleting") is None

@@ -165,6 +165,7 @@ def of(place: Place) -> dict[str, str]:
         "resource_active": f"{resource}:active",
         "api_keys": f"{resource}:keys",
         "trash": f"{resource}:trash",
+        "deleting": f"{resource}:deleting",
         "speakers": f"{resource}:speakers",
         "skills": f"{resource}:skills",
         "reserved": f"{resource}:reserved",

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from longthread.features.context.stock import Audience
+from longthread.features.memories.doomed import Doomed
 from longthread.features.memories.line import Line
 from longthread.runtime import parallel
 from longthread.storage import keys
@@ -28,16 +29,21 @@ class SharedResource(NamedTuple):
 def start_reading(redis: Redis, place: Place) -> Callable[[Audience], list[SharedResource]]:
     """Answers a function that waits for the reading."""
     replies = {
-        shared.shared_as: parallel.start(
-            lambda shared: redis.read_only.run(_READ, keys.of(shared)), shared
-        )
+        shared.shared_as: parallel.start(lambda shared: _read(redis.read_only, shared), shared)
         for shared in place.shared
     }
     return lambda audience: [_load(name, replies[name].result(), audience) for name in replies]
 
 
+def _read(redis: Redis, place: Place) -> Reply:
+    reply = redis.run(_READ, keys.of(place))
+    lines = list(map(Line.load, reply["members"]))
+    doomed = Doomed(redis, place, reply.get("deleting")).among(line.item for line in lines)
+    return {**reply, "lines": [line for line in lines if line.item not in doomed]}
+
+
 def _load(name: str, reply: Reply, audience: Audience) -> SharedResource:
-    lines = audience.among(map(Line.load, reply["members"]))
+    lines = audience.among(reply["lines"])
     # A profile that the caller's filter has thinned no longer speaks for other memories.
     if not audience.metadata and any(line.kind == "profile" for line in lines):
         lines = [line for line in lines if not line.is_left_to_profile]

@@ -18,6 +18,7 @@ from longthread.features.context.shared import SharedResource
 from longthread.features.context.stock import Audience, Stock
 from longthread.features.context.tail import Tail, TailReader
 from longthread.features.history.reader import HistoryReader
+from longthread.features.memories.doomed import Doomed
 from longthread.features.memories.line import (
     Line,
     metadata_tags,
@@ -158,9 +159,11 @@ class Snapshots:
 
         resource, thread = pairs(reply["resource"]), pairs(reply["thread"])
         place = replace(address.place, hidden=hidden_in(reply))
-        audience = Audience(place, recall.metadata if recall else None)
         is_seen = reply["stock"] == seen.stock.version
         stock = seen.stock if is_seen else Stock.load(reply, options.scope)
+        items = (line.item for line in (*stock.own, *stock.others, *stock.skills))
+        doomed = Doomed(self._redis, place, resource.get("deleting")).among(items)
+        audience = Audience(place, recall.metadata if recall else None, doomed)
         pin = Pin.load(reply["pin"]) if "pin" in reply else None
         created_at = thread.get("created_at")
         stored = {scope: Stored.load(reply[f"{scope}_document"]) for scope in SCOPES}

@@ -1,6 +1,6 @@
 """The memories that a prompt chooses from, and which of them it may show at all."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass
 
 from longthread.features.memories.line import NO_THREAD, THREAD_SCOPE_ONLY, Line
@@ -41,9 +41,11 @@ class Audience:
     # It says who is hidden from the reader.
     place: Place
     metadata: JsonObject | None
+    # The items of the memories that are about to go with a deleted thread.
+    doomed: Container[str] = ()
 
     def admits(self, line: Line, *, is_own: bool = False) -> bool:
-        if line.has_expired or self.place.hidden_among(line.agents):
+        if line.has_expired or line.item in self.doomed or self.place.hidden_among(line.agents):
             return False
         # An instruction with no metadata holds everywhere, and a thread keeps its own past.
         is_general = not line.tags and (line.standing or is_own)

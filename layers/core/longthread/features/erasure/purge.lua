@@ -19,6 +19,17 @@ for _, set in ipairs(key.line_sets or {}) do
   each(lines, 'ZREM', set)
 end
 
+if arg.without_memories then
+  local others = string.gsub(call('GET', key.deleting) or '', arg.without_memories .. ' %x+ ', '')
+  if others == '' then
+    call('DEL', key.deleting)
+    call('HDEL', key.resource, 'deleting')
+  else
+    call('SET', key.deleting, others)
+    call('HSET', key.resource, 'deleting', others)
+  end
+end
+
 if arg.reschedule then
   local next_at = call('ZRANGE', key.trash, 0, 0, 'WITHSCORES')[2]
   if next_at then owe { [job_name('purge', '')] = tonumber(next_at) } else settle(job_name('purge', '')) end

@@ -113,6 +113,7 @@ class Purger:
         for _, items in listing.Range(place, [trash.memories], _BATCH).pages(self._redis):
             self._delete_memories(place, items, trash.generation)
             yield
+        self._redis.run_at(place, _PURGE, {"without_memories": trash.generation})
 
     def _delete_memories(self, place: Place, items: list[str], only: str | None) -> None:
         def attempt() -> bool | None:

@@ -40,6 +40,12 @@ if is_thread and call('HEXISTS', key.live, arg.generation) == 1 then
   -- One that a caller deleted is left out of imports: see transfer/deleted.py.
   if key.operation then call('ZADD', key.gone, arg.now, arg.thread) end
   owe_unquoting()
+  -- Readers leave its memories out until the purge has taken them: see memories/doomed.py.
+  if arg.memories ~= '-' then
+    local deleting = (call('GET', key.deleting) or '') .. arg.generation .. ' ' .. arg.thread .. ' '
+    call('SET', key.deleting, deleting)
+    call('HSET', key.resource, 'deleting', deleting)
+  end
   call('ZREM', key.clones, subject.clone_entry or '')
   for _, entry in ipairs(its_own(call('LRANGE', key.recent, 0, -1))) do call('LREM', key.recent, 1, entry) end
   -- Status shows the newest. The purge removes any others.

@@ -1,7 +1,7 @@
 """Reading memories back: lists, lineage and entities."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import takewhile
@@ -11,6 +11,7 @@ from pydantic import Field
 from longthread.features.agents import privacy
 from longthread.features.memories import profile
 from longthread.features.memories.changeset import FIRST_RANK
+from longthread.features.memories.doomed import Doomed
 from longthread.features.memories.line import Line
 from longthread.features.memories.record import (
     MEMORY_KINDS,
@@ -147,7 +148,7 @@ class MemoryReader:
 
     def find(self, place: Place, ids: Sequence[str]) -> list[Record]:
         records = Transaction(self._redis, place).load_ids(ids)
-        return privacy.visible(place, [record.current for record in records])
+        return self._sieve(place)([record.current for record in records])
 
     def get(self, place: Place, ids: Sequence[str]) -> list[Record]:
         records = self.find(place, ids)
@@ -185,14 +186,16 @@ class MemoryReader:
         key = keys.of(place)["resource_active"]
         first = map(Line.load, self._redis.read("ZRANGEBYSCORE", key, FIRST_RANK, "+inf"))
         items = (line.item for line in profile.in_order(first, sections))
-        records = privacy.visible(place, Transaction(self._redis, place).load(items))
+        records = self._sieve(place)(Transaction(self._redis, place).load(items))
         memories = list(takewhile(Room().fits, map(Memory.of, records)))
         text = profile.render(record.line for record in records[: len(memories)])
         return Profile(text=text, tokens=tokens.count(text), items=memories)
 
     def family(self, place: Place, memory_id: str) -> Family:
-        [record] = self.get(place, [memory_id])
-        transaction = Transaction(self._redis, place)
+        transaction, sieve = Transaction(self._redis, place), self._sieve(place)
+        if not (found := sieve(transaction.load_ids([memory_id]))):
+            raise Problem(Fault.NOT_FOUND, "There is no memory with that id.")
+        record = found[0].current
         args: Named = {"item": record.item, "most": _LINEAGE_MOST}
         # All at once, so that no generation needs a request of its own.
         read = transaction.load(self._redis.run(_ANCESTORS, keys.of(place), args)["items"])
@@ -201,7 +204,7 @@ class MemoryReader:
             [record], lambda child: (id for id in child.predecessors if id in ids)
         )
         relatives = (*map(transaction.load_ids, (record.predecessors, record.children)), ancestors)
-        parents, children, older = (privacy.visible(place, some) for some in relatives)
+        parents, children, older = map(sieve, relatives)
         return Family(record, parents, children, older, len(read) < _LINEAGE_MOST)
 
     def entities(self, place: Place, limit: int, offset: int) -> Page[Entity]:
@@ -210,9 +213,9 @@ class MemoryReader:
         found = self._redis.read("ZREVRANGE", key, offset, offset + limit, "WITHSCORES")
         counts = dict(zip(found[: 2 * limit : 2], found[1::2], strict=False))
         items: list[Entity] = []
-        room = Room()
+        room, sieve = Room(), self._sieve(place)
         for at, (name, records) in enumerate(self._naming(place, list(counts))):
-            shown = privacy.visible(place, records)
+            shown = sieve(records)
             if not shown:
                 continue
             count = len(shown) if len(shown) < len(records) else int(counts[name])
@@ -222,6 +225,11 @@ class MemoryReader:
             items.append(entity)
         more = len(found) > 2 * limit
         return Page[Entity](items=items, next_cursor=str(offset + limit) if more else None)
+
+    def _sieve(self, place: Place) -> Callable[[list[Record]], list[Record]]:
+        """Lets those records through that the place's reader may see."""
+        doomed = Doomed.read(self._redis, place)
+        return lambda records: doomed.left_out_of(privacy.visible(place, records))
 
     def _naming(self, place: Place, entities: list[str]) -> Iterator[tuple[str, list[Record]]]:
         """The newest memories that name each, read as they are needed."""
@@ -238,11 +246,11 @@ class MemoryReader:
     def _walk(
         self, place: Place, selection: Selection, before: str | None
     ) -> Iterator[tuple[str, Record | None]]:
-        tags = selection.tags(place)
+        tags, sieve = selection.tags(place), self._sieve(place)
         while positions := listing.Range(place, tags, _BATCH, before=before).read(self._redis):
             items = list(map(listing.item_at, positions))
             stored = self._redis.get_many([keys.card(item) for item in items])
-            records = privacy.visible(place, [Record.load(text) for text in stored if text])
+            records = sieve([Record.load(text) for text in stored if text])
             shown = {record.item: record.current for record in records}
             yield from zip(positions, map(shown.get, items), strict=True)
             if len(positions) < _BATCH:

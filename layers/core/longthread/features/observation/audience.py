@@ -4,7 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from longthread.features.agents import privacy
+from longthread.features.memories.doomed import Doomed
 from longthread.features.memories.record import Record
+from longthread.features.observation.model_work import State
 from longthread.storage.redis import Redis
 from longthread.values.address import Place
 
@@ -18,11 +20,13 @@ class Audience:
     place: Place
     # The owners of any one of its memories.
     agents: Sequence[str]
+    doomed: Doomed
 
     @classmethod
-    def of(cls, redis: Redis, place: Place, *agents: str) -> "Audience":
+    def of(cls, redis: Redis, state: State, *agents: str) -> "Audience":
         """`agents` are digests."""
-        return cls(redis, privacy.seen_by(redis, place, None), agents)
+        doomed = Doomed(redis, state.place, state.fields.get("deleting"))
+        return cls(redis, privacy.seen_by(redis, state.place, None), agents, doomed)
 
     @property
     def private_agents(self) -> frozenset[str]:
@@ -36,4 +40,4 @@ class Audience:
         wanted = (record for record in records if with_views or not record.is_view)
         wanted = (record for record in wanted if not record.marks)
         active = [record for record in wanted if record.current.status == "active"]
-        return privacy.with_same_audience(self.place, self, active)
+        return privacy.with_same_audience(self.place, self, self.doomed.left_out_of(active))

@@ -38,7 +38,7 @@ def after_turn(model_work: ModelWork, reader: HistoryReader, job: Job) -> None:
     is_over = bool(last and last.role == "assistant" and not last.of_kind(Kind.CALL))
     entries = _last_two_turns(latest) if is_over else []
     vouching = Vouching(entries, state.fields["resource_id"], state.fields.get("voice"))
-    audience = Audience.of(model_work.redis, state.place, state.fields["agent"])
+    audience = Audience.of(model_work.redis, state, state.fields["agent"])
 
     def plan(transaction: Transaction) -> None:
         facts = open_ones(transaction, state.own_lines, audience)

@@ -157,7 +157,7 @@ class Observer:
             if (left := left - line.tokens - LINE_TOKENS) < 0:
                 break
             latest.append(line.item)
-        audience = Audience.of(redis, state.place, state.fields["agent"])
+        audience = Audience.of(redis, state, state.fields["agent"])
         transaction = Transaction(redis, state.place)
         disputing = disputes.open_ones(transaction, state.resource_lines, audience)
         disputed = transaction.load_ids(id for fact in disputing for id in fact.disputes)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from longthread.features.memories.doomed import Doomed
 from longthread.features.memories.record import Record
 from longthread.features.memories.transaction import Transaction
 from longthread.features.observation.audience import Audience
@@ -33,11 +34,12 @@ class Queued:
     ) -> "Queued":
         """Those that are not chosen, or do not fit in `room` tokens, stay in the queue."""
         redis = model_work.redis
-        records = Transaction(redis, state.place).load(items)
+        doomed = Doomed(redis, state.place, state.fields.get("deleting"))
+        records = doomed.left_out_of(Transaction(redis, state.place).load(items))
         # One of a hidden thread leaves the queue, and joins it again with its thread.
         active = [one for one in records if one.current.status == "active" and not one.marks]
         wanted = choose(active)
-        audience = Audience.of(redis, state.place, *(wanted[0].agents if wanted else ()))
+        audience = Audience.of(redis, state, *(wanted[0].agents if wanted else ()))
         admitted = audience.admit(wanted)
         state = _by_settings_for(model_work, state, audience, admitted)
         new = fitting(admitted, room(state)) or admitted[:1]

@@ -38,7 +38,7 @@ class Reflector:
         # The reply may be nearly as long as the input.
         batch = _next_batch(lines, min(_BATCH_TOKENS, self._model_work.room(state) // 2))
         records = Transaction(redis, state.place).load(line.item for line in batch)
-        audience = Audience.of(redis, state.place, state.fields["agent"])
+        audience = Audience.of(redis, state, state.fields["agent"])
         shown = reflection.in_order_said(audience.admit(records))
         strength = claim.carryover.bad_replies
         try:

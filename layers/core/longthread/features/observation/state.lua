@@ -5,14 +5,14 @@
 local BYTES_READ, EVERY_LINE = 500000, 10000
 local resource = fields(key.resource, 'generation', 'id', 'agent', 'reflect_on_all', 'reflect_now',
   'memories_made', 'memories_version', 'plans_checked', 'has_long_lines', 'fresh_tokens', 'credit', 'voice',
-  'day', 'day_tokens')
+  'day', 'day_tokens', 'deleting')
 local found = fields(key.thread, 'generation', 'agent', 'head', 'observed', 'extracted', 'updated_at', 'task',
   'resource_generation', 'withdrawals', 'again_observed', 'again_until', 'again_before', 'hidden', 'disputed')
 if is_hidden(found, resource) then return reply {} end
 if arg.thread == '' then found = resource end
 if not found.generation or found.hidden then return reply { hidden = found.hidden } end
 
-for _, name in ipairs { 'voice', 'day', 'day_tokens' } do found[name] = resource[name] end
+for _, name in ipairs { 'voice', 'day', 'day_tokens', 'deleting' } do found[name] = resource[name] end
 found.resource_id = resource.id
 found.settings = call('HGET', key.agents, found.agent or '')
 if arg.kind == 'observe' or arg.thread == '' then

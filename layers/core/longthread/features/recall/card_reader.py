@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from longthread.features.agents import privacy
+from longthread.features.memories.doomed import Doomed
 from longthread.features.recall.card import Card, split_point
 from longthread.storage import keys
 from longthread.storage.redis import Redis, pairs
@@ -47,6 +48,8 @@ def read_cards(
     reply = redis.run(_CARDS, named, args)
     stored = zip(points, reply["cards"], strict=True)
     cards = privacy.visible(place, [Card.load(point, text) for point, text in stored if text])
+    doomed = Doomed(redis, place, reply.get("deleting")).among(c.item for c in cards if c.memory)
+    cards = [card for card in cards if card.item not in doomed]
     fades_at, now = pairs(reply["fades_at"]), clock.now_ms()
     corrections = pairs(reply["corrections"])
     for card in cards:

@@ -26,15 +26,16 @@ end
 -- Looking for the field is far quicker than parsing. A like name in metadata only costs a command.
 local function may_fade(record) return string.find(record, '"fade_ms":%d') end
 
--- In batches, so that it can stop. Each also brings two strings, which then cost no command.
-local cards, memories, embedder, has_corrections = {}, {}, nil, nil
+-- In batches, so that it can stop. Each also brings three strings, which then cost no command.
+local cards, memories, embedder, has_corrections, deleting = {}, {}, nil, nil, nil
 local room, room_for_long, byte = MOST_BYTES, tonumber(arg.long_bytes) or MOST_BYTES, string.byte
 for first = 1, math.max(#key.cards, 1), BATCH do
   local last = math.min(first + BATCH - 1, #key.cards)
-  local stored = room > 0 and call('MGET', key.embedder, key.corrected, unpack(key.cards, first, last)) or {}
-  if first == 1 then embedder, has_corrections = stored[1], stored[2] end
+  local stored = room > 0
+    and call('MGET', key.embedder, key.corrected, key.deleting, unpack(key.cards, first, last)) or {}
+  if first == 1 then embedder, has_corrections, deleting = stored[1], stored[2], stored[3] end
   for n = first, last do
-    local card = stored[n - first + 3]
+    local card = stored[n - first + 4]
     if card and byte(card, 1) == OPENING_BRACE then
       if #card > LONG_MEMORY_BYTES then room_for_long = room_for_long - #card end
       local fits = #card <= LONG_MEMORY_BYTES or room_for_long >= 0
@@ -58,6 +59,6 @@ for n, by in ipairs(gather(items, 'HMGET', key.corrections)) do
   if by ~= '' then push_pair(corrections, items[n], by) end
 end
 return reply {
-  cards = cards, fades_at = fades_at, corrections = corrections, embedder = embedder,
+  cards = cards, fades_at = fades_at, corrections = corrections, embedder = embedder, deleting = deleting,
   due_soon = arg.wait_ms and due_soon(),
 }
