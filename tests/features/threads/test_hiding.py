@@ -1,5 +1,6 @@
 """A thread that is not remembered: nothing of it reaches another thread or the background model."""
 
+import json
 import time
 
 import pytest
@@ -7,7 +8,7 @@ import pytest
 from longthread.features.erasure import eraser
 from longthread.values.address import Address
 from tests.rig.model import faithful
-from tests.rig.talk import assistant, refused, user, wrapped
+from tests.rig.talk import assistant, calls, refused, result, user, wrapped
 
 ASKED = "What is the budget for the boat?"
 
@@ -209,3 +210,63 @@ def test_no_branch_of_a_temporary_chat_is_remembered(bob):
     branch = bob.post("threads/fork", thread="quiet", at="u1")
     assert bob.messages(thread=branch["id"]) == []
     assert not branch["remember"] and not bob.post("threads/switch", thread="quiet")["remember"]
+
+
+WRAPPINGS = {
+    "lines": str,
+    "blocks as text": lambda text: json.dumps([{"type": "text", "text": text}]),
+    "one list": lambda text: f"[{','.join(text.splitlines())}]",
+}
+
+
+def looking_up(client, thread, wrap=str):
+    """A turn in which the model finds a message, a memory and a title, as an application has it."""
+    asked = {
+        "search_memory": {"query": "budget for the boat"},
+        "read_messages": {"thread": "plan"},
+        "list_threads": {},
+    }
+    turn = [user("What did I plan?")]
+    for name, arguments in asked.items():
+        found = client.post("tools/call", name=name, thread=thread, arguments=arguments)["text"]
+        turn += [*calls(name, tool=name), result(name, wrap(found))]
+    return turn
+
+
+def history_in(client, thread):
+    return str(client.context(thread=thread, recall=False)["messages"])
+
+
+@pytest.mark.parametrize("stored", ["before", "after"])
+@pytest.mark.parametrize("wrapping", WRAPPINGS)
+def test_a_stored_result_withholds_what_it_quotes_of_a_hidden_thread(rig, bob, wrapping, stored):
+    learn(rig, bob, "plan", 'remember the "boat" budget is 5000 euros\nor so')
+    learn(rig, bob, "old", "remember my boat is called Petrel")
+    turn = looking_up(bob, "other", WRAPPINGS[wrapping])
+    if stored == "before":
+        bob.append(*turn, thread="other")
+    describe(bob, "plan", remember=False)
+    if stored == "after":
+        bob.append(*turn, thread="other")
+
+    assert "5000 euros" not in history_in(bob, "other")
+    assert "Petrel" in history_in(bob, "other")
+    assert "5000 euros" not in tool(bob, "read_messages", "third", thread="other")["text"]
+    assert [stored["message"] for stored in bob.messages(thread="other")] == turn
+
+    describe(bob, "plan", remember=True)
+    assert bob.context(thread="other", recall=False)["messages"][1:] == turn[1:]
+
+
+def test_a_conversation_keeps_what_its_results_quote_of_itself(rig, bob):
+    learn(rig, bob, "plan", "remember the budget for the boat is 5000 euros")
+    turn = looking_up(bob, "plan")
+    bob.append(*turn, wrapped(assistant("You planned a boat."), "reply"), thread="plan")
+    bob.append(*looking_up(bob, "other"), thread="other")
+
+    bob.post("threads/fork", thread="plan", at="reply", new_thread="again")
+    describe(bob, "again", remember=False)
+    assert "[forgotten]" not in history_in(bob, "plan") + history_in(bob, "again")
+    assert "5000 euros" not in history_in(bob, "other")
+    bob.post("threads/switch", thread="plan")
+    assert "[forgotten]" not in history_in(bob, "other")

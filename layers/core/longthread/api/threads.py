@@ -131,13 +131,17 @@ def fork_thread(call: Call, request: ForkRequest) -> Clone:
     root, selection = services.branches.root_of(source.place), Selection(before=request.at)
     branch = services.cloner.clone(source, target, None, selection, call.operation, root)
     services.branches.take_view(source.place, target.place, root)
+    services.quotations.withdraw_now(source.place)
     return branch
 
 
 @route("POST", "/v1/threads/switch", "write")
 def switch_branch(call: Call, request: SwitchRequest) -> Thread:
     """Bring a branch into view. Only the branch in view is remembered."""
-    return call.services.branches.switch_to(call.place(request, request.thread))
+    place = call.place(request, request.thread)
+    thread = call.services.branches.switch_to(place)
+    call.services.quotations.withdraw_now(place)
+    return thread
 
 
 @route("PATCH", "/v1/threads", "write")
@@ -151,6 +155,8 @@ def update_thread(call: Call, request: DescribeRequest) -> WrittenThread:
     redactor = call.services.redactors.current(address.at(address.thread, agent))
     request = redactor.fields(request, "title", "metadata")
     thread = threads.update(address.place, request.changes, call.operation)
+    if "remember" in request.changes:
+        call.services.quotations.withdraw_now(address.place)
     return WrittenThread(**dict(thread), redacted=redactor.counts)
 
 

@@ -15,7 +15,7 @@ from longthread.features.forgetting import messages, threads
 from longthread.features.history import quotes
 from longthread.features.history.draft import Draft
 from longthread.features.history.entry import Entry
-from longthread.features.history.quotes import Quote
+from longthread.features.history.quotes import Quote, Source
 from longthread.features.history.reader import HistoryReader
 from longthread.features.history.withheld import Veil
 from longthread.features.memories.transaction import Transaction
@@ -76,9 +76,12 @@ class Quotations:
         own = [quotes.quotes_in(draft.sent) for draft in drafts]
         if not (quoted := set[Quote]().union(*own)):
             return list(drafts)
-        gone = quoted - self._holding(address.place, quoted, [address.thread, *read])
+        sources = self._holding(address.place, quoted, [address.thread, *read])
+        gone = {quote for quote in quoted if not sources[quote]}
+        unseen = quotes.hidden_among(self.redis, address, set[Source]().union(*sources.values()))
+        hidden = {quote for quote in quoted - gone if sources[quote] <= unseen}
         return [
-            _without(draft, gone) if gone & its_quotes else draft
+            quotes.withholding(_without(draft, gone) if gone & its_quotes else draft, hidden)
             for draft, its_quotes in zip(drafts, own, strict=True)
         ]
 
@@ -107,8 +110,10 @@ class Quotations:
         calls = (part.arguments or part.text for part in parts if "read_messages" in part.tool)
         return [json.loads(name) for call in calls for name in re.findall(_THREAD_ARGUMENT, call)]
 
-    def _holding(self, place: Place, quoted: set[Quote], unnamed: Sequence[str]) -> set[Quote]:
-        """Those that still exist, and have the words that are quoted."""
+    def _holding(
+        self, place: Place, quoted: set[Quote], unnamed: Sequence[str]
+    ) -> dict[Quote, set[Source]]:
+        """For each, its sources that still exist and have the words that are quoted."""
         moved = self._moved(place)
 
         def candidates(quote: Quote) -> list[tuple[str | None, str | None]]:
@@ -120,9 +125,10 @@ class Quotations:
         wanted = {candidate for quote in quoted for candidate in candidates(quote)}
         texts = self._texts(place, wanted)
         return {
-            quote
+            quote: {
+                one for one in candidates(quote) if one in texts and _has_words(texts[one], quote)
+            }
             for quote in quoted
-            if any(one in texts and _has_words(texts[one], quote) for one in candidates(quote))
         }
 
     def _moved(self, place: Place) -> dict[tuple[str, str | None], list[str]]:

@@ -2,6 +2,7 @@
 -- `hiding` counts the changes since they last had, so that a walk for an earlier change stops.
 --include memory_transaction.lua
 --include owe.lua
+--include quotations.lua
 local thread = fields(key.thread, 'generation', 'hidden', 'hiding')
 local change = thread.hiding and thread.generation .. ' ' .. thread.hiding .. ' ' .. (thread.hidden or '')
 if arg.change and arg.change ~= change then return reply {} end
@@ -9,6 +10,8 @@ if arg.transaction then
   if memories_moved() then return reply { moved = 1 } end
   apply_transaction()
 elseif arg.change or not change then
+  -- Only now, since a quoted memory is known to be hidden by its mark.
+  if change then owe_unquoting() end
   call('HDEL', key.thread, 'hiding')
   settle(job_name('hide'))
 end

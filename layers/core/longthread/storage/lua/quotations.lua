@@ -10,8 +10,8 @@ local function note_quotations()
   each(quoted, 'ZADD', key.quoted)
 end
 
--- Have the results follow a deletion, unless it is only of these `marks` and none of them is quoted.
--- Answers whether there is work to do.
+-- Have the results follow a deletion or a hiding, unless it is only of these `marks` and none of them is
+-- quoted. Answers whether there is work to do.
 local function owe_unquoting(marks, at)
   call('HINCRBY', key.resource, 'deletions', 1)
   if marks and table.concat(gather(marks, 'ZMSCORE', key.quoted)) == '' then return false end
