@@ -8,7 +8,6 @@ import sys
 
 import pytest
 
-from longthread.cli.hooks import journal
 from tests.cli.hooks.conftest import stored
 from tests.rig.paths import COMMAND
 
@@ -73,18 +72,21 @@ def test_a_service_that_hangs_is_given_up_on(sh, ledger, checkout, listener):
     assert len(ledger.messages(thread="s")) == 1
 
 
-def test_what_waits_is_bounded_and_steps_go_first(new_chat, ledger, monkeypatch, sh):
-    monkeypatch.setattr(journal, "WAITING_BYTES", 3_000)
-    chat = new_chat()
+def test_however_much_waits_none_of_it_is_dropped(new_chat, ledger, monkeypatch, sh):
+    chat, replies = new_chat(), [f"{number} " + "漢字 " * 50_000 for number in range(13)]
     with monkeypatch.context() as down:
         down.setenv("LONGTHREAD_URL", "")
         chat.prompt("Run them all.")
-        for number in range(6):
-            chat.step("Bash", {"command": f"make {number}"}, f"output {number} " * 50)
-        assert sh("hook status --json", code=1).json["dropped"] == 4
-    chat.reply("Done.")
-    kept = [text and text[:8] for _, text in stored(ledger, chat)]
-    assert kept == ["Run them", None, "output 4", None, "output 5", "Done."]
+        chat.step("Bash", {"command": "make"}, "output")
+        for reply in replies:
+            chat.reply(reply)
+    sh("hook install claude")
+    os.chdir(chat.folder)
+    # Each run sends as much as it has time for.
+    assert any(sh("hook status claude --json").json["waiting"] == 0 for _ in replies)
+    pages = ledger.pages("messages", thread=chat.id)
+    kept = [each["message"]["content"] for page in reversed(pages) for each in page]
+    assert kept == ["Run them all.", None, "output", *map(str.strip, replies)]
 
 
 def test_a_write_that_is_refused_holds_up_no_other(new_chat, ledger, monkeypatch):

@@ -37,7 +37,6 @@ def _status(call: Call) -> None:
     with journal.state("health") as health:
         # So that the next outage is told of again.
         health["trouble"] = trouble and health.get("trouble")
-        dropped = health.pop("dropped", None)
     names = [call.agent] if call.agent else list(AGENTS)
     faults = {name: _fault(name) for name in names}
     is_out = is_left_out(Path.cwd())
@@ -47,7 +46,6 @@ def _status(call: Call) -> None:
         "person": project.person,
         "service": trouble or "answers, and the key may write",
         "waiting": journal.count(),
-        "dropped": dropped or None,
     }
     works = not trouble and not all(faults.values())
     call.answer(report | {"works": works}, output.labelled(report))

@@ -8,15 +8,15 @@ from contextlib import closing, contextmanager
 from typing import NamedTuple
 
 from longthread.client.discovery import home
+from longthread.values.batching import batches
 from longthread.values.jsontext import JsonObject
 
-WAITING_BYTES = 8_000_000
-
 _CHAT_SECONDS = 90 * 86_400
+_READ_AT_ONCE = 20
 _SCHEMA = """
 pragma secure_delete = on;
 create table if not exists waiting (
-  number integer primary key autoincrement, url, resource, path, fields, items, is_step
+  number integer primary key autoincrement, url, resource, path, fields, items
 );
 create table if not exists states (name primary key, value, written_at);
 """
@@ -54,27 +54,25 @@ class Journal:
             fields = [name, json.dumps(value), time.time()]
             database.execute("replace into states values (?, ?, ?)", fields)
 
-    def add(self, url: str, write: Write, *, is_step: bool = False) -> int:
-        """Answers how many older writes had to go. Tool steps go before anything said."""
-        row = [url, *write[:2], json.dumps(write.fields), json.dumps(write.items), is_step]
+    def add(self, url: str, write: Write) -> None:
+        query = "insert into waiting (url, resource, path, fields, items) values (?, ?, ?, ?, ?)"
         with self._open() as database:
-            database.execute("insert into waiting values (null, ?, ?, ?, ?, ?, ?)", row)
-            return database.execute(
-                "delete from waiting where rowid in (select rowid from (select rowid, "
-                "sum(length(items) + length(fields)) over (order by is_step, rowid desc) as size "
-                "from waiting) where size > ?)",
-                [WAITING_BYTES],
-            ).rowcount
+            database.execute(query, [url, *write[:2], *map(json.dumps, write[2:])])
 
-    def waiting(self, url: str, resource: str) -> list[tuple[int, Write]]:
+    def waiting(self, url: str, resource: str) -> Iterator[tuple[int, Write]]:
         """This project's writes first. Another's wait if they were meant for another service."""
         query = (
-            "select rowid, resource, path, fields, items from waiting "
-            "where resource = :resource or url = :url order by resource != :resource, rowid"
+            "select number from waiting "
+            "where resource = :resource or url = :url order by resource != :resource, number"
         )
         with self._open() as database:
-            rows = database.execute(query, {"url": url, "resource": resource}).fetchall()
-        return [(row[0], Write(row[1], row[2], *map(json.loads, row[3:]))) for row in rows]
+            numbers = database.execute(query, {"url": url, "resource": resource}).fetchall()
+        # Any amount may wait, and a hook has time to send only the start of it.
+        query = "select number, resource, path, fields, items from waiting where number = ?"
+        for some in batches(numbers, _READ_AT_ONCE):
+            with self._open() as database:
+                rows = [row for number in some for row in database.execute(query, number)]
+            yield from ((row[0], Write(row[1], row[2], *map(json.loads, row[3:]))) for row in rows)
 
     def count(self) -> int:
         with self._open() as database:

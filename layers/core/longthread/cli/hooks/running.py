@@ -60,10 +60,9 @@ class _Hook:
             if is_out or chat.is_left_out:
                 return "", ""
             envelopes = self._follow(chat)
-        dropped = self._keep(chat, envelopes)
+        self._keep(chat, envelopes)
         with self._journal.state("health") as health:
             health[self._event.agent] = datetime.now(UTC).isoformat()
-            health["dropped"] = health.get("dropped", 0) + dropped
         # A service that is down would cost each of a turn's many steps the whole wait.
         if self._event.moment != "step" or not health.get("trouble"):
             self._reach_service(chat, deadline)
@@ -76,16 +75,15 @@ class _Hook:
         now = datetime.now(UTC).astimezone().isoformat()
         return [envelope | {"created_at": now} for envelope in self._event.envelopes(chat)]
 
-    def _keep(self, chat: Chat, envelopes: list[JsonObject]) -> int:
-        """Answers how many older writes had to make room."""
+    def _keep(self, chat: Chat, envelopes: list[JsonObject]) -> None:
         address = {"thread": chat.thread, "surface": self._event.agent}
         writes = [Write(chat.resource, "messages", address, envelopes)] if envelopes else []
         for memory in person.memories_in(self._event.prompt):
             writes.append(Write(chat.person, "memories", {}, [memory]))
             undo = hints.command("memories", "forget", memory["id"], resource=chat.person)
             self._notices.append(f"Longthread keeps this for all your projects. Undo: {undo}")
-        url, is_step = configured()[0], self._event.moment == "step"
-        return sum(self._journal.add(url, write, is_step=is_step) for write in writes)
+        for write in writes:
+            self._journal.add(configured()[0], write)
 
     def _reach_service(self, chat: Chat, deadline: float) -> None:
         trouble = None
