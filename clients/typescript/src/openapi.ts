@@ -3523,6 +3523,11 @@ export interface components {
              */
             fade_seconds?: number | null;
             /**
+             * Fades At
+             * @default null
+             */
+            fades_at?: string | null;
+            /**
              * Id May Be Reused
              * @description As a row's number may. If other words have the id, these get a longer one.
              * @default false
@@ -5484,6 +5489,11 @@ export interface components {
              * @default null
              */
             ttl_seconds?: number | null;
+            /**
+             * Expires At
+             * @default null
+             */
+            expires_at?: string | null;
             /** @default null */
             branch?: components["schemas"]["Branch"] | null;
             /**

@@ -2,9 +2,12 @@
 
 import pytest
 
+from longthread.values import clock
+from longthread.values.address import Address
 from tests.rig.client import Client
 from tests.rig.talk import assistant, calls, codes, refused, result, user, wrapped
 
+DAY = 86_400
 READINGS = [
     ("threads", {}),
     ("threads", {"cloned_from": "trip"}),
@@ -259,9 +262,45 @@ def test_deletion_reaches_memories_of_any_imported_shape(bob):
 def test_a_far_expiry_and_a_dense_history_go_out_and_come_back(bob, copy):
     document = {"type": "document", "namespace": ["n"], "key": "k", "value": {}}
     bob.post("import", records=[{**document, "expires_at": "9999-12-31"}])
-    for n in range(17):
+    for n in range(27):
         bob.patch(patch={"zeros": [0] * 30_000, "n": n})
-    for page in bob.pages("export"):
+    for page in bob.pages("export") * 2:
         copy.post("import", records=page)
     assert exported(copy)[1:] == exported(bob)[1:]
     assert copy.get("working-memory") == bob.get("working-memory")
+    assert copy.pages("working-memory/history") == bob.pages("working-memory/history")
+
+
+@pytest.fixture
+def passing(bob):
+    """The export of a thread and a memory that each have a day left."""
+    part = {"kind": "part", "id": "a" * 24, "shape": "{}"}
+    memory = {"type": "memory", "id": "m", "text": "Had soup", "priority": "low"}
+    checkpoint = {"type": "checkpoint", "thread": "brief", "entry": part}
+    bob.post("threads", thread="brief", ttl_seconds=DAY)
+    bob.append(user("Soon gone"), thread="brief")
+    bob.post("import", records=[memory | {"fade_seconds": DAY}, checkpoint])
+    return exported(bob)
+
+
+def test_fading_and_lifetimes_end_when_their_originals_do(passing, copy):
+    copy.post("import", records=passing)
+    _, thread, *_, memory = records = exported(copy)
+    assert records[1:] == passing[1:] and thread["expires_at"] and memory["fades_at"]
+
+
+def test_what_ran_out_since_its_export_goes_once_the_import_has_had_time(
+    rig, passing, copy, monkeypatch
+):
+    times = ("created_at", "updated_at", "expires_at", "fades_at")
+    for record in passing:
+        aged = record | {name: "2020-01-01" for name in times if record.get(name)}
+        copy.post("import", records=[aged])
+        rig.drain(copy.resource)
+    assert copy.memories() == []
+    assert copy.get("threads")["items"][0]["ttl_seconds"] == DAY
+    in_an_hour = clock.now_ms() + 3_600_000
+    monkeypatch.setattr(clock, "now_ms", lambda: in_an_hour)
+    assert rig.due(copy.resource, "discard")
+    rig.services().eraser.discard(Address.of("default", copy.resource, "brief").place)
+    assert copy.get("threads")["items"] == []

@@ -82,7 +82,9 @@ def identity(record: JsonObject) -> str | None:
         case {"type": "message", "thread": thread, "id": name}:
             names = [thread, name]
         case {"type": "working_memory"}:
-            names = [record.get("agent") or DEFAULT_AGENT, record.get("thread")]
+            # An export may split a long history among several records.
+            history = jsontext.dump(record.get("history") or [])
+            names = [record.get("agent") or DEFAULT_AGENT, record.get("thread"), history]
         case {"type": "document"}:
             names = [record["namespace"], record["key"]]
         case {"type": "resource"}:

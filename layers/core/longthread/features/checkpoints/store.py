@@ -53,7 +53,8 @@ class Checkpoints:
         self, address: Address, entries: Sequence[CheckpointEntry], operation: Operation
     ) -> int:
         """Store exported entries, and answer how many were new."""
-        reply = self._put(address, entries, operation)
+        # An import is no activity, which would make the thread's lifetime start anew.
+        reply = self._put(address, entries, operation, active_at=0)
         if "missing" in reply:
             detail = "A checkpoint uses a part that no earlier record holds. Import them in order."
             raise Problem(Fault.INVALID, detail)
@@ -132,7 +133,11 @@ class Checkpoints:
         return len(deleted)
 
     def _put(
-        self, address: Address, entries: Sequence[CheckpointEntry], operation: Operation
+        self,
+        address: Address,
+        entries: Sequence[CheckpointEntry],
+        operation: Operation,
+        **more: int,
     ) -> Reply:
         by_name: dict[str, CheckpointEntry] = {}
         needed: set[str] = set()
@@ -144,6 +149,7 @@ class Checkpoints:
         limits.require_within("An entry", max(sizes, default=0), limits.CHECKPOINT_ENTRY_BYTES)
         args: Named = {
             **creation_args(address),
+            **more,
             "names": list(by_name),
             "stored": stored,
             "sizes": sizes,

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import astuple, dataclass, replace
 from enum import IntEnum
-from itertools import accumulate, chain
+from itertools import chain
 
 from longthread.features.checkpoints.store import Checkpoints
 from longthread.features.documents.name import PATTERN
@@ -36,6 +36,8 @@ _THREADS_AT_ONCE = 100
 _PAGE_SECONDS = 10
 # So that an import can take the page as it is.
 _PAGE_VALUES = limits.REQUEST_VALUES - 10
+# So many fit a page beside the current value, even if each of their bytes counts as a value.
+_REVISIONS_AT_ONCE = _PAGE_VALUES // limits.DOCUMENT_BYTES - 1
 
 
 class RecordPage(Page[AnyRecord]):
@@ -78,8 +80,8 @@ class _Position:
     def at(self, stage: _Stage, number: int = 0, seq: int = 0, name: str = "") -> "_Position":
         return replace(self, stage=int(stage), number=number, seq=seq, name=name)
 
-    def entering(self, stage: _Stage) -> "_Position":
-        return self if self.stage == stage else self.at(stage)
+    def entering(self, stage: _Stage, number: int = 0) -> "_Position":
+        return self if self.stage == stage else self.at(stage, number)
 
 
 _Walk = Iterator[tuple[_Position, AnyRecord]]
@@ -202,14 +204,17 @@ class Exporter:
             for number, part in chain.from_iterable(Checkpoints(self._redis).walk(place, after)):
                 saved = CheckpointRecord(type="checkpoint", thread=state.record.id, entry=part)
                 yield start.at(_Stage.CHECKPOINTS, start.number, number), saved
-        position = start.at(_Stage.THREAD_WORKING_MEMORY, start.number, name=start.name)
+        position = start.entering(_Stage.THREAD_WORKING_MEMORY, start.number)
         yield from self._working_memories(position, state.working_memories, state.record.id)
 
     def _working_memories(
         self, start: _Position, documents: list[str], thread: str | None
     ) -> _Walk:
-        for agent, record in read_working_memories(self._redis, documents, thread, start.name):
-            yield replace(start, name=agent), _importable(record)
+        """A position has the last record's agent, and its oldest revision if more are to come."""
+        for agent, whole in read_working_memories(self._redis, documents, thread, start.name):
+            if agent != start.name or start.seq:
+                for oldest, record in _parts(whole, start.seq if agent == start.name else 0):
+                    yield replace(start, name=agent, seq=oldest), record
 
     def _memories(self, place: Place, start: _Position) -> _Walk:
         key, done = keys.of(place)["memories"], start.number
@@ -224,9 +229,16 @@ class Exporter:
                     yield start.at(_Stage.MEMORIES, number), record
 
 
-def _importable(record: WorkingMemoryRecord) -> WorkingMemoryRecord:
-    """Without its oldest revisions, if together they have more values than a request may."""
-    history = record.history
-    counts = [jsontext.values_at_most(revision.dump()) + 4 for revision in (*history[:1], *history)]
-    kept = sum(total < _PAGE_VALUES - 10 for total in accumulate(counts)) - 1
-    return record.model_copy(update={"history": history[:kept]})
+def _parts(record: WorkingMemoryRecord, joint: int) -> Iterator[tuple[int, WorkingMemoryRecord]]:
+    """A history with more values than a request may have goes out in several records.
+
+    Each opens with the revision that the one before ended in, which is their `joint`.
+    """
+    history = [kept for kept in record.history if not joint or kept.revision <= joint]
+    while True:
+        part = record.model_copy(update={"history": history})
+        if jsontext.values_at_most(jsontext.dump(part.model_dump())) < _PAGE_VALUES:
+            yield 0, part
+            return
+        first, history = history[:_REVISIONS_AT_ONCE], history[_REVISIONS_AT_ONCE - 1 :]
+        yield first[-1].revision, record.model_copy(update={"history": first})

@@ -9,7 +9,7 @@ from longthread.features.documents.document import ttl_ms
 from longthread.features.erasure.trash import Trash
 from longthread.features.memories.changeset import line_bytes
 from longthread.features.memories.record import LOST_SOURCE, Anchor, Record
-from longthread.features.memories.transaction import NewMemory, Transaction
+from longthread.features.memories.transaction import NewMemory, Plan, Transaction
 from longthread.features.transfer.records import MemoryRecord, RecordedSource
 from longthread.features.transfer.sources import Sources, find_sources
 from longthread.storage import keys
@@ -34,13 +34,16 @@ def read_memories(
     loaded = [Record.load(text).as_of(as_of) for text in stored if text]
     if not (records := privacy.visible(place, loaded)):
         return {}
-    fresh = redis.read("ZMSCORE", keys.of(place)["fresh"], *(record.item for record in records))
+    items = [record.item for record in records]
+    fresh, fading = redis.read_many(
+        ("ZMSCORE", keys.of(place)[name], *items) for name in ("fresh", "fading")
+    )
     living = set(find_sources(redis, place, records).items.values())
     # Last, or one that went with its source meanwhile would pass for one that was kept without it.
     staying = _staying(redis, place, records)
     return {
-        record.number: _exported(record, living, not is_fresh)
-        for record, is_fresh in zip(records, fresh, strict=True)
+        record.number: _exported(record, living, not is_fresh, fades_at)
+        for record, is_fresh, fades_at in zip(records, fresh, fading, strict=True)
         if record.item in staying
     }
 
@@ -59,7 +62,7 @@ def _staying(redis: Redis, place: Place, records: Sequence[Record]) -> set[str]:
     }
 
 
-def _exported(record: Record, living: set[str], consolidated: bool) -> MemoryRecord:
+def _exported(record: Record, living: set[str], consolidated: bool, fades_at: str) -> MemoryRecord:
     same = {name: getattr(record, name) for name in MemoryRecord.model_fields.keys() & dict(record)}
     sources = [
         RecordedSource(thread=source.thread, id=source.id, gone=source.item not in living)
@@ -67,6 +70,8 @@ def _exported(record: Record, living: set[str], consolidated: bool) -> MemoryRec
     ]
     fade_seconds = record.fade_ms and record.fade_ms / 1000
     own = {"sources": sources, "consolidated": consolidated, "fade_seconds": fade_seconds}
+    if fades_at and record.fade_ms and not record.expires_at:
+        own["fades_at"] = clock.from_ms(int(fades_at))
     own["text"] = record.given_text
     own["utc_offset_minutes"] = clock.offset_minutes(record.said_at)
     return MemoryRecord.model_validate({**same, **own, "type": "memory"})
@@ -124,6 +129,19 @@ class Destination:
         )
         self.added[new.item] = record
 
+    def plan(self, place: Place) -> Plan:
+        """A transaction takes its memories for new, but these have been reflected on and faded."""
+        planned, named = self.transaction.plan(), keys.of(place)
+        settled = (item for item, record in self.added.items() if record.consolidated)
+        planned.writes.add_each("ZREM", named["fresh"], settled)
+        args = dict(planned.args)
+        for item, record in self.added.items():
+            if record.fades_at:
+                at = max(clock.to_ms(record.fades_at), 1)
+                planned.writes.add("ZADD", named["fading"], "XX", "LT", at, item)
+                args["memories_fade_at"] = min(at, int(str(args["memories_fade_at"] or at)))
+        return Plan(args, planned.writes)
+
     def _parents(self, record: MemoryRecord) -> list[Record]:
         return self.transaction.load_ids(id for id in record.parents if id not in self.hidden)
 
@@ -157,11 +175,9 @@ def restore_memories(
             for record in batch:
                 if not transaction.load_ids([record.id]):
                     plan(destination, record)
-            planned, added = transaction.plan(), destination.added
-            settled = (item for item, record in added.items() if record.consolidated)
-            planned.writes.add_each("ZREM", keys.of(place)["fresh"], settled)
+            planned = destination.plan(place)
             named = {**keys.of(place), "thread_states": sources.state_keys}
-            own: Named = {"states": sources.states, "added": len(added)}
+            own: Named = {"states": sources.states, "added": len(destination.added)}
             args = {**place_args(place), **creation, **planned.args, **own}
             reply = redis.run(_RESTORE, named, args, operation=operation, writes=planned.writes)
             return int(reply["outcome"]) if "outcome" in reply else None

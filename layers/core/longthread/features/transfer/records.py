@@ -74,6 +74,7 @@ class ThreadRecord(Model):
     cloned_from: RecordedOrigin | None = None
     remember: StrictBool = True
     ttl_seconds: Lifetime | None = None
+    expires_at: Time | None = omitted_when_empty()
     branch: Branch | None = None
     withheld: list[Passage] = omitted_when_empty([])
     observed_title: ObservedTitle | None = None
@@ -193,6 +194,7 @@ class MemoryRecord(Model):
     profiled: StrictBool = Field(default=False, description="The profile has taken it in.")
     withheld: list[Passage] = omitted_when_empty([])
     fade_seconds: Ttl | None = Field(default=None, description="How long it lasts unused.")
+    fades_at: Time | None = omitted_when_empty()
     id_may_be_reused: _MayBeReused = False
 
 

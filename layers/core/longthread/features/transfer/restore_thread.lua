@@ -5,6 +5,7 @@
 --include owe.lua
 --include description.lua
 --include thread_tags.lua
+local IMPORT_MS = 900000
 if earlier_outcome then return reply { outcome = earlier_outcome } end
 local is_thread = arg.thread ~= ''
 local thread = is_thread and fields(key.thread, 'generation', 'resource_generation') or nil
@@ -20,6 +21,11 @@ if added == 1 then
   if is_thread then
     follow_description()
     set_tags('title_tags', arg.title_tags)
+  end
+  if arg.expires_at then
+    call('HSET', key.thread, 'described_at', whole(math.min(now, arg.expires_at - arg.ttl_ms)))
+    -- Not at once, or the import's later pages would make the thread anew, without its lifetime.
+    owe_by(job_name('discard'), math.max(tonumber(arg.expires_at), now + IMPORT_MS))
   end
   -- The request makes the clone itself. The job is for one that it leaves unfinished.
   if arg.hidden then owe { [job_name('clone')] = now + 30000 } end

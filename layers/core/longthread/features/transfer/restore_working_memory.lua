@@ -14,6 +14,11 @@ if added == 1 then
   register_document(is_of_thread)
   call('HSET', key.document, 'value', arg.value, 'revision', revision, 'agent', arg.agent_id)
   call('RPUSH', key.revisions, revision .. ' ' .. arg.at .. ' ' .. arg.value, unpack(arg.earlier))
+elseif #arg.earlier > 1 and call('LINDEX', key.revisions, -1) == arg.earlier[1] then
+  -- The rest of a history that an export has split.
+  added = 1
+  call('RPUSH', key.revisions, unpack(arg.earlier, 2))
 end
+if added == 1 then call('LTRIM', key.revisions, 0, arg.kept - 1) end
 record_outcome(added)
 return reply { outcome = added }

@@ -9,7 +9,7 @@ local times = gather(arg.threads, 'ZMSCORE', key.threads)
 local found, room, bytes, message_bytes = {}, tonumber(arg.room), 0, 0
 for n, name in ipairs(key.thread_keys) do
   local thread = fields(name, 'generation', 'resource_generation', 'head', 'observed', 'task', 'titled',
-    'largest', 'no_documents')
+    'largest', 'no_documents', 'ttl_ms', 'described_at')
   found[n] = {}
   if thread.generation and not is_hidden(thread, resource) then
     local count, extractions = number(thread.head), call('HVALS', key.extracted_keys[n])

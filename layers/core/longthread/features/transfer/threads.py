@@ -106,6 +106,8 @@ def restore_thread(
         args["origin"] = about.cloned_from.digest
     if active_at := record.updated_at or record.created_at:
         args["active_at"] = clock.to_ms(active_at)
+    if record.ttl_seconds and record.expires_at:
+        args["expires_at"] = clock.to_ms(record.expires_at)
     named, writes = keys.of(address.place), Writes()
     if claim:
         args["claim"] = claim
@@ -136,11 +138,13 @@ def _record(reply: Reply) -> ThreadRecord:
             resource=None if is_here else origin["resource"], thread=origin["thread"]
         )
     extractions = (Extraction.model_validate(json.loads(stored)) for stored in reply["extractions"])
-    title = reply.get("title")
+    title, ttl_ms = reply.get("title"), int(reply.get("ttl_ms", 0))
+    written_ms = max(int(reply["active_at"]), int(reply.get("described_at", 0)))
     return ThreadRecord(
         **about,
         type="thread",
         updated_at=clock.from_ms(int(reply["active_at"])),
+        expires_at=clock.from_ms(written_ms + ttl_ms) if ttl_ms else None,
         cloned_from=origin,
         observed_title=ObservedTitle(text=title, seq=reply.get("titled", 0)) if title else None,
         current_task=json.loads(reply.get("task", '""')),

@@ -18,12 +18,12 @@ _RESTORE = Script(__file__, "restore_working_memory.lua")
 
 
 def read_working_memories(
-    redis: Redis, documents: Iterable[str], thread: str | None, after: str = ""
+    redis: Redis, documents: Iterable[str], thread: str | None, first: str = ""
 ) -> Iterator[tuple[str, WorkingMemoryRecord]]:
     """From their keys. Each comes with its agent's digest, which is also their order."""
     for agent, key in sorted((key.rpartition(":")[2], key) for key in documents):
         named = {"document": key, "revisions": keys.log_of(key)}
-        if agent > after and (found := redis.run(_READ, named)).get("value"):
+        if agent >= first and (found := redis.run(_READ, named)).get("value"):
             stored = Stored.load([found["value"], found["revision"], ""])
             yield (
                 agent,
@@ -41,7 +41,7 @@ def read_working_memories(
 def restore_working_memory(
     redis: Redis, resource: Address, record: WorkingMemoryRecord, operation: Operation, more: Named
 ) -> bool:
-    """Whether the agent had none there."""
+    """Whether the agent had none there, or one whose history the record carries further back."""
     address = resource.at(record.thread, record.agent)
     scope: Scope = "thread" if record.thread else "resource"
     history = sorted(record.history, key=lambda kept: -kept.revision)
@@ -57,9 +57,8 @@ def restore_working_memory(
         "value": jsontext.dump(record.value),
         "revision": record.revision,
         "at": clock.rfc3339(written_at or clock.now()),
-        "earlier": [kept.dump() for kept in history if kept.revision < record.revision][
-            : REVISIONS_KEPT - 1
-        ],
+        "earlier": [kept.dump() for kept in history if kept.revision < record.revision],
+        "kept": REVISIONS_KEPT,
     }
     reply = redis.run(_RESTORE, written_keys(address, scope), args, operation=operation)
     return bool(int(reply["outcome"]))
