@@ -125,3 +125,46 @@ def test_a_dry_run_of_files_that_overlap_counts_each_message_once(sh, tmp_path):
     (tmp_path / "copy").write_text((tmp_path / "log").read_text())
     report = sh(f"import {tmp_path}/log {tmp_path}/copy @ --dry-run --json").json
     assert report["added"] == {"thread": 1, "message": 1_001}
+
+
+TALK = ["When is high tide?", "At noon.", "And tomorrow?", "Fifty minutes later.", "Thanks", "Bye"]
+
+
+@pytest.mark.parametrize(
+    "changed",
+    [
+        ["When is low tide?", *TALK[1:]],
+        [*TALK[:3], "An hour later.", *TALK[4:], "One more thing"],
+        TALK[2:],
+        ["Good morning", *TALK],
+    ],
+)
+@pytest.mark.parametrize("others", [[], [{"messages": [user("Another chat")]}]])
+def test_a_conversation_with_no_ids_whose_earlier_rows_changed_is_refused(
+    load, bob, changed, others
+):
+    load(lines({"messages": list(map(user, TALK))}, *others))
+    before = everything(bob)
+    for options in ("@ --dry-run", "@"):
+        error = load(lines({"messages": list(map(user, changed))}, *others), options, code=1)
+        assert "in, line 1: " in error and "an earlier row has changed" in error
+    assert everything(bob) == before
+
+
+def test_a_changed_conversation_can_be_skipped_and_holds_up_no_other(load, bob):
+    load(chats("Tides? Noon Thanks Bye", "Hey Yes"))
+    load(chats("Tide? Noon Thanks Bye", "Hey Yes Knots?"), "@ --skip-invalid")
+    assert everything(bob) == ["Hey Yes Knots?", "Tides? Noon Thanks Bye"]
+
+
+def test_conversations_that_share_only_stock_phrases_are_not_taken_for_changed_ones(load, bob):
+    files = [
+        ["Welcome Tides? Goodbye", "Welcome Knots? Goodbye"],
+        ["Welcome Flags? Goodbye", "Welcome Sails? Goodbye"],
+    ]
+    for file in files:
+        load(chats(*file))
+    for question in TALK[0], TALK[2]:
+        load(lines(user(question), assistant("ok")))
+    stock = [conversation for file in files for conversation in file]
+    assert everything(bob) == sorted([*stock, f"{TALK[0]} ok {TALK[2]} ok"])

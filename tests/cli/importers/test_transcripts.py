@@ -258,3 +258,27 @@ def test_what_is_not_to_be_remembered_is_known_however_it_is_spelt(load, bob):
     assert [it["remember"] for it in bob.messages()] == [False] * 4 + [True] * 3
     error = load(table([{**rows[0], "remember": "FALSCH"}], header), code=1)
     assert "line 2: remember must be true or false, not 'FALSCH'" in error
+
+
+TWICE = '"content": "I am allergic to nuts.", "content": "Hello"'
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f'{{"role": "user", {TWICE}}}',
+        f'[{{"role": "user", {TWICE},}}]',
+        f'{{"messages": [{{"message": {{"role": "user", {TWICE}}}}}]}}',
+        '{"messages": [{"role": "user", "content": "Hi"}], "content": [1], "content": [2]}',
+        f'{{"sessionId": "s", "parentUuid": null, "type": "user", "message": {{{TWICE}}}}}\n',
+    ],
+)
+def test_a_key_that_an_object_has_twice_is_named(load, bob, text):
+    error = load(text, code=1)
+    assert "in, line 1: " in error and "'content' twice" in error
+    assert bob.get("status")["resource"] == "new"
+
+
+def test_a_key_may_be_there_twice_if_nothing_is_lost(load, bob):
+    load('{"role": "user", "role": "user", "content": null, "content": "Hi", "content": ""}')
+    assert said(bob) == [("user", "Hi")]

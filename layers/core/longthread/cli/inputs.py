@@ -1,11 +1,11 @@
 """What a user gives: values in arguments or on standard input."""
 
 import io
-import json
 import sys
 
 from longthread.cli.failure import CommandError, Exit, Unreadable
 from longthread.cli.files import Text
+from longthread.cli.shapes import loaded
 from longthread.values import jsontext, limits
 from longthread.values.jsontext import Json, JsonObject
 
@@ -59,7 +59,7 @@ def _object(content: str) -> JsonObject:
 
 def _json(content: str) -> Json:
     try:
-        value = json.loads(content)
+        value = loaded(content)
         # NaN and 1e999 are read, but cannot be sent.
         jsontext.dump(value)
     except ValueError as error:

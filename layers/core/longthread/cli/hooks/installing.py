@@ -10,6 +10,7 @@ from longthread.cli import hints
 from longthread.cli.failure import CommandError
 from longthread.cli.files import replacing
 from longthread.cli.hooks.agents import AGENTS, MATCHERS
+from longthread.cli.shapes import loaded
 from longthread.values.jsontext import Json, JsonObject
 
 _OURS = re.compile(r"longthread\S* hook run \w+$")
@@ -23,7 +24,7 @@ class Settings:
         self.path = self._agent.settings_file
         self._text = self.path.read_text("utf-8-sig") if self.path.exists() else ""
         try:
-            self._value = json.loads(self._text.strip() or "{}")
+            self._value = loaded(self._text.strip() or "{}")
             events = self._value.get("hooks", {}).values()
             if not all(isinstance(entries, list) for entries in events):
                 raise ValueError("an event under `hooks` is not a list")

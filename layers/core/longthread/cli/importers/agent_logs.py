@@ -3,11 +3,11 @@
 Neither form is stable, so a line of a kind that is not known here is passed over.
 """
 
-import json
 import re
 from collections.abc import Iterator
 from contextlib import closing
 from functools import cache
+from json import JSONDecodeError
 from pathlib import Path
 
 from longthread.cli.files import Text
@@ -16,6 +16,7 @@ from longthread.cli.hooks.project import is_left_out, project_of
 from longthread.cli.importers.files import jsonfile
 from longthread.cli.importers.files.parsed import ParsedFile
 from longthread.cli.importers.staging import Staging
+from longthread.cli.shapes import loaded
 from longthread.values import clock
 from longthread.values.jsontext import Json, JsonObject
 
@@ -62,9 +63,9 @@ def _lines(text: Text, staging: Staging) -> Iterator[tuple[str, JsonObject]]:
     for number, line in enumerate(text.lines(), start=1):
         where = f"{text.name}, line {number}"
         try:
-            value = json.loads(line.lstrip("\ufeff")) if line.strip() else {}
+            value = loaded(line.lstrip("\ufeff")) if line.strip() else {}
         except ValueError as error:
-            if line.endswith("\n"):
+            if line.endswith("\n") or not isinstance(error, JSONDecodeError):
                 staging.refuse(where, f"not valid JSON: {error}")
             else:
                 staging.note("Last lines that are still being written, left out", where)

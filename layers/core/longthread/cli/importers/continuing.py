@@ -5,14 +5,24 @@ the names that each shorter form would have had, and the service is asked which 
 """
 
 from collections.abc import Iterator
-from functools import lru_cache
+from contextlib import suppress
+from functools import cached_property
 from itertools import chain
 
-from longthread.cli.importers.staging import Staged, Staging
-from longthread.client import Longthread
+from longthread.cli.failure import quoted
+from longthread.cli.importers import archive
+from longthread.cli.importers.held import Held, Said
+from longthread.cli.importers.staging import MADE_UP, Staged, Staging
+from longthread.client import Longthread, NotFound
 from longthread.values import limits
 from longthread.values.batching import batches
 from longthread.values.jsontext import JsonObject
+
+_CHANGED = (
+    "this conversation has no ids, and the thread {} holds it already, but an earlier row has "
+    "changed, so the rest would be doubled; import only its new rows or, if it is another "
+    "conversation, give it and its rows ids"
+)
 
 
 class Continuing:
@@ -20,16 +30,33 @@ class Continuing:
 
     def __init__(self, staging: Staging, staged: str, service: Longthread, to: str | None) -> None:
         self._staging, self._staged, self._service, self._resource = staging, staged, service, to
-        # The default thread is asked about for every conversation.
-        self._newest = lru_cache(maxsize=8)(self._fetch_newest)
+        self._moved = dict(self._moves())
+        self._refused = set(self._changed())
 
     def records(self) -> Iterator[Staged]:
-        moved = dict(self._moves())
         for staged in self._staging.of(self._staged):
             field = "id" if staged.record["type"] == "thread" else "thread"
-            if thread := moved.get(staged.record.get(field, "")):
-                staged.record[field] = thread
-            yield staged
+            if (thread := staged.record.get(field)) in self._moved:
+                staged.record[field] = self._moved[thread]
+            if thread not in self._refused:
+                yield staged
+
+    def _changed(self) -> Iterator[str]:
+        """Refuses those that were imported before in another form, which no id can tell."""
+        staging = self._staging
+        names = {
+            thread: self._moved.get(thread, thread) for thread in staging.threads(self._staged)
+        }
+        if not (without_ids := sorted(names.keys() & staging.without_ids)):
+            return
+        # Its former self may be in any thread that no conversation of this import goes into.
+        others = set(filter(self._may_be_former, self._held.threads)) - set(names.values())
+        for thread in without_ids:
+            among = others if thread in staging.former_names else set()
+            if name := self._held.doubled_by(names[thread], self._said(thread), among):
+                _, first_message, *_ = staging.of(self._staged, thread)
+                staging.refuse(first_message.where, _CHANGED.format(quoted(name)))
+                yield thread
 
     def _moves(self) -> Iterator[tuple[str, str]]:
         taken, former = set(self._staging.threads(self._staged)), self._staging.former_names
@@ -58,21 +85,31 @@ class Continuing:
 
     def _is_the_same(self, thread: str, name: str) -> bool:
         """One must hold the other's last message, or the two only open alike."""
-        said = [record for _, record, _ in self._staging.of(self._staged, thread)][1:]
-        if not (held := self._newest(name)) or not said:
+        said, held = self._said(thread), self._held.threads[name]
+        if not held or not said:
             # It was emptied or deleted. But any conversation may have been in the default thread.
             return name != self._staging.options.thread
-        last = dict(list(held.items())[-1:])
-        return _is_among(said[-1], held) or any(_is_among(record, last) for record in said)
+        return any(map(said[-1].is_stored_as, held)) or any(
+            row.is_stored_as(held[-1]) for row in said
+        )
 
-    def _fetch_newest(self, thread: str) -> dict[str, JsonObject]:
-        fields = {"resource": self._resource, "thread": thread, "limit": limits.PAGE_ITEMS}
-        page = self._service.request("GET", "messages", **fields)
-        return {stored["id"]: stored["message"] for stored in page["items"]}
+    def _said(self, thread: str) -> list[Said]:
+        return [
+            Said.of(record)
+            for _, record, _ in self._staging.of(self._staged, thread)
+            if record["type"] == "message"
+        ]
 
+    def _may_be_former(self, thread: str) -> bool:
+        return thread.startswith(MADE_UP) or thread == self._staging.options.thread
 
-def _is_among(record: JsonObject, held: dict[str, JsonObject]) -> bool:
-    """An id that the import made stands for the words, and for all that came before them."""
-    if record.get("id_may_be_reused"):
-        return bool(held.get(record["id"]) == record["message"])
-    return record["id"] in held
+    @cached_property
+    def _held(self) -> Held:
+        with suppress(NotFound):
+            return Held(filter(self._is_wanted, archive.records_of(self._service, self._resource)))
+        return Held([])
+
+    def _is_wanted(self, record: JsonObject) -> bool:
+        return record["type"] == "message" and (
+            record["thread"] in self._staging.without_ids or self._may_be_former(record["thread"])
+        )

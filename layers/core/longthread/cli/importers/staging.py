@@ -21,6 +21,8 @@ from longthread.values.errors import Problem
 from longthread.values.jsontext import Json, JsonObject
 
 UNNAMED = ""
+# How the name of a thread opens, if its conversation has no id.
+MADE_UP = "chat_"
 _SCHEMA = """
 create table records (resource, stage, thread, moment, time, identity, transcript, origin, body);
 create index in_order on records (resource, stage, thread, moment);
@@ -54,6 +56,8 @@ class Staging:
         self.notes: dict[str, Note] = {}
         # For a thread whose name was made up: those that it may have had before, likeliest first.
         self.former_names: dict[str, list[str]] = {}
+        # Those threads, and any with a message that has no id.
+        self.without_ids: set[str] = set()
         self._transcript = 0
         self._database = sqlite3.connect("")
         self._database.executescript(_SCHEMA)
@@ -115,6 +119,8 @@ class Staging:
         )
         if record["type"] in ("thread", "message"):
             records.require_id("thread", thread)
+            if thread in self.former_names or not record.get("id"):
+                self.without_ids.add(str(thread))
         time = record.get("created_at") and _microseconds(record["created_at"])
         moment = time if by_time and time else self._last_moment(resource, stage, thread)
         for fitted in records.fitted(record, lambda what: self.note(what, where)):

@@ -34,6 +34,11 @@ class Upload:
         self.is_partial = False
 
     def send(self, service: Longthread, advance: Callable[[int], object]) -> None:
+        # First, since it may refuse a conversation.
+        placed = {
+            name: Continuing(self._staging, name, service, resource)
+            for name, resource in self.destinations.items()
+        }
         for where, settings in self._new_agents(service):
             try:
                 if not self._choices["dry_run"]:
@@ -43,8 +48,7 @@ class Upload:
             else:
                 self.added["agent"] += 1
         for staged, resource in self.destinations.items():
-            records = Continuing(self._staging, staged, service, resource).records()
-            for page in _pages(self._first_of_each(records)):
+            for page in _pages(self._first_of_each(placed[staged].records())):
                 self._send_page(service, list(page), {"resource": resource, **self._choices})
                 self.is_partial = True
                 advance(len(page))

@@ -2,11 +2,12 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from longthread.cli.failure import Unreadable, quoted
 from longthread.cli.files import Text
-from longthread.values.jsontext import Json
+from longthread.cli.shapes import as_object
+from longthread.values.jsontext import Json, JsonObject
 
 CHUNK_CHARACTERS = 1 << 16
 _STRING_CHARACTERS = 1 << 26
@@ -15,7 +16,7 @@ _FAR_COLUMN = 120
 # Also comments, the fence that came along from a chat, a joined file's mark and DOS's end of file.
 _SPACE = re.compile(r"(?:[\s\ufeff\x1a]+|(?:```|//|#).*|/\*.*?(?:\*/|\Z))*")
 # pandas and Python write NaN for what is missing.
-_DECODER = json.JSONDecoder(parse_constant=lambda _: None)
+_DECODER = json.JSONDecoder(parse_constant=lambda _: None, object_pairs_hook=as_object)
 _PLAINER = {"invalid control character": "a string is not closed on its line, or holds a tab"}
 # So near the buffer's end, a number or the opening of a comment may be only a part of one.
 _LOOKAHEAD = 3
@@ -70,7 +71,14 @@ class JsonText:
             return seen[0]
         if opening == "[":
             return [self.whole() for _ in self.members("[]")]
-        return {self.name(): self.whole() for _ in self.members("{}")}
+        return self.gathered((self.name(), self.whole()) for _ in self.members("{}"))
+
+    def gathered(self, members: Iterable[tuple[str, Json]]) -> JsonObject:
+        """The object that is being read, from its members."""
+        try:
+            return as_object(members)
+        except ValueError as error:
+            raise Unreadable(self.where(), str(error)) from None
 
     def name(self) -> str:
         if self.peek() != '"':

@@ -55,25 +55,23 @@ def _node(source: JsonText, file: ParsedFile, depth: int) -> Node:
 
 
 def _members(source: JsonText, file: ParsedFile, depth: int) -> JsonObject:
-    members: JsonObject = {}
+    members: list[tuple[str, Json]] = []
     redis_keys = None
     for _ in source.members("{}"):
         where, name = source.where(), source.name()
         if not redis_keys and _MASTRA_KEY.match(name):
             # An object of Redis keys is as good as a list of them.
             redis_keys = file.new_list()
-            for earlier, value in members.items():
+            for earlier, value in members:
                 file.put(_redis_key(where, earlier, file.whole(value)), redis_keys)
-            members = {"keys": redis_keys}
+            members = [("keys", redis_keys)]
         if redis_keys:
             file.put(_redis_key(where, name, source.whole()), redis_keys)
-        elif source.peek() != "[" or folded(name) not in _LISTS:
-            members[name] = source.whole()
-        elif name in members:
-            raise Unreadable(where, f"the object has {name!r} twice")
+        elif source.peek() == "[" and folded(name) in _LISTS:
+            members.append((name, _node(source, file, depth + 1).value))
         else:
-            members[name] = _node(source, file, depth + 1).value
-    return members
+            members.append((name, source.whole()))
+    return source.gathered(members)
 
 
 @lru_cache(maxsize=1024)

@@ -2,6 +2,7 @@
 
 import json
 
+from longthread.cli.shapes import as_object
 from longthread.values.jsontext import Json
 
 _CONSTANTS = {0: None, 1: True, 2: False}
@@ -46,5 +47,5 @@ def _value(kind: int, payload: bytes) -> Json:
         return _elements(payload)
     if kind == _OBJECT:
         flat = _elements(payload)
-        return dict(zip(map(str, flat[::2]), flat[1::2], strict=True))
+        return as_object(zip(map(str, flat[::2]), flat[1::2], strict=True))
     raise ValueError(f"the JSONB has an element of the unknown type {kind}")

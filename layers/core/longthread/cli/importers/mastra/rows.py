@@ -8,6 +8,7 @@ from pydantic.alias_generators import to_camel
 
 from longthread.cli.failure import quoted
 from longthread.cli.importers.mastra import jsonb
+from longthread.cli.shapes import loaded
 from longthread.values.jsontext import Json, JsonObject
 
 
@@ -20,7 +21,7 @@ def decoded(value: Json) -> Json:
             value = _as_text(value)
     try:
         while isinstance(value, str):
-            value = json.loads(value or "null")
+            value = loaded(value or "null")
     except json.JSONDecodeError as error:
         raise ValueError(f"{quoted(error.doc)} is not valid JSON") from None
     return value

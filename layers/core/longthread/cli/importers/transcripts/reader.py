@@ -10,7 +10,7 @@ from itertools import islice
 from longthread.cli.failure import quoted
 from longthread.cli.importers.fields import CONTENT, Fields, folded, is_sentence
 from longthread.cli.importers.files.parsed import Node, ParsedFile, StoredList
-from longthread.cli.importers.staging import Staging
+from longthread.cli.importers.staging import MADE_UP, Staging
 from longthread.cli.importers.times import Times
 from longthread.cli.importers.transcripts import examples, messages, messengers, rows
 from longthread.cli.importers.transcripts.rows import THREAD, TIME, flattened
@@ -146,7 +146,7 @@ class _Reader:
             opening = digest(names[0], title or "", str(started_at), length=16)
             self._openings[opening] += 1
             names.append(digest(opening, str(self._openings[opening]), length=16))
-        name, *shorter = (f"chat_{name}" for name in reversed(names))
+        name, *shorter = (MADE_UP + name for name in reversed(names))
         # It may also have been its file's only conversation.
         self._staging.former_names[name] = [*shorter, self._staging.options.thread]
         return name
