@@ -34,10 +34,10 @@ function modelOf({ model, inMiddleware }) {
   return inMiddleware ? sdk.wrapLanguageModel({ model, middleware: { transformParams } }) : model;
 }
 
-function booking(rule) {
+function booking({ rule, isLong }) {
   const hides = rule === "hide a tool's field";
   const isTelling = ["mask a tool's output", "stop a prompt"].includes(rule);
-  const plain = rule === "answer at length" ? "Cabin 7 has a view. ".repeat(250) : "Cabin 7";
+  const plain = isLong ? "Cabin 7 has a view. ".repeat(250) : "Cabin 7";
   const cabin = isTelling ? "Cabin 7 on the Zephyr!" : plain;
   return {
     description: "Book a cabin.",
@@ -78,7 +78,7 @@ function sdkSettings(app) {
       prepareStep: ({ messages }) => ({ messages: [...unreminded(messages), REMINDER] }),
     },
   };
-  const tools = { book: sdk.tool(booking(rule)) };
+  const tools = { book: sdk.tool(booking(app)) };
   const model = modelOf(app);
   return { model, tools, stopWhen: sdk.isStepCount(MOST_STEPS), onError() {}, ...own[rule] };
 }
@@ -167,11 +167,12 @@ function mastra(app) {
   const storage = new InMemoryStore();
   const own = new MockMemory({ storage });
   const where = { memory: { resource: app.memory?.address.resource ?? "bare", thread: "main" } };
-  const options = { ...where, maxSteps: app.rule === "stop after a tool" ? 1 : MOST_STEPS };
+  const maxSteps = app.rule === "stop after a tool" ? 1 : MOST_STEPS;
+  const options = { ...where, maxSteps, ...(app.inCall && ownProcessors()) };
   const history = [];
   let paused: object;
 
-  function newAgent() {
+  function ownProcessors() {
     const processor = (hook) => [{ id: "own", ...hook }];
     const processLLMRequest = ({ prompt }) => ({ prompt: masked(prompt) });
     const masking = app.inMiddleware ? [] : processor({ processLLMRequest });
@@ -189,6 +190,11 @@ function mastra(app) {
       "mask the reply": processor({ processOutputResult: maskReply }),
       "stop a reply": processor({ processOutputResult: ({ abort }) => abort("Blocked") }),
     }[app.rule];
+    return { inputProcessors: input, outputProcessors: output };
+  }
+
+  function newAgent() {
+    const { inputProcessors, outputProcessors } = app.inCall ? {} : ownProcessors();
     const ours = app.memory ? longthreadMemory(app.client) : { memory: own };
     const inOrder = (mine = [], theirs) =>
       app.isOursFirst ? [...mine, ...(theirs || [])] : [...(theirs || []), ...mine];
@@ -198,10 +204,10 @@ function mastra(app) {
       name: "Guide",
       instructions: "Be brief.",
       model: modelOf(app),
-      tools: { book: createTool({ id: "book", ...booking(app.rule), requireApproval }) },
+      tools: { book: createTool({ id: "book", ...booking(app), requireApproval }) },
       memory: ours.memory,
-      inputProcessors: inOrder(ours.inputProcessors, input),
-      outputProcessors: inOrder(ours.outputProcessors, output),
+      inputProcessors: inOrder(ours.inputProcessors, inputProcessors),
+      outputProcessors: inOrder(ours.outputProcessors, outputProcessors),
     });
     return new Mastra({ agents: { agent }, storage, logger: noopLogger }).getAgent("agent");
   }

@@ -4,6 +4,7 @@ import { Agent } from "@mastra/core/agent";
 import { noopLogger } from "@mastra/core/logger";
 import { createTool } from "@mastra/core/tools";
 import { z } from "zod";
+import { withMemory } from "../src/ai-sdk/index.ts";
 import { NotStored } from "../src/index.ts";
 import { longthreadMemory } from "../src/mastra/index.ts";
 import { scripted } from "./model.ts";
@@ -161,6 +162,30 @@ test("a reply that an output guardrail stops is not stored", async () => {
   agent.__setLogger(noopLogger);
   assert.ok((await agent.generate("My code?", at(memory))).tripwire);
   assert.doesNotMatch(JSON.stringify(await storedIn(memory)), /Kestrel/);
+});
+
+test("text that waits for an output processor counts in the budget, and is sent in its place", async () => {
+  const memory = newMemory();
+  const steps = Array.from({ length: 8 }, (_, n) => ({
+    ...ASKS,
+    text: `Try ${n}. ${"Cold rain. ".repeat(100)}`,
+  }));
+  const script = scripted(...steps, "Wet.", "Yes.");
+  const agent = agentOn(script.anthropic, client, { max_tokens: 2000, onContext() {} });
+  const outputProcessors = [{ id: "guard", processOutputResult: ({ abort }) => abort("No.") }];
+  await agent.generate("Weather?", { ...at(memory), maxSteps: 20, outputProcessors });
+  const first = script.requests[1].messages.at(-2).content;
+  assert.deepEqual(
+    first.map(({ type }) => type),
+    ["thinking", "text", "tool_use"],
+  );
+  assert.equal(script.requests.at(-1).messages.at(-2).content.at(-2).text, steps[7].text);
+  // Each step has 300 tokens of text.
+  assert.ok(script.prompt().match(/Try \d/g).length < 7);
+
+  await withMemory(memory).generateText({ model: script.anthropic, prompt: "Is it?" });
+  assert.match(script.prompt(), /Weather\?.*degrees.*Is it\?/);
+  assert.doesNotMatch(script.prompt(), /Cold|longthread| x x/);
 });
 
 test("a turn that a processor answers from its cache is stored like any other", async () => {

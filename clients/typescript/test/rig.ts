@@ -68,6 +68,7 @@ export function door(options = {}) {
           reject(signal.reason);
         });
       }),
+    losesDeletes: (url, init) => (init.method === "DELETE" ? failures.down() : fetch(url, init)),
     async losesOneWrite(url, init) {
       const response = await fetch(url, init);
       if (init.method !== "POST" || !url.endsWith("/messages")) return response;

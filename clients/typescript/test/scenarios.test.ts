@@ -33,9 +33,13 @@ async function thread(memory) {
 /** Answers the conversation of each request to the model. */
 async function play(scenario, makeApp, way, { client, memory } = {}) {
   const script = scripted();
-  const { rule, resends } = scenario;
-  const where = { isOursFirst: way !== "last", inMiddleware: way === "in middleware" };
-  const settings = { model: script.anthropic, client, memory, rule, resends, ...where };
+  const { rule, resends, long: isLong } = scenario;
+  const where = {
+    isOursFirst: way !== "last",
+    inMiddleware: way === "in middleware",
+    inCall: way === "in the call",
+  };
+  const settings = { model: script.anthropic, client, memory, rule, resends, isLong, ...where };
   const app = makeApp(settings);
   const seen = [];
   for (const call of scenario.calls) {
@@ -72,30 +76,46 @@ async function play(scenario, makeApp, way, { client, memory } = {}) {
   return script.requests.map(({ messages }) => lines(messages));
 }
 
-/** Where the application's rule stands: before ours, after it, or in the model's middleware. */
+/** Where the application's rule stands: before ours, after it, in one call, or in middleware. */
 function waysOf({ orders, rule }, name) {
   const masksPrompt = ["mask the request", "mask a tool's output"].includes(rule);
-  return ["first", orders && name === "mastra" && "last", masksPrompt && "in middleware"];
+  const others = orders && name === "mastra" ? ["last", "in the call"] : [];
+  return ["first", ...others, masksPrompt && "in middleware"];
 }
 
 for (const [name, makeApp] of Object.entries(APPS)) {
-  test(`${name}: a step uploads only itself, and the turn ends as it would have`, async () => {
-    const gate = door();
-    const uploads = [];
-    const before = () => uploads.push(gate.uploaded);
-    const steps = [1, 2, 3, 4, 5].map((n) => ({ text: `Try ${n}.`, call: ["book", {}], before }));
-    const script = scripted(...steps, { text: "Booked.", before });
+  for (const rule of [undefined, "mask the reply"]) {
+    const title = `${name}${rule ? " with a mask" : ""}: a step uploads only itself`;
+    test(`${title}, and the turn ends as it would have`, async () => {
+      const gate = door();
+      const uploads = [];
+      const before = () => uploads.push(gate.uploaded);
+      const steps = [1, 2, 3, 4, 5].map((n) => ({ text: `Try ${n}.`, call: ["book", {}], before }));
+      const script = scripted(...steps, { text: "Booked.", before });
+      const { client, memory } = gate;
+      const app = makeApp({ model: script.anthropic, client, memory, rule, isLong: true });
+      await app.say("Book.");
+      assert.ok(uploads[5] - uploads[4] < 7_000, `${uploads}`);
+      const sent = lines(script.requests.at(-1).messages);
+      assert.equal(sent.length, 16);
+      const drafts = (await storedIn(memory)).filter(({ remember }) => !remember);
+      assert.deepEqual(drafts, []);
+      await app.say("Thanks.");
+      const shown = script.prompt().match(/Try \d|Booked\.|"tool_result"/g);
+      assert.equal(shown.length, 11);
+    });
+  }
+
+  test(`${name}: a long reply is there once if nothing follows its write`, async (t) => {
+    t.mock.method(console, "error", () => {});
+    const gate = Object.assign(door(), { state: "losesDeletes" });
+    const steps = [1, 2, 3].map((n) => ({ text: `Try ${n}.`, call: ["book", {}] }));
     const { client, memory } = gate;
-    const app = makeApp({ model: script.anthropic, client, memory, rule: "answer at length" });
-    await app.say("Book.");
-    assert.ok(uploads[5] - uploads[4] < 7_000, `${uploads}`);
-    const sent = lines(script.requests.at(-1).messages);
-    assert.equal(sent.length, 16);
-    const drafts = (await storedIn(memory)).filter(({ remember }) => !remember);
-    assert.deepEqual(drafts, []);
-    await app.say("Thanks.");
-    const shown = script.prompt().match(/Try \d|Booked\.|"tool_result"/g);
-    assert.equal(shown.length, 11);
+    const model = scripted(...steps, "Booked.").anthropic;
+    await Promise.allSettled([makeApp({ model, client, memory, isLong: true }).say("Book.")]);
+    const said = (await thread(memory)).map((line) => line.slice(0, 18));
+    const step = ({ text }) => [`assistant: ${text}`, "call: book", "result: Cabin 7 ha"];
+    assert.deepEqual(said, ["user: Book.", ...steps.flatMap(step), "assistant: Booked."]);
   });
 
   const isFor = ({ except, only }) => !except?.[name] && (only?.includes(name) ?? true);
@@ -110,6 +130,8 @@ for (const [name, makeApp] of Object.entries(APPS)) {
 
         if (scenario.stored) assert.deepEqual(await thread(memory), scenario.stored);
         if (!scenario.hidden) return;
+        if (scenario.never_written)
+          assert.ok(!JSON.stringify(gate.written).includes(scenario.hidden));
         if (scenario.rule) {
           // Indexing and observing may run at any moment, so a mask must never come late.
           const remembered = gate.written.filter(({ remember }) => remember !== false);

@@ -32,6 +32,11 @@ export interface AgentSettings {
   outputProcessors: OutputProcessor[];
 }
 
+interface CallArgs {
+  messageList?: MessageList;
+  requestContext?: RequestContext;
+}
+
 /** Settings for an `Agent`, in place of its `memory`. Each call names its resource and thread. */
 export function longthreadMemory(
   client: Longthread,
@@ -41,7 +46,7 @@ export function longthreadMemory(
   const runs = new WeakMap<MessageList, Run>();
   const laterProcessors = new WeakMap<Run, Processor[]>();
 
-  function runOf(args: { messageList?: MessageList; requestContext?: RequestContext }): Run {
+  function runOf(args: CallArgs): Run {
     const list = args.messageList as MessageList;
     const memoryAt = (resource: string, thread: string) =>
       client.resource(resource, { thread, agent });
@@ -52,9 +57,8 @@ export function longthreadMemory(
     return run;
   }
 
-  const first = {
-    id: "longthread-first",
-
+  /** The hooks that work the same wherever they stand in a list. */
+  const anywhere = {
     async processInputStep(args) {
       if (!tools) return undefined;
       const run = runOf(args);
@@ -69,18 +73,24 @@ export function longthreadMemory(
       return { tools: { ...run.tools, ...args.tools } };
     },
 
-    // This hook's prompt goes only to the model, so the note never enters Mastra's messages.
-    async processLLMRequest(args) {
-      const run = runOf(args);
-      run.hasMemory = true;
-      args.state.run = run;
-      return { prompt: await run.prompt(args) };
-    },
-
     async processLLMResponse({ state, request }) {
       await (state.run as Run | undefined)?.followBody((request as Json | undefined)?.body);
     },
-  } satisfies Processor;
+  } satisfies Partial<Processor>;
+
+  const first = (own: object[]) =>
+    ({
+      id: "longthread-first",
+      ...anywhere,
+
+      // This hook's prompt goes only to the model, so the note never enters Mastra's messages.
+      async processLLMRequest(args) {
+        const run = runOf(args);
+        run.hasMemory = true;
+        args.state.run = run;
+        return { prompt: await run.prompt(args, hasOther(own, "processLLMRequest")) };
+      },
+    }) satisfies Processor;
 
   const last = {
     id: "longthread-last",
@@ -96,32 +106,39 @@ export function longthreadMemory(
     },
   } satisfies Processor;
 
-  const output = {
-    id: "longthread-output",
+  const output = (own: object[]) => {
+    // Only this list knows of output processors that were passed to the call.
+    const informed = (args: CallArgs) =>
+      Object.assign(runOf(args), { isGuarded: hasOther(own, "processOutputResult") });
+    return {
+      id: "longthread-output",
 
-    // A tool may take long, or look the request up in the thread.
-    async processOutputStep(args) {
-      if (args.toolCalls?.length) await runOf(args).turn.save();
-      return args.messageList;
-    },
+      async processOutputStep(args) {
+        await informed(args).beforeTools(args);
+        return args.messageList;
+      },
 
-    async processOutputStream(args) {
-      if (isSuspension(args)) await runOf(args).suspend();
-      return args.part;
-    },
+      async processOutputStream(args) {
+        if (isSuspension(args)) await informed(args).suspend();
+        return args.part;
+      },
 
-    async processOutputResult(args) {
-      await runOf(args).end(outcomeOf(args));
-      return args.messageList;
-    },
-  } satisfies Processor;
+      async processOutputResult(args) {
+        await runOf(args).end(outcomeOf(args));
+        return args.messageList;
+      },
+    } satisfies Processor;
+  };
 
   /** Does the work of all three for an agent that has another `memory`, or none. */
   const alone = {
     id: "longthread",
-    processInputStep: first.processInputStep,
-    processLLMResponse: first.processLLMResponse,
-    processOutputStep: output.processOutputStep,
+    ...anywhere,
+
+    async processOutputStep(args) {
+      await runOf(args).beforeTools(args);
+      return args.messageList;
+    },
 
     async processOutputStream(args) {
       if (isSuspension(args) && !runOf(args).hasMemory) await runOf(args).suspend();
@@ -135,7 +152,7 @@ export function longthreadMemory(
       const own = all.findIndex(({ id }) => id === "longthread");
       args.state.run = run;
       laterProcessors.set(run, all.slice(own + 1) as Processor[]);
-      return { prompt: withBreakpoints(await run.prompt(args), args.model.modelId) };
+      return { prompt: withBreakpoints(await run.prompt(args, false), args.model.modelId) };
     },
 
     async processOutputResult(args) {
@@ -148,6 +165,12 @@ export function longthreadMemory(
 
   const memory = new LongthreadMemory({ first, last, output });
   return { memory, inputProcessors: [alone], outputProcessors: [alone] };
+}
+
+/** A workflow of processors may have any hook. */
+function hasOther(processors: Json[], hook: string): boolean {
+  const others = processors.filter(({ id }) => id !== "longthread");
+  return others.some((processor) => processor[hook] || processor.createRun);
 }
 
 function isSuspension({ part, messageList }: ProcessOutputStreamArgs): boolean {

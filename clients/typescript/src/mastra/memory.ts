@@ -5,13 +5,14 @@ import type { ErrorProcessor, InputProcessor, OutputProcessor } from "@mastra/co
 import type { RequestContext } from "@mastra/core/request-context";
 import { invalid } from "../errors.ts";
 
+/** `own` are the application's processors for one call: those passed to it, or else the agent's. */
 export interface Processors {
   /** Runs before the application's own input processors. */
-  first: InputProcessor;
+  first(own: object[]): InputProcessor;
   /** Runs after them, and sees what the model is really sent. */
   last: ErrorProcessor;
   /** Runs after the application's own output processors. */
-  output: OutputProcessor;
+  output(own: object[]): OutputProcessor;
 }
 
 /**
@@ -26,16 +27,16 @@ export class LongthreadMemory extends MastraMemory {
     this.#processors = processors;
   }
 
-  override async getInputProcessors(_?: unknown, context?: RequestContext) {
-    return isInherited(context) ? [] : [this.#processors.first];
+  override async getInputProcessors(own: object[] = [], context?: RequestContext) {
+    return isInherited(context) ? [] : [this.#processors.first(own)];
   }
 
   override async getErrorProcessors(_?: unknown, context?: RequestContext) {
     return isInherited(context) ? [] : [this.#processors.last];
   }
 
-  override async getOutputProcessors(_?: unknown, context?: RequestContext) {
-    return isInherited(context) ? [] : [this.#processors.output];
+  override async getOutputProcessors(own: object[] = [], context?: RequestContext) {
+    return isInherited(context) ? [] : [this.#processors.output(own)];
   }
 
   // A thread comes into being with its first message.

@@ -1,12 +1,13 @@
 /** One call of a Mastra agent, or the resumption of one. */
 
 import type { MastraDBMessage, MessageList } from "@mastra/core/agent";
-import type { ProcessLLMRequestArgs } from "@mastra/core/processors";
+import type { ProcessLLMRequestArgs, ProcessOutputStepArgs } from "@mastra/core/processors";
 import { invalid } from "../errors.ts";
 import type { ResourceClient } from "../resource.ts";
 import { Draft } from "../turn/draft.ts";
 import type { Json } from "../turn/messages.ts";
 import { type Envelope, envelope } from "../turn/outbox.ts";
+import { PendingText } from "../turn/pending.ts";
 import { promptOf } from "../turn/prompt.ts";
 import { asInBody, hasMiddleware } from "../turn/request-body.ts";
 import { type MemoryOptions, type Outcome, Turn } from "../turn/turn.ts";
@@ -18,13 +19,14 @@ export class Run {
   readonly memory: ResourceClient;
   /** Whether the agent has our `memory`, whose processors then do the work. */
   hasMemory = false;
+  /** Whether an output processor may yet mask or stop the reply. So it may, until we know. */
+  isGuarded = true;
   tools: Record<string, unknown> | undefined;
   /** The prompt that the application's own processors were handed. */
   #handed: ModelMessage[] = [];
   #hasMiddleware = false;
   readonly #drafts = new Map<string, Draft>();
-  /** The open pieces that are stored without their text, whole. */
-  readonly #running = new Map<string, Envelope>();
+  readonly #pending = new PendingText();
   readonly #list: MessageList;
   /** The ids of the caller's messages. */
   readonly #given = new Set<string>();
@@ -46,22 +48,16 @@ export class Run {
     this.#list = list;
   }
 
-  /** Mastra's prompt, with memory in place of its conversation. */
-  async prompt(args: ProcessLLMRequestArgs): Promise<typeof args.prompt> {
-    const { prompt, model, abortSignal, agent, requestContext } = args;
+  /** Mastra's prompt, with memory in place of its conversation. Later hooks may yet change it. */
+  async prompt(args: ProcessLLMRequestArgs, hasHooks: boolean): Promise<typeof args.prompt> {
+    const { prompt, model, abortSignal, agent } = args;
     const own = prompt as ModelMessage[];
-    const inputs = await agent?.listConfiguredInputProcessors(requestContext);
-    const outputs = await agent?.listConfiguredOutputProcessors(requestContext);
-    const followsStep = this.#draft(hasOther(outputs, "processOutputResult"));
+    const followsStep = this.#draft();
     this.#hasMiddleware = hasMiddleware(agent?.model);
-    const later = {
-      hasHooks: this.hasMemory && hasOther(inputs, "processLLMRequest"),
-      hasMiddleware: this.#hasMiddleware,
-    };
-    const running = [...this.#running.values()];
-    const context = await this.turn.context({ ...later, followsStep, running }, abortSignal);
+    const step = { hasHooks, hasMiddleware: this.#hasMiddleware, followsStep };
+    const context = await this.turn.context(step, abortSignal);
     if (context) {
-      const { system, messages } = promptOf<ModelMessage>(context);
+      const { system, messages } = promptOf<ModelMessage>(context, this.#pending);
       const instructions = own.filter(({ role }) => role === "system");
       // The messages of a call's `context` option come first, and are not stored.
       const count = this.#list.get.all.db().length - this.#conversation().length;
@@ -88,9 +84,15 @@ export class Run {
     await this.turn.pass();
   }
 
+  /** A tool may take long, or look the request up in the thread. */
+  async beforeTools({ toolCalls }: ProcessOutputStepArgs): Promise<void> {
+    if (toolCalls?.length) await this.turn.save();
+  }
+
   /** The run waits for an approval or for a tool, and may be resumed in another process. */
   async suspend(): Promise<void> {
-    this.#addWhole(this.#reply(this.#list).map(withoutText));
+    const reply = this.#reply(this.#list);
+    this.#addWhole(reply.map((sent) => asDraft(sent, this.#partsToStore(sent))));
     await this.turn.finish("answered");
   }
 
@@ -105,30 +107,27 @@ export class Run {
   #addWhole(reply: Envelope[]): void {
     for (const message of reply) this.turn.addWhole(message, this.#drafts.get(message.id));
     this.#drafts.clear();
-    this.#running.clear();
   }
 
-  /**
-   * Have what is new in the reply stored, and say whether there is a reply.
-   *
-   * Output processors see the text only at the end, and may yet mask it. So an open piece is stored
-   * without its text, and if the agent has such processors, a piece with text stays open.
-   */
-  #draft(isGuarded: boolean): boolean {
+  /** Have what is new in the reply stored, and say whether there is a reply. */
+  #draft(): boolean {
     const reply = this.#reply(this.#list);
-    for (const { id, message, metadata } of reply) {
-      const draft = this.#drafts.get(id) ?? new Draft(id);
-      this.#drafts.set(id, draft);
-      const { parts } = message.content as MastraDBMessage["content"];
-      const piece = draft.grow(parts, (open) => !(isGuarded && open.some(isText)));
-      if (!piece) continue;
-      const content = { format: 2, parts: piece.parts };
-      const whole = { ...envelope(piece.id, { role: message.role, content }), metadata };
-      this.turn.add([piece.isClosed ? { ...whole, remember: false } : withoutText(whole)]);
-      if (piece.isClosed || !piece.parts.some(isText)) this.#running.delete(piece.id);
-      else this.#running.set(piece.id, whole);
+    for (const sent of reply) {
+      const draft = this.#drafts.get(sent.id) ?? new Draft(sent.id);
+      this.#drafts.set(sent.id, draft);
+      const piece = draft.grow(this.#partsToStore(sent));
+      if (piece) this.turn.add([asDraft({ ...sent, id: piece.id }, piece.parts)]);
     }
     return reply.length > 0;
+  }
+
+  /** Output processors see the text only when the run ends, so until then it stays pending. */
+  #partsToStore({ id, message }: Envelope): Json[] {
+    const { parts } = message.content as MastraDBMessage["content"];
+    if (!this.isGuarded || message.role !== "assistant") return parts;
+    return parts.map((part, at) =>
+      part.type === "text" && part.text.trim() ? this.#pending.standIn(`${id} ${at}`, part) : part,
+    );
   }
 
   /** All that follows the caller's messages. */
@@ -158,20 +157,8 @@ export class Run {
   }
 }
 
-/** A workflow of processors may have any hook. */
-function hasOther(processors: object[] | undefined, hook: string): boolean {
-  const others = (processors as Json[] | undefined)?.filter(({ id }) => id !== "longthread");
-  return !!others?.some((processor) => processor[hook] || processor.createRun);
-}
-
-function withoutText({ message: { role, content }, ...fields }: Envelope): Envelope {
-  const { parts } = content as MastraDBMessage["content"];
-  const kept = role === "assistant" ? parts.filter((part) => !isText(part)) : parts;
-  return { ...fields, message: { role, content: { format: 2, parts: kept } }, remember: false };
-}
-
-function isText({ type }: Json): boolean {
-  return type === "text";
+function asDraft({ message: { role }, ...fields }: Envelope, parts: Json[]): Envelope {
+  return { ...fields, message: { role, content: { format: 2, parts } }, remember: false };
 }
 
 /** In the shape that `longthread import` gives Mastra's messages. */

@@ -10,8 +10,6 @@ const SETTLED = [undefined, "done", "result", "output-available", "output-error"
 export interface Piece {
   id: string;
   parts: Json[];
-  /** It will not change again. */
-  isClosed: boolean;
 }
 
 /** The first piece has the reply's id. The whole reply replaces it, and supersedes the others. */
@@ -28,18 +26,18 @@ export class Draft {
   }
 
   /** The open piece of a reply that has these parts by now. Undefined if nothing is new. */
-  grow(all: Json[], mayClose: (parts: Json[]) => boolean = () => true): Piece | undefined {
+  grow(all: Json[]): Piece | undefined {
     const parts = all.slice(this.#closedParts);
     const text = toJson(parts);
     if (text === this.#latest) return undefined;
     // At random, since the id of a deleted message cannot be used again.
     const id = this.#openId ?? `${this.#id}~${randomId()}`;
     if (!this.#openId) this.laterIds.push(id);
-    const isClosed = text.length > PIECE_CHARACTERS && parts.every(isSettled) && mayClose(parts);
+    const isClosed = text.length > PIECE_CHARACTERS && parts.every(isSettled);
     if (isClosed) this.#closedParts = all.length;
     this.#openId = isClosed ? undefined : id;
     this.#latest = isClosed ? "[]" : text;
-    return { id, parts, isClosed };
+    return { id, parts };
   }
 }
 

@@ -74,6 +74,11 @@ export function envelope(id: string, message: object): Envelope {
   return { id, message: message as Envelope["message"] };
 }
 
+/** An append cannot delete, but no prompt shows a blank message. */
+export function blank(id: string): Envelope {
+  return { ...envelope(id, { role: "assistant", content: "" }), remember: false };
+}
+
 /** In groups that fit a request, which a few pictures can fill. */
 export function batches(envelopes: Envelope[]): Envelope[][] {
   const groups: Envelope[][] = [];

@@ -16,7 +16,7 @@ import {
   withOutputs,
 } from "./hidden.ts";
 import type { Json } from "./messages.ts";
-import { batches, type Envelope, envelope, Outbox } from "./outbox.ts";
+import { batches, blank, type Envelope, Outbox } from "./outbox.ts";
 
 type Context = Schemas["Context"];
 type ContextOptions = Omit<
@@ -38,6 +38,8 @@ export type Outcome = "answered" | "failed" | "aborted";
 const COMPARING = { history: false, recall: false, preview: true };
 // They go in the URL.
 const IDS_PER_DELETE = 40;
+// A write takes 1,000 messages, and a batch has up to 100 of them.
+const BLANKS_PER_WRITE = 900;
 const WITHHELD = { type: "error-text", value: "The result was kept from the model." };
 
 /** What the application has between our prompt and the model. */
@@ -101,8 +103,8 @@ export class Turn {
   /**
    * A step's context. Undefined means that the turn goes on without memory.
    *
-   * `running` is shown in place of the stored messages of the same ids. Before the first step has
-   * ended nothing is stored as a rule, since the model may yet fail.
+   * `running` is shown after the thread, and not stored. Before the first step has ended nothing is
+   * stored as a rule, since the model may yet fail.
    */
   async context(
     step: LaterHooks & { followsStep: boolean; running?: Envelope[] },
@@ -182,8 +184,7 @@ export class Turn {
       const given = this.#given;
       const start = given.slice(0, -1).findLastIndex(({ message }) => message.role === "assistant");
       const { waiting, superseded } = this.#outbox;
-      // An append cannot delete, but no prompt shows a blank message.
-      const blanks = superseded.map((id) => envelope(id, { role: "assistant", content: "" }));
+      const blanks = superseded.map(blank);
       const error = new NotStored([...given.slice(start + 1), ...waiting, ...blanks], cause);
       if (fallback && isOutage(cause)) await fallback.onError(error);
       // The reader of an aborted stream is no longer there, and a failed call has its own error.
@@ -214,8 +215,7 @@ export class Turn {
       const context = await this.#save(signal, { context: { ...options, input: running } });
       if (context) return context;
     }
-    const unsaved = [...this.#outbox.waiting, ...running];
-    const input = [...new Map(unsaved.map((sent) => [sent.id, sent])).values()];
+    const input = [...this.#outbox.waiting, ...running];
     return this.#memory.context({ ...options, input }, { signal });
   }
 
@@ -230,7 +230,8 @@ export class Turn {
     let context: Context | undefined;
     for (const write of writes) {
       const fields = { after: this.#after, ...(write === writes.at(-1) ? last : {}) };
-      context = (await this.#memory.append(write, fields, { signal })).context ?? undefined;
+      const messages = [...this.#blanksFor(write), ...write];
+      context = (await this.#memory.append(messages, fields, { signal })).context ?? undefined;
       this.#outbox.saved(write);
       this.#after = undefined;
     }
@@ -242,6 +243,14 @@ export class Turn {
       context = undefined;
     }
     return context;
+  }
+
+  /** A reply's pieces are emptied by the write that stores it whole, so no crash leaves both. */
+  #blanksFor(write: Envelope[]): Envelope[] {
+    const pieces = this.#outbox.superseded.filter((piece) =>
+      write.some(({ id }) => isPieceOf(id, piece)),
+    );
+    return pieces.slice(0, BLANKS_PER_WRITE).map(blank);
   }
 
   /** Learn which of the given messages are new. Answers the context, if it has all of them. */
