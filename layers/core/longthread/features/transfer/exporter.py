@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import astuple, dataclass, replace
 from enum import IntEnum
-from itertools import chain
+from itertools import chain, islice
 
 from longthread.features.checkpoints.store import Checkpoints
 from longthread.features.documents.name import PATTERN
@@ -87,13 +87,13 @@ class _Position:
 _Walk = Iterator[tuple[_Position, AnyRecord]]
 
 
+@dataclass(frozen=True)
 class Exporter:
     """Walks a resource from a cursor, and cuts the walk into pages."""
 
-    def __init__(self, redis: Redis, reader: HistoryReader, documents: DocumentReader) -> None:
-        self._redis = redis
-        self._reader = reader
-        self._documents = documents
+    redis: Redis
+    reader: HistoryReader
+    documents: DocumentReader
 
     def page(self, place: Place, limit: int, cursor: str | None) -> RecordPage:
         items: list[AnyRecord] = []
@@ -113,7 +113,7 @@ class Exporter:
 
     def _walk(self, place: Place, cursor: str | None, batch: int) -> _Walk:
         fields = ("generation", "id", "created_at", "memories_made")
-        generation, id, made_at, made = self._redis.read(
+        generation, id, made_at, made = self.redis.read(
             "HMGET", keys.of(place)["resource"], *fields
         )
         if not generation:
@@ -122,7 +122,7 @@ class Exporter:
         if cursor is None:
             created_at = clock.from_ms(int(made_at))
             record = ResourceRecord(type="resource", id=id, version=VERSION, created_at=created_at)
-            private = private_agents.exported(self._redis, place)
+            private = private_agents.exported(self.redis, place)
             yield start, record.model_copy(update={"private_agents": private})
         elif (start := _Position.load(cursor)).generation != generation:
             raise Problem(
@@ -131,77 +131,72 @@ class Exporter:
         if start.stage <= _Stage.THREAD_WORKING_MEMORY:
             yield from self._threads(place, start, batch)
         if start.stage <= _Stage.WORKING_MEMORY:
-            documents = self._redis.read("SMEMBERS", keys.of(place)["working_memories"])
+            documents = self.redis.read("SMEMBERS", keys.of(place)["working_memories"])
             yield from self._working_memories(
                 start.entering(_Stage.WORKING_MEMORY), documents, None
             )
         if start.stage <= _Stage.MEMORIES:
             yield from self._memories(place, start.entering(_Stage.MEMORIES))
         after = start.entering(_Stage.DOCUMENTS).name
-        for name, stored in self._documents.walk(place, (), after):
+        for name, stored in self.documents.walk(place, (), after):
             if stored:
                 yield start.at(_Stage.DOCUMENTS, name=name), DocumentRecord.of(stored)
 
     def _threads(self, place: Place, start: _Position, batch: int) -> _Walk:
         """In order of creation, which activity during the export does not change."""
-        key, low = keys.of(place)["roster"], start.number
-        page = ("+inf", "WITHSCORES", "LIMIT", 0, _THREADS_AT_ONCE)
-        late = LateObservations(self._redis, place, start.last_memory)
-        while found := self._redis.read("ZRANGEBYSCORE", key, low, *page):
-            places = [replace(place, thread=thread) for thread in found[::2]]
-            states = read_threads(self._redis, places, batch)
-            read = list(zip(places, map(int, found[1::2]), states, strict=False))
-            lines = self._lines_of_small({here: state for here, _, state in read if state})
-            for here, number, state in read:
-                low = number + 1
-                if state and not place.hidden.hides(state.record.agent):
-                    position = (
-                        start if number == start.number else start.at(_Stage.MESSAGES, number)
-                    )
-                    if position is not start:
-                        yield position, state.record
-                    state = replace(state, observed=late.cursor_before(state))
-                    yield from self._contents(here, state, position, batch, lines.get(here))
+        late = LateObservations(self.redis, place, start.last_memory)
+        for number, here, state, lines in self._states(place, start.number, batch):
+            if place.hidden.hides(state.record.agent):
+                continue
+            position = start if number == start.number else start.at(_Stage.MESSAGES, number)
+            if position is not start:
+                yield position, state.record
+            done = position.seq if position.stage == _Stage.MESSAGES else state.head
+            observed = late.cursor_before(state)
+            for entry in self._entries(here, state, done, batch, lines):
+                record = MessageRecord.of(entry, state.record.id, observed)
+                yield position.at(_Stage.MESSAGES, number, entry.seq), record
+            yield from self._after_messages(here, state, position)
 
-    def _lines_of_small(self, states: dict[Place, ThreadState]) -> dict[Place, list[str]]:
-        """The messages of the small threads, all in one request."""
-        small = {here: state.refs for here, state in states.items() if state.refs is not None}
-        wanted = [(here, keys.message(here, ref)) for here, refs in small.items() for ref in refs]
-        lines: dict[Place, list[str]] = {here: [] for here in small}
-        for (here, _), line in zip(
-            wanted, self._redis.get_many([key for _, key in wanted]), strict=True
-        ):
-            # Since the thread was read, a message may have gone, or the thread been made anew.
-            if line and line.startswith(states[here].generation):
-                lines[here].append(line)
-        return lines
+    def _states(
+        self, place: Place, low: int, room: int
+    ) -> Iterator[tuple[int, Place, ThreadState, list[str]]]:
+        """Each thread by its number. The small ones' messages come with them, in one request."""
+        page = ("+inf", "WITHSCORES", "LIMIT", 0, _THREADS_AT_ONCE)
+        while found := self.redis.read("ZRANGEBYSCORE", keys.of(place)["roster"], low, *page):
+            places = [replace(place, thread=thread) for thread in found[::2]]
+            states = read_threads(self.redis, places, room)
+            numbers = [int(number) for number in found[1::2]][: len(states)]
+            read = [
+                (n, here, state)
+                for n, here, state in zip(numbers, places, states, strict=False)
+                if state
+            ]
+            wanted = [
+                keys.message(here, ref) for _, here, state in read for ref in state.refs or ()
+            ]
+            lines = iter(self.redis.get_many(wanted))
+            for number, here, state in read:
+                yield number, here, state, [*filter(None, islice(lines, len(state.refs or ())))]
+            low = numbers[-1] + 1
 
     def _entries(
-        self, place: Place, state: ThreadState, after: int, batch: int, lines: list[str] | None
+        self, place: Place, state: ThreadState, after: int, batch: int, lines: list[str]
     ) -> Iterator[Entry]:
-        if lines is not None:
-            entries = (Entry.load(*Header.split(line)) for line in lines)
-            yield from (entry for entry in entries if after < entry.seq <= state.head)
-        while lines is None and after < state.head:
-            span = self._reader.span(place, batch, low=after + 1, high=state.head)
+        # Since the thread was read, it may have been made anew.
+        own = (
+            Entry.load(*Header.split(line)) for line in lines if line.startswith(state.generation)
+        )
+        yield from (entry for entry in own if after < entry.seq <= state.head)
+        while state.refs is None and after < state.head:
+            span = self.reader.span(place, batch, low=after + 1, high=state.head)
             yield from span.entries
             after = span.stopped_at or state.head
 
-    def _contents(
-        self,
-        place: Place,
-        state: ThreadState,
-        start: _Position,
-        batch: int,
-        lines: list[str] | None,
-    ) -> _Walk:
-        done = start.seq if start.stage == _Stage.MESSAGES else state.head
-        for entry in self._entries(place, state, done, batch, lines):
-            record = MessageRecord.of(entry, state.record.id, state.observed)
-            yield start.at(_Stage.MESSAGES, start.number, entry.seq), record
+    def _after_messages(self, place: Place, state: ThreadState, start: _Position) -> _Walk:
         if state.has_checkpoints and start.stage <= _Stage.CHECKPOINTS:
             after = start.seq if start.stage == _Stage.CHECKPOINTS else 0
-            for number, part in chain.from_iterable(Checkpoints(self._redis).walk(place, after)):
+            for number, part in chain.from_iterable(Checkpoints(self.redis).walk(place, after)):
                 saved = CheckpointRecord(type="checkpoint", thread=state.record.id, entry=part)
                 yield start.at(_Stage.CHECKPOINTS, start.number, number), saved
         position = start.entering(_Stage.THREAD_WORKING_MEMORY, start.number)
@@ -211,21 +206,19 @@ class Exporter:
         self, start: _Position, documents: list[str], thread: str | None
     ) -> _Walk:
         """A position has the last record's agent, and its oldest revision if more are to come."""
-        for agent, whole in read_working_memories(self._redis, documents, thread, start.name):
+        for agent, whole in read_working_memories(self.redis, documents, thread, start.name):
             if agent != start.name or start.seq:
                 for oldest, record in _parts(whole, start.seq if agent == start.name else 0):
                     yield replace(start, name=agent, seq=oldest), record
 
     def _memories(self, place: Place, start: _Position) -> _Walk:
-        key, done = keys.of(place)["memories"], start.number
-        page = ("+inf", "WITHSCORES", "LIMIT", 0, memories.BATCH)
-        while found := self._redis.read("ZRANGEBYSCORE", key, done + 1, *page):
-            as_of, done = clock.from_ms(start.started_ms), int(found[-1])
-            read = memories.read_memories(self._redis, place, found[::2], as_of)
+        as_of, key = clock.from_ms(start.started_ms), keys.of(place)["memories"]
+        for page in self.redis.numbered(key, start.number, memories.BATCH):
+            read = memories.read_memories(self.redis, place, list(page), as_of)
             for number, record in read.items():
                 # A later one that was stored on purpose may have replaced an earlier, by its id.
                 is_derived = record.parents or (record.kind == "observation" and record.sources)
-                if number <= (start.last_memory if is_derived else done):
+                if number <= (start.last_memory if is_derived else max(page.values())):
                     yield start.at(_Stage.MEMORIES, number), record
 
 

@@ -1,7 +1,9 @@
 """Storing a page of records. All are checked before any is stored, and what exists is left."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
 
 from pydantic import Field
 
@@ -10,7 +12,7 @@ from longthread.features.agents.store import Agents
 from longthread.features.checkpoints.store import Checkpoints
 from longthread.features.documents.writer import DocumentWriter
 from longthread.features.history.draft import Draft
-from longthread.features.history.writer import HistoryWriter, Restored
+from longthread.features.history.writer import HistoryWriter
 from longthread.features.redaction.redactor import Redacted
 from longthread.features.redaction.redactors import Redactors
 from longthread.features.schedule.job import Job
@@ -20,10 +22,7 @@ from longthread.features.transfer.deleted import deleted_before
 from longthread.features.transfer.masking import masked
 from longthread.features.transfer.memories import Destination, restore_memories
 from longthread.features.transfer.private_agents import NewlyPrivate
-from longthread.features.transfer.records import (
-    AnyRecord,
-    MemoryRecord,
-)
+from longthread.features.transfer.records import AnyRecord, MemoryRecord
 from longthread.features.transfer.reused_ids import memories_told_apart
 from longthread.features.transfer.threads import restore_resource, restore_thread
 from longthread.features.transfer.working_memory import restore_working_memory
@@ -39,6 +38,8 @@ MESSAGES_AT_ONCE = 250
 _DOCUMENTS_AT_ONCE = 50
 _IDS_NAMED = 5
 _HOW_TO_RESTORE = f"{Caveat.DELETED_BEFORE.value} To bring it back, import with `restore`."
+# What to warn of, by a memory's id.
+_Caveats = dict[str, Caveat]
 
 
 class Imported(Redacted):
@@ -52,24 +53,16 @@ class Imported(Redacted):
     warnings: list[Notice] = omitted_when_empty([])
 
 
+@dataclass(frozen=True)
 class Importer:
     """Stores a page of records, or says what storing it would do."""
 
-    def __init__(
-        self,
-        redis: Redis,
-        writer: HistoryWriter,
-        documents: DocumentWriter,
-        schedule: Schedule,
-        agents: Agents,
-        redactors: Redactors,
-    ) -> None:
-        self._redis = redis
-        self._writer = writer
-        self._documents = documents
-        self._schedule = schedule
-        self._agents = agents
-        self._redactors = redactors
+    redis: Redis
+    writer: HistoryWriter
+    documents: DocumentWriter
+    schedule: Schedule
+    agents: Agents
+    redactors: Redactors
 
     def store(
         self,
@@ -86,11 +79,11 @@ class Importer:
 
         The `newly_private` agents become so only once the page has passed its checks.
         """
-        redis, page, gone = self._redis, Checked(), Checked()
+        redis, page, gone = self.redis, Checked(), Checked()
         private = [one.agent for one in newly_private.agents] if newly_private else []
-        if address.agent in private or self._agents.at(address).private:
+        if address.agent in private or self.agents.at(address).private:
             records = [_owned(record, address.agent) for record in records]
-        records, redacted = masked(redis, self._redactors, address, records)
+        records, redacted = masked(redis, self.redactors, address, records)
         records = memories_told_apart(redis, address.place, records)
         left_out = set() if revives else deleted_before(redis, address.place, records)
         for at, record in enumerate(records):
@@ -102,29 +95,34 @@ class Importer:
         # A deleted thread may have been made again, with the same ids.
         deleted, _ = gone.lacking(redis, address)
 
-        noted: dict[Caveat, set[str]] = {}
+        caveats: _Caveats = {}
         if dry_run:
             added, deleted_messages = page.lacking(redis, address)
             deleted_messages = 0 if revives else deleted_messages
             added["message"] -= deleted_messages
         else:
             if newly_private:
-                newly_private.save(self._agents)
-            added, deleted_messages, noted = self._write(address, page, operation, revives=revives)
+                newly_private.save(self.agents)
+            added, deleted_messages = self._write(address, page, operation, caveats, revives)
         deleted["message"] += deleted_messages
         existing = Counter[str](record.type for record in records) - added - deleted
-        existing -= Counter(memory=len(noted.get(Caveat.MEMORY_EXPIRED, ())))
-        warnings = [_notice(caveat, ids) for caveat, ids in noted.items()]
+        existing -= Counter(memory=[*caveats.values()].count(Caveat.MEMORY_EXPIRED))
+        warnings = [_notice(caveat, caveats) for caveat in dict.fromkeys(caveats.values())]
         warnings += [Notice.of(Caveat.DELETED_BEFORE, _HOW_TO_RESTORE)] if +deleted else []
         return Imported(
             added=+added, deleted=+deleted, existing=existing, redacted=redacted, warnings=warnings
         )
 
     def _write(
-        self, address: Address, page: Checked, operation: Operation, *, revives: bool
-    ) -> tuple[Counter[str], int, dict[Caveat, set[str]]]:
-        """Answers what was added, how many messages were deleted ones, and the ids to warn of."""
-        redis, steps, deleted = self._redis, operation.steps(), 0
+        self,
+        address: Address,
+        page: Checked,
+        operation: Operation,
+        caveats: _Caveats,
+        revives: bool,
+    ) -> tuple[Counter[str], int]:
+        """Answers what was added, and how many messages were deleted ones."""
+        redis, steps, deleted = self.redis, operation.steps(), 0
         created_at = page.resource and page.resource.created_at
         dated = {"resource_created_at": clock.to_ms(created_at)} if created_at else {}
         is_new = restore_resource(redis, address, dated, next(steps))
@@ -135,7 +133,8 @@ class Importer:
         for thread, drafts in page.drafts.items():
             for batch in batches(drafts, MESSAGES_AT_ONCE):
                 here = address.at(thread, batch[0].agent)
-                restored = self._append(here, batch, next(steps), revives=revives)
+                creation = {"active_at": _newest_ms(batch), "revives": revives}
+                restored = self.writer.restore(here, batch, next(steps), creation)
                 added["message"] += restored.added
                 deleted += restored.deleted_before
         for document in page.working_memories:
@@ -145,48 +144,34 @@ class Importer:
         for thread, entries in page.checkpoints.items():
             here = address.at(thread)
             added["checkpoint"] += Checkpoints(redis).restore(here, entries, next(steps))
-        added["memory"], noted = self._remember(address, page.memories, steps)
+        plan = partial(_add_memory, caveats)
+        added["memory"] = restore_memories(redis, address.place, page.memories, plan, steps, {})
         for documents in batches([*page.documents.values()], _DOCUMENTS_AT_ONCE):
-            added["document"] += self._documents.restore(address, documents, next(steps))
+            added["document"] += self.documents.restore(address, documents, next(steps))
 
         places = [address.place.in_thread(thread) for thread in page.drafts]
         places += [address.place.whole_resource] if page.memories or page.documents else []
-        self._schedule.hint(Job("index", place) for place in places)
-        return added, deleted, noted
+        self.schedule.hint(Job("index", place) for place in places)
+        return added, deleted
 
-    def _append(
-        self, address: Address, drafts: Sequence[Draft], operation: Operation, *, revives: bool
-    ) -> Restored:
-        now = clock.now()
-        past = (at for draft in drafts if (at := draft.created_at or now) <= now)
-        active_at = max(map(clock.to_ms, past), default=0)
-        return self._writer.restore(
-            address, drafts, operation, {"active_at": active_at, "revives": revives}
-        )
 
-    def _remember(
-        self, address: Address, records: list[MemoryRecord], steps: Iterator[Operation]
-    ) -> tuple[int, dict[Caveat, set[str]]]:
-        """Answers how many were added, and the ids of those to warn of."""
-        # By id, so that a batch which is planned again replaces what was noted of it.
-        caveats: dict[str, Caveat | None] = {}
+def _newest_ms(drafts: Sequence[Draft]) -> int:
+    """A date in the future is no activity."""
+    now = clock.now()
+    past = (at for draft in drafts if (at := draft.created_at or now) <= now)
+    return max(map(clock.to_ms, past), default=0)
 
-        def plan(destination: Destination, record: MemoryRecord) -> None:
-            if destination.has_lineage_of(record):
-                caveats[record.id] = None
-            elif destination.sources.expiring.isdisjoint(one.thread for one in record.sources):
-                caveats[record.id] = Caveat.LINEAGE_INCOMPLETE
-            else:
-                caveats[record.id] = Caveat.MEMORY_EXPIRED
-                return
-            destination.add(record)
 
-        added = restore_memories(self._redis, address.place, records, plan, steps, {})
-        noted: dict[Caveat, set[str]] = defaultdict(set)
-        for id, caveat in caveats.items():
-            if caveat:
-                noted[caveat].add(id)
-        return added, noted
+def _add_memory(caveats: _Caveats, destination: Destination, record: MemoryRecord) -> None:
+    if destination.has_lineage_of(record):
+        # Its batch may have been planned before, with another outcome.
+        caveats.pop(record.id, None)
+    elif destination.sources.expiring.isdisjoint(source.thread for source in record.sources):
+        caveats[record.id] = Caveat.LINEAGE_INCOMPLETE
+    else:
+        caveats[record.id] = Caveat.MEMORY_EXPIRED
+        return
+    destination.add(record)
 
 
 def _owned(record: AnyRecord, agent: str) -> AnyRecord:
@@ -198,6 +183,7 @@ def _owned(record: AnyRecord, agent: str) -> AnyRecord:
     )
 
 
-def _notice(caveat: Caveat, ids: set[str]) -> Notice:
-    named = ", ".join(map(jsontext.dump, sorted(ids)[:_IDS_NAMED]))
+def _notice(caveat: Caveat, caveats: _Caveats) -> Notice:
+    ids = sorted(id for id, own in caveats.items() if own is caveat)
+    named = ", ".join(map(jsontext.dump, ids[:_IDS_NAMED]))
     return Notice.of(caveat, f"{caveat.value} This is so of {len(ids)}, such as {named}.")

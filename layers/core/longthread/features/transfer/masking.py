@@ -11,9 +11,7 @@ from longthread.features.transfer.records import (
     AnyRecord,
     CheckpointRecord,
     MemoryRecord,
-    MessageRecord,
     ThreadRecord,
-    WorkingMemoryRecord,
 )
 from longthread.storage import keys
 from longthread.storage.redis import Redis
@@ -26,6 +24,8 @@ _FIELDS = {
     "memory": ("text", "entities", "metadata"),
     "document": ("value",),
 }
+# The lists that a record may have, each with the field of its items that holds words.
+_IN_LISTS = {"withheld": "text", "history": "value", "extractions": "value"}
 
 
 def masked(
@@ -51,24 +51,16 @@ def masked(
 
 
 def _masked(record: AnyRecord, redactor: Redactor) -> AnyRecord:
-    record = redactor.fields(record, *_FIELDS.get(record.type, ()))
-    if isinstance(record, MessageRecord | MemoryRecord) and record.withheld:
-        passages = [redactor.fields(passage, "text") for passage in record.withheld]
-        return record.model_copy(update={"withheld": passages})
-    if isinstance(record, WorkingMemoryRecord):
-        history = [redactor.fields(revision, "value") for revision in record.history]
-        return record.model_copy(update={"history": history})
+    changes = {
+        name: [redactor.fields(item, field) for item in items]
+        for name, field in _IN_LISTS.items()
+        if (items := getattr(record, name, None))
+    }
+    record = redactor.fields(record, *_FIELDS.get(record.type, ())).model_copy(update=changes)
     if isinstance(record, CheckpointRecord):
         return record.model_copy(update={"entry": record.entry.edited(redactor.data)})
-    if isinstance(record, ThreadRecord):
-        drawn = {
-            "observed_title": record.observed_title
-            and redactor.fields(record.observed_title, "text"),
-            "extractions": [
-                redactor.fields(extraction, "value") for extraction in record.extractions
-            ],
-        }
-        return record.model_copy(update=drawn)
+    if isinstance(record, ThreadRecord) and (title := record.observed_title):
+        return record.model_copy(update={"observed_title": redactor.fields(title, "text")})
     return record
 
 

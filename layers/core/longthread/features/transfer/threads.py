@@ -2,7 +2,8 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass
+
+from pydantic import BaseModel
 
 from longthread.features.observation.extractions import Extraction
 from longthread.features.threads.description import Description, set_task, title_tags
@@ -21,39 +22,24 @@ _OF_EACH_THREAD = (
 _RESTORE = Script(__file__, "restore_thread.lua")
 
 
-@dataclass(frozen=True)
-class ThreadState:
+class ThreadState(BaseModel):
     """A thread's record, with the counters that say how much of it there is to copy."""
 
     record: ThreadRecord
     generation: str
-    head: int
-    observed: int
+    head: int = 0
+    observed: int = 0
     # How many memories its resource had ever had, at that point of the observer's.
-    memories_made: int
+    memories_made: int = 0
     # The keys of its working memories.
     working_memories: list[str]
-    has_checkpoints: bool
+    has_checkpoints: bool = False
     # Of all its messages, if it is small.
-    refs: list[str] | None
+    refs: list[str] | None = None
 
     @classmethod
     def of(cls, reply: Reply) -> "ThreadState | None":
-        if "generation" not in reply:
-            return None
-        head, observed, made = (
-            int(reply.get(name, 0)) for name in ("head", "observed", "memories_made")
-        )
-        return cls(
-            _record(reply),
-            reply["generation"],
-            head,
-            observed,
-            made,
-            reply["working_memories"],
-            "has_checkpoints" in reply,
-            reply.get("refs"),
-        )
+        return cls(**reply, record=_record(reply)) if "generation" in reply else None
 
 
 def read_thread(redis: Redis, place: Place, operation: Operation | None = None) -> Reply:
@@ -76,9 +62,7 @@ def _read(redis: Redis, places: Sequence[Place], room: int, operation: Operation
 
 def restore_resource(redis: Redis, address: Address, more: Named, operation: Operation) -> bool:
     args = {**creation_args(address), "thread": "", **more}
-    return bool(
-        int(redis.run(_RESTORE, keys.of(address.place), args, operation=operation)["outcome"])
-    )
+    return bool(int(redis.run_at(address.place, _RESTORE, args, operation=operation)["outcome"]))
 
 
 def restore_thread(
