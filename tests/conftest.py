@@ -1,4 +1,3 @@
-import functools
 import gc
 import os
 import uuid
@@ -7,7 +6,6 @@ import pytest
 from hypothesis import settings
 
 from longthread import Longthread
-from longthread.runtime import aws
 from tests.rig import forking
 from tests.rig.calendar import calendar
 from tests.rig.chat import Chat
@@ -145,7 +143,5 @@ def moto(monkeypatch):
     server.start()
     url = "http://{}:{}".format(*server.get_host_and_port())
     monkeypatch.setenv("AWS_ENDPOINT_URL", url)
-    # A client keeps the endpoint that it was made with.
-    monkeypatch.setattr(aws, "_client", functools.cache(aws._client.__wrapped__))
     yield url
     server.stop()

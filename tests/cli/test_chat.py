@@ -2,11 +2,9 @@
 
 import json
 
-import boto3
 import pytest
 
 from longthread.local.web import Response, Server
-from longthread.runtime import aws
 from tests.rig.talk import assistant, calls
 
 SHAPES = {"openai": "chat", "anthropic": "anthropic", "bedrock": "converse"}
@@ -40,7 +38,7 @@ def talker(monkeypatch):
         monkeypatch.setenv(f"{name}_BASE_URL", server.url)
         monkeypatch.setenv(f"{name}_API_KEY", "dummy")
     monkeypatch.setenv("LONGTHREAD_MODEL", "openai:scripted")
-    monkeypatch.setattr(aws, "client", lambda name, _: boto3.client(name, endpoint_url=server.url))
+    monkeypatch.setenv("AWS_ENDPOINT_URL_BEDROCK_RUNTIME", server.url)
     yield talker
     server.stop()
 

@@ -2,13 +2,11 @@
 
 import json
 
-import boto3
 import pytest
 
 from longthread.api.doctor.report import check_up
 from longthread.features.services import Services
 from longthread.local.web import Response, Server
-from longthread.runtime import aws
 from longthread.runtime.environment import Environment
 from longthread.storage import keys
 from longthread.storage.scripts import Mode, Script
@@ -119,7 +117,7 @@ def test_a_missing_queue_and_dead_letters_are_found(rig, monkeypatch):
         return Response.of(400, {"__type": "com.amazonaws.sqs#QueueDoesNotExist"})
 
     server = Server(sqs)
-    monkeypatch.setattr(aws, "client", lambda name, _: boto3.client(name, endpoint_url=server.url))
+    monkeypatch.setenv("AWS_ENDPOINT_URL_SQS", server.url)
     urls = {f"LONGTHREAD_{name.upper()}_QUEUE_URL": name for name in ("index", "model")}
     checkup = check_up(
         Services(Environment.of(rig.stack.variables | urls | {"LONGTHREAD_MODEL": ""}))

@@ -9,10 +9,10 @@ from longthread.local.web import Response, Server
 from longthread.providers.embedders import embedder_for
 from longthread.providers.models import BadReply, LanguageModel, Prompt
 from longthread.providers.rerankers import reranker_for
-from longthread.runtime import aws
 from longthread.runtime.environment import Environment
 from longthread.values.errors import Fault, Problem, TimedOut
 from tests.rig.provider_errors import error
+from tests.rig.provider_types import assert_botocore_takes
 
 PROMPT = Prompt("observe", "system", "user", ({"type": "object"},))
 OVER_QUOTA = "Request too large for m on tokens per min (TPM): Limit 6000, Requested 9000."
@@ -40,9 +40,7 @@ def provider(monkeypatch):
         roles = {f"LONGTHREAD_{it}": setting for it in ("MODEL", "EMBEDDER", "RERANKER")}
         return Environment.of(required | urls | roles)
 
-    aws._client.cache_clear()
     yield answering
-    aws._client.cache_clear()
     server.stop()
 
 
@@ -172,6 +170,8 @@ def test_a_throttled_call_to_titan_is_repeated_alone(provider):
 def test_bedrocks_reranker_is_read_to_its_last_page(provider):
     def answer(body):
         assert len(body["queries"][0]["textQuery"]["text"]) <= 32_000
+        assert_botocore_takes("bedrock-agent-runtime", "Rerank", body)
+        assert "arn:aws:bedrock:us-east-1::foundation-model/r" in str(body)
         at = int(body.get("nextToken", 0))
         more = {"nextToken": str(at + 1)} if at < 2 else {}
         return Response.of(200, {"results": [{"index": at, "relevanceScore": at}], **more})

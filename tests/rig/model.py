@@ -8,6 +8,7 @@ from threading import Event
 from typing import Any
 
 from longthread.local.web import Request, Response, Server
+from tests.rig.provider_types import assert_botocore_takes
 
 _LINE = re.compile(r"^\[\d+\] (.*?)(?=\n\[\d+\] |\n</numbered>)", re.MULTILINE | re.DOTALL)
 
@@ -138,6 +139,7 @@ def _anthropic(request: Request) -> tuple[Asked, Wrap]:
 
 def _converse(request: Request) -> tuple[Asked, Wrap]:
     body = request.json()
+    assert_botocore_takes("bedrock-runtime", "Converse", {"modelId": "model", **body})
     text_format = body.get("outputConfig", {}).get("textFormat", {})
     described = text_format.get("structure", {}).get("jsonSchema", {})
     system, user = body["system"][0]["text"], body["messages"][0]["content"][0]["text"]

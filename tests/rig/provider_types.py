@@ -49,18 +49,22 @@ def _read_through(value):
 
 
 @cache
-def _converse_shape():
+def _shape(service, operation):
     import botocore.session
 
-    service = botocore.session.get_session().get_service_model("bedrock-runtime")
-    return service.operation_model("Converse").input_shape
+    model = botocore.session.get_session().get_service_model(service)
+    return model.operation_model(operation).input_shape
+
+
+def assert_botocore_takes(service, operation, request):
+    from botocore.validate import validate_parameters
+
+    validate_parameters(request, _shape(service, operation))
 
 
 def _assert_converse(**request):
-    from botocore.validate import validate_parameters
-
-    validate_parameters({"modelId": "model", **request}, _converse_shape())
-    _assert_constraints(request, _converse_shape())
+    assert_botocore_takes("bedrock-runtime", "Converse", {"modelId": "model", **request})
+    _assert_constraints(request, _shape("bedrock-runtime", "Converse"))
 
 
 def _assert_constraints(value, shape):

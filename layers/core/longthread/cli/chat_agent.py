@@ -5,10 +5,9 @@ from longthread.cli.output import show, tell
 from longthread.client import Context, ResourceClient
 from longthread.formats.message import Message
 from longthread.formats.parts import Kind, Part
-from longthread.providers.hosted import Refusal
 from longthread.providers.protocols import Provider, ToolResult
 from longthread.values import markup
-from longthread.values.errors import Problem
+from longthread.values.errors import Problem, Refusal
 
 _INSTRUCTIONS = (
     "You are a helpful assistant with a lasting memory of this user. Answer from that memory "

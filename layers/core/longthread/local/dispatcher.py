@@ -4,15 +4,17 @@ import logging
 import threading
 import uuid
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from dataclasses import replace
 
 from longthread.local.instances import Crashed, Instances
-from longthread.storage.queues import QUEUE_NAMES, QueueName
+from longthread.storage.queues import QUEUE_NAMES, SQS, QueueName
 from longthread.values.jsontext import JsonObject
 
 # As in template.yaml.
 JOB_SECONDS = 900
 CONSUMERS: dict[QueueName, int] = {"index": 1, "model": 2}
+# A poll waits for a message, so it needs longer than a hint does.
+_POLLED = replace(SQS, seconds=10)
 
 # A message's attributes, which name the request behind it.
 Origin = Mapping[str, str]
@@ -21,10 +23,9 @@ log = logging.getLogger(__name__)
 
 
 class Dispatcher:
-    """With `sqs`, jobs come from the queues at `urls`. Otherwise they wait in memory."""
+    """Jobs come from the SQS queues at `urls`. With none, they wait in memory."""
 
-    def __init__(self, sqs: Any, urls: Mapping[QueueName, str], sweep_seconds: float) -> None:
-        self._sqs = sqs
+    def __init__(self, urls: Mapping[QueueName, str], sweep_seconds: float) -> None:
         self._urls = urls
         self._sweep_seconds = sweep_seconds
         # By body, since a second hint for a job that still waits would add nothing.
@@ -39,7 +40,7 @@ class Dispatcher:
             self._changed.notify_all()
 
     def start(self, instances: Instances) -> None:
-        consume = self._consume_sqs if self._sqs else self._consume
+        consume = self._consume_sqs if self._urls else self._consume
         for queue, count in CONSUMERS.items():
             for _ in range(count):
                 self._repeat(consume, instances, queue)
@@ -81,12 +82,13 @@ class Dispatcher:
     def _consume_sqs(self, instances: Instances, queue: QueueName) -> None:
         url = self._urls[queue]
         asked = {"QueueUrl": url, "WaitTimeSeconds": 1, "MessageAttributeNames": ["All"]}
-        for message in self._sqs.receive_message(**asked).get("Messages", []):
+        for message in _POLLED.post("/", asked, "AmazonSQS.ReceiveMessage").get("Messages", []):
             attributes = message.get("MessageAttributes", {})
             origin = {name: attribute["StringValue"] for name, attribute in attributes.items()}
             result = instances.invoke("observe", sqs_event([message["Body"]], origin), JOB_SECONDS)
             if not result["batchItemFailures"]:
-                self._sqs.delete_message(QueueUrl=url, ReceiptHandle=message["ReceiptHandle"])
+                done = {"QueueUrl": url, "ReceiptHandle": message["ReceiptHandle"]}
+                _POLLED.post("/", done, "AmazonSQS.DeleteMessage")
 
 
 def sqs_event(bodies: Sequence[str], origin: Origin | None = None) -> JsonObject:

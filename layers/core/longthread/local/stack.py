@@ -23,7 +23,6 @@ from longthread.local.redis_process import RedisProcess
 from longthread.local.vector_service import VectorService
 from longthread.local.web import Application, Server
 from longthread.providers.local_embedder import LOCAL_MODELS
-from longthread.runtime import aws
 from longthread.runtime.environment import Environment
 from longthread.storage import keys
 from longthread.storage.queues import QUEUE_NAMES
@@ -133,9 +132,7 @@ class Stack:
         urls = {queue: url for queue, url in named.items() if url}
         if urls and len(urls) < len(named):
             raise Problem(Fault.MISCONFIGURED, "Set both queue URLs, or neither.")
-        self.dispatcher = Dispatcher(
-            aws.client("sqs", 10) if urls else None, urls, self._sweep_seconds
-        )
+        self.dispatcher = Dispatcher(urls, self._sweep_seconds)
         # Jobs would use up the room that is kept for erasing.
         self.dispatcher.must_wait = self._is_disk_full
 

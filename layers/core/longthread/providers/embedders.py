@@ -6,27 +6,19 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
 from typing import Protocol
-from urllib.parse import quote
 
 from longthread.providers import hosted
 from longthread.providers.by_language import ByLanguage
 from longthread.providers.local_embedder import ENGLISH, LOCAL_MODELS, LocalEmbedder
-from longthread.runtime import deadline, signed
+from longthread.runtime import deadline
 from longthread.runtime.environment import Environment
-from longthread.values.errors import Fault, Problem
+from longthread.values.batching import batches
+from longthread.values.errors import Fault, Problem, Refusal
 
 # At four tokens a character, the worst case, this is inside every service's 8,192 tokens.
 LONGEST_CHARACTERS = 2_000
 _TIMEOUT_SECONDS = 30
-_BEDROCK = signed.Service(
-    title="The embedder",
-    fault=Fault.PROVIDER_UNAVAILABLE,
-    host="bedrock-runtime",
-    signed_as="bedrock",
-    setting="BEDROCK_RUNTIME",
-    content_type="application/json",
-    seconds=_TIMEOUT_SECONDS,
-)
+_BEDROCK = hosted.bedrock("embedder", _TIMEOUT_SECONDS)
 
 
 class Embedder(Protocol):
@@ -83,7 +75,7 @@ class TitanEmbedder:
         return self._embed_one(text)
 
     def _embed_one(self, text: str) -> list[float]:
-        path = f"/model/{quote(self._model, safe='')}/invoke"
+        path = hosted.bedrock_path(self._model, "invoke")
         return list(_BEDROCK.post(path, {"inputText": _acceptable(text)})["embedding"])
 
 
@@ -104,20 +96,16 @@ class OpenAIEmbedder:
         self._endpoint = hosted.Endpoint("embedder", url, hosted.bearer(key), _TIMEOUT_SECONDS)
 
     def embed(self, texts: Sequence[str]) -> list[list[float]]:
-        batches: list[list[str]] = []
-        size = 0
-        for text in map(_acceptable, texts):
-            size += len(text.encode())
-            if not batches or size > self._BATCH_BYTES or len(batches[-1]) == self._BATCH_TEXTS:
-                batches.append([])
-                size = len(text.encode())
-            batches[-1].append(text)
-        return [vector for batch in batches for vector in self._embed_batch(batch)]
+        sendable = map(_acceptable, texts)
+        split = batches(
+            sendable, self._BATCH_TEXTS, lambda text: len(text.encode()), self._BATCH_BYTES
+        )
+        return [vector for batch in split for vector in self._embed_batch(batch)]
 
     def _embed_batch(self, texts: list[str]) -> list[list[float]]:
         try:
             reply = self._endpoint.post({"model": self._model, "input": texts})
-        except hosted.Refusal:
+        except Refusal:
             # Other servers of this protocol take smaller batches, and none says how small.
             if not (half := len(texts) // 2):
                 raise

@@ -1,13 +1,14 @@
 """Posting JSON to a hosted provider. Errors keep its status and code, never its prose."""
 
 import re
+from urllib.parse import quote
 
 import httpx
 from pydantic import SecretStr
 
-from longthread.runtime import transport
+from longthread.runtime import signed, transport
 from longthread.values import jsontext
-from longthread.values.errors import Fault, Problem, TimedOut
+from longthread.values.errors import Fault, Problem, Refusal, TimedOut
 from longthread.values.jsontext import Json, JsonObject
 
 _CODE = re.compile(r"[\w.-]{1,60}")
@@ -15,14 +16,6 @@ _CODE = re.compile(r"[\w.-]{1,60}")
 _BUSY = (429, 529)
 # Than a whole minute's quota. OpenAI says so with a 429, but no wait would help.
 TOO_LARGE = "request too large"
-
-
-class Refusal(Problem):
-    """The provider found fault with the request. `reason` may quote it, so it is never logged."""
-
-    def __init__(self, detail: str, reason: str) -> None:
-        super().__init__(Fault.PROVIDER_UNAVAILABLE, detail)
-        self.reason = reason.lower()
 
 
 class Endpoint:
@@ -49,12 +42,29 @@ class Endpoint:
                 raise self.failure("did not answer in JSON") from None
         detail = f"The {self._role} answered {response.status_code}{_code(response)}."
         if response.status_code in (400, 413, 422) or TOO_LARGE in response.text.lower():
-            raise Refusal(detail, response.text)
+            raise Refusal(Fault.PROVIDER_UNAVAILABLE, detail, response.text)
         fault = Fault.THROTTLED if response.status_code in _BUSY else Fault.PROVIDER_UNAVAILABLE
         raise Problem(fault, detail, **transport.wait_asked_in(response.headers))
 
     def failure(self, what: str) -> Problem:
         return Problem(Fault.PROVIDER_UNAVAILABLE, f"The {self._role} {what}.")
+
+
+def bedrock(role: str, seconds: float) -> signed.Service:
+    return signed.Service(
+        title=f"The {role}",
+        fault=Fault.PROVIDER_UNAVAILABLE,
+        host="bedrock-runtime",
+        signed_as="bedrock",
+        setting="BEDROCK_RUNTIME",
+        content_type="application/json",
+        seconds=seconds,
+        key_variable="AWS_BEARER_TOKEN_BEDROCK",
+    )
+
+
+def bedrock_path(model: str, action: str) -> str:
+    return f"/model/{quote(model, safe='')}/{action}"
 
 
 def bearer(key: SecretStr | None) -> dict[str, str]:

@@ -5,11 +5,10 @@ import re
 from dataclasses import replace
 
 from longthread.providers import hosted
-from longthread.providers.hosted import Refusal
 from longthread.providers.protocols import Completion, Prompt, Provider, provider_for
 from longthread.runtime import tokens
 from longthread.runtime.environment import Environment
-from longthread.values.errors import Fault, Problem
+from longthread.values.errors import Fault, Problem, Refusal
 
 __all__ = ["BadReply", "Completion", "InputCut", "LanguageModel", "Prompt"]
 

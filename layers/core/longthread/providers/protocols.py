@@ -7,15 +7,14 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple, Protocol
 
 from longthread.providers import hosted
-from longthread.providers.hosted import Refusal
-from longthread.runtime import aws
 from longthread.runtime.environment import ModelAccess
 from longthread.values import caching, jsontext
-from longthread.values.errors import Fault, Problem
+from longthread.values.errors import Fault, Problem, Refusal
 from longthread.values.jsontext import Json, JsonObject
 
 _TIMEOUT_SECONDS = 200
 _CHAT_REPLY_TOKENS = 4_096
+_BEDROCK = hosted.bedrock("model", _TIMEOUT_SECONDS)
 
 Format = Literal["chat", "anthropic", "converse"]
 
@@ -197,7 +196,6 @@ class _Converse:
 
     def send(self, prompt: Prompt, schema: JsonObject | None, limit: int) -> Completion:
         request: JsonObject = {
-            "modelId": self._model,
             "inferenceConfig": {"maxTokens": limit},
             "system": [{"text": jsontext.well_formed(prompt.system)}],
             "messages": [
@@ -220,7 +218,7 @@ class _Converse:
 
     def chat(self, arguments: JsonObject, tools: list[JsonObject]) -> JsonObject:
         offered = {"toolConfig": {"tools": tools}} if tools else {}
-        reply = self._converse({"modelId": self._model, **arguments, **offered})
+        reply = self._converse(arguments | offered)
         return dict(reply["output"]["message"])
 
     def results(self, results: Sequence[ToolResult]) -> list[JsonObject]:
@@ -231,15 +229,10 @@ class _Converse:
         return [{"role": "user", "content": blocks}]
 
     def _converse(self, request: JsonObject) -> JsonObject:
-        with aws.calling("The model", Fault.PROVIDER_UNAVAILABLE):
-            bedrock = aws.client("bedrock-runtime", _TIMEOUT_SECONDS)
-            try:
-                reply = bedrock.converse(**request)
-            except bedrock.exceptions.ValidationException as error:
-                raise Refusal("The model answered ValidationException.", str(error)) from None
+        reply = _BEDROCK.post(hosted.bedrock_path(self._model, "converse"), request)
         if "message" not in reply.get("output", {}):
             raise Problem(Fault.PROVIDER_UNAVAILABLE, "The model answered no message.")
-        return dict(reply)
+        return reply
 
 
 def _user(text: str) -> JsonObject:

@@ -1,17 +1,23 @@
 """A second opinion on the order of search hits."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Protocol
 
 from longthread.providers import hosted
-from longthread.runtime import aws
 from longthread.runtime.environment import Environment
 from longthread.values.errors import Fault, Problem
-from longthread.values.jsontext import Json
+from longthread.values.jsontext import Json, JsonObject
 
 TIMEOUT_SECONDS = 2
 # Bedrock's limit. Cohere shortens a text itself.
 _LONGEST_CHARACTERS = 32_000
+_BEDROCK = replace(
+    hosted.bedrock("reranker", TIMEOUT_SECONDS),
+    host="bedrock-agent-runtime",
+    setting="BEDROCK_AGENT_RUNTIME",
+    key_variable="",
+)
 
 
 class Reranker(Protocol):
@@ -33,23 +39,31 @@ class BedrockReranker:
         documents = [
             {"type": "TEXT", "textDocument": {"text": _acceptable(text)}} for text in texts
         ]
-        with aws.calling("The reranker", Fault.PROVIDER_UNAVAILABLE):
-            bedrock = aws.client("bedrock-agent-runtime", TIMEOUT_SECONDS)
-            meta, arn = bedrock.meta, self._model
-            if not arn.startswith("arn:"):
-                arn = f"arn:{meta.partition}:bedrock:{meta.region_name}::foundation-model/{arn}"
-            pages = bedrock.get_paginator("rerank").paginate(
-                queries=[{"type": "TEXT", "textQuery": {"text": _acceptable(query)}}],
-                sources=[{"type": "INLINE", "inlineDocumentSource": one} for one in documents],
-                rerankingConfiguration={
-                    "type": "BEDROCK_RERANKING_MODEL",
-                    "bedrockRerankingConfiguration": {
-                        "modelConfiguration": {"modelArn": arn},
-                        "numberOfResults": len(texts),
-                    },
+        request: JsonObject = {
+            "queries": [{"type": "TEXT", "textQuery": {"text": _acceptable(query)}}],
+            "sources": [{"type": "INLINE", "inlineDocumentSource": one} for one in documents],
+            "rerankingConfiguration": {
+                "type": "BEDROCK_RERANKING_MODEL",
+                "bedrockRerankingConfiguration": {
+                    "modelConfiguration": {"modelArn": self._arn()},
+                    "numberOfResults": len(texts),
                 },
-            )
-            return _scores(pages.build_full_result(), "relevanceScore", len(texts))
+            },
+        }
+        pages = [_BEDROCK.post("/rerank", request)]
+        while (token := pages[-1].get("nextToken")) and len(pages) < len(texts):
+            pages.append(_BEDROCK.post("/rerank", {**request, "nextToken": token}))
+        results = [result for page in pages for result in page.get("results", ())]
+        return _scores({"results": results}, "relevanceScore", len(texts))
+
+    def _arn(self) -> str:
+        if self._model.startswith("arn:"):
+            return self._model
+        region = _BEDROCK.region
+        partition = next(
+            (f"aws-{area}" for area in ("cn", "us-gov") if region.startswith(area)), "aws"
+        )
+        return f"arn:{partition}:bedrock:{region}::foundation-model/{self._model}"
 
 
 class CohereReranker:

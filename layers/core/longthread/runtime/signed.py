@@ -1,12 +1,15 @@
-"""The calls to AWS that a turn makes: for the secret, a hint and an embedding.
+"""Every call to AWS: for the secret, the queues and Bedrock.
 
-They go without boto3, which would take a quarter of a cold start to load.
+They go without boto3, which would take a quarter of a cold start to load. An error keeps only its
+code, since the rest may quote the input.
 """
 
+import base64
 import hashlib
 import hmac
 import json
 import os
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
@@ -15,11 +18,12 @@ from urllib.parse import quote
 
 import httpx
 
-from longthread.runtime import aws, transport
+from longthread.runtime import transport
 from longthread.values import clock
-from longthread.values.errors import Fault, Problem, TimedOut
+from longthread.values.errors import Fault, Problem, Refusal, TimedOut
 from longthread.values.jsontext import JsonObject
 
+_THROTTLING = re.compile("Throttl|TooManyRequests|ModelNotReady|ServiceQuotaExceeded")
 _client = cache(transport.client)
 
 
@@ -35,6 +39,12 @@ class Service:
     setting: str
     content_type: str
     seconds: float
+    # The variable with an API key, if the service takes one in place of a signature.
+    key_variable: str = ""
+
+    @property
+    def region(self) -> str:
+        return os.environ.get("AWS_DEFAULT_REGION") or self._configured("region")
 
     def post(
         self,
@@ -49,11 +59,10 @@ class Service:
             if event.endswith("send_request_body.complete"):
                 on_sent()
 
-        region = os.environ.get("AWS_DEFAULT_REGION") or self._configured("region")
+        region, content = self.region, json.dumps(body, default=_base64)
         headers = {"content-type": self.content_type} | ({"x-amz-target": target} if target else {})
-        request = httpx.Request(
-            "POST", self._endpoint(region) + path, headers=headers, content=json.dumps(body)
-        )
+        url = self._endpoint(region) + path
+        request = httpx.Request("POST", url, headers=headers, content=content)
         request.extensions["trace"] = trace
         self._authorize(request, region)
         try:
@@ -61,7 +70,7 @@ class Service:
         except httpx.ReadTimeout as error:
             raise TimedOut(self.fault, f"{self.title} timed out.") from error
         except (httpx.HTTPError, ValueError) as error:
-            raise aws.unreachable(self.title, self.fault, error) from error
+            raise self._unreachable(error) from error
 
     def _endpoint(self, region: str) -> str:
         names = (f"AWS_ENDPOINT_URL_{self.setting}", "AWS_ENDPOINT_URL")
@@ -71,7 +80,7 @@ class Service:
 
     def _authorize(self, request: httpx.Request, region: str) -> None:
         given = os.environ.get
-        if bearer := given(f"AWS_BEARER_TOKEN_{self.signed_as.upper()}"):
+        if bearer := given(self.key_variable):
             request.headers["authorization"] = f"Bearer {bearer}"
         elif (key := given("AWS_ACCESS_KEY_ID")) and (secret := given("AWS_SECRET_ACCESS_KEY")):
             sign(request, self.signed_as, region, key, secret, given("AWS_SESSION_TOKEN"))
@@ -80,11 +89,15 @@ class Service:
 
     def _configured(self, what: str) -> Any:
         """Lambda gives both in variables. Profiles and other sources are botocore's to read."""
-        with aws.calling(self.title, self.fault):
+        from botocore.exceptions import BotoCoreError, ClientError
+
+        try:
             if what == "region":
                 found = _session().get_config_variable("region")
             else:
                 found = (kept := _session().get_credentials()) and kept.get_frozen_credentials()
+        except (BotoCoreError, ClientError) as error:
+            raise self._unreachable(error) from error
         if not found:
             raise Problem(self.fault, f"{self.title} could not be called: AWS has no {what} here.")
         return found
@@ -97,7 +110,16 @@ class Service:
         if not kind and response.content.startswith(b"{"):
             kind = str(response.json().get("__type", ""))
         code = kind.rpartition("#")[2] or str(response.status_code)
-        raise aws.refusal(self.title, self.fault, code, response.headers)
+        detail = f"{self.title} answered {code}."
+        if code == "ValidationException":
+            raise Refusal(self.fault, detail, response.text)
+        if code == "ModelTimeoutException":
+            raise TimedOut(self.fault, detail)
+        fault = Fault.THROTTLED if _THROTTLING.search(code) else self.fault
+        raise Problem(fault, detail, **transport.wait_asked_in(response.headers))
+
+    def _unreachable(self, error: Exception) -> Problem:
+        return Problem(self.fault, f"{self.title} could not be called ({type(error).__name__}).")
 
 
 def sign(
@@ -127,6 +149,11 @@ def sign(
         f"AWS4-HMAC-SHA256 Credential={key}/{'/'.join(scope)}, "
         f"SignedHeaders={';'.join(names)}, Signature={signature.hex()}"
     )
+
+
+def _base64(data: bytes) -> str:
+    """A request that was made for boto3 has bytes where the wire has base64."""
+    return base64.b64encode(data).decode()
 
 
 @cache

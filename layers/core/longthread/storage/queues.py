@@ -15,7 +15,7 @@ from longthread.values.jsontext import JsonObject
 QueueName = Literal["index", "model"]
 QUEUE_NAMES: tuple[QueueName, ...] = ("index", "model")
 
-_SQS = signed.Service(
+SQS = signed.Service(
     title="SQS",
     fault=Fault.STORE_UNAVAILABLE,
     host="sqs",
@@ -86,7 +86,7 @@ class SqsQueues:
 
 
 def _send(request: JsonObject, on_sent: Callable[[], None] = lambda: None) -> None:
-    if failed := _SQS.post("/", request, "AmazonSQS.SendMessageBatch", on_sent).get("Failed"):
+    if failed := SQS.post("/", request, "AmazonSQS.SendMessageBatch", on_sent).get("Failed"):
         raise Problem(Fault.STORE_UNAVAILABLE, f"SQS refused a job: {failed[0]['Code']}.")
 
 

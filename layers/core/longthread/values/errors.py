@@ -59,6 +59,14 @@ class TimedOut(Problem):
     """A provider took the request, but did not answer in time. A smaller one may do better."""
 
 
+class Refusal(Problem):
+    """A provider found fault with the request. `reason` may quote it, so it is never logged."""
+
+    def __init__(self, fault: Fault, detail: str, reason: str) -> None:
+        super().__init__(fault, detail)
+        self.reason = reason.lower()
+
+
 class Caveat(Enum):
     """Something that a successful reply warns of. The lower-case name is its `code`."""
 

@@ -5,12 +5,11 @@ import json
 from longthread.api.doctor.result import Result, failed, ok, warning
 from longthread.features.schedule.job import Job
 from longthread.features.services import Services
-from longthread.runtime import aws
 from longthread.storage import keys
-from longthread.storage.queues import QUEUE_NAMES, QueueName, SqsQueues
+from longthread.storage.queues import QUEUE_NAMES, SQS, QueueName, SqsQueues
 from longthread.storage.redis import pairs
 from longthread.values import clock
-from longthread.values.errors import Fault, Problem
+from longthread.values.errors import Problem
 
 _MINUTE_MS = 60_000
 # The sweep runs each minute, and moves all that is due a little into the future.
@@ -27,8 +26,7 @@ def check_queue(services: Services, queue: QueueName) -> Result:
     if not (url := getattr(services.environment, variable.lower())):
         return failed(f"{variable} is not set.", "Set it to the URL of an SQS queue.")
     try:
-        with aws.calling("SQS", Fault.STORE_UNAVAILABLE):
-            waiting, dead = _depths(url)
+        waiting, dead = _depths(url)
     except Problem as problem:
         remedy = (
             f"Check {variable}, and that the observe function may call sqs:GetQueueAttributes "
@@ -75,13 +73,16 @@ def _stuck(job: Job, waited_ms: float, last_error: str | None) -> Result:
 
 def _depths(url: str) -> tuple[int, int]:
     """Of the queue, and of its dead-letter queue."""
-    sqs = aws.client("sqs", 4)
-    found = sqs.get_queue_attributes(QueueUrl=url, AttributeNames=["All"])["Attributes"]
+    found = _attributes(url)
     if not (target := json.loads(found.get("RedrivePolicy", "{}")).get("deadLetterTargetArn")):
         return int(found[_WAITING]), 0
-    dead_url = sqs.get_queue_url(QueueName=target.rpartition(":")[2])["QueueUrl"]
-    dead = sqs.get_queue_attributes(QueueUrl=dead_url, AttributeNames=[_WAITING])["Attributes"]
-    return int(found[_WAITING]), int(dead[_WAITING])
+    dead = SQS.post("/", {"QueueName": target.rpartition(":")[2]}, "AmazonSQS.GetQueueUrl")
+    return int(found[_WAITING]), int(_attributes(dead["QueueUrl"])[_WAITING])
+
+
+def _attributes(url: str) -> dict[str, str]:
+    asked = {"QueueUrl": url, "AttributeNames": ["All"]}
+    return dict(SQS.post("/", asked, "AmazonSQS.GetQueueAttributes")["Attributes"])
 
 
 def _minutes(milliseconds: float) -> str:
