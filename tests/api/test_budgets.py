@@ -105,3 +105,14 @@ def test_ten_thousand_other_threads_change_no_count(quiet):
     assert {name: it.commands for name, it in after.items()} == {
         name: it.commands for name, it in before.items()
     }
+
+
+def test_a_model_reads_its_working_memory_in_two_requests(quiet):
+    client = quiet.client("reader")
+    for patch in ({}, {"city": "Oslo"}):
+        client.patch(patch=patch)
+        # The first reading of a revision also notes that the model has seen it.
+        client.post("tools/call", name="read_working_memory")
+        with quiet.tap.recording() as traffic:
+            client.post("tools/call", name="read_working_memory")
+        assert len(traffic) == 2

@@ -114,10 +114,8 @@ def edit_memory(call: Call, request: EditRequest) -> EditedMemory:
 @route("GET", "/v1/profile", "read")
 def get_profile(call: Call, request: ProfileRequest) -> Profile:
     """The picture of the person that opens every prompt."""
-    address = call.address_in(request, None, request.agent)
-    place = call.seen_by(request.agent, call.place(request))
-    sections = call.services.agents.at(address).profile.names
-    return call.services.memory_reader.profile(place, sections)
+    place, agent = call.seen_by(request.agent, call.place(request))
+    return call.services.memory_reader.profile(place, agent.profile.names)
 
 
 @route("DELETE", "/v1/memories", "write")
@@ -136,7 +134,7 @@ def get_lineage(call: Call, request: LineageRequest) -> Lineage:
 @route("GET", "/v1/entities", "read")
 def list_entities(call: Call, request: EntitiesRequest) -> Page[Entity]:
     """What a resource's memories name, the most named first; at most 100 a page."""
-    place = call.seen_by(request.agent, call.place(request))
+    place, _ = call.seen_by(request.agent, call.place(request))
     return call.services.memory_reader.entities(place, request.limit, request.position or 0)
 
 

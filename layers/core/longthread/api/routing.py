@@ -9,6 +9,7 @@ from pydantic import Field
 
 from longthread.features.access.caller import Access, Caller
 from longthread.features.agents import privacy
+from longthread.features.agents.store import Agent
 from longthread.features.services import Services
 from longthread.values.address import (
     DEFAULT_AGENT,
@@ -74,11 +75,10 @@ class Call:
         privacy.require_visible(redis, place, thread, agent)
         return replace(self, hidden=place.hiding_threads(False).hidden)
 
-    def seen_by(self, agent: str | None, place: Place) -> Place:
-        """For what goes into that agent's prompt, whatever the key may read."""
-        if not self.caller.reaches_private:
-            return place.hiding_threads()
-        return privacy.seen_by(self.services.redis, place, agent)
+    def seen_by(self, agent: str | None, place: Place) -> tuple[Place, Agent]:
+        """The place for what goes into that agent's prompt, and the agent's settings."""
+        reader = agent if self.caller.reaches_private else None
+        return privacy.with_settings(self.services.redis, place, reader, agent or DEFAULT_AGENT)
 
     def address(self, request: Addressed) -> Address:
         return self.address_in(request, request.thread, request.agent)

@@ -93,10 +93,10 @@ def list_tools(call: Call, request: ToolsRequest) -> Page[JsonObject]:
 def call_tool(call: Call, request: CallRequest) -> ToolResult:
     """Run a tool. One that writes needs write access."""
     address = call.sharing(call.address(request), request.shared, request.scope)
-    address = replace(address, place=call.seen_by(request.agent, address.place))
-    privacy.require_visible(call.services.redis, address.place, [address.thread])
-    agent = call.services.agents.at(address)
-    use = Use(call, address, request.scope == "thread", request.max_tokens, agent.recall.secrets)
+    place, agent = call.seen_by(request.agent, address.place)
+    privacy.require_visible(call.services.redis, place, [address.thread])
+    is_confined = request.scope == "thread"
+    use = Use(call, replace(address, place=place), agent, is_confined, request.max_tokens)
     redactor = Redactor(agent.redact)
     try:
         tool = _tool(request.name)

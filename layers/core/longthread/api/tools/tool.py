@@ -12,6 +12,7 @@ from longthread.api.routing import Call
 from longthread.api.tools import schemas
 from longthread.features.access.caller import Access
 from longthread.features.agents import privacy
+from longthread.features.agents.settings import AgentSettings
 from longthread.features.recall.filters import SecretsOf
 from longthread.values import jsontext, markup
 from longthread.values.address import Address
@@ -38,14 +39,15 @@ class Use:
 
     call: Call
     address: Address
+    settings: AgentSettings
     # Nothing from outside the thread may be read or changed.
     is_confined: bool
     max_tokens: int
-    recalls_secrets: bool
 
     @property
     def secrets_of(self) -> SecretsOf:
-        return not self.address.place.shared_as and (self.recalls_secrets or self.address.thread)
+        own = self.settings.recall.secrets or self.address.thread
+        return not self.address.place.shared_as and own
 
     def thread(self, named: str | None) -> str | None:
         """The one thread that the model means. None leaves the choice to the tool."""
@@ -106,7 +108,7 @@ class Tool:
     def description(self) -> str:
         return markup.one_line(inspect.getdoc(self.function) or "")
 
-    @property
+    @cached_property
     def arguments(self) -> type[Model]:
         model: type[Model] = get_type_hints(self.function)["arguments"]
         return model

@@ -34,8 +34,7 @@ def read_working_memory(use: Use, arguments: Reading) -> str:
     document = read(use.address, _scope(use))
     record = _about(document)
     if not document.value:
-        agent = use.call.services.agents.get(use.call.caller.vault, use.address.agent)
-        if not (template := agent.working_memory.template):
+        if not (template := use.settings.working_memory.template):
             return "Working memory is empty."
         blank = results.excerpt({**record, "text": template}, use.max_tokens, arguments.offset)
         return markup.lines(blank, "Working memory is empty. This is its blank template.")

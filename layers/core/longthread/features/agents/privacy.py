@@ -11,7 +11,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any, Protocol, TypeVar
 
-from longthread.features.agents.store import default_numbers
+from longthread.features.agents.store import Agent, default_numbers, parse_settings
 from longthread.storage import keys
 from longthread.storage.redis import Redis, Reply
 from longthread.storage.scripts import Script
@@ -35,6 +35,15 @@ def seen_by(redis: Redis, place: Place, agent: str | None) -> Place:
     """The place as that agent's prompts see it."""
     reply = redis.run(_HIDDEN, keys.of(place), reader_args(agent))
     return replace(place, hidden=hidden_in(reply))
+
+
+def with_settings(
+    redis: Redis, place: Place, reader: str | None, agent: str
+) -> tuple[Place, Agent]:
+    """As `seen_by`, with an agent's settings from the same request."""
+    args = {**reader_args(reader), "settings_of": agent_digest(agent)}
+    reply = redis.run(_HIDDEN, keys.of(place), args)
+    return replace(place, hidden=hidden_in(reply)), parse_settings(reply.get("settings"))
 
 
 def reader_args(agent: str | None) -> dict[str, Any]:
