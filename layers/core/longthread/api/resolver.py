@@ -112,26 +112,25 @@ def _path_of(event: JsonObject) -> str:
 
 
 def _answer(services: Services, route: Route, event: JsonObject) -> Model:
-    with authorization.admitting(services, authorization.headers_of(event)) as caller:
-        return _answer_to(caller, services, route, event)
+    headers = authorization.headers_of(event)
+    with authorization.admitting(services, headers) as caller:
+        caller.require(route.access)
+        fields = _fields(route, event)
+        key = headers.get("idempotency-key") if route.is_write else None
+        call = Call(caller, _operation(route, caller, key, fields), services)
+        request = reading.validated(route.models[0], fields)
+        call = call if route.guards_itself else call.guarded(request)
+        frees = route.method == "DELETE" or route.path == "/v1/forget"
+        with upstash.writing() if route.is_write else nullcontext(), full.freeing(frees):
+            return route.function(call, request)
 
 
-def _answer_to(caller: Caller, services: Services, route: Route, event: JsonObject) -> Model:
-    headers, model = authorization.headers_of(event), route.models[0]
-    caller.require(route.access)
+def _fields(route: Route, event: JsonObject) -> JsonObject:
     if route.takes_query:
-        fields = reading.query_of(event, model)
-    elif event.get("rawQueryString"):
+        return reading.query_of(event, route.models[0])
+    if event.get("rawQueryString"):
         raise Problem(Fault.INVALID, f"{route.method} takes its fields in the body, not the query.")
-    else:
-        fields = reading.body_of(event, model.nesting_slack)
-    key = headers.get("idempotency-key") if route.is_write else None
-    call = Call(caller, _operation(route, caller, key, fields), services)
-    request = reading.validated(model, fields)
-    call = call if route.guards_itself else call.guarded(request)
-    frees = route.method == "DELETE" or route.path == "/v1/forget"
-    with upstash.writing() if route.is_write else nullcontext(), full.freeing(frees):
-        return route.function(call, request)
+    return reading.body_of(event, route.models[0].nesting_slack)
 
 
 def _text_of(reply: Model) -> str:

@@ -12,7 +12,13 @@ from longthread.features.documents.conditions import Conditions
 from longthread.features.documents.document import StoreDocument
 from longthread.features.documents.name import Labels
 from longthread.features.documents.search import FoundDocument, Position
-from longthread.features.documents.store import DocumentName, DocumentWrite, WrittenDocument
+from longthread.features.documents.store import (
+    DocumentName,
+    DocumentWrite,
+    NewValue,
+    WrittenDocument,
+    store_document,
+)
 from longthread.features.working_memory.change import Change, apply
 from longthread.values.jsontext import JsonObject
 from longthread.values.wire import Count, Limit, Model, Page
@@ -69,24 +75,20 @@ class NamespacesRequest(Browsing):
 @route("GET", "/v1/store", "read")
 def get_document(call: Call, request: GetDocumentRequest) -> StoreDocument:
     """One document."""
-    refresh = _refreshes(call, request)
-    return call.services.document_store.get(call.place(request), request.name, refresh=refresh)
+    reader, refresh = call.services.document_reader, _refreshes(call, request)
+    return StoreDocument.of(reader.get(call.place(request), request.name, refresh=refresh))
 
 
 @route("PUT", "/v1/store", "write")
 def put_document(call: Call, request: PutDocumentRequest) -> WrittenDocument:
     """Create or replace a document, with its expiry and indexing."""
-    address = call.address_in(request, None).at(None, request.agent)
-    return call.services.document_store.put(address, request, request.value, call.operation)
+    return _store(call, request, request.value)
 
 
 @route("PATCH", "/v1/store", "write")
 def patch_document(call: Call, request: PatchDocumentRequest) -> WrittenDocument:
     """Change part of a document, or create it, without losing a parallel change."""
-    address = call.address_in(request, None).at(None, request.agent)
-    return call.services.document_store.patch(
-        address, request, partial(apply, request), call.operation
-    )
+    return _store(call, request, partial(apply, request))
 
 
 @route("DELETE", "/v1/store", "write")
@@ -101,15 +103,13 @@ def delete_document(call: Call, request: NamedRequest) -> Deleted:
 @route("POST", "/v1/store/search", "read")
 def search_documents(call: Call, request: SearchDocumentsRequest) -> Page[FoundDocument]:
     """The documents under a namespace: the nearest to `query` first, then the rest by name."""
-    return call.services.document_store.search(
-        call.place(request),
-        request.namespace,
-        request.query or "",
-        request.filter or {},
-        request.start,
-        request.limit,
-        refresh=_refreshes(call, request),
+    place, reader = call.place(request), call.services.document_reader
+    refresh, query = _refreshes(call, request), (request.query or "").strip()
+    scores = call.services.index.nearest_documents(place, request.namespace, query) if query else {}
+    page = search.find_documents(
+        reader, place, request.namespace, request.filter or {}, scores, request.start, request.limit
     )
+    return search.refreshed(reader, place, page) if refresh else page
 
 
 @route("POST", "/v1/store/namespaces", "read")
@@ -124,6 +124,14 @@ def list_namespaces(call: Call, request: NamespacesRequest) -> Page[list[str]]:
         request.start,
         request.limit,
     )
+
+
+def _store(
+    call: Call, write: PutDocumentRequest | PatchDocumentRequest, value: NewValue
+) -> WrittenDocument:
+    address, writer = call.address_in(write, None, write.agent), call.services.document_writer
+    redactor = call.services.redactors.current(address)
+    return store_document(writer, redactor, address, write, value, call.operation)
 
 
 def _refreshes(call: Call, request: Refreshing) -> bool:

@@ -28,7 +28,6 @@ from longthread.storage.vector import Vectors
 if TYPE_CHECKING:
     from longthread.features.checkpoints.store import Checkpoints
     from longthread.features.documents.reader import DocumentReader
-    from longthread.features.documents.store import DocumentStore
     from longthread.features.documents.writer import DocumentWriter
     from longthread.features.erasure.eraser import Eraser
     from longthread.features.erasure.purger import Purger
@@ -167,17 +166,6 @@ class Services:
         return DocumentWriter(self.redis, self.document_reader, self.schedule)
 
     @cached_property
-    def document_store(self) -> DocumentStore:
-        from longthread.features.documents.store import DocumentStore
-
-        return DocumentStore(
-            self.document_reader,
-            self.document_writer,
-            self.redactors,
-            lambda *search: self.index.nearest_documents(*search),
-        )
-
-    @cached_property
     def memory_writer(self) -> MemoryWriter:
         from longthread.features.memories.writer import MemoryWriter
 
@@ -289,12 +277,13 @@ class Services:
         return embedder_for(self.environment)
 
     @cached_property
+    def vectors(self) -> Vectors:
+        token = self.environment.upstash_vector_rest_token.get_secret_value()
+        return Vectors(self.environment.upstash_vector_rest_url, token)
+
+    @cached_property
     def index(self) -> SearchIndex:
-        env = self.environment
-        vectors = Vectors(
-            env.upstash_vector_rest_url, env.upstash_vector_rest_token.get_secret_value()
-        )
-        return SearchIndex(self.redis, vectors, self.embedder)
+        return SearchIndex(self.redis, self.vectors, self.embedder)
 
     @cached_property
     def reindexer(self) -> Reindexer:

@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 from aws_lambda_powertools.utilities.typing import LambdaContext
 
-from longthread.api import cors
+from longthread.api import authorization, cors
 from longthread.handlers import snapstart
 from longthread.handlers.wiring import services
 from longthread.runtime import deadline, secret, telemetry
@@ -44,7 +44,7 @@ def instrumented(handle: Handler) -> Handler:
 def _answer(handle: Handler, event: JsonObject, context: LambdaContext) -> JsonObject:
     request, started = event["requestContext"], time.monotonic()
     method = request["http"]["method"]
-    headers = {name.lower(): value for name, value in (event.get("headers") or {}).items()}
+    headers = authorization.headers_of(event)
     ids = headers.get("x-request-id"), request.get("requestId"), context.aws_request_id
     telemetry.correlate(*ids, traceparent=headers.get("traceparent"))
     with deadline.within(_HTTP_SECONDS), queues.unawaited():

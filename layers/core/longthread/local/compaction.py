@@ -3,6 +3,7 @@
 import logging
 import threading
 import time
+from collections import deque
 from collections.abc import Callable, Sequence
 
 from longthread.values.errors import Problem
@@ -22,46 +23,39 @@ class Compaction:
     def __init__(self, steps: Sequence[Callable[[], None]]) -> None:
         self.settling_seconds: float = _SETTLING_SECONDS
         self._steps = steps
-        # The run before may have been killed with one to come.
-        self._first_at = self._last_at = time.monotonic()
-        self._is_owed, self._has_erased = True, False
-        self._lock, self._stopped = threading.Lock(), threading.Event()
+        # When each erasure ended that is still in the files. A run that was killed may leave one.
+        self._owed = deque([time.monotonic()])
+        self._has_erased, self._stopped = False, threading.Event()
         self._thread = threading.Thread(target=self._keep_up, daemon=True)
         self._thread.start()
 
     def notice(self, event: JsonObject) -> None:
         """Is told of each invocation when it has ended."""
         if _erases(event):
-            with self._lock:
-                self._last_at = time.monotonic()
-                self._first_at = self._first_at if self._is_owed else self._last_at
-                self._is_owed = self._has_erased = True
+            self._owed.append(time.monotonic())
+            self._has_erased = True
 
     def stop(self) -> None:
         self._stopped.set()
         self._thread.join()
-        if self._is_owed and self._has_erased:
+        if self._owed and self._has_erased:
             self._compact()
 
     def _keep_up(self) -> None:
         while not self._stopped.wait(min(self.settling_seconds, 1)):
-            with self._lock:
-                settled_by = time.monotonic() - self.settling_seconds
-                if not self._is_owed or self._first_at > settled_by - self.settling_seconds:
-                    continue
-                self._is_owed, self._first_at = self._last_at > settled_by, settled_by
-            if not self._compact():
-                with self._lock:
-                    self._is_owed, self._first_at = True, time.monotonic()
+            settled_by = time.monotonic() - self.settling_seconds
+            if self._owed and self._owed[0] < settled_by - self.settling_seconds:
+                while self._owed and self._owed[0] < settled_by:
+                    self._owed.popleft()
+                self._compact()
 
-    def _compact(self) -> bool:
+    def _compact(self) -> None:
         try:
             for step in self._steps:
                 step()
         except Problem as problem:
             log.warning("The data folder may still hold erased text. %s", problem.detail)
-            return False
-        return True
+            self._owed.append(time.monotonic())
 
 
 def _erases(event: JsonObject) -> bool:

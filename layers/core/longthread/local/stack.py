@@ -52,7 +52,6 @@ class Stack:
         self._sweep_seconds = sweep_seconds
         self._running = ExitStack()
         self._is_disk_full: Callable[[], bool] = lambda: False
-        self._has_room: Callable[[int, bool], bool] = lambda *_: True
         # What rewrites the files of each store that keeps its data in the folder.
         self._rewrites: list[Callable[[], None]] = []
 
@@ -80,7 +79,7 @@ class Stack:
             folder = model.folder(variables.get("LONGTHREAD_EMBEDDER_DIR"))
             variables["LONGTHREAD_EMBEDDER_DIR"] = str(folder)
         if "UPSTASH_REDIS_REST_URL" not in variables:
-            self._start_gateway(self._connect_to_redis(lock))
+            self._start_redis(lock)
         elif "LONGTHREAD_REDIS_URL" in variables:
             detail = "Set LONGTHREAD_REDIS_URL or UPSTASH_REDIS_REST_URL, not both."
             raise Problem(Fault.MISCONFIGURED, detail)
@@ -89,26 +88,26 @@ class Stack:
         _check(Environment.of(variables))
         self._start_functions()
 
-    def _connect_to_redis(self, lock: IO[str]) -> redis.Redis:
+    def _start_redis(self, lock: IO[str]) -> None:
         # The functions reach Redis through the gateway, and need not know its password.
         if url := self.variables.pop("LONGTHREAD_REDIS_URL", None):
             client = connect_to_users(url)
             self._running.callback(client.close)
-            return client
+            self._start_gateway(client)
+            return
         self.redis = RedisProcess(self.data / "redis", lock.fileno())
         self._running.callback(self.redis.stop)
         self._is_disk_full = lambda: self.redis.is_disk_full
-        self._has_room = self.redis.has_room
         self._rewrites.append(self.redis.rewrite)
         # No worker of an earlier run is alive, so none of their leases need be waited out.
         for lease in self.redis.client.keys(keys.LEASE_PREFIX + "*"):
             self.redis.client.delete(lease)
-        return self.redis.client
+        self._start_gateway(self.redis.client)
+        self.gateway.has_room = self.redis.has_room
 
     def _start_gateway(self, client: redis.Redis) -> None:
         token = self.variables["UPSTASH_REDIS_REST_TOKEN"] = secrets.token_hex(16)
         self.gateway = Gateway(client, token)
-        self.gateway.has_room = self._has_room
         self.gateway_server = self._listen(self.gateway, "127.0.0.1", 0)
         self.variables["UPSTASH_REDIS_REST_URL"] = self.gateway_server.url
 

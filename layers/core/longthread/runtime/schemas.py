@@ -43,7 +43,7 @@ def violations(value: Json, schema: JsonObject) -> list[Violation]:
         detail = f"The result cannot be checked against the schema: {reason}."
         raise Problem(Fault.SCHEMA_VIOLATION, detail, path="")
     return [
-        Violation(_pointer(fault["at"]), fault["message"], fault["mark"])
+        Violation(jsontext.pointer(fault["at"]), fault["message"], fault["mark"])
         for fault in verdict["broken"]
     ]
 
@@ -56,10 +56,6 @@ def refuse_any(found: Sequence[Violation]) -> None:
     if found:
         detail = f"The result breaks the schema {found[0]}."
         raise Problem(Fault.SCHEMA_VIOLATION, detail, path=found[0].path)
-
-
-def _pointer(steps: Sequence[str | int]) -> str:
-    return "".join("/" + str(step).replace("~", "~0").replace("/", "~1") for step in steps)
 
 
 class _Checker:

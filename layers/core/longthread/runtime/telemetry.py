@@ -14,6 +14,7 @@ _CORRELATION_ID = re.compile(r"[\w=+/.:-]{1,128}", re.ASCII)
 _TRACEPARENT = re.compile(
     r"(?!ff)[0-9a-f]{2}-(?!0{32})[0-9a-f]{32}-(?!0{16})[0-9a-f]{16}-[0-9a-f]{2}(?=-|\Z)"
 )
+_ORIGIN = ("correlation_id", "traceparent")
 
 # Named for the package, so that every module's standard logger writes through it.
 logger = Logger(service="longthread")
@@ -41,8 +42,12 @@ def correlate(*candidates: str | None, traceparent: str | None = None) -> None:
 
 def origin() -> dict[str, str]:
     """What a job must be told, so that its log leads back to the request behind it."""
+    return _marks(*_ORIGIN)
+
+
+def _marks(*names: str) -> dict[str, str]:
     marks = logger.get_current_keys()
-    return {name: marks[name] for name in ("correlation_id", "traceparent") if marks.get(name)}
+    return {name: marks[name] for name in names if marks.get(name)}
 
 
 def correlation_id() -> str | None:
@@ -61,12 +66,7 @@ def duration(name: str, seconds: float) -> None:
 def flush(**context: object) -> None:
     """Write the metrics as one line of the log, which `context` makes worth searching."""
     if metrics.metric_set:
-        trace = (
-            {"trace_id": trace_id}
-            if (trace_id := logger.get_current_keys().get("trace_id"))
-            else {}
-        )
-        for name, value in {**origin(), **trace, **context}.items():
+        for name, value in {**_marks(*_ORIGIN, "trace_id"), **context}.items():
             metrics.add_metadata(name, value)
         with _counting:
             metrics.flush_metrics()

@@ -12,6 +12,7 @@ from typing import TypeVar
 from longthread.runtime import deadline
 from longthread.values import clock
 from longthread.values.errors import Fault, Problem
+from longthread.values.jsontext import Json
 
 Result = TypeVar("Result")
 
@@ -58,3 +59,10 @@ def until_committed(attempt: Callable[[], Result | None]) -> Result:
             writer.release()
         except Problem as problem:
             log.warning("A reservation is left to expire: %s", problem.detail)
+
+
+def require_revision(if_revision: int | None, revision: int, value: Json) -> None:
+    """The caller's own condition on a document. A refusal tells them what it holds now."""
+    if if_revision not in (None, revision):
+        detail = f"if_revision is {if_revision}, but the document is at {revision}."
+        raise Problem(Fault.STALE_REVISION, detail, value=value, revision=revision)

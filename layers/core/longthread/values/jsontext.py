@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cache
 from typing import Any, TypeAlias
 
@@ -86,6 +86,15 @@ def with_strings(value: Json, changed: Callable[[str], str]) -> Json:
     return (
         [with_strings(element, changed) for element in value] if isinstance(value, list) else value
     )
+
+
+def pointer(steps: Iterable[str | int]) -> str:
+    """The JSON Pointer (RFC 6901) that leads through these names and positions."""
+    return "".join("/" + str(step).replace("~", "~0").replace("/", "~1") for step in steps)
+
+
+def steps_of(pointer: str) -> list[str]:
+    return [step.replace("~1", "/").replace("~0", "~") for step in pointer.split("/")[1:]]
 
 
 def values_at_most(text: str) -> int:

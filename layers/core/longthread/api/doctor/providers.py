@@ -2,7 +2,7 @@
 
 from longthread.api.doctor.result import Result, failed, ok, warning
 from longthread.features.observation.replies import json_in
-from longthread.providers.embedders import embedder_for
+from longthread.features.services import Services
 from longthread.providers.models import BadReply, LanguageModel, Prompt
 from longthread.providers.rerankers import reranker_for
 from longthread.runtime.environment import Environment
@@ -29,29 +29,16 @@ _TO_CHECK = {
 }
 
 
-class Embedding:
-    def __init__(self, environment: Environment) -> None:
-        self._environment = environment
-        self.dimension = 0
-
-    def check(self) -> Result:
-        setting = self._environment.longthread_embedder
-        try:
-            self.dimension = len(embedder_for(self._environment).embed(["A check."])[0])
-        except Problem as problem:
-            return _failure("LONGTHREAD_EMBEDDER", setting, problem)
-        return ok(f"{setting} answers with {self.dimension:,} dimensions.")
+def check_embedder(services: Services) -> Result:
+    setting = services.environment.longthread_embedder
+    try:
+        return ok(f"{setting} answers with {dimension_of(services):,} dimensions.")
+    except Problem as problem:
+        return _failure("LONGTHREAD_EMBEDDER", setting, problem)
 
 
-def check_model(environment: Environment) -> Result:
-    if not (setting := environment.longthread_model):
-        remedy = "Set LONGTHREAD_MODEL for the service: bedrock:ID, openai:NAME or anthropic:NAME."
-        return warning("None is set, so messages wait to be observed. All else works.", remedy)
-    return _ask("LONGTHREAD_MODEL", setting, environment)
-
-
-def check_large_model(environment: Environment) -> Result:
-    return _ask("LONGTHREAD_LARGE_MODEL", environment.longthread_large_model or "", environment)
+def dimension_of(services: Services) -> int:
+    return len(services.embedder.embed(["A check."])[0])
 
 
 def check_reranker(environment: Environment) -> Result:
@@ -64,7 +51,10 @@ def check_reranker(environment: Environment) -> Result:
     return ok(f"{setting} answers.")
 
 
-def _ask(variable: str, setting: str, environment: Environment) -> Result:
+def check_model(environment: Environment, variable: str) -> Result:
+    if not (setting := getattr(environment, variable.lower())):
+        remedy = f"Set {variable} for the service: bedrock:ID, openai:NAME or anthropic:NAME."
+        return warning("None is set, so messages wait to be observed. All else works.", remedy)
     alone = {"longthread_model": setting, "longthread_large_model": None}
     try:
         json_in(LanguageModel(environment.model_copy(update=alone)).complete(_PROMPT))

@@ -33,7 +33,6 @@ class Checkup(Model):
 
 def check_up(services: Services) -> Checkup:
     environment, redis = services.environment, services.redis
-    embedding, index = providers.Embedding(environment), stores.Index(environment)
     with deadline.within(_SECONDS), ThreadPoolExecutor(_MORE_THAN_THE_CHECKS) as pool:
         begun: dict[str, Future[Result]] = {}
 
@@ -44,17 +43,19 @@ def check_up(services: Services) -> Checkup:
         begin("redis", lambda: stores.check_redis(redis))
         begin("eviction", lambda: stores.check_eviction(redis.info()), "redis")
         begin("space", lambda: stores.check_space(redis.info()), "redis")
-        begin("vector", index.check_kind)
-        begin("embedder", embedding.check)
-        begin("dimension", lambda: index.check_dimension(embedding.dimension), "vector", "embedder")
+        begin("vector", lambda: stores.check_kind(services))
+        begin("embedder", lambda: providers.check_embedder(services))
+        begin("dimension", lambda: stores.check_dimension(services), "vector", "embedder")
         begin("index", lambda: stores.check_builder(services), "redis", "vector", "embedder")
         begin("turn", lambda: _check_turn(services), *_NEEDED_BY_A_TURN)
         for queue in QUEUE_NAMES:
             begin(f"{queue}_queue", partial(work.check_queue, services, queue))
         begin("backlog", lambda: work.check_backlog(services), "redis")
-        begin("model", lambda: providers.check_model(environment))
+        begin("model", lambda: providers.check_model(environment, "LONGTHREAD_MODEL"))
         if environment.longthread_large_model:
-            begin("large_model", lambda: providers.check_large_model(environment))
+            begin(
+                "large_model", lambda: providers.check_model(environment, "LONGTHREAD_LARGE_MODEL")
+            )
         if environment.longthread_reranker:
             begin("reranker", lambda: providers.check_reranker(environment))
     checks = [_redacted(name, done.result(), environment) for name, done in begun.items()]

@@ -2,15 +2,14 @@
 
 from collections.abc import Mapping
 
+from longthread.api.doctor import providers
 from longthread.api.doctor.result import Result, failed, ok, skipped, warning
 from longthread.features.recall.edition import IndexState, Stamp
 from longthread.features.services import Services
-from longthread.runtime.environment import Environment
 from longthread.storage import keys
 from longthread.storage.full import Full
 from longthread.storage.redis import Redis
 from longthread.storage.scripts import Script
-from longthread.storage.vector import Vectors
 from longthread.values.errors import Fault, Problem
 
 _PROBE = Script(__file__, "probe.lua")
@@ -65,34 +64,28 @@ def check_space(info: Mapping[str, str]) -> Result:
     return warning(detail, _MORE_SPACE) if used >= limit * _NEARLY_FULL else ok(detail)
 
 
-class Index:
-    def __init__(self, environment: Environment) -> None:
-        self._environment = environment
-        self._dimension = 0
+def check_kind(services: Services) -> Result:
+    try:
+        info = services.vectors.info()
+    except Problem as problem:
+        return failed(problem.detail, _remedy("VECTOR", problem))
+    remedy = _NEW_INDEX.format("the embedder's dimension")
+    if not (info and info.dense_index and info.sparse_index):
+        kind = "sparse" if info and info.sparse_index else "dense"
+        return failed(f"The index is {kind}, not hybrid.", remedy)
+    if (similarity := info.dense_index.similarity_function.lower()) != "cosine":
+        return failed(f"The index compares by {similarity}, not cosine.", remedy)
+    return ok(f"A hybrid cosine index of {info.vector_count:,} vectors.")
 
-    def check_kind(self) -> Result:
-        env = self._environment
-        token = env.upstash_vector_rest_token.get_secret_value()
-        try:
-            info = Vectors(env.upstash_vector_rest_url, token).info()
-        except Problem as problem:
-            return failed(problem.detail, _remedy("VECTOR", problem))
-        remedy = _NEW_INDEX.format("the embedder's dimension")
-        if not (info and info.dense_index and info.sparse_index):
-            kind = "sparse" if info and info.sparse_index else "dense"
-            return failed(f"The index is {kind}, not hybrid.", remedy)
-        if (similarity := info.dense_index.similarity_function.lower()) != "cosine":
-            return failed(f"The index compares by {similarity}, not cosine.", remedy)
-        self._dimension = info.dense_index.dimension
-        return ok(f"A hybrid cosine index of {info.vector_count:,} vectors.")
 
-    def check_dimension(self, embedded: int) -> Result:
-        if not self._dimension:
-            return ok("The local index takes any.")
-        if self._dimension != embedded:
-            detail = f"The index has {self._dimension:,} dimensions; the embedder, {embedded:,}."
-            return failed(detail, _NEW_INDEX.format(f"{embedded:,} dimensions"))
-        return ok(f"The index and the embedder both have {embedded:,}.")
+def check_dimension(services: Services) -> Result:
+    info = services.vectors.info()
+    if not (dimension := info and info.dense_index and info.dense_index.dimension):
+        return ok("The local index takes any.")
+    if dimension != (embedded := providers.dimension_of(services)):
+        detail = f"The index has {dimension:,} dimensions; the embedder, {embedded:,}."
+        return failed(detail, _NEW_INDEX.format(f"{embedded:,} dimensions"))
+    return ok(f"The index and the embedder both have {embedded:,}.")
 
 
 def check_builder(services: Services) -> Result:

@@ -37,26 +37,37 @@ class _User:
     def __init__(self, services: Services) -> None:
         self._services = services
         self._address = Address.of(_VAULT, secrets.token_hex(8), "earlier")
-        self.step = ""
+
+    def take_turn(self) -> list[str]:
+        """Answers what was still not found when time ran out."""
+        self.send("POST", "/v1/messages", thread="earlier", messages=[_SAID])
+        self.send("POST", "/v1/memories", memories=[_MEMORY])
+        self.send("PUT", "/v1/store", **_DOCUMENT)
+        while True:
+            with _step("Indexing"):
+                self._index()
+            if not (misses := self._misses()) or deadline.remaining() < _RESERVE_SECONDS:
+                return misses
+            time.sleep(_POLL_SECONDS)
 
     def send(self, method: str, path: str, **fields: Any) -> str:
         """The reply, as JSON."""
-        self.step = f"{method} {path}"
         route, caller = _ROUTES[method, path], Caller(_VAULT, None, "admin", "")
         request = reading.validated(route.models[0], {"resource": self._address.resource, **fields})
         call = Call(caller, Operation.unkeyed(), self._services)
-        return str(route.function(call, request).model_dump_json())
+        with _step(f"{method} {path}"):
+            return str(route.function(call, request).model_dump_json())
 
-    def index(self) -> None:
+    def _index(self) -> None:
         """Here, unless a worker is at it already: the queues have checks of their own."""
-        self.step, services, place = "Indexing", self._services, self._address.place
+        services, place = self._services, self._address.place
         for job in (Job("index", place), Job("index", place.whole_resource)):
             if claim := services.schedule.claim(Hint(job), indexer.CLAIM, is_for_request=True):
                 outcome = services.indexer.work(claim)
                 if outcome:
                     services.schedule.release(claim, outcome)
 
-    def misses(self) -> list[str]:
+    def _misses(self) -> list[str]:
         """What should have come back, and did not."""
         prompt = self.send("POST", "/v1/context", thread=secrets.token_hex(4), input=_ASKED)
         found = self.send("POST", "/v1/search", query=_ASKED)
@@ -74,27 +85,20 @@ def check_turn(services: Services) -> Result:
     remedy = "If the checks above pass, this is a fault in Longthread. Please report it."
     user = _User(services)
     try:
-        with _erased_afterwards(user):
-            user.send("POST", "/v1/messages", thread="earlier", messages=[_SAID])
-            user.send("POST", "/v1/memories", memories=[_MEMORY])
-            user.send("PUT", "/v1/store", **_DOCUMENT)
-            while True:
-                user.index()
-                if not (misses := user.misses()) or deadline.remaining() < _RESERVE_SECONDS:
-                    break
-                time.sleep(_POLL_SECONDS)
+        try:
+            misses = user.take_turn()
+        finally:
+            user.send("DELETE", "/v1/resources")
     except Problem as problem:
-        return failed(f"{user.step} failed: {problem.detail}", remedy)
+        return failed(problem.detail, remedy)
     if misses:
         return failed(f"A turn was stored, but this did not work: {', '.join(misses)}.", remedy)
     return ok("A message, a memory and a document were stored, found again and erased.")
 
 
 @contextmanager
-def _erased_afterwards(user: _User) -> Iterator[None]:
+def _step(name: str) -> Iterator[None]:
     try:
         yield
-    finally:
-        step = user.step
-        user.send("DELETE", "/v1/resources")
-        user.step = step
+    except Problem as problem:
+        raise Problem(problem.fault, f"{name} failed: {problem.detail}") from None

@@ -37,18 +37,17 @@ class _Query(tools.Binding):
 def respond(services: Callable[[], Services], event: JsonObject) -> JsonObject:
     try:
         with reported():
-            return _exchange(services(), event)
+            headers, origins = (
+                authorization.headers_of(event),
+                services().environment.longthread_cors_origins,
+            )
+            # MCP demands it, against a page that has had its own name pointed at this machine.
+            if refusal := cors.refusal_of(headers, origins):
+                raise refusal
+            with authorization.admitting(services(), headers) as caller:
+                return _answer(caller, services(), event)
     except Problem as problem:
         return _refusal(services, problem, event)
-
-
-def _exchange(services: Services, event: JsonObject) -> JsonObject:
-    headers = authorization.headers_of(event)
-    # MCP demands it, against a page that has had its own name pointed at this machine.
-    if refusal := cors.refusal_of(headers, services.environment.longthread_cors_origins):
-        raise refusal
-    with authorization.admitting(services, headers) as caller:
-        return _answer(caller, services, event)
 
 
 def _answer(caller: Caller, services: Services, event: JsonObject) -> JsonObject:

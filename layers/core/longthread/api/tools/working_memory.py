@@ -4,7 +4,7 @@ from pydantic import Field
 
 from longthread.api.tools import results, schemas
 from longthread.api.tools.tool import Position, Tools, Use
-from longthread.api.tools.working_memory_change import Amendment, amend, carried_over
+from longthread.api.tools.working_memory_change import Amendment, amend
 from longthread.features.agents.settings import WorkingMemorySettings
 from longthread.features.context.system import document_text
 from longthread.features.working_memory.store import Document
@@ -54,9 +54,8 @@ def update_working_memory(use: Use, arguments: Amendment) -> str:
 
     def rewrite(value: Json, shown: Json, settings: WorkingMemorySettings) -> Json:
         nonlocal was_merged
-        amendment = carried_over(arguments, shown, value, settings)
-        was_merged = amendment != arguments
-        return amend(amendment, value, settings)
+        amended, was_merged = amend(arguments, value, shown, settings)
+        return amended
 
     stored = use.call.services.working_memory
     document = stored.update_for_model(use.address, _scope(use), rewrite, use.call.operation)

@@ -47,33 +47,30 @@ class Amendment(Model):
     )
 
 
-def carried_over(
-    amendment: Amendment, shown: Json, value: Json, settings: WorkingMemorySettings
-) -> Amendment:
-    """A change that was made from `shown`, as it applies now. Refused if that is not clear."""
-    before = shown if isinstance(shown, str) else ""
-    if (
-        amendment.text and isinstance(value, str) and undoes_text(amendment.text, before, value)
-    ) or any(has_moved(pointer, shown, value) for pointer in amendment.remove or ()):
+def amend(
+    amendment: Amendment, value: Json, shown: Json, settings: WorkingMemorySettings
+) -> tuple[Json, bool]:
+    """Apply a change that was made from `shown`. Also answers whether it had to be merged."""
+    text, before = amendment.text, shown if isinstance(shown, str) else ""
+    is_undoing = text and isinstance(value, str) and undoes_text(text, before, value)
+    if is_undoing or any(has_moved(pointer, shown, value) for pointer in amendment.remove or ()):
         raise _refused(
             "it has changed since you saw it, and this would undo that. Read it and try again. "
             f"It is now {jsontext.dump(value)}"
         )
-    sent = without_nulls(amendment.patch or {}, schemas.of_document(settings.json_schema))
-    patch = rebased(sent, shown, value)
-    return amendment if patch == sent else amendment.model_copy(update={"patch": patch})
-
-
-def amend(amendment: Amendment, value: Json, settings: WorkingMemorySettings) -> Json:
-    if amendment.text is not None:
-        if amendment.patch or amendment.remove or amendment.append or amendment.edits:
-            raise Problem(Fault.INVALID, "text: replaces the whole document, so give it alone.")
-        return _rewritten(amendment.text, value, settings.template or "")
-    patch = without_nulls(amendment.patch or {}, schemas.of_document(settings.json_schema))
-    _refuse_blanking(patch, value, "")
     rest = amendment.model_dump(include={"remove", "append", "edits"})
+    if text is not None:
+        if amendment.patch or any(rest.values()):
+            raise Problem(Fault.INVALID, "text: replaces the whole document, so give it alone.")
+        return _rewritten(text, value, settings.template or ""), False
+    shape = schemas.of_document(settings.json_schema)
+    sent = without_nulls(amendment.patch or {}, shape)
+    merged = rebased(sent, shown, value)
+    # Merging puts a null where the model only repeated what it saw.
+    patch = without_nulls(merged or {}, shape)
+    _refuse_blanking(patch, value)
     change = reading.validated(Change, {"patch": patch, **rest})
-    return apply(change, value, settings.template)
+    return apply(change, value, settings.template), merged != sent
 
 
 def _rewritten(text: str, value: Json, template: str) -> Json:
@@ -96,14 +93,13 @@ def _words(text: str) -> list[str]:
     return re.findall(r"[^\W_]+", text.casefold())
 
 
-def _refuse_blanking(patch: Json, value: Json, pointer: str) -> None:
+def _refuse_blanking(patch: Json, value: Json, *path: str) -> None:
     """Models that must fill every field send "" or [] for those that they mean to leave."""
     if isinstance(patch, dict) and isinstance(value, dict):
         for name, new in patch.items():
-            step = name.replace("~", "~0").replace("/", "~1")
-            _refuse_blanking(new, value.get(name), f"{pointer}/{step}")
-    elif pointer and _is_blank(patch) and not _is_blank(value):
-        where = jsontext.dump(pointer)
+            _refuse_blanking(new, value.get(name), *path, name)
+    elif path and _is_blank(patch) and not _is_blank(value):
+        where = jsontext.dump(jsontext.pointer(path))
         raise _refused(f"it would blank {where}. Send null to keep that, or name it in remove")
 
 

@@ -38,6 +38,9 @@ class DocumentReader:
     def __init__(self, redis: Redis) -> None:
         self._redis = redis
 
+    def get(self, place: Place, name: str, *, refresh: bool) -> Stored:
+        return require(next(self.by_refs(place, [names.ref_of(name)], refresh=refresh)))
+
     def before_write(self, place: Place, ref: str, operation: Operation) -> Reply:
         return self._read(place, [ref], False, operation)
 

@@ -85,6 +85,20 @@ def find_documents(
     return Page[FoundDocument](items=items, next_cursor=cursor)
 
 
+def refreshed(
+    reader: DocumentReader, place: Place, page: Page[FoundDocument]
+) -> Page[FoundDocument]:
+    """Only what the page shows lives longer, and not all that the search looked at."""
+    refs = [names.ref_of(names.encode(found.namespace, found.key)) for found in page.items]
+    renewed = zip(page.items, reader.by_refs(place, refs, refresh=True), strict=True)
+    items = [
+        found.model_copy(update={"expires_at": StoreDocument.of(stored).expires_at})
+        for found, stored in renewed
+        if stored
+    ]
+    return page.model_copy(update={"items": items})
+
+
 def find_namespaces(
     reader: DocumentReader,
     place: Place,

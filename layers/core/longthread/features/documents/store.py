@@ -1,28 +1,24 @@
-"""What a caller can do with the store: get, put, patch and search its documents."""
+"""A caller's write to the store: what it may say, and how it is masked and answered."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Annotated, TypeAlias
 
 from pydantic import Field
 
 from longthread.features.documents import name as names
-from longthread.features.documents import search
 from longthread.features.documents.document import Body, Stored, StoreDocument, Ttl, ttl_ms
 from longthread.features.documents.name import Labels
 from longthread.features.documents.paths import Indexing
-from longthread.features.documents.reader import DocumentReader, require
-from longthread.features.documents.search import FoundDocument, Position
 from longthread.features.documents.writer import DocumentWriter
 from longthread.features.redaction.redactor import Redacted, Redactor
-from longthread.features.redaction.redactors import Redactors
 from longthread.values import clock
-from longthread.values.address import Address, Operation, Place
+from longthread.values.address import Address, Operation
 from longthread.values.jsontext import JsonObject
-from longthread.values.wire import Count, Id, Model, Page
+from longthread.values.wire import Count, Id, Model
 
-# From a place, a namespace prefix and a query to the score of each near document, by ref.
-Scoring: TypeAlias = Callable[[Place, Sequence[str], str], dict[str, float]]
+# A whole value replaces a document. A function patches it, which keeps its expiry and indexing.
+NewValue: TypeAlias = JsonObject | Callable[[JsonObject], JsonObject]
 
 
 class DocumentName(Model):
@@ -57,81 +53,25 @@ class WrittenDocument(Redacted, StoreDocument):
     pass
 
 
-class DocumentStore:
-    """The store as callers use it: reading and writing, with redaction and search."""
+def store_document(
+    writer: DocumentWriter,
+    redactor: Redactor,
+    address: Address,
+    write: DocumentWrite,
+    value: NewValue,
+    operation: Operation,
+) -> WrittenDocument:
+    def rewrite(old: Stored | None) -> Stored:
+        nonlocal redactor
+        if callable(value):
+            new = write.stored(value(old.body.value if old else {}), old, kept=old)
+        else:
+            new = write.stored(value, old, kept=None)
+        # Only the attempt that commits is counted.
+        redactor = Redactor(redactor.redact)
+        return replace(new, body=redactor.fields(new.body, "value"))
 
-    def __init__(
-        self, reader: DocumentReader, writer: DocumentWriter, redactors: Redactors, score: Scoring
-    ) -> None:
-        self._reader = reader
-        self._writer = writer
-        self._redactors = redactors
-        self._score = score
-
-    def get(self, place: Place, name: str, *, refresh: bool) -> StoreDocument:
-        [stored] = self._reader.by_refs(place, [names.ref_of(name)], refresh=refresh)
-        return StoreDocument.of(require(stored))
-
-    def put(
-        self, address: Address, write: DocumentWrite, value: JsonObject, operation: Operation
-    ) -> WrittenDocument:
-        return self._write(address, write, lambda old: write.stored(value, old, None), operation)
-
-    def patch(
-        self,
-        address: Address,
-        write: DocumentWrite,
-        change: Callable[[JsonObject], JsonObject],
-        operation: Operation,
-    ) -> WrittenDocument:
-        def rewrite(old: Stored | None) -> Stored:
-            return write.stored(change(old.body.value if old else {}), old, old)
-
-        return self._write(address, write, rewrite, operation)
-
-    def search(
-        self,
-        place: Place,
-        namespace: Sequence[str],
-        query: str,
-        wanted: JsonObject,
-        start: Position,
-        limit: int,
-        *,
-        refresh: bool,
-    ) -> Page[FoundDocument]:
-        scores = self._score(place, namespace, query.strip()) if query.strip() else {}
-        page = search.find_documents(self._reader, place, namespace, wanted, scores, start, limit)
-        return self._refreshed(place, page) if refresh else page
-
-    def _refreshed(self, place: Place, page: Page[FoundDocument]) -> Page[FoundDocument]:
-        """Only what the page shows lives longer, and not all that the search looked at."""
-        refs = [names.ref_of(names.encode(found.namespace, found.key)) for found in page.items]
-        renewed = zip(page.items, self._reader.by_refs(place, refs, refresh=True), strict=True)
-        items = [
-            found.model_copy(update={"expires_at": StoreDocument.of(stored).expires_at})
-            for found, stored in renewed
-            if stored
-        ]
-        return page.model_copy(update={"items": items})
-
-    def _write(
-        self,
-        address: Address,
-        write: DocumentWrite,
-        rewrite: Callable[[Stored | None], Stored],
-        operation: Operation,
-    ) -> WrittenDocument:
-        redactor = self._redactors.current(address)
-
-        def masked(old: Stored | None) -> Stored:
-            nonlocal redactor
-            new, redactor = rewrite(old), Redactor(redactor.redact)
-            return replace(new, body=redactor.fields(new.body, "value"))
-
-        stored, revision = self._writer.update(
-            address, write.name, masked, operation, write.if_revision
-        )
-        # A repeat may find it deleted since. A 404 would say that the write was never made.
-        stored = stored or replace(write.stored({}, None, None), revision=revision)
-        return WrittenDocument(**StoreDocument.fields_of(stored), redacted=redactor.counts)
+    stored, revision = writer.update(address, write.name, rewrite, operation, write.if_revision)
+    # A repeat may find it deleted since. A 404 would say that the write was never made.
+    stored = stored or replace(write.stored({}, None, None), revision=revision)
+    return WrittenDocument(**StoreDocument.fields_of(stored), redacted=redactor.counts)

@@ -15,13 +15,12 @@ from longthread.features.documents.reader import (
 from longthread.features.schedule.job import Job
 from longthread.features.schedule.schedule import Schedule
 from longthread.storage import keys
-from longthread.storage.commit import until_committed
+from longthread.storage.commit import require_revision, until_committed
 from longthread.storage.creation import creation_args, place_args
 from longthread.storage.redis import Redis
 from longthread.storage.scripts import Named, Script
 from longthread.values import clock, jsontext
 from longthread.values.address import Address, Operation, Place
-from longthread.values.errors import Fault, Problem
 
 _SWAP = Script(__file__, "swap.lua")
 _RESTORE = Script(__file__, "restore.lua")
@@ -57,7 +56,8 @@ class DocumentWriter:
             if "outcome" in reply:
                 return next(self._reader.by_refs(place, [ref])), int(reply["outcome"].split()[0])
             [current] = documents_in(reply)
-            _require_revision(current, if_revision)
+            revision, value = (current.revision, current.body.value) if current else (0, None)
+            require_revision(if_revision, revision, value)
             new, nonce = rewrite(current), secrets.token_hex(4)
             if new:
                 jsontext.require_document("The document", new.body.value)
@@ -112,10 +112,3 @@ def _saving(documents: Sequence[Stored]) -> dict[str, list[str]]:
         "ttls": [str(stored.ttl_ms) for stored in documents],
         "expiries": [str(stored.expires_ms) for stored in documents],
     }
-
-
-def _require_revision(current: Stored | None, if_revision: int | None) -> None:
-    revision, value = (current.revision, current.body.value) if current else (0, None)
-    if if_revision not in (None, revision):
-        detail = f"if_revision is {if_revision}, but the document is at {revision}."
-        raise Problem(Fault.STALE_REVISION, detail, value=value, revision=revision)

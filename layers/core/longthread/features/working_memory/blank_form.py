@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from urllib.parse import unquote
 
+from longthread.values import jsontext
 from longthread.values.jsontext import Json, JsonObject
 
 # References can make a small schema stand for a vast form. Past these, a field is not opened.
@@ -48,7 +49,6 @@ class _Form:
         if not (isinstance(reference, str) and reference.startswith("#")):
             return None
         node: Json = self._root
-        for step in unquote(reference).split("/")[1:]:
-            name = step.replace("~1", "/").replace("~0", "~")
+        for name in jsontext.steps_of(unquote(reference)):
             node = node.get(name) if isinstance(node, dict) else None
         return node

@@ -154,7 +154,7 @@ def _writable(document: JsonObject, pointer: str) -> tuple[Json, str | int, Json
 
 def _find(document: JsonObject, pointer: str, *, create: bool) -> tuple[Json, str | int] | None:
     """The container and key that a pointer names. With `create`, missing objects are made."""
-    steps = [step.replace("~1", "/").replace("~0", "~") for step in pointer.split("/")[1:]]
+    steps = jsontext.steps_of(pointer)
     limits.require_within("A pointer", len(steps), limits.NESTING_LEVELS, "steps")
     node: Json = document
     for depth, step in enumerate(steps, start=1):

@@ -8,6 +8,7 @@ from longthread.features.agents.settings import WorkingMemorySettings
 from longthread.features.working_memory.origins import Origins, Write
 from longthread.runtime import schemas
 from longthread.storage import keys
+from longthread.values import jsontext
 from longthread.values.address import Address, agent_digest
 from longthread.values.errors import Caveat, Fault, Problem
 from longthread.values.jsontext import Json
@@ -37,6 +38,10 @@ class Stored:
         return cls(
             json.loads(text or "null"), int(revision or 0), int(removals or 0), origins, text
         )
+
+    def changed(self, value: Json, origins: Origins, *, removes: bool) -> "Stored":
+        text = "" if value is None else jsontext.dump(value)
+        return Stored(value, self.revision, self.removals + removes, origins, text)
 
 
 def document_keys(address: Address) -> dict[str, str]:

@@ -154,7 +154,7 @@ class _Move:
         if origins is None and value == old.value:
             return True
         # A prompt that shows the old value is cut.
-        new = replace(old, value=value, removals=old.removals + 1, origins=origins or {})
+        new = old.changed(value, origins or {}, removes=True)
         scope: Scope = "thread" if origins is None else "resource"
         store = WorkingMemory(self.redis)
         return store.swap(self.address, scope, old, new, self.generation) or None

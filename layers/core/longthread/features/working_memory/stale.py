@@ -57,14 +57,13 @@ def undoes_text(text: str, shown: str, current: str) -> bool:
 
 def has_moved(pointer: str, shown: Json, current: Json) -> bool:
     """Whether a pointer goes through an index at which another item now stands."""
-    for step in pointer.split("/")[1:]:
+    for step in jsontext.steps_of(pointer):
         if isinstance(shown, list) and isinstance(current, list) and re.fullmatch(r"\d{1,9}", step):
             at = int(step)
             return at < len(shown) and not _same(shown[at : at + 1], current[at : at + 1])
         if not (isinstance(shown, dict) and isinstance(current, dict)):
             break
-        name = step.replace("~1", "/").replace("~0", "~")
-        shown, current = shown.get(name), current.get(name)
+        shown, current = shown.get(step), current.get(step)
     return False
 
 

@@ -4,13 +4,13 @@ import json
 import logging
 import secrets
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Literal, cast
 
 from longthread.features.agents.settings import Redact, WorkingMemorySettings
 from longthread.features.agents.store import parse_settings
 from longthread.features.redaction.redactor import Redacted, Redactor
-from longthread.features.working_memory import change as changes
+from longthread.features.working_memory.change import removes_something
 from longthread.features.working_memory.document import (
     SCOPES,
     Stored,
@@ -23,7 +23,7 @@ from longthread.features.working_memory.document import (
 from longthread.features.working_memory.origins import Write, after_write
 from longthread.runtime import telemetry
 from longthread.storage import keys
-from longthread.storage.commit import until_committed
+from longthread.storage.commit import require_revision, until_committed
 from longthread.storage.creation import creation_args
 from longthread.storage.full import Full
 from longthread.storage.redis import Redis
@@ -136,7 +136,7 @@ class WorkingMemory:
         reading = self.read(address, operation)
 
         def change(current: Stored) -> tuple[Json, Named]:
-            _require_revision(current, if_revision)
+            require_revision(if_revision, current.revision, current.value)
             return rewrite(current.value, reading.settings), {"within": within} if within else {}
 
         return self._commit(
@@ -264,11 +264,7 @@ class WorkingMemory:
             "kept": REVISIONS_KEPT,
             "revision": old.revision,
             "old": old.text,
-            "new": old.text
-            if new is old
-            else ""
-            if new.value is None
-            else jsontext.dump(new.value),
+            "new": new.text,
             "removals": new.removals,
             "origins": jsontext.dump(new.origins) if new.origins else "",
         }
@@ -289,17 +285,10 @@ def _revised(current: Stored, value: Json, writer: str, template: str | None) ->
     if writer or origins:
         write = Write(writer, current.revision)
         origins = after_write(origins, current.value or template, value, write)
-    removals = current.removals + changes.removes_something(current.value, value)
-    return replace(current, value=value, removals=removals, origins=origins)
+    return current.changed(value, origins, removes=removes_something(current.value, value))
 
 
 def _document(reading: Reading, scope: Scope) -> Document:
     stored, warnings = reading.documents[scope], scope_warnings(reading.documents, scope)
     warnings += schema_warnings(stored.value, reading.settings)
     return Document(value=stored.value, revision=stored.revision, warnings=warnings)
-
-
-def _require_revision(current: Stored, if_revision: int | None) -> None:
-    if if_revision not in (None, current.revision):
-        detail = f"if_revision is {if_revision}, but the document is at {current.revision}."
-        raise Problem(Fault.STALE_REVISION, detail, value=current.value, revision=current.revision)
