@@ -77,6 +77,51 @@ def test_history_that_is_sent_or_imported_again_in_another_form_is_sifted(watche
     assert ("Elm" in said(carol)[0]) == (how == "tool")
 
 
+def test_the_first_of_many_forgettings_still_sifts_history_and_costs_a_turn_nothing(
+    watched, carol, days
+):
+    def cost_of_a_turn_that_forgets():
+        days.wait(hours=2)
+        carol.post("memories", memories=[{"id": "m", "text": "Owns a ketch."}])
+        tool(carol, "forget_memory", {"ids": ["m"]})
+        with watched.tap.recording() as traffic:
+            carol.append(user("Thanks."), assistant("Of course."))
+        return traffic
+
+    carol.append(user(HOME))
+    carol.post("forget", text="12 Elm Street")
+    before = min((cost_of_a_turn_that_forgets() for _ in range(3)), key=lambda cost: cost.size)
+    for n in range(101):
+        carol.post("forget", text=f"locker {n}")
+        watched.drain(carol.resource, "forget")
+    after = min((cost_of_a_turn_that_forgets() for _ in range(3)), key=lambda cost: cost.size)
+    assert after.commands <= before.commands and after.size <= before.size * 1.1
+    assert len(carol.get("forget")["items"]) == 100
+
+    carol.append(user(HOME), assistant("Noted."), user("Next."), thread="without ids")
+    carol.append(wrapped(user(HOME), at=day(-3)), thread="dated")
+    heir = carol.of(f"heir-of-{carol.resource}")
+    heir.append(user("Hello."))
+    watched.drain(carol.resource)
+    carol.post("resources/merge", into=heir.resource)
+    watched.drain(None)
+    heir.post("import", records=[row("other id", HOME)])
+    assert said(heir, thread="log") == ["I live at [forgotten]."]
+    assert "elm st" not in watched.stored()
+
+
+def test_a_forgetting_of_many_facts_sifts_history_too(watched, carol):
+    facts = [
+        {"id": str(n), "text": f"Keeps cello {n} at {n}7 Elm Street, and its bow in locker {n}555."}
+        for n in range(100)
+    ]
+    carol.post("memories", memories=facts)
+    carol.delete("memories", id=[fact["id"] for fact in facts])
+    watched.drain(carol.resource)
+    carol.post("import", records=[row("1", "I keep cello 5 at 57 Elm Street.")])
+    assert "Elm" not in text_of(carol.context(thread="log", recall=False))
+
+
 def test_the_reply_that_follows_a_models_forgetting_is_sifted_in_its_own_request(watched, carol):
     carol.post("memories", memories=[{"id": "m", "text": "Has been diagnosed with HIV."}])
     carol.append(user("Forget my diagnosis."))

@@ -10,9 +10,10 @@ from typing import NamedTuple
 from pydantic import BaseModel, ValidationError
 
 from longthread.features.agents.store import parse_settings
+from longthread.features.forgetting import working_memory
 from longthread.features.forgetting.clauses import Clause, sentences, text_of
 from longthread.features.forgetting.facts import Facts
-from longthread.features.forgetting.target import Source, identity_of
+from longthread.features.forgetting.target import Source, Target, identity_of
 from longthread.features.observation.model_work import ModelWork, State
 from longthread.features.observation.replies import json_in
 from longthread.features.recall.card import Card
@@ -56,8 +57,9 @@ class _Verdict(BaseModel):
     telling: Sequence[_Telling] = ()
 
 
-class _Candidate(NamedTuple):
-    who: str
+class Echo(NamedTuple):
+    """A sentence that may tell a fact: of a card or, with none, of working memory."""
+
     text: str
     clauses: list[Clause]
     card: Card | None
@@ -75,16 +77,13 @@ class Echoes:
     # On Bedrock only the function that does jobs may call the model.
     judges_in_requests: bool
 
-    def nearest(self, place: Place, facts: Sequence[str], thread: str | None) -> list[Card]:
-        """`thread` is a digest."""
+    def nearest(self, place: Place, facts: Sequence[str]) -> list[Card]:
         cards: dict[str, Card] = {}
         for some in batches(facts, math.ceil(len(facts) / _MOST_QUERIES) or 1):
             query, filters = Query.of(" ".join(some), clock.now().date()), Filters(secrets_of=True)
             found = Finder(self.searcher(), filters, None, _HITS_PER_QUERY).find(place, query)
             cards |= {hit.card.point: hit.card for hit in found.packed.hits}
-        return [
-            c for c in cards.values() if thread in (None, place.in_thread(c.thread or "").thread)
-        ]
+        return list(cards.values())
 
     def likeness(self, texts: Sequence[str], others: Sequence[str]) -> list[float]:
         """The cosine of each of the others to the closest of the texts."""
@@ -92,63 +91,51 @@ class Echoes:
         own, rest = vectors[: len(texts)], vectors[len(texts) :]
         return [max(_cosine(vector, other) for vector in own) for other in rest]
 
-    def alike(
-        self, facts: Facts, in_clear: Sequence[str], cards: Sequence[Card]
-    ) -> tuple[list[Clause], list[Card]]:
-        """The clauses that name a particular of a fact and are close to it, and their cards.
+    def alike(self, facts: Facts, in_clear: Sequence[str], cards: Sequence[Card]) -> list[Echo]:
+        """The clauses that name a particular of a fact and are close to it.
 
         Closeness alone would also take other facts of the same sort, as "I take insulin" is close
         to "Takes methadone".
         """
-        candidates = _candidates(facts, [("", card.text, card) for card in cards])
         naming = [
-            facts.may_echo(one.clauses, one.card.text if one.card else "") for one in candidates
+            one._replace(clauses=facts.may_echo(one.clauses, one.card.text if one.card else ""))
+            for one in _candidates(facts, [(card.text, card) for card in cards])
         ]
-        if not any(naming):
-            return [], []
-        scores = self.likeness(in_clear[:_MOST_FACTS], [one.text for one in candidates])
+        if not any(one.clauses for one in naming):
+            return []
+        scores = self.likeness(in_clear[:_MOST_FACTS], [one.text for one in naming])
         crowd = sorted(scores, reverse=True)[_CROWD_RANK - 1 :][:1]
         least = max([_LEAST_LIKENESS, *(score + _MARGIN for score in crowd)])
-        close = [at for at, score in enumerate(scores) if naming[at] and score >= least]
-        return (
-            [clause for at in close for clause in naming[at]],
-            [card for at in close if (card := candidates[at].card)],
-        )
+        return [one for one, s in zip(naming, scores, strict=True) if one.clauses and s >= least]
 
     def judged(
-        self,
-        place: Place,
-        facts: Facts,
-        in_clear: Sequence[str],
-        cards: Sequence[Card],
-        notes: Sequence[tuple[str, Json]],
-    ) -> tuple[list[Clause], list[Card]]:
-        """The clauses that the model takes to tell a fact, and their cards. May raise BadReply.
+        self, place: Place, target: Target, facts: Facts, cards: Sequence[Card]
+    ) -> list[Echo]:
+        """The clauses, of the cards and of working memory, that the model takes to tell a fact.
 
-        `notes` are working memories, each with its agent.
+        May raise BadReply.
         """
-        agents = {agent_digest(agent) for agent, _ in notes}.union(*(c.agents for c in cards))
-        unread = self._unobserved(place, sorted(agents))
-        said = [(c.speaker or "memory", c.text, c) for c in cards if unread.isdisjoint(c.agents)]
-        noted = (value for agent, value in notes if agent_digest(agent) not in unread)
+        if not self.model_work:
+            return []
+        stored = working_memory.read(self.redis, working_memory.of(self.redis, place, target))
+        notes = {
+            agent_digest(one.agent): one.value for one in stored if not target.hides(one.agent)
+        }
+        unread = self._unobserved(place, sorted(set(notes).union(*(c.agents for c in cards))))
+        noted = (line for agent in notes if agent not in unread for line in _lines(notes[agent]))
         candidates = [
-            *_candidates(facts, said),
-            *_candidates(facts, [("note", line, None) for note in noted for line in _lines(note)]),
+            *_candidates(facts, [(c.text, c) for c in cards if unread.isdisjoint(c.agents)]),
+            *_candidates(facts, [(line, None) for line in noted]),
         ]
-        if not (candidates and self.model_work):
-            return [], []
-        completion = self.model_work.ask(State(place, {}), _prompt(in_clear, candidates))
+        if not candidates:
+            return []
+        completion = self.model_work.ask(State(place, {}), _prompt(target.unjudged, candidates))
         try:
             verdict = _Verdict.model_validate(json_in(completion))
         except ValidationError:
             raise BadReply("it is not a list of sentences") from None
-        chosen = [
-            (candidates[one.number - 1], one.words)
-            for one in verdict.telling
-            if 1 <= one.number <= len(candidates)
-        ]
-        told = [clause for one, words in chosen for clause in _quoted(one.clauses, words)]
-        return told, [one.card for one, _ in chosen if one.card]
+        chosen = (one for one in verdict.telling if 1 <= one.number <= len(candidates))
+        return [_quoted(candidates[one.number - 1], one.words) for one in chosen]
 
     def _unobserved(self, place: Place, agents: Sequence[str]) -> set[str]:
         """Those whose threads no model may read."""
@@ -168,17 +155,17 @@ def _cosine(one: Sequence[float], other: Sequence[float]) -> float:
     return product / (math.hypot(*one) * math.hypot(*other) or 1)
 
 
-def _candidates(facts: Facts, texts: Sequence[tuple[str, str, Card | None]]) -> list[_Candidate]:
+def _candidates(facts: Facts, texts: Sequence[tuple[str, Card | None]]) -> list[Echo]:
     """The first sentences that word rules do not withhold already."""
-    found: dict[str, _Candidate] = {}
-    for who, text, card in texts:
+    found: dict[str, Echo] = {}
+    for text, card in texts:
         spans = facts.passages(text, is_note=not card)
         for sentence in sentences(text):
             if not any(
                 sentence[0].start < end and start < sentence[-1].end for start, end in spans
             ):
                 said = text_of(sentence, text)
-                found.setdefault(said, _Candidate(who, said, sentence, card))
+                found.setdefault(said, Echo(said, sentence, card))
     pages = batches(found.values(), _MOST_SENTENCES, lambda one: len(one.text), _MOST_CHARACTERS)
     return next(iter(pages), [])
 
@@ -192,9 +179,12 @@ def _lines(value: Json, field: str = "") -> Iterator[str]:
         yield f"{field}: {value}" if field else value
 
 
-def _prompt(facts: Sequence[str], candidates: Sequence[_Candidate]) -> Prompt:
+def _prompt(facts: Sequence[str], candidates: Sequence[Echo]) -> Prompt:
+    def who(card: Card | None) -> str:
+        return markup.name((card.speaker or "memory") if card else "note")
+
     numbered = (
-        markup.entry(f"[{number}] {markup.name(one.who)}: ", one.text)
+        markup.entry(f"[{number}] {who(one.card)}: ", one.text)
         for number, one in enumerate(candidates, start=1)
     )
     user = markup.lines(
@@ -205,7 +195,7 @@ def _prompt(facts: Sequence[str], candidates: Sequence[_Candidate]) -> Prompt:
     return Prompt("forget", instructions, user, (_SCHEMA,))
 
 
-def _quoted(sentence: list[Clause], words: str) -> list[Clause]:
-    """The clauses that the words are from. If that is not plain, all."""
-    overlapping = (c for c in sentence if words.strip() and (words in c.text or c.text in words))
-    return list(overlapping) or sentence
+def _quoted(echo: Echo, words: str) -> Echo:
+    """With only the clauses that the words are from. If that is not plain, with all."""
+    own = [c for c in echo.clauses if words.strip() and (words in c.text or c.text in words)]
+    return echo._replace(clauses=own or echo.clauses)

@@ -209,7 +209,7 @@ class Facts(Model):
         return subjects.names_a_subject(undated(before))
 
     def _has_a_clue(self, text: str) -> bool:
-        return not self._clues.isdisjoint(self.hidden(terms_of(text)))
+        return not self.clues.isdisjoint(self.hidden(terms_of(text)))
 
     def _trimmed(self, clause: Clause) -> Span:
         """Without an end that says something else: "at 12 Elm Street | with a peanut allergy"."""
@@ -238,7 +238,7 @@ class Facts(Model):
         return dict(found)
 
     @cached_property
-    def _clues(self) -> Terms:
+    def clues(self) -> Terms:
         """A text with none of these terms tells none of the facts."""
         return frozenset((*self._by_cue, *self.known.values()))
 

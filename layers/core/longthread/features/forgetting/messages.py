@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import pairwise, starmap
 from typing import NamedTuple
 
 from longthread.features.forgetting.cut import Cut, within
@@ -16,8 +17,9 @@ from longthread.features.history.withheld import (
     with_speaker_kept,
     without_files_changed_by,
 )
+from longthread.formats.files import files_in
 from longthread.formats.message import Message
-from longthread.formats.rewriting import Rewriter
+from longthread.formats.rewriting import Rewriter, rewritten_data
 from longthread.storage import keys
 from longthread.storage.redis import Redis
 from longthread.storage.scripts import Named, Script
@@ -70,7 +72,8 @@ def cut(
     def identity(draft: Draft) -> str:
         return identity_of(draft.id, draft.created_at) if sources and draft.created_at else ""
 
-    for turn in _turns(drafts):
+    for positions in turns(drafts):
+        turn = [drafts[at] for at in positions]
         is_source = is_near or any(identity(draft) in sources for draft in turn)
         # Where a fact is told, the rest of the turn is likely to speak of it in other words.
         for near in (True,) if is_source else (False, True):
@@ -93,13 +96,24 @@ def commit(redis: Redis, address: Address, changed: Sequence[Rewrite]) -> bool:
     return "moved" not in redis.run_at(place, _REWRITE, args, keys={"messages": stored})
 
 
-def _turns(drafts: Sequence[Draft]) -> list[list[Draft]]:
-    turns: list[list[Draft]] = []
-    for draft in drafts:
-        if draft.message.opens_turn or not turns:
-            turns.append([])
-        turns[-1].append(draft)
-    return turns
+def turns(drafts: Sequence[Draft]) -> list[range]:
+    """The positions of each turn's messages."""
+    starts = [at for at, draft in enumerate(drafts) if not at or draft.message.opens_turn]
+    return list(starmap(range, pairwise((*starts, len(drafts)))))
+
+
+def texts_of(draft: Draft) -> list[str]:
+    """Every text of it in which `_cut` may find something."""
+    texts = [text for file in files_in(draft.sent) for text in file]
+    texts += (given[field] for given in draft.attachments for field in ("name", "text"))
+
+    def note(text: str, _: str) -> str:
+        texts.append(text)
+        return text
+
+    Rewriter().message(draft.sent.raw, note)
+    rewritten_data(draft.metadata, note)
+    return texts
 
 
 def _cut(rewriter: Rewriter, veil: Veil, draft: Draft, cut: Cut) -> Draft:

@@ -39,7 +39,7 @@ class Phrase(Model):
 
     @classmethod
     def of(cls, text: str) -> "Phrase":
-        folded, salt = _folded(text), secrets.token_hex(16)
+        folded, salt = fold(text), secrets.token_hex(16)
         # A character of those scripts says as much as two letters do.
         spelt = [character for character in text if character.isalnum() or _is_sign(character)]
         letters = len(spelt) + sum(map(scripts.has_unspaced, spelt))
@@ -63,7 +63,10 @@ class Phrase(Model):
 
     def spans(self, text: str) -> list[Span]:
         """Only as whole words: forgetting Alexander leaves Alexanderplatz."""
-        return list(self._spans(text)) if any(True for _ in self._starts(_folded(text))) else []
+        return list(self._spans(text)) if self.may_be_in(fold(text)) else []
+
+    def may_be_in(self, folded: str) -> bool:
+        return any(True for _ in self._starts(folded))
 
     def _spans(self, text: str) -> Iterator[Span]:
         folded, starts, ends = _folded_with_offsets(text)
@@ -108,13 +111,13 @@ def _is_sign(character: str) -> bool:
     return unicodedata.category(character).startswith("M") and character != "\ufe0f"
 
 
-def _folded(text: str) -> str:
+def fold(text: str) -> str:
     """Without what differs between spellings of one phrase: case, spacing and Unicode's forms."""
     return " ".join(_letters(text).split())
 
 
 def _folded_with_offsets(text: str) -> tuple[str, "array[int]", "array[int]"]:
-    """As `_folded`, but slowly, with where in the text each character starts and ends."""
+    """As `fold`, but slowly, with where in the text each character starts and ends."""
     letters: list[str] = []
     starts, ends = array("I"), array("I")
     for piece in _PIECE.finditer(text):

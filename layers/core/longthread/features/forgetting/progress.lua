@@ -1,14 +1,13 @@
 -- Answer a forgetting or, given its `report`, note how far it has come and when it goes on.
 --include owe.lua
 local job = job_name('forget')
-if call('HEXISTS', key.forgetting, arg.id) == 0 then
-  -- It has been undone, or its resource erased.
+local target, report = call('HGET', key.forgetting, arg.id), call('HGET', key.forgotten, arg.id)
+if not (target and report) then
+  -- It has been undone, its resource has been erased, or it ended long ago.
   settle(job)
   return reply {}
 end
-if not arg.report then
-  return reply { target = call('HGET', key.forgetting, arg.id), report = call('HGET', key.forgotten, arg.id) }
-end
+if not arg.report then return reply { target = target, report = report } end
 
 call('HSET', key.forgotten, arg.id, arg.report)
 if arg.target == '' then

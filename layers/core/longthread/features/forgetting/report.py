@@ -1,5 +1,6 @@
 """What a forgetting found. What is stored of it is counts and ids, and never the words."""
 
+import json
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -78,6 +79,14 @@ class Report(Forgetting):
     # The private agents that it does not count. It is shown only to whom no others are hidden.
     hidden: Sequence[str] = ()
     passes: int = 0
+
+    @classmethod
+    def load(cls, stored: str) -> "Report":
+        return cls.model_validate(json.loads(stored))
+
+    @property
+    def tally(self) -> "Tally":
+        return Tally(Counter(dict(self.found)))
 
 
 class Forgotten(Model):

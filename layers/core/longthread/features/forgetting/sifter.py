@@ -4,20 +4,21 @@ Forgetting is no ban: what a user says afterwards is stored. But a client may se
 again, a log may be imported again, and the turn in which a model forgot a fact is stored after it.
 """
 
-import json
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from datetime import timedelta
+from functools import cache, cached_property
 
 from longthread.features.forgetting import messages
+from longthread.features.forgetting.clauses import Terms, terms_of
+from longthread.features.forgetting.facts import Facts
+from longthread.features.forgetting.phrase import Phrase, fold
 from longthread.features.forgetting.quotations import Quotations
-from longthread.features.forgetting.target import Target, Undoing
+from longthread.features.forgetting.target import Target, Undoing, targets_of
 from longthread.features.history.draft import Draft, fingerprint_of
 from longthread.features.history.reader import HistoryReader
 from longthread.features.history.withheld import Withheld
 from longthread.formats.message import Message
 from longthread.formats.parts import Kind
-from longthread.storage import keys
 from longthread.storage.redis import Redis
 from longthread.values import clock
 from longthread.values.address import Address, Place
@@ -25,7 +26,31 @@ from longthread.values.address import Address, Place
 _TOOL = "forget_memory"
 # How the tool's result opens.
 _RESULT = '{"forgotten":'
-_LONGEST_TURN, _TURN_MESSAGES = timedelta(hours=1), 50
+_LONGEST_TURN_MS, _TURN_MESSAGES = 3_600_000, 50
+
+
+class _Turn:
+    """The words of one turn, read once, so that any number of forgettings can be ruled out fast."""
+
+    def __init__(self, drafts: Sequence[Draft], positions: range) -> None:
+        self.positions = positions
+        self._drafts = [drafts[at] for at in positions]
+        self._terms_by_salt: dict[str, Terms] = {}
+
+    def may_hold(self, sought: Phrase | Facts) -> bool:
+        if isinstance(sought, Phrase):
+            return sought.may_be_in(self._folded)
+        if sought.salt not in self._terms_by_salt:
+            self._terms_by_salt[sought.salt] = sought.hidden(terms_of(self._text))
+        return not sought.clues.isdisjoint(self._terms_by_salt[sought.salt])
+
+    @cached_property
+    def _text(self) -> str:
+        return "\n".join(text for draft in self._drafts for text in messages.texts_of(draft))
+
+    @cached_property
+    def _folded(self) -> str:
+        return fold(self._text)
 
 
 @dataclass(frozen=True)
@@ -38,19 +63,20 @@ class Sifter:
 
     def sift(self, address: Address, drafts: Sequence[Draft], checks_quotes: bool) -> list[Draft]:
         """For those of a write's messages that are new or changed."""
-        place = address.place
-        stored = self.redis.read("HVALS", keys.of(place)["forgetting"])
-        targets = [Target.model_validate(json.loads(text)) for text in stored]
-        targets = [one for one in targets if one.only_thread in (None, place.thread)]
+        place, lately = address.place, clock.now_ms() - _LONGEST_TURN_MS
         sifted = self._with_what_was_withheld(place, drafts)
-        is_recent = any(t.by_model and clock.now() - t.asked_at < _LONGEST_TURN for t in targets)
-        its_turn = self._turn_that_forgot(place, drafts) if is_recent else range(0)
-        for target in sorted(targets, key=lambda one: one.id):
-            if not isinstance(target.sought, Undoing):
-                older = [at for at, draft in enumerate(sifted) if _predates(draft, target)]
-                _apply(target, place, sifted, older, is_near=False)
-            if target.by_model and clock.now() - target.asked_at < _LONGEST_TURN:
-                _apply(target, place, sifted, its_turn, is_near=True)
+        turns = [_Turn(sifted, positions) for positions in messages.turns(sifted)]
+        turn_that_forgot = cache(lambda: self._turn_that_forgot(place, drafts))
+        for target in targets_of(self.redis, place, _since_ms(sifted)):
+            if isinstance(target.sought, Undoing) or target.only_thread not in (None, place.thread):
+                continue
+            holding = [
+                at for turn in turns if turn.may_hold(target.sought) for at in turn.positions
+            ]
+            older = [at for at in holding if _predates(sifted[at], target)]
+            _apply(target, place, sifted, older, is_near=False)
+            if holding and target.by_model and clock.to_ms(target.asked_at) > lately:
+                _apply(target, place, sifted, turn_that_forgot(), is_near=True)
         if checks_quotes:
             sifted = self.quotations.checked(address, sifted)
         return [
@@ -75,7 +101,7 @@ class Sifter:
             for draft in drafts
         ]
         # Undoing nothing keeps just those passages that the new words still hold.
-        nothing = Target(id="", sought=Undoing(forgetting=""), asked_at=clock.now())
+        nothing = Target(sought=Undoing(forgetting=""))
         positions = [at for at, draft in enumerate(drafts) if draft.id in marked]
         _apply(nothing, place, carried, positions, is_near=False)
         return carried
@@ -94,6 +120,14 @@ class Sifter:
         start = max((at for at in openers if at < uses[-1]), default=0)
         end = min((at for at in openers if at > uses[-1]), default=len(said))
         return range(max(start - len(earlier), 0), end - len(earlier))
+
+
+def _since_ms(drafts: Sequence[Draft]) -> int:
+    """No earlier forgetting bears on them, so a new turn costs the same however many there are."""
+    if any(draft.is_history and not draft.created_at for draft in drafts):
+        return 0
+    dates = (clock.to_ms(draft.created_at) for draft in drafts if draft.created_at)
+    return max(min([clock.now_ms(), *dates]) - _LONGEST_TURN_MS, 0)
 
 
 def _predates(draft: Draft, target: Target) -> bool:

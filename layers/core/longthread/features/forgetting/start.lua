@@ -3,7 +3,7 @@
 --include memory_transaction.lua
 --include owe.lua
 -- The request does the first piece itself. A model's turn may be stored up to an hour after its end.
-local HEAD_START_MS, TURN_MS, KEPT = 30000, 3600000, 100
+local HEAD_START_MS, TURN_MS, REPORTS_KEPT = 30000, 3600000, 100
 if earlier_outcome then return reply { outcome = earlier_outcome } end
 if memories_moved() then return reply {} end
 if arg.undone ~= '' then call('HDEL', key.forgetting, arg.undone) end
@@ -21,10 +21,9 @@ owe_by(job_name('forget'), now + HEAD_START_MS)
 -- Ids sort by time, and end in the name of their job.
 local ids = call('HKEYS', key.forgotten)
 table.sort(ids)
-for n = 1, #ids - KEPT do
+for n = 1, #ids - REPORTS_KEPT do
   if not call('ZSCORE', key.owed, job_name('forget', string.sub(ids[n], 5))) then
     call('HDEL', key.forgotten, ids[n])
-    call('HDEL', key.forgetting, ids[n])
   end
 end
 -- Last, or a request that is sent again after a stop would not find the memories that it names.

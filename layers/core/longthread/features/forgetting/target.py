@@ -1,5 +1,8 @@
 """What is to be forgotten, and how far that reaches."""
 
+import json
+import secrets
+from collections.abc import Iterator
 from datetime import datetime
 
 from pydantic import AliasChoices, Field
@@ -8,9 +11,20 @@ from longthread.features.forgetting.clauses import clauses, spelling
 from longthread.features.forgetting.facts import Facts
 from longthread.features.forgetting.phrase import Phrase
 from longthread.language.splitting import Span
+from longthread.storage.redis import Redis
+from longthread.storage.scripts import Script
 from longthread.values import clock
-from longthread.values.address import agent_digest, digest
+from longthread.values.address import Place, agent_digest, digest
 from longthread.values.wire import Model, Time
+
+ID_PREFIX = "fgt_"
+
+_TARGETS = Script(__file__, "targets.lua")
+
+
+def _start_of_id(at_ms: int) -> str:
+    """Ids sort by time."""
+    return f"{ID_PREFIX}{at_ms:012x}"
 
 
 class Source(Model):
@@ -34,11 +48,11 @@ class Undoing(Model):
 class Target(Model):
     """One forgetting. It holds digests, and outlives its job, so that late copies are caught."""
 
-    id: str
+    id: str = Field(default_factory=lambda: _start_of_id(clock.now_ms()) + secrets.token_hex(4))
     sought: Phrase | Facts | Undoing = Field(
         validation_alias=AliasChoices("sought", "words"), serialization_alias="words"
     )
-    asked_at: Time
+    asked_at: Time = Field(default_factory=lambda: clock.now())
     sources: tuple[Source, ...] = ()
     # For each clause of a cited message that loses words, the spellings of those. All are digests.
     erasable: dict[str, frozenset[str]] = Field(default={})
@@ -48,10 +62,14 @@ class Target(Model):
     only_thread: str | None = None
     # Whether a model asked. No tool reaches what another agent keeps private.
     by_model: bool = False
-    # Deleting one memory that the application stored leaves the others that it stored.
+    # Set for a deletion: it leaves the application's other memories, and asks no model.
     spares_given: bool = False
     # The digests of the private agents whom the asker may not see. Theirs is never counted.
     hidden: frozenset[str] = frozenset()
+
+    @classmethod
+    def load(cls, stored: str) -> "Target":
+        return cls.model_validate(json.loads(stored))
 
     @property
     def is_phrase(self) -> bool:
@@ -74,6 +92,10 @@ class Target(Model):
                 is_in_a_run = is_named
         return spans
 
+    def reaches(self, place: Place, thread: str | None) -> bool:
+        """`thread` is a name, or None for what belongs to no thread."""
+        return not self.only_thread or self.only_thread == place.in_thread(thread or "").thread
+
     def hides(self, *agents: str) -> bool:
         return not self.hidden.isdisjoint(map(agent_digest, agents))
 
@@ -87,6 +109,15 @@ class Target(Model):
     def spares(self, said_at: datetime) -> bool:
         """A user may tell a fact again. A phrase goes from all that is written before the end."""
         return isinstance(self.sought, Facts) and self.asked_at < said_at <= clock.now()
+
+
+def targets_of(redis: Redis, place: Place, since_ms: int = 0) -> Iterator[Target]:
+    """Those of a resource's forgettings, oldest first. They are read as they are needed."""
+    after: str | None = _start_of_id(since_ms)
+    while after:
+        reply = redis.run_at(place, _TARGETS, {"after": after})
+        yield from map(Target.load, reply["targets"])
+        after = reply.get("stopped_at")
 
 
 def identity_of(message_id: str, created_at: datetime) -> str:

@@ -4,7 +4,6 @@ import logging
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
 
 from longthread.features.forgetting import subjects
 from longthread.features.forgetting.ancestry import Ancestry, Telling, require_few
@@ -19,7 +18,7 @@ from longthread.features.forgetting.clauses import (
 )
 from longthread.features.forgetting.facts import Facts
 from longthread.features.forgetting.statement import undated
-from longthread.features.forgetting.target import Source, identity_of
+from longthread.features.forgetting.target import Source, Target, identity_of
 from longthread.features.history.entry import Entry
 from longthread.features.history.lineage import LineageReader
 from longthread.features.memories.record import Record
@@ -40,83 +39,89 @@ log = logging.getLogger(__name__)
 Likeness = Callable[[Sequence[str], Sequence[str]], list[float]]
 
 
-@dataclass
 class Trace:
-    """What is known of some facts before a resource is searched for them."""
+    """Finds which words of their sources some named memories were drawn from."""
 
-    facts: Facts
-    # Of the words of the memories that were named. No other word is erased.
-    spellings: set[str]
-    sources: dict[str, Source] = field(default_factory=dict)
-    # See `Target.erasable`.
-    erasable: dict[str, frozenset[str]] = field(default_factory=dict)
-
-
-@dataclass(frozen=True)
-class Tracer:
-    """Finds which words of its sources a memory was drawn from."""
-
-    lineage: LineageReader
-    likeness: Likeness
-    place: Place
-    transaction: Transaction
-    salt: str
-
-    def trace(self, ancestry: Ancestry, named: Sequence[Record], only_thread: str | None) -> Trace:
-        tellings = list(ancestry.tellings.values())
-        cited = self._cited(tellings, only_thread)
+    def __init__(
+        self,
+        lineage: LineageReader,
+        likeness: Likeness,
+        place: Place,
+        transaction: Transaction,
+        asked: Target,
+        named: Sequence[Record],
+    ) -> None:
+        self._likeness, self._place, self._transaction = likeness, place, transaction
+        self._asked, self._named = asked, named
+        # One for all of a resource's, so that a write need digest its own words only once.
+        self._salt = transaction.generation
+        self.ancestry = Ancestry.of(transaction, named, self._salt)
+        self._cited = self._read_cited(lineage)
         # A memory names who told it, as does many a greeting.
-        said_by = (entry.message for own in cited.values() for _, entry in own)
+        said_by = (entry.message for own in self._cited.values() for _, entry in own)
         speakers = {message.speaker for message in said_by if message.speaker != message.role}
-        names = terms_of(" ".join(speakers))
-        told = (one.text for one in tellings if one.record.kind != "skill")
+        self._speakers = terms_of(" ".join(speakers))
+        # Of the words of the memories that were named. No other word is erased.
         own_words = (word for record in named for c in clauses(record.text) for word in c.words())
-        trace = Trace(
-            Facts.of(self.salt, told, speakers=names), {spelling(word.text) for word in own_words}
-        )
-        anywhere: list[Clause] = []
-        nearby = [clause for one in tellings for clause in clauses(one.text)]
-        for telling in tellings:
-            own = cited[telling.record.id]
-            said = self._words_behind(trace, telling, own, ancestry, names)
-            anywhere += filter(_is_distinctive, said)
-            nearby += said
-            if telling.is_certain and telling.record not in named:
-                self._note_erasable(trace, telling, clauses(telling.record.text), names)
-            for thread, entry in own:
-                self._note_source(trace, thread, entry, is_cited=telling.is_certain)
-        trace.facts = trace.facts.knowing(anywhere, nearby)
-        return trace
+        self._spellings = {spelling(word.text) for word in own_words}
+        # See `Target.erasable`.
+        self._erasable: dict[str, frozenset[str]] = defaultdict(frozenset)
 
-    def _cited(
-        self, tellings: Sequence[Telling], only_thread: str | None
-    ) -> dict[str, list[tuple[str, Entry]]]:
+    def completed_target(self) -> Target:
+        """With all that is known of the facts before the resource is searched for them."""
+        asked, tellings = self._asked, self.ancestry.tellings.values()
+        said = [clause for telling in tellings for clause in self._words_behind(telling)]
+        for telling in tellings:
+            if telling.is_certain and telling.record not in self._named:
+                self._note_erasable(telling, clauses(telling.record.text), self._speakers)
+        told = (telling.text for telling in tellings if telling.record.kind != "skill")
+        facts = Facts.of(self._salt, told, speakers=self._speakers)
+        own = [clause for telling in tellings for clause in clauses(telling.text)]
+        # A hidden thread's memories have marks, and never reach the model.
+        judged = (one.text for one in self._named if one.kind != "skill" and not one.marks)
+        changes = {
+            "sought": facts.knowing(list(filter(_is_distinctive, said)), own + said),
+            "sources": self._sources(),
+            "erasable": {} if asked.by_model or asked.spares_given else dict(self._erasable),
+            "unjudged": () if asked.spares_given else tuple(judged),
+        }
+        return asked.model_copy(update=changes)
+
+    def _read_cited(self, lineage: LineageReader) -> dict[str, list[tuple[str, Entry]]]:
         """By memory, each of its messages with its thread."""
+        records = (telling.record for telling in self.ancestry.tellings.values())
         anchors = {
-            one.record.id: [a for a in one.record.sources if only_thread in (None, a.thread)]
-            for one in tellings
-            if one.record.has_own_sources
+            record.id: [a for a in record.sources if self._asked.reaches(self._place, a.thread)]
+            for record in records
+            if record.has_own_sources
         }
         wanted = list(dict.fromkeys(anchor for own in anchors.values() for anchor in own))
         require_few("messages", len(wanted))
-        found = {pair[1].header.item: pair for pair in self.lineage.cited(self.place, wanted)}
-        cited = {id: [found[a.item] for a in own if a.item in found] for id, own in anchors.items()}
-        return defaultdict(list, cited)
+        found = {pair[1].header.item: pair for pair in lineage.cited(self._place, wanted)}
+        return {id: [found[a.item] for a in own if a.item in found] for id, own in anchors.items()}
 
-    def _words_behind(
-        self,
-        trace: Trace,
-        telling: Telling,
-        cited: Sequence[tuple[str, Entry]],
-        ancestry: Ancestry,
-        speakers: Terms,
-    ) -> list[Clause]:
-        if not cited:
+    def _sources(self) -> tuple[Source, ...]:
+        sources: dict[str, Source] = {}
+        for id, cited in self._cited.items():
+            is_cited = self.ancestry.tellings[id].is_certain
+            for thread, entry in cited:
+                if is_cited or entry.header.item not in sources:
+                    sources[entry.header.item] = Source(
+                        thread=self._place.in_thread(thread).thread,
+                        seq=entry.seq,
+                        identity=identity_of(entry.id, entry.header.created_at),
+                        is_cited=is_cited,
+                    )
+        return tuple(sources.values())
+
+    def _words_behind(self, telling: Telling) -> list[Clause]:
+        if not (cited := self._cited.get(telling.record.id)):
             return []
-        beside = self.transaction.citing_the_same(telling.record)
-        others = [record.text for record in beside if record.id not in ancestry.tellings]
+        beside = self._transaction.citing_the_same(telling.record)
+        others = [record.text for record in beside if record.id not in self.ancestry.tellings]
+        spared = terms_of(" ".join(others)) | self._speakers
         rest = terms_of(telling.record.text) - terms_of(telling.text)
-        facts = Facts.of(self.salt, [telling.text], terms_of(" ".join(others)) | rest | speakers)
+        facts = Facts.of(self._salt, [telling.text], spared | rest)
         texts = [entry.text_with_secrets for _, entry in cited]
         told = [[c for c in clauses(text) if _tells(facts, telling, c)] for text in texts]
         found = facts.cues_in(frozenset().union(*(c.terms for own in told for c in own)))
@@ -125,9 +130,9 @@ class Tracer:
         said: list[Clause] = []
         for text, own in zip(texts, told, strict=True):
             if not (own and is_in_its_words):
-                own += self._by_meaning(telling.text, text, Facts.of(self.salt, others))
+                own += self._by_meaning(telling.text, text, Facts.of(self._salt, others))
             if telling.is_certain:
-                self._note_erasable(trace, telling, own, terms_of(" ".join(others)) | speakers)
+                self._note_erasable(telling, own, spared)
             said += own
         return said
 
@@ -147,7 +152,7 @@ class Tracer:
         if 1 < len(left) <= _MOST_COMPARED:
             telling_words = " ".join(word.text for c in clauses(fact) for word in c.words())
             try:
-                scores = self.likeness([telling_words], [text_of(one, text) for one in left])
+                scores = self._likeness([telling_words], [text_of(one, text) for one in left])
                 left = [
                     one for one, s in zip(left, scores, strict=True) if s > max(scores) - _MARGIN
                 ]
@@ -155,32 +160,19 @@ class Tracer:
                 log.warning("More is withheld, for want of the embedder: %s", problem.detail)
         return [clause for sentence in left for clause in sentence]
 
-    def _note_erasable(
-        self, trace: Trace, telling: Telling, told: Iterable[Clause], spared: Terms
-    ) -> None:
+    def _note_erasable(self, telling: Telling, told: Iterable[Clause], spared: Terms) -> None:
         """Each of the memory's own words goes from the clause that tells most of the fact.
 
         The same word may mean something else in the next: "I work at Acme. Acme's stock fell."
         """
         own = (word for clause in clauses(telling.text) for word in clause.words())
-        named = {spelling(word.text) for word in own if not word.terms <= spared} & trace.spellings
+        named = {spelling(word.text) for word in own if not word.terms <= spared} & self._spellings
         held = {c: named.intersection(spelling(word.text) for word in c.words()) for c in told}
-        left = set(named)
+        left, digest = set(named), Facts(salt=self._salt).digest
         for clause in sorted(held, key=lambda clause: -len(held[clause])):
             if held[clause] & left or len(held[clause]) >= max(min(len(named), 3), 2):
                 left -= held[clause]
-                wording, words = trace.facts.digest(clause.wording), held[clause]
-                spellings = frozenset(map(trace.facts.digest, words))
-                trace.erasable[wording] = trace.erasable.get(wording, frozenset()) | spellings
-
-    def _note_source(self, trace: Trace, thread: str, entry: Entry, *, is_cited: bool) -> None:
-        if is_cited or entry.header.item not in trace.sources:
-            trace.sources[entry.header.item] = Source(
-                thread=self.place.in_thread(thread).thread,
-                seq=entry.seq,
-                identity=identity_of(entry.id, entry.header.created_at),
-                is_cited=is_cited,
-            )
+                self._erasable[digest(clause.wording)] |= frozenset(map(digest, held[clause]))
 
 
 def _tells(facts: Facts, telling: Telling, clause: Clause) -> bool:

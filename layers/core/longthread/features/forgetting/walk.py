@@ -6,7 +6,7 @@ all the rest, since the index lags behind and leaves out much that a thread's ow
 """
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 from longthread.features.checkpoints.store import Checkpoints
@@ -68,8 +68,8 @@ class Walk:
     stores: Stores
     place: Place
     target: Target
-    position: Position
     tally: Tally
+    position: Position = field(default_factory=Position)
     is_dry: bool = False
 
     def steps(self) -> Iterator[None]:
@@ -106,7 +106,7 @@ class Walk:
                 return
 
     def _working_memories(self, after: str) -> Iterator[str]:
-        own = [] if self.target.only_thread else working_memory.of(self.stores.redis, self.place)
+        own = working_memory.of(self.stores.redis, self.place, self.target)
         for stored in working_memory.read(self.stores.redis, [key for key in own if key > after]):
             self._forget_in_working_memory(stored, None)
             yield stored.key
@@ -207,9 +207,8 @@ class Walk:
         records = transaction.load(items)
         changed = 0
         for record in memories.seen(place, target, records) if target.stays_in_sight else records:
-            thread = place.in_thread(record.thread).thread if record.thread else ""
             is_spared = target.spares(record.said_at) or memories.is_spared(target, record)
-            if target.only_thread in (None, thread) and not is_spared:
+            if target.reaches(place, record.thread) and not is_spared:
                 memories.forget_in(transaction, target, record.item)
             changed += transaction.load([record.item]) != [record]
             if changed == _MEMORIES_WRITTEN:

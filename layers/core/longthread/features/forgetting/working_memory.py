@@ -11,6 +11,7 @@ from dataclasses import dataclass
 
 from longthread.features.agents.store import parse_settings
 from longthread.features.forgetting.cut import Cut
+from longthread.features.forgetting.target import Target
 from longthread.features.working_memory.document import require_acceptable
 from longthread.features.working_memory.store import REVISIONS_KEPT, Revision
 from longthread.storage import keys
@@ -39,9 +40,10 @@ class StoredWorkingMemory:
         return json.loads(self.reply.get("value") or "null")
 
 
-def of(redis: Redis, place: Place) -> list[str]:
-    """The keys of those in the resource's scope."""
-    return sorted(redis.read("SMEMBERS", keys.of(place)["working_memories"]))
+def of(redis: Redis, place: Place, target: Target) -> list[str]:
+    """The keys of those in the resource's scope, unless the target is confined to a thread."""
+    key = keys.of(place)["working_memories"]
+    return [] if target.only_thread else sorted(redis.read("SMEMBERS", key))
 
 
 def read(redis: Redis, names: Sequence[str]) -> Iterator[StoredWorkingMemory]:

@@ -4,15 +4,17 @@ import json
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from longthread.features.forgetting.target import Target
+from longthread.features.forgetting.target import Target, targets_of
 from longthread.features.merging.report import Report
 from longthread.storage import keys
-from longthread.storage.redis import Redis, pairs
+from longthread.storage.redis import Redis
 from longthread.storage.scripts import Writes
 from longthread.values import clock
 from longthread.values.address import Place
+from longthread.values.batching import batches
 
 _LATEST = ("forgot_at", "sift_until")
+_TARGETS_AT_ONCE = 500
 
 
 @dataclass(frozen=True)
@@ -57,18 +59,21 @@ class Tombstones:
 
     def of_forgettings(self, report: Report) -> None:
         """With their reports, and the times by which a write knows that it must be sifted."""
-        old, new, writes = keys.of(self.source), keys.of(self.into), self._writes()
-        targets, reports, times, own_times = self.redis.read_many(
+        old, new = keys.of(self.source), keys.of(self.into)
+        moved = (self._moved(target, report) for target in targets_of(self.redis, self.source))
+        stored = ((target.id, target.model_dump_json()) for target in moved)
+        for batch in batches(stored, _TARGETS_AT_ONCE, lambda pair: len(pair[1])):
+            writes = self._writes()
+            writes.add_each("HSET", new["forgetting"], (word for pair in batch for word in pair))
+            self.redis.apply(writes)
+        writes = self._writes()
+        reports, times, own_times = self.redis.read_many(
             [
-                ("HGETALL", old["forgetting"]),
                 ("HGETALL", old["forgotten"]),
                 ("HMGET", old["resource"], *_LATEST),
                 ("HMGET", new["resource"], *_LATEST),
             ]
         )
-        for id, text in pairs(targets).items():
-            target = self._moved(Target.model_validate(json.loads(text)), report)
-            writes.add("HSET", new["forgetting"], id, target.model_dump_json())
         writes.add_each("HSET", new["forgotten"], reports)
         for field, time, own_time in zip(_LATEST, times, own_times, strict=True):
             if int(time or 0) > int(own_time or 0):
