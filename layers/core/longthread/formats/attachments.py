@@ -36,7 +36,7 @@ _TEXT_TYPES = ("text/", "application/json", "application/xml")
 
 
 def estimate(kind: str, block: Json) -> int:
-    strings = _strings(block)
+    strings = strings_in(block)
     payload = max(strings, key=len, default="")
     labels = [string[:64].removeprefix("data:") for string in strings]
     if (
@@ -92,10 +92,10 @@ def labelled(name: str, words: str) -> str:
     return markup.lines(f"[attachment: {markup.one_line(name)}]" if name else MARK, words)
 
 
-def _strings(value: Json) -> list[str]:
+def strings_in(value: Json) -> list[str]:
     if isinstance(value, dict):
         # A Converse document may be renamed after it has been counted.
         value = [child for name, child in value.items() if name != "name"]
     if isinstance(value, list):
-        return [string for child in value for string in _strings(child)]
+        return [string for child in value for string in strings_in(child)]
     return [value] if isinstance(value, str) else []

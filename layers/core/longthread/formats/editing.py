@@ -35,7 +35,8 @@ def in_blocks(simple: Message) -> Message:
     """A simple message as Converse has it."""
     text = simple.raw["content"]
     raw = {"role": simple.role, "content": [{"text": text}]}
-    return Message(raw, simple.role, "converse", [Part(Kind.TEXT, ("content", 0), text)], True)
+    part = Part(Kind.TEXT, text, path=("content", 0), block=raw["content"][0])
+    return Message(raw, simple.role, "converse", [part], True)
 
 
 def without(message: Message, parts: Iterable[Part]) -> Message | None:
@@ -68,7 +69,7 @@ def shortened(message: Message, limit: int, message_id: str | None) -> Message:
     while True:
         share = tokens.fair_share(list(sizes.values()), room)
         long = [part for part, size in sizes.items() if size > share]
-        short = edited(message, {part.path: _abridged(message, part, share, mark) for part in long})
+        short = edited(message, {part.path: _abridged(part, share, mark) for part in long})
         # Escaping, in a call's arguments, can add tokens back.
         excess = short.count_tokens() - limit
         if excess <= 0 or share == 0:
@@ -104,10 +105,9 @@ def with_note(message: Message, note: str, gap: str = "\n\n") -> Message:
 
 def joined(messages: list[Message]) -> Message:
     """One message with the blocks of all, tool results first, as Anthropic and Converse require."""
-    parts = [(message, part) for message in messages for part in message.parts]
-    parts.sort(key=lambda pair: pair[1].kind is not Kind.RESULT)
+    parts = [part for message in messages for part in message.parts]
+    content = [part.block for part in sorted(parts, key=lambda part: part.kind is not Kind.RESULT)]
     is_converse = any(message.shape == "converse" for message in messages)
-    content = [value_at(message.raw, part.path) for message, part in parts]
     text_type = {} if is_converse else {"type": "text"}
     blocks = [{**text_type, "text": said} if isinstance(said, str) else said for said in content]
     return Message.read({**messages[0].raw, "content": blocks})
@@ -126,9 +126,7 @@ def _without_opaque(message: Message, most: int) -> Message:
     uncited = {
         (*part.path, "citations"): REMOVED
         for part in message.of_kind(Kind.TEXT)
-        if pairs
-        and isinstance(part.path[-1], int)
-        and type(value_at(message.raw, part.path)) is dict
+        if pairs and isinstance(part.path[-1], int) and type(part.block) is dict
     }
     return without(edited(message, uncited), opaque) or message
 
@@ -138,7 +136,7 @@ def _size(part: Part, limit: int) -> int:
     return part.tokens if tokens.fits(part.text, limit) else max(limit, 0) + len(part.text)
 
 
-def _abridged(message: Message, part: Part, share: int, mark: str) -> Json:
+def _abridged(part: Part, share: int, mark: str) -> Json:
     assert part.rewrite
     room = share - tokens.count(part.tool)
     if part.kind is Kind.EXCHANGE:
@@ -146,7 +144,7 @@ def _abridged(message: Message, part: Part, share: int, mark: str) -> Json:
         return part.rewrite(abridge(part.text, room - tokens.count(arguments), mark), arguments)
     text = part.text
     if part.kind is Kind.ATTACHMENT:
-        name = attachments.name_in(value_at(message.raw, part.path))[:200]
+        name = attachments.name_in(part.block)[:200]
         # So that the model knows which file the user means, and can search for its words.
         text = attachments.labelled(name, part.words) if name else part.words
     # Rewriting drops a part's attachments, so it is marked even if its text would fit.

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 from urllib.parse import unquote, urlsplit
 
-from longthread.formats import attachments, editing, pdf, plain_text
+from longthread.formats import attachments, pdf, plain_text
 from longthread.formats.message import Message
 from longthread.formats.outputs import read_output
 from longthread.formats.parts import Kind, Part
@@ -25,13 +25,13 @@ class File(NamedTuple):
 
 def files_in(message: Message) -> list[File]:
     """Slow if one is a PDF."""
-    found = [file for part in message.parts for file in files_of(message, part)]
+    found = [file for part in message.parts for file in files_of(part)]
     # Mastra may have a file in both places.
     return found + [file for file in map(_read, message.listed_files) if file not in found]
 
 
-def files_of(message: Message, part: Part) -> Iterator[File]:
-    for block in _blocks(message, part):
+def files_of(part: Part) -> Iterator[File]:
+    for block in _blocks(part):
         file = _read(block)
         file = file._replace(text=file.text or (part.words if part.kind is Kind.ATTACHMENT else ""))
         # A tool's screenshot has nothing to add to the tool's text.
@@ -39,9 +39,9 @@ def files_of(message: Message, part: Part) -> Iterator[File]:
             yield file
 
 
-def _blocks(message: Message, part: Part) -> list[JsonObject]:
+def _blocks(part: Part) -> list[JsonObject]:
     if part.kind is Kind.ATTACHMENT and not part.is_speech:
-        return [editing.value_at(message.raw, part.path)]
+        return [part.block]
     return list(read_output(part.output).attachments) if part.output and part.estimate else []
 
 

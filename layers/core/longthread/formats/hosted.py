@@ -1,7 +1,7 @@
 """The tools that a provider runs itself, such as web search, whose blocks are its own."""
 
 from longthread.formats.outputs import read_output
-from longthread.formats.parts import Kind, Part, Path, as_text
+from longthread.formats.parts import Kind, Part, as_text
 from longthread.values.jsontext import Json, JsonObject
 
 # Where these tools put what they found. A web search's findings are encrypted, and have none.
@@ -14,7 +14,7 @@ _ENDINGS = ("_tool_result", "_output", "_call")
 
 
 def read_hosted(
-    block: JsonObject, path: Path, call_id: Json, needs: Json = "", *, is_result: bool = False
+    block: JsonObject, call_id: Json, needs: Json = "", *, is_result: bool = False
 ) -> Part:
     """A call, a result, or a Responses item that is both."""
     tool = as_text(block.get("name") or block.get("type"))
@@ -22,7 +22,6 @@ def read_hosted(
         tool = tool.removesuffix(ending)
     return Part(
         Kind.HOSTED,
-        path,
         as_text(block),
         "" if is_result else as_text(call_id),
         tool,

@@ -1,8 +1,8 @@
 """A provider's message, read without being changed."""
 
 import re
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from typing import Literal
 
 from longthread.formats import blocks, own_text
@@ -45,25 +45,24 @@ class Message:
     @classmethod
     def read(cls, raw: JsonObject) -> "Message":
         if "role" not in raw:
-            part = read_item(raw)
+            part = _at(read_item, raw)
             is_answer = part.kind is Kind.RESULT or part.approved is not None
             return cls(raw, "tool" if is_answer else "assistant", "item", [part])
         role, content = raw["role"], raw.get("content")
         if role in ("user", "assistant") and type(content) is str and raw.keys() <= _SIMPLE_FIELDS:
-            part = Part(Kind.TEXT, ("content",), content, rewrite=str)
+            part = Part(Kind.TEXT, content, path=("content",), block=content, rewrite=str)
             return cls(raw, role, "plain", [part], is_simple=bool(content.strip()))
         shape, path, content = _content(raw)
         if role == "function" or (role == "tool" and "tool_call_id" in raw):
             call_id = raw.get("tool_call_id", raw.get("name"))
-            part = blocks.result((), call_id, content, lambda new: {**raw, "content": new})
+            part = blocks.result(call_id, content, blocks.setting(raw, "content"))
+            part.block = raw
             return cls(raw, "tool", "plain", [part])
         parts = _read_content(content, path)
         if role == "assistant" and shape == "plain":
             parts = [*_read_thoughts(raw), *parts, *_read_said_beside(raw)]
-        if shape == "plain" and isinstance(listed := raw.get("toolInvocations"), list):
-            parts += (
-                blocks.invocation(state, ("toolInvocations", at)) for at, state in enumerate(listed)
-            )
+        if shape == "plain":
+            parts += _each(blocks.invocation, raw.get("toolInvocations"), "toolInvocations")
         parts += _read_calls(raw)
         if role == "user" and any(part.kind is Kind.RESULT for part in parts):
             role = "tool"
@@ -119,7 +118,7 @@ class Message:
         return _without_thoughts(text) if self.role == "assistant" else text
 
     def count_tokens(self) -> int:
-        name = 0 if self.speaker == self.role else Part(Kind.TEXT, (), self.speaker).tokens
+        name = 0 if self.speaker == self.role else Part(Kind.TEXT, self.speaker).tokens
         return FRAMING_TOKENS + name + sum(part.tokens for part in self.parts)
 
 
@@ -155,36 +154,43 @@ def _content(raw: JsonObject) -> tuple[Shape, Path, Json]:
     return "plain", ("content",), raw.get("content")
 
 
+def _at(read: Callable[[Json], Part], block: Json, *path: str | int) -> Part:
+    """Readers know only a block, and not where it sits."""
+    part = read(block)
+    part.path, part.block = path, block
+    return part
+
+
+def _each(read: Callable[[Json], Part], listed: Json, *path: str | int) -> list[Part]:
+    if not isinstance(listed, list):
+        return []
+    return [_at(read, block, *path, at) for at, block in enumerate(listed)]
+
+
 def _read_content(content: Json, path: Path) -> list[Part]:
-    if isinstance(content, list):
-        return [blocks.read_block(block, (*path, at)) for at, block in enumerate(content)]
-    return [] if content is None else [blocks.read_block(content, path)]
+    if isinstance(content, list | None):
+        return _each(blocks.read_block, content, *path)
+    return [_at(blocks.read_block, content, *path)]
 
 
 def _read_calls(raw: JsonObject) -> list[Part]:
     """Chat Completions keeps calls beside the content."""
     if isinstance(legacy := raw.get("function_call"), dict):
-        return [blocks.flat_call(legacy, ("function_call",), legacy.get("name"))]
-    calls = raw.get("tool_calls")
-    if not isinstance(calls, list):
-        return []
-    return [_chat_call(call, ("tool_calls", at)) for at, call in enumerate(calls)]
+        return [_at(_legacy_call, legacy, "function_call")]
+    return _each(_chat_call, raw.get("tool_calls"), "tool_calls")
 
 
 def _read_thoughts(raw: JsonObject) -> list[Part]:
     """Some servers that speak Chat Completions put reasoning beside the content."""
     fields = (name for name in ("reasoning_content", "reasoning") if isinstance(raw.get(name), str))
-    parts = [Part(Kind.REASONING, (name,), raw[name]) for name in fields]
-    if isinstance(thoughts := raw.get("thinking_blocks"), list):
-        for at, thought in enumerate(thoughts):
-            parts.append(blocks.read_block(thought, ("thinking_blocks", at)))
-            parts[-1].kind = Kind.REASONING
+    parts = [Part(Kind.REASONING, raw[name], path=(name,), block=raw[name]) for name in fields]
+    parts += _each(blocks.read_block, raw.get("thinking_blocks"), "thinking_blocks")
+    for part in parts:
+        part.kind = Kind.REASONING
     # Our adapters keep here what a provider's own tools did, and a model may be sent it.
     specific = raw.get("provider_specific_fields")
     if isinstance(specific, dict) and (hosted := specific.get("hosted_parts")):
-        parts.append(
-            Part(Kind.OTHER, ("provider_specific_fields", "hosted_parts"), as_text(hosted))
-        )
+        parts.append(_at(blocks.opaque, hosted, "provider_specific_fields", "hosted_parts"))
     return parts
 
 
@@ -192,28 +198,30 @@ def _read_said_beside(raw: JsonObject) -> list[Part]:
     """Chat Completions has a refusal, and a spoken answer, beside the content."""
     match raw:
         case {"refusal": str(text)} if text:
-            return [Part(Kind.TEXT, ("refusal",), text, rewrite=str)]
+            return [_at(blocks.read_block, text, "refusal")]
         case {"audio": {"transcript": str(text)}} if not raw.get("content"):
-            return [Part(Kind.TEXT, ("audio", "transcript"), text, rewrite=str)]
+            return [_at(blocks.read_block, text, "audio", "transcript")]
         case {"audio": {"id": _} as audio} if "transcript" not in audio:
-            return [Part(Kind.OTHER, ("audio",), as_text(audio))]
+            return [_at(blocks.opaque, audio, "audio")]
     return []
 
 
-def _chat_call(call: Json, path: Path) -> Part:
+def _legacy_call(call: JsonObject) -> Part:
+    return blocks.call(call, call.get("name"), "arguments")
+
+
+def _chat_call(call: Json) -> Part:
     match call:
-        case {"id": call_id, "function": dict(function)}:
-            part = blocks.flat_call(function, path, call_id)
-            rewrite = part.rewrite or str
-            return replace(part, rewrite=lambda new: {**call, "function": rewrite(new)})
+        case {"id": call_id, "function": dict()}:
+            return blocks.call(call, call_id, "function", "arguments")
         case {"id": call_id, "custom": {"name": name, "input": given}}:
-            return Part(Kind.CALL, path, as_text(given), as_text(call_id), as_text(name))
-        case {"id": call_id, "name": name, "args": given}:
+            return Part(Kind.CALL, as_text(given), as_text(call_id), as_text(name))
+        case {"id": call_id, "name": _, "args": _}:
             # LangChain's.
-            return blocks.call(path, call_id, name, given, lambda new: {**call, "args": new})
+            return blocks.call(call, call_id, "args")
         case {"id": call_id}:
-            return Part(Kind.CALL, path, as_text(call), as_text(call_id))
-    return Part(Kind.OTHER, path, as_text(call))
+            return Part(Kind.CALL, as_text(call), as_text(call_id))
+    return blocks.opaque(call)
 
 
 def _describe(part: Part) -> str:

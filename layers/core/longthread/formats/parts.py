@@ -34,11 +34,12 @@ class Part:
     """One thing that a message holds, such as some text or a tool call, and where it holds it."""
 
     kind: Kind
-    # Where it sits in the message. The empty path is the message itself.
-    path: Path
     text: str = ""
     call_id: str = ""
     tool: str = ""
+    # Where it sits in the message, and what is there. The empty path is the message itself.
+    path: Path = ()
+    block: Json = None
     # An exchange's arguments; its `text` is the result.
     arguments: str = ""
     # Tokens that cannot be counted from text: images and files.

@@ -1,7 +1,5 @@
 """Messages of our own, put where a provider needs one that the thread lacks."""
 
-from longthread.formats import editing
-from longthread.formats.message import Message
 from longthread.formats.parts import Part, as_text
 from longthread.values.jsontext import JsonObject
 
@@ -10,15 +8,14 @@ OPENING_TURN = "[start of the conversation]"
 AFTER_RESULTS = "[tool results received]"
 
 
-def holds_own_result(message: Message, call: Part) -> bool:
+def holds_own_result(call: Part) -> bool:
     """AI SDK and Mastra parts hold a call and its result together."""
-    block = editing.value_at(message.raw, call.path)
-    return "toolInvocation" in block or ("state" in block and "toolCallId" in block)
+    return "toolInvocation" in call.block or ("state" in call.block and "toolCallId" in call.block)
 
 
-def failed_in_place(message: Message, call: Part, why: str) -> JsonObject:
+def failed_in_place(call: Part, why: str) -> JsonObject:
     """The part, as it would be had its tool failed."""
-    block: JsonObject = editing.value_at(message.raw, call.path)
+    block: JsonObject = call.block
     if "toolInvocation" in block:
         failed = {"state": "result", "result": why, "isError": True}
         return {**block, "toolInvocation": block["toolInvocation"] | failed}
@@ -29,10 +26,10 @@ def failed_in_place(message: Message, call: Part, why: str) -> JsonObject:
     return {"input": {}, **kept, "state": "output-error", "errorText": why}
 
 
-def failure(message: Message, call: Part, why: str) -> JsonObject | None:
+def failure(call: Part, why: str) -> JsonObject | None:
     """A result in the call's own shape. None for a tool whose result has no place for words."""
-    block, call_id = editing.value_at(message.raw, call.path), call.call_id
-    if message.shape == "item":
+    block, call_id = call.block, call.call_id
+    if not call.path:
         return _output_item(as_text(block["type"]), call_id, why)
     if call.path[0] == "tool_calls":
         return {"role": "tool", "tool_call_id": call_id, "content": why}

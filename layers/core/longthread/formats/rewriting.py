@@ -10,7 +10,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import TypeAlias
 
-from longthread.formats import editing, plain_text
+from longthread.formats import attachments, editing, plain_text
 from longthread.formats.message import Message
 from longthread.formats.parts import Kind
 from longthread.values import jsontext
@@ -158,12 +158,7 @@ def _is_signed_reasoning(block: JsonObject) -> bool:
 
 
 def _same_or(old: Json, new: Json) -> Json:
-    if len(old) != len(new) or (isinstance(old, dict) and old.keys() != new.keys()):
-        return new
-    pairs = zip(
-        *((old.values(), new.values()) if isinstance(old, dict) else (old, new)), strict=True
-    )
-    return old if all(before is after for before, after in pairs) else new
+    return old if new == old else new
 
 
 def _without_broken_links(new: JsonObject, old: JsonObject) -> JsonObject:
@@ -172,13 +167,10 @@ def _without_broken_links(new: JsonObject, old: JsonObject) -> JsonObject:
     edits = {
         part.path: part.rewrite(f"[attachment left out: {min(broken)}]")
         for part in message.of_kind(Kind.ATTACHMENT)
-        if part.rewrite and (broken := _links(editing.value_at(new, part.path)) - whole)
+        if part.rewrite and (broken := _links(part.block) - whole)
     }
     return editing.edited(message, edits).raw
 
 
 def _links(value: Json) -> set[str]:
-    if isinstance(value, str):
-        return {value} if _LINK.match(value) else set()
-    children = value.values() if isinstance(value, dict) else value if type(value) is list else ()
-    return set().union(*map(_links, children))
+    return {text for text in attachments.strings_in(value) if _LINK.match(text)}

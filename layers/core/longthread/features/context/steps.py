@@ -143,10 +143,10 @@ class _Arranger:
                 if part in pairing.unanswered and self._may_wait(message, part):
                     continue
                 why = self._failure_of(part) if part in pairing.unanswered else None
-                if why and placeholders.holds_own_result(message, part):
-                    edits[part.path] = placeholders.failed_in_place(message, part, why)
+                if why and placeholders.holds_own_result(part):
+                    edits[part.path] = placeholders.failed_in_place(part, why)
                     repairs.append(Repair.INTERRUPTED)
-                elif why and (raw := placeholders.failure(message, part, why)):
+                elif why and (raw := placeholders.failure(part, why)):
                     failures.append(Shown.added(entry, raw, self._format, Repair.INTERRUPTED))
                 else:
                     dropped.add(part)

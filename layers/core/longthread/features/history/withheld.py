@@ -67,7 +67,7 @@ def without_files_changed_by(message: Message, edit: Edit) -> tuple[Message, lis
     """A PDF cannot be edited, so it is left out. Also answers what those then say."""
     edits, left_out = {}, []
     for part in message.parts:
-        files = list(files_of(message, part))
+        files = list(files_of(part))
         new = [File(file.name, edit(file.text, "")) for file in files]
         if new != files and part.rewrite:
             edits[part.path] = part.rewrite(f"{part.text}\n[attachment left out]".strip())

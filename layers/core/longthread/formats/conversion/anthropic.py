@@ -24,14 +24,14 @@ class Anthropic(Target):
         (Repair.ARGUMENTS, rules.arguments_as_object),
     )
 
-    def takes(self, message: Message, part: Part, block: Json) -> bool:
+    def takes(self, message: Message, part: Part) -> bool:
         match part.kind:
             case Kind.REASONING:
                 # A stream that was cut short leaves thinking with no signature.
                 return part.signed
             case Kind.ATTACHMENT:
-                return message.raw["role"] == "user" and _takes_block(block)
-            case Kind.RESULT if not _takes_output(block):
+                return message.raw["role"] == "user" and _takes_block(part.block)
+            case Kind.RESULT if not _takes_output(part.block):
                 return False
         return is_in_its_place(message, part)
 

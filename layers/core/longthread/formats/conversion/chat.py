@@ -29,11 +29,11 @@ class Chat(Target):
         (Repair.ARGUMENTS, rules.arguments_as_text),
     )
 
-    def takes(self, message: Message, part: Part, block: Json) -> bool:
+    def takes(self, message: Message, part: Part) -> bool:
         role = message.raw["role"]
         match part.kind:
             case Kind.CALL:
-                return part.path[0] == "tool_calls" and bool(part.tool) and "type" in block
+                return part.path[0] == "tool_calls" and bool(part.tool) and "type" in part.block
             case Kind.RESULT:
                 return role == "tool" and _is_text(part.output)
             case Kind.ATTACHMENT:

@@ -37,7 +37,8 @@ class Converse(Target):
         (Repair.CACHE_POINT, rules.cache_points),
     )
 
-    def takes(self, message: Message, part: Part, block: Json) -> bool:
+    def takes(self, message: Message, part: Part) -> bool:
+        block = part.block
         if part.kind is Kind.RESULT:
             hosted = {call.call_id for call in message.parts if call.is_hosted}
             is_placed = part.call_id in hosted or is_in_its_place(message, part)
@@ -48,11 +49,11 @@ class Converse(Target):
             return "document" not in block and "video" not in block
         return is_in_its_place(message, part) and (part.kind is Kind.TEXT or _takes_block(block))
 
-    def carried(self, message: Message, part: Part, block: Json, *, is_own: bool) -> Carried | None:
+    def carried(self, message: Message, part: Part, *, is_own: bool) -> Carried | None:
         # What may not stand beside a result is not rewritten, only parted from it.
-        if is_own and part.kind is Kind.ATTACHMENT and _takes_block(block):
-            return Carried([block])
-        return super().carried(message, part, block, is_own=is_own)
+        if is_own and part.kind is Kind.ATTACHMENT and _takes_block(part.block):
+            return Carried([part.block])
+        return super().carried(message, part, is_own=is_own)
 
     def text(self, text: str) -> JsonObject:
         return {"text": text}

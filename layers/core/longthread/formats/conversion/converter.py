@@ -85,8 +85,7 @@ def _evident(message: Message, formats: origin.Formats) -> Format | None:
 
 def _takes(target: Target, message: Message) -> bool:
     return not origin.is_framework_message(message) and all(
-        target.takes(message, part, editing.value_at(message.raw, part.path))
-        and not (part.rewrite and has_embedded_media(part))
+        target.takes(message, part) and not (part.rewrite and has_embedded_media(part))
         for part in message.parts
     )
 

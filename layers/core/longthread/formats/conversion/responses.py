@@ -27,17 +27,17 @@ class Responses(Target):
         (Repair.ARGUMENTS, rules.arguments_as_text),
     )
 
-    def takes(self, message: Message, part: Part, block: Json) -> bool:
+    def takes(self, message: Message, part: Part) -> bool:
         if message.shape == "item":
             # Only a function's output, or a custom tool's, can be rewritten.
             return not (part.kind is Kind.RESULT and part.rewrite) or _takes_output(part.output)
         refused = _NOT_FOR.get(message.raw["role"])
-        kind = as_text(block.get("type")) if isinstance(block, dict) else ""
+        kind = as_text(part.block.get("type")) if isinstance(part.block, dict) else ""
         return refused is not None and not kind.startswith(refused)
 
-    def carried(self, message: Message, part: Part, block: Json, *, is_own: bool) -> Carried | None:
+    def carried(self, message: Message, part: Part, *, is_own: bool) -> Carried | None:
         # A reply is rewritten as a string.
-        return super().carried(message, part, block, is_own=is_own and message.role == "user")
+        return super().carried(message, part, is_own=is_own and message.role == "user")
 
     def text(self, text: str) -> JsonObject:
         return {"type": "input_text", "text": text}

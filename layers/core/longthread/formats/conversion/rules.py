@@ -11,10 +11,10 @@ from typing import TypeAlias
 
 from longthread.formats import attachments
 from longthread.formats.conversion import origin
-from longthread.formats.editing import REMOVED, value_at
+from longthread.formats.editing import REMOVED
 from longthread.formats.items import PLACEHOLDER_ID
 from longthread.formats.message import Format, Message
-from longthread.formats.parts import Kind, Part, Path, as_text
+from longthread.formats.parts import Kind, Path, as_text
 from longthread.values import jsontext
 from longthread.values.caching import may_precede_cache_point
 from longthread.values.errors import Problem
@@ -65,8 +65,7 @@ def refused_fields(message: Message, format: Format) -> Edits:
     refused = (key for key in raw if _is_refused(key, raw, format, is_evident=is_evident))
     edits |= {(key,): REMOVED for key in refused}
     for part in message.of_kind(Kind.TEXT):
-        block = value_at(raw, part.path)
-        for name in block if isinstance(block, dict) else ():
+        for name in part.block if isinstance(part.block, dict) else ():
             takers = origin.TEXT_FIELDS.get(name, {format})
             # A gateway may take another provider's field, as OpenRouter does `cache_control`.
             if format not in takers and not (takers and is_evident):
@@ -183,28 +182,26 @@ def cache_points(message: Message) -> Edits:
 
 def documents(message: Message) -> Iterator[tuple[Path, JsonObject]]:
     """Those in a Converse message, its tool results' included."""
-    for part in message.parts:
-        for path, block in blocks_in(message, part):
-            if isinstance(document := block.get("document"), dict):
-                yield (*path, "document"), document
+    for path, block in blocks_in(message):
+        if isinstance(document := block.get("document"), dict):
+            yield (*path, "document"), document
 
 
-def blocks_in(message: Message, part: Part) -> Iterator[tuple[Path, JsonObject]]:
-    """A part's block and, for an Anthropic or a Converse result, the blocks inside it."""
-    if not isinstance(block := value_at(message.raw, part.path), dict):
-        return
-    yield part.path, block
-    inside: Path = ("toolResult", "content") if "toolResult" in block else ("content",)
-    if part.kind is Kind.RESULT and isinstance(part.output, list) and inside[0] in block:
-        for at, inner in enumerate(part.output):
-            if isinstance(inner, dict):
-                yield (*part.path, *inside, at), inner
+def blocks_in(message: Message) -> Iterator[tuple[Path, JsonObject]]:
+    """Each part's block and, for an Anthropic or a Converse result, the blocks inside it."""
+    for part in (part for part in message.parts if isinstance(part.block, dict)):
+        yield part.path, part.block
+        inside: Path = ("toolResult", "content") if "toolResult" in part.block else ("content",)
+        if part.kind is Kind.RESULT and isinstance(part.output, list) and inside[0] in part.block:
+            for at, inner in enumerate(part.output):
+                if isinstance(inner, dict):
+                    yield (*part.path, *inside, at), inner
 
 
 def _calls(message: Message) -> Iterator[tuple[Path, JsonObject]]:
     """For each call, the object that holds its name and its arguments."""
     for part in message.of_kind(Kind.CALL):
-        block = value_at(message.raw, part.path)
+        block = part.block
         inside = [key for key in ("function", "custom", "toolUse") if type(block.get(key)) is dict]
         yield (*part.path, *inside[:1]), block[inside[0]] if inside else block
 

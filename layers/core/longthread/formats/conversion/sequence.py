@@ -112,7 +112,7 @@ class Sequence:
         return {
             (*part.path, "toolName"): self._tools.get(part.call_id, "tool")
             for part in message.of_kind(Kind.RESULT)
-            if "toolName" not in editing.value_at(message.raw, part.path)
+            if "toolName" not in part.block
         }
 
     def _is_legal(self, call: Part, format: Format, *, is_own: bool) -> bool:
@@ -146,8 +146,7 @@ class Sequence:
     def _extra_cache_points(self, message: Message) -> rules.Edits:
         """Those stored with each turn add up, and a request may have only four."""
         edits: rules.Edits = {}
-        blocks = (found for part in message.parts for found in rules.blocks_in(message, part))
-        for path, block in blocks:
+        for path, block in rules.blocks_in(message):
             if "cachePoint" in block or block.get("cache_control"):
                 name = "cachePoint" if "cachePoint" in block else "cache_control"
                 self._cache_points += 1

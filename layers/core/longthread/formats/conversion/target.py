@@ -83,7 +83,7 @@ class Target(ABC):
     repairs: ClassVar[Repairs] = ()
 
     @abstractmethod
-    def takes(self, message: Message, part: Part, block: Json) -> bool:
+    def takes(self, message: Message, part: Part) -> bool:
         """Whether a part of one of its own messages can be sent as it is."""
 
     @abstractmethod
@@ -96,13 +96,13 @@ class Target(ABC):
     @abstractmethod
     def result(self, result: Result) -> list[JsonObject]: ...
 
-    def carried(self, message: Message, part: Part, block: Json, *, is_own: bool) -> Carried | None:
+    def carried(self, message: Message, part: Part, *, is_own: bool) -> Carried | None:
         """In a message that is being rewritten, what needs no rewriting stays as it is."""
-        if not (is_own and isinstance(block, dict) and self.takes(message, part, block)):
+        if not (is_own and isinstance(part.block, dict) and self.takes(message, part)):
             return None
         if part.kind is Kind.RESULT:
-            return Carried(answers=[self.request([block])]) if part.path else None
-        return Carried([block]) if part.path[:1] == ("content",) else None
+            return Carried(answers=[self.request([part.block])]) if part.path else None
+        return Carried([part.block]) if part.path[:1] == ("content",) else None
 
     def text(self, text: str) -> JsonObject:
         return {"type": "text", "text": text}

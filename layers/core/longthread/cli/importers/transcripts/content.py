@@ -25,7 +25,7 @@ def readable(content: Json) -> Json:
 def _block(block: Json) -> Json:
     if not isinstance(block, dict):
         return block
-    part = read_block(block, ())
+    part = read_block(block)
     if part.kind is Kind.TEXT:
         is_read = bool(part.text) and not isinstance(block.get("text"), dict | list)
     else:
