@@ -4,7 +4,6 @@ from collections.abc import Hashable
 
 from longthread.features.history.draft import content_fingerprint
 from longthread.features.history.entry import Entry
-from longthread.formats import editing
 from longthread.formats.message import Message
 from longthread.formats.parts import Kind, Part
 from longthread.values.jsontext import Json, JsonObject
@@ -14,7 +13,7 @@ def gist(message: Message) -> Hashable:
     """Who speaks, the words, the tools' traffic and the files. Reasoning is left out."""
     words = "".join(part.text for part in message.of_kind(Kind.TEXT)).strip()
     traffic = message.of_kind(Kind.CALL, Kind.RESULT, Kind.EXCHANGE, Kind.APPROVAL)
-    files = (editing.value_at(message.raw, part.path) for part in message.of_kind(Kind.ATTACHMENT))
+    files = (part.block for part in message.of_kind(Kind.ATTACHMENT))
     calls = tuple((part.call_id, part.needs, _arguments(part)) for part in traffic)
     return message.speaker, words, calls, tuple(map(_longest_text, files))
 
