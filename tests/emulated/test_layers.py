@@ -62,9 +62,9 @@ for _ in range(2):
     for hook, args, kwargs in snapshot_restore_py.get_after_restore():
         hook(*args, **kwargs)
     draws.add(random.random())
-print(json.dumps([sorted({"httpcore", "tiktoken"} & sys.modules.keys()), len(draws)]))
+print(json.dumps([sorted({"botocore", "tiktoken"} & sys.modules.keys()), len(draws)]))
 """
     assert run(program, AWS_LAMBDA_INITIALIZATION_TYPE="snap-start") == [
-        ["httpcore", "tiktoken"],
+        ["botocore", "tiktoken"],
         2,
     ]
