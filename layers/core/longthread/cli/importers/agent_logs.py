@@ -56,7 +56,8 @@ def read(agent: str, text: Text, start: str, staging: Staging) -> None:
             elif line.get("type") in ("user", "assistant", "response_item"):
                 raise ValueError("no line before this one says which chat it is")
     for chat in chats.values():
-        chat.end_turn()
+        with staging.reading(chat.where):
+            chat.end_turn()
 
 
 def _lines(text: Text, staging: Staging) -> Iterator[tuple[str, JsonObject]]:
@@ -68,7 +69,7 @@ def _lines(text: Text, staging: Staging) -> Iterator[tuple[str, JsonObject]]:
             if line.endswith("\n") or not isinstance(error, JSONDecodeError):
                 staging.refuse(where, f"not valid JSON: {error}")
             else:
-                staging.note("Last lines that are still being written, left out", where)
+                staging.note("Last lines that are still being written, left out", where=where)
         else:
             yield where, value if isinstance(value, dict) else {}
 
@@ -111,7 +112,7 @@ class _Chat:
             )
 
     def pass_over(self) -> None:
-        self._staging.note(_HARNESS, self.where)
+        self._staging.note(_HARNESS)
 
     def prompt(self, texts: list[str], turn: str) -> None:
         self.end_turn()
@@ -133,7 +134,7 @@ class _Chat:
         if call_id in self._calls:
             tool, given, remark = self._calls.pop(call_id)
             if not (envelopes := capture.step(call_id, tool, given, output, remark)):
-                self._staging.note("Steps that used Longthread itself, left out", self.where)
+                self._staging.note("Steps that used Longthread itself, left out")
             self._add(envelopes, self._time)
 
     def end_turn(self) -> None:
@@ -147,7 +148,7 @@ class _Chat:
 
     def _add(self, envelopes: list[JsonObject], time: Json) -> None:
         if envelopes and self._folder and any(map(_is_left_out, (self._folder, self._cwd))):
-            self._staging.note("Messages in folders that are left out", self.where, len(envelopes))
+            self._staging.note("Messages in folders that are left out", len(envelopes))
             return
         for envelope in envelopes:
             record = {"type": "message", "thread": self._thread, "surface": self._agent, **envelope}
@@ -155,7 +156,7 @@ class _Chat:
                 self._staging.options.zone
             )
             resource = self._folder and _resource(self._folder, self._remote)
-            self._staging.add(self.where, resource, record, may_repeat=True)
+            self._staging.add(resource, record, may_repeat=True)
 
 
 @cache

@@ -6,7 +6,7 @@ from longthread.cli.failure import Unreadable, quoted
 from longthread.cli.importers.files.parsed import Node, ParsedFile
 from longthread.cli.importers.staging import Staging
 from longthread.client import Forbidden, Longthread, NotFound
-from longthread.values.jsontext import Json, JsonObject
+from longthread.values.jsontext import JsonObject
 
 VERSION = 1
 # The types of record that a report counts, in its order.
@@ -48,8 +48,8 @@ def _vault(service: Longthread) -> Iterator[JsonObject]:
         yield from records
 
 
-def recognises(value: Json) -> bool:
-    return isinstance(value, dict) and value.get("type") in ("longthread", "resource")
+def recognises(value: JsonObject) -> bool:
+    return value.get("type") in ("longthread", "resource")
 
 
 def read(file: ParsedFile, staging: Staging) -> None:
@@ -74,7 +74,7 @@ def read(file: ParsedFile, staging: Staging) -> None:
                 staging.agents.append((where, settings))
                 continue
             resource = node.value.get("id") if kind == "resource" else resource
-            staging.restore(where, resource, node.value)
+            staging.restore(resource, node.value)
     if count is not None:
         staging.refuse(where, "the export stops here with no end line, so it was cut short")
 

@@ -3,9 +3,8 @@
 from pydantic import AliasChoices, BaseModel, Field
 
 from longthread.cli.importers import chatgpt_marks
-from longthread.cli.importers.conversation import Conversation, Noting, branch, read_each
-from longthread.cli.importers.files.parsed import ParsedFile
-from longthread.cli.importers.staging import Staging
+from longthread.cli.importers.conversation import Conversation, branch
+from longthread.cli.importers.staging import Noting
 from longthread.cli.importers.times import Times
 from longthread.formats.parts import as_text
 from longthread.values.jsontext import Json, JsonObject
@@ -40,15 +39,7 @@ class _Export(BaseModel):
     current_node: str | None = None
 
 
-def recognises(value: Json) -> bool:
-    return isinstance(value, dict) and "mapping" in value
-
-
-def read(file: ParsedFile, staging: Staging) -> None:
-    read_each(file, staging, _conversation)
-
-
-def _conversation(value: Json, times: Times, note: Noting) -> Conversation:
+def conversation_of(value: Json, times: Times, note: Noting) -> Conversation:
     export = _Export.model_validate(value)
     kept = _kept(export, times, note)
     thread = export.id or next(iter(kept), "")

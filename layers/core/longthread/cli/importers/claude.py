@@ -5,10 +5,9 @@ from collections import Counter
 from pydantic import BaseModel
 
 from longthread.cli.failure import quoted
-from longthread.cli.importers.conversation import Conversation, Noting, branch, read_each
+from longthread.cli.importers.conversation import Conversation, branch
 from longthread.cli.importers.fields import folded
-from longthread.cli.importers.files.parsed import ParsedFile
-from longthread.cli.importers.staging import Staging
+from longthread.cli.importers.staging import Noting
 from longthread.cli.importers.times import Times
 from longthread.formats.parts import as_text
 from longthread.values.jsontext import Json, JsonObject
@@ -41,15 +40,7 @@ class _Export(BaseModel):
     current_leaf_message_uuid: str | None = None
 
 
-def recognises(value: Json) -> bool:
-    return isinstance(value, dict) and "chat_messages" in value
-
-
-def read(file: ParsedFile, staging: Staging) -> None:
-    read_each(file, staging, _conversation)
-
-
-def _conversation(value: Json, times: Times, note: Noting) -> Conversation:
+def conversation_of(value: Json, times: Times, note: Noting) -> Conversation:
     export = _Export.model_validate(value)
     created_at, updated_at = times.read(export.created_at), times.read(export.updated_at)
     conversation = Conversation(export.uuid, export.name, created_at, updated_at)

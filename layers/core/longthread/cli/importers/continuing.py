@@ -7,7 +7,7 @@ the names that each shorter form would have had, and the service is asked which 
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
-from itertools import chain
+from itertools import chain, takewhile
 
 from longthread.cli.failure import quoted
 from longthread.cli.importers import archive
@@ -105,8 +105,11 @@ class Continuing:
 
     @cached_property
     def _held(self) -> Held:
+        records = archive.records_of(self._service, self._resource)
+        # An export has these after all its messages.
+        records = takewhile(lambda record: record["type"] not in ("memory", "document"), records)
         with suppress(NotFound):
-            return Held(filter(self._is_wanted, archive.records_of(self._service, self._resource)))
+            return Held(filter(self._is_wanted, records))
         return Held([])
 
     def _is_wanted(self, record: JsonObject) -> bool:

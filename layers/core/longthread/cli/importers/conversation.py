@@ -2,28 +2,23 @@
 
 from collections.abc import Callable, Mapping
 from datetime import datetime
-from functools import partial
 
 from longthread.cli.failure import quoted
 from longthread.cli.importers.files.parsed import ParsedFile
-from longthread.cli.importers.staging import Staging
+from longthread.cli.importers.staging import Noting, Staging
 from longthread.cli.importers.times import Times
 from longthread.cli.shapes import as_arguments, tool_call
 from longthread.values.address import digest
 from longthread.values.jsontext import Json, JsonObject
 
-# `Staging.note`, for the conversation that is being read.
-Noting = Callable[..., None]
-
 
 def read_each(
-    file: ParsedFile, staging: Staging, parse: Callable[[Json, Times, Noting], "Conversation"]
+    parse: Callable[[Json, Times, Noting], "Conversation"], file: ParsedFile, staging: Staging
 ) -> None:
     times = Times(staging.options)
     for node in file.leaves():
-        note = partial(staging.note, where=node.where)
         with staging.reading(node.where):
-            parse(node.value, times, note).stage(staging, node.where)
+            parse(node.value, times, staging.note).stage(staging)
 
 
 def branch(parents: Mapping[str, str | None], last: str | None) -> list[str]:
@@ -82,11 +77,11 @@ class Conversation:
         elif text.strip():
             self._append({"role": "tool", "tool_call_id": self._call_id(-1), "content": text})
 
-    def stage(self, staging: Staging, where: str) -> None:
-        staging.add(where, None, self._thread)
+    def stage(self, staging: Staging) -> None:
+        staging.add(None, self._thread)
         for message in self._messages:
-            with staging.reading(f"{where}, message {message['id']}"):
-                staging.add(where, None, message)
+            with staging.reading(f"{staging.where}, message {message['id']}"):
+                staging.add(None, message)
 
     @property
     def _last(self) -> JsonObject:

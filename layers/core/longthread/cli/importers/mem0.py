@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 
 from longthread.cli.importers.fields import ROLE, SPEAKER, Fields, folded
-from longthread.cli.importers.files.parsed import Node, ParsedFile
+from longthread.cli.importers.files.parsed import ParsedFile
 from longthread.cli.importers.staging import Staging
 from longthread.cli.importers.times import Times
 from longthread.values import clock
@@ -15,9 +15,7 @@ from longthread.values.jsontext import Json, JsonObject
 _DERIVED = ("hash", "score", "structuredattributes", "categoryids")
 
 
-def recognises(value: Json) -> bool:
-    if not isinstance(value, dict):
-        return False
+def recognises(value: JsonObject) -> bool:
     fields = Fields(value)
     if fields.has("memory"):
         return not fields.has("content", "text", "message")
@@ -32,33 +30,32 @@ def read(file: ParsedFile, staging: Staging) -> None:
     staging.begin_transcript()
     times, owner, unread_page = Times(staging.options, spellings), None, None
     for node in file.walk():
-        if not node.lists:
-            with staging.reading(node.where):
-                _read_memory(node, owner, times, staging)
-        elif isinstance(node.value, dict):
-            owner = _read_page(node, staging)
-            unread_page = node.where if node.value.get("next") else None
+        with staging.reading(node.where):
+            if not node.lists:
+                _read_memory(Fields(node.value), owner, times, staging)
+            elif isinstance(node.value, dict):
+                owner = _read_page(node.value, staging)
+                unread_page = node.where if node.value.get("next") else None
     if unread_page:
-        staging.note("Pages that Mem0 says have a next one, which is not here", unread_page)
+        staging.note("Pages that Mem0 says have a next one, which is not here", where=unread_page)
 
 
-def _read_page(page: Node, staging: Staging) -> str | None:
+def _read_page(page: JsonObject, staging: Staging) -> str | None:
     """Answer the user that it names: a backup's memories hold only a row's id."""
-    if isinstance(relations := page.value.get("relations"), list):
-        staging.note("Graph relations left out", page.where, len(relations))
-    match page.value:
+    if isinstance(relations := page.get("relations"), list):
+        staging.note("Graph relations left out", len(relations))
+    match page:
         case {"user": {"user_id": str(user)}}:
             return user
     return None
 
 
-def _read_memory(node: Node, owner: str | None, times: Times, staging: Staging) -> None:
-    fields = Fields(node.value)
+def _read_memory(fields: Fields, owner: str | None, times: Times, staging: Staging) -> None:
     text, state = fields.take_label("memory", "content"), fields.take_label("state") or "active"
     if not text:
         raise ValueError("the memory has no text")
     if folded(state) == "deleted":
-        staging.note("Memories that were deleted, left out", node.where)
+        staging.note("Memories that were deleted, left out")
         return
     user, other = fields.take_label("userid"), fields.peek("agentid", "appid")
     created_at = times.read_local(fields.take("createdat"))
@@ -88,7 +85,7 @@ def _read_memory(node: Node, owner: str | None, times: Times, staging: Staging) 
         fields.take(name)
     categories = fields.take_json("categories")
     record["metadata"] = fields.as_metadata() | ({"categories": categories} if categories else {})
-    staging.add(node.where, owner or user or (other and str(other)), record)
+    staging.add(owner or user or (other and str(other)), record)
 
 
 def _archived(moment: datetime | None, reason: str) -> list[JsonObject]:

@@ -1,5 +1,6 @@
 """Telling from its content what a source is, and reading it."""
 
+from collections.abc import Callable
 from contextlib import closing
 from functools import partial
 from pathlib import Path
@@ -8,22 +9,29 @@ from longthread.cli.failure import Unreadable, quoted
 from longthread.cli.files import Text
 from longthread.cli.hooks.agents import AGENTS
 from longthread.cli.importers import agent_logs, archive, chatgpt, claude, mem0
+from longthread.cli.importers.conversation import read_each
 from longthread.cli.importers.files import jsonfile, opening, table
 from longthread.cli.importers.files.parsed import ParsedFile
 from longthread.cli.importers.mastra import dump, libsql, live
 from longthread.cli.importers.staging import Staging
 from longthread.cli.importers.transcripts import reader as transcripts
+from longthread.values.jsontext import JsonObject
 
 _START_CHARACTERS = 65_536
-# The most particular first.
-_FORMATS = (
+_Read = Callable[[ParsedFile, Staging], None]
+# The most particular first: each with how to tell one of its records, and how to read the file.
+_FORMATS: list[tuple[str, Callable[[JsonObject], bool], _Read]] = [
     ("a Longthread export", archive.recognises, archive.read),
-    ("a ChatGPT export", chatgpt.recognises, chatgpt.read),
-    ("a Claude export", claude.recognises, claude.read),
+    ("a ChatGPT export", lambda row: "mapping" in row, partial(read_each, chatgpt.conversation_of)),
+    (
+        "a Claude export",
+        lambda row: "chat_messages" in row,
+        partial(read_each, claude.conversation_of),
+    ),
     ("a dump of Mastra's Upstash keys", dump.recognises, dump.read),
     ("Mem0 memories", mem0.recognises, mem0.read),
     ("a chat transcript", transcripts.recognises, transcripts.read),
-)
+]
 
 
 def read(source: str, staging: Staging) -> str:
@@ -55,7 +63,7 @@ def _read_folder(folder: Path, staging: Staging) -> str:
         if is_log:
             kinds.append(read(str(path), staging))
         else:
-            staging.note("Other files in the folder, left out", str(path))
+            staging.note("Other files in the folder, left out", where=str(path))
     if not kinds:
         cause = "this folder holds no log of Claude Code or Codex; name its files one by one"
         raise Unreadable(str(folder), cause)
@@ -71,11 +79,11 @@ def _read_text(text: Text, staging: Staging) -> str:
         if jsonfile.is_json(start):
             jsonfile.parse(text, file)
         else:
-            table.parse(text, file, partial(staging.note, "Lines above the header, left out"))
+            table.parse(text, file, staging)
         # A broken first record must not hide what the others are.
         for node in file.leaves():
             for name, recognises, read_format in _FORMATS:
-                if recognises(node.value):
+                if isinstance(node.value, dict) and recognises(node.value):
                     read_format(file, staging)
                     return name
         if (first := next(file.leaves(), None)) is None:

@@ -24,13 +24,17 @@ UNNAMED = ""
 # How the name of a thread opens, if its conversation has no id.
 MADE_UP = "chat_"
 _SCHEMA = """
-create table records (resource, stage, thread, moment, time, identity, transcript, origin, body);
-create index in_order on records (resource, stage, thread, moment);
+create table records (
+  resource, stage, thread, moment, position, time, identity, transcript, origin, body
+);
+create index in_order on records (resource, stage, thread, moment, position);
 create unique index by_identity on records (resource, identity);
 """
 # Each kind comes after what it refers to. An export's records, in stage 0, keep their own order.
 _STAGES = {"thread": 1, "message": 2, "working_memory": 3, "document": 4, "memory": 5}
 _YEAR_ONE = clock.parse("0001-01-01")
+# `Staging.note`, for code that needs no more of the staging.
+Noting = Callable[..., None]
 
 
 class Staged(NamedTuple):
@@ -58,6 +62,9 @@ class Staging:
         self.former_names: dict[str, list[str]] = {}
         # Those threads, and any with a message that has no id.
         self.without_ids: set[str] = set()
+        # The place of the record that is being read.
+        self.where = ""
+        self._observed_until: dict[tuple[str, str], int] = {}
         self._transcript = 0
         self._database = sqlite3.connect("")
         self._database.executescript(_SCHEMA)
@@ -69,14 +76,15 @@ class Staging:
         """What follows may repeat what came before, as a second file can."""
         self._transcript += 1
 
-    def note(self, what: str, where: str, count: int = 1) -> None:
-        """Count something that is left out or changed, for the report."""
+    def note(self, what: str, count: int = 1, *, where: str = "") -> None:
+        """Count something that is left out or changed, by default of the record being read."""
         if count:
-            self.notes.setdefault(what, Note(where)).count += count
+            self.notes.setdefault(what, Note(where or self.where)).count += count
 
     @contextmanager
     def reading(self, where: str) -> Iterator[None]:
-        """Around the reading of one record, to give its faults their place."""
+        """Around the reading of one record, to give its faults and notes their place."""
+        outer, self.where = self.where, where
         try:
             yield
         except ValidationError as error:
@@ -87,27 +95,29 @@ class Staging:
             self.refuse(where, str(error))
         except RecursionError:
             self.refuse(where, "it is nested too deeply")
+        finally:
+            self.where = outer
 
     def refuse(self, where: str, cause: str) -> None:
         fault = Unreadable(where, cause)
         if not self.options.skip_invalid:
             raise fault from None
         tell(f"Skipped {fault}")
-        self.note("Invalid records left out", where)
+        self.note("Invalid records left out", where=where)
 
     def add(
         self,
-        where: str,
         resource: str | None,
         record: JsonObject,
         *,
         by_time: bool = False,
+        position: int = 0,
         may_repeat: bool = False,
     ) -> None:
         """A record from another system. Its time is a datetime, and None is for absent.
 
-        With `by_time`, a message takes its place in its thread by its time. With
-        `may_repeat`, an earlier record of its id is the same one, even if they differ.
+        With `by_time`, a message takes its place in its thread by its time, and then by its
+        `position`. With `may_repeat`, an earlier record of its id is the same, even if they differ.
         """
         if self.options.agent and record["type"] != "document":
             record = {**record, "agent": record.get("agent") or self.options.agent}
@@ -123,12 +133,15 @@ class Staging:
                 self.without_ids.add(str(thread))
         time = record.get("created_at") and _microseconds(record["created_at"])
         moment = time if by_time and time else self._last_moment(resource, stage, thread)
-        for fitted in records.fitted(record, lambda what: self.note(what, where)):
-            self._insert(where, (resource, stage, thread, moment, time), fitted, may_repeat)
+        for fitted in records.fitted(record, self.note):
+            self._insert((resource, stage, thread, moment, position, time), fitted, may_repeat)
 
-    def restore(self, where: str, resource: str | None, record: JsonObject) -> None:
+    def restore(self, resource: str | None, record: JsonObject) -> None:
         """A record of an export, which is sent as it is."""
-        self._insert(where, (self._name(resource), 0, "", 0, None), record)
+        self._insert((self._name(resource), 0, "", 0, 0, None), record)
+
+    def mark_observed(self, resource: str | None, thread: str, until: datetime) -> None:
+        self._observed_until[self._name(resource), thread] = _microseconds(until)
 
     def resources(self) -> list[str]:
         query = "select distinct resource from records order by resource"
@@ -169,22 +182,26 @@ class Staging:
             (given,) = self._database.execute(f"select max(body) {its_record}", key).fetchone()
             record = {"type": "thread", "id": thread, **drawn, **json.loads(given or "{}")}
             self._database.execute(f"delete {its_record}", key)
-            self._insert(json.loads(where), (resource, 1, thread, 0, time), record)
+            with self.reading(json.loads(where)):
+                self._insert((resource, 1, thread, 0, 0, time), record)
 
-    def of(self, resource: str, only_thread: str | None = None) -> Iterator[Staged]:
+    def of(self, resource: str | None, only_thread: str | None = None) -> Iterator[Staged]:
+        resource = self._name(resource)
         within = "and stage in (1, 2) and thread = :thread" if only_thread else ""
         query = (
-            f"select transcript, origin, body from records where resource = :resource {within} "
-            "order by stage, thread, moment, rowid"
+            "select transcript, time, origin, body from records "
+            f"where resource = :resource {within} order by stage, thread, moment, position, rowid"
         )
         rows = self._database.execute(query, {"resource": resource, "thread": only_thread})
         thread, namers = None, defaultdict[int, _Namer](_Namer)
-        for transcript, where, body in rows:
+        for transcript, time, where, body in rows:
             record = json.loads(body)
             if record["type"] == "message":
                 if thread != (thread := record["thread"]):
                     namers.clear()
                 namers[transcript].complete(record)
+                if time and time <= self._observed_until.get((resource, thread), 0):
+                    record["observed"] = True
             yield Staged(json.loads(where), record, jsontext.wire_size(body))
 
     def _name(self, resource: str | None) -> str:
@@ -198,15 +215,15 @@ class Staging:
         return self._database.execute(query, [resource, stage, thread]).fetchone()[0] or 0
 
     def _insert(
-        self, where: str, place: tuple[Json, ...], record: JsonObject, may_repeat: bool = False
+        self, place: tuple[Json, ...], record: JsonObject, may_repeat: bool = False
     ) -> None:
         body, identity = records.checked(record), records.identity(record)
         if record.get("id_may_be_reused"):
             # It must be unique only in its own file. The service tells the rest apart.
             identity = f"{identity}:{self._transcript}"
         try:
-            row = (*place, identity, self._transcript, jsontext.dump(where), body)
-            self._database.execute("insert into records values (?, ?, ?, ?, ?, ?, ?, ?, ?)", row)
+            row = (*place, identity, self._transcript, jsontext.dump(self.where), body)
+            self._database.execute("insert into records values (?,?,?,?,?,?,?,?,?,?)", row)
         except sqlite3.IntegrityError:
             query = "select origin, body from records where resource = ? and identity = ?"
             first, earlier = self._database.execute(query, [place[0], identity]).fetchone()
@@ -216,7 +233,7 @@ class Staging:
                     f"{record['type']} {quoted(name)}" if name else "working memory of that scope"
                 )
                 raise ValueError(f"another {what} is at {json.loads(first)}") from None
-            self.note("Records that are there twice, taken once", where)
+            self.note("Records that are there twice, taken once")
 
 
 def _microseconds(time: datetime) -> int:

@@ -79,7 +79,7 @@ class Upload:
             return []
         if (agents := archive.agents_of(service)) is None:
             what = "Agents' settings left out, as the key is fixed to a resource"
-            self._staging.note(what, staged[0][0], len(staged))
+            self._staging.note(what, len(staged), where=staged[0][0])
             return []
         known = [agent["agent"] for agent in agents]
         new = [
@@ -101,7 +101,9 @@ class Upload:
             else:
                 self._count(self.added, reply["added"])
                 self._count(self.existing, reply["existing"])
-                self._staging.note(_DELETED, page[0].where, sum(reply.get("deleted", {}).values()))
+                self._staging.note(
+                    _DELETED, sum(reply.get("deleted", {}).values()), where=page[0].where
+                )
                 warn(one for one in reply.get("warnings", ()) if one["code"] != "deleted_before")
                 return
 
@@ -125,9 +127,9 @@ def _destinations(staging: Staging, wanted: str | None) -> dict[str, str | None]
     for name in names:
         if name != wanted:
             where = next(staging.of(name)).where
-            staging.note("Records of other resources, left out", where, staging.count(name))
+            staging.note("Records of other resources, left out", staging.count(name), where=where)
     if staging.agents:
-        staging.note("Agents' settings left out", staging.agents[0][0], len(staging.agents))
+        staging.note("Agents' settings left out", len(staging.agents), where=staging.agents[0][0])
         staging.agents.clear()
     return {wanted: wanted}
 

@@ -94,7 +94,7 @@ def _members(name: str, file: IO[bytes], staging: Staging) -> Iterator[tuple[str
             raise Unreadable(name, "it holds no conversations.json; unpack it and name the files")
         for member in names:
             if wanted and member not in wanted:
-                staging.note("Other files in the archive, left out", f"{name}: {member}")
+                staging.note("Other files in the archive, left out", where=f"{name}: {member}")
                 continue
             try:
                 opened = archive.open(member)

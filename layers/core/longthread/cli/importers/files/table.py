@@ -1,24 +1,24 @@
 """Parsing CSV and its relatives."""
 
 import csv
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from itertools import chain, islice
 
 from longthread.cli.failure import Unreadable, quoted
 from longthread.cli.files import Text
 from longthread.cli.importers import fields
 from longthread.cli.importers.files.parsed import Node, ParsedFile
+from longthread.cli.importers.staging import Staging
 from longthread.values import limits
 
 _SEPARATORS = ",;\t|"
 _LINES_ABOVE_HEADER = 30
 
 
-def parse(text: Text, file: ParsedFile, note: Callable[[str], None]) -> None:
-    """`note` hears of each line above the header."""
+def parse(text: Text, file: ParsedFile, staging: Staging) -> None:
     csv.field_size_limit(limits.REQUEST_BYTES)
     lines = text.lines()
-    separator, heading, above = _find_header(text.name, lines, note)
+    separator, heading, above = _find_header(text.name, lines, staging)
     rows = csv.reader(
         _unpadded(chain([heading], lines)),
         delimiter=separator,
@@ -42,16 +42,14 @@ def parse(text: Text, file: ParsedFile, note: Callable[[str], None]) -> None:
         raise Unreadable(where, str(error)) from None
 
 
-def _find_header(
-    name: str, lines: Iterator[str], note: Callable[[str], None]
-) -> tuple[str, str, int]:
+def _find_header(name: str, lines: Iterator[str], staging: Staging) -> tuple[str, str, int]:
     first = ""
     for above, line in enumerate(islice(lines, _LINES_ABOVE_HEADER)):
         for separator in _SEPARATORS:
             if _is_header(set(map(fields.folded, line.split(separator)))):
                 return separator, line, above
         if line.strip(f'{_SEPARATORS}" \n') and not line.strip('"').lower().startswith("sep="):
-            note(f"{name}, line {above + 1}")
+            staging.note("Lines above the header, left out", where=f"{name}, line {above + 1}")
             first = first or f"{name}, line {above + 1}\n{line.strip()}"
     if not first:
         raise Unreadable(name, "the file is empty")

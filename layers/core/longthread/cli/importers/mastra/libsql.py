@@ -7,7 +7,7 @@ from itertools import groupby
 from pathlib import Path
 
 from longthread.cli.failure import Unreadable, quoted
-from longthread.cli.importers.mastra.migration import Migration
+from longthread.cli.importers.mastra.migration import MESSAGES, TABLES, Migration
 from longthread.cli.importers.staging import Staging
 from longthread.values.jsontext import JsonObject
 
@@ -17,7 +17,7 @@ _WAL_MODE = b"\x02\x02"
 
 def read(path: str, staging: Staging) -> None:
     try:
-        with closing(_open(Path(path))) as database, closing(Migration(staging)) as migration:
+        with closing(_open(Path(path))) as database:
 
             def rows(table: str, order: str = "rowid") -> Iterator[tuple[str, JsonObject]]:
                 query = f"select * from {table} order by {order}"
@@ -29,9 +29,10 @@ def read(path: str, staging: Staging) -> None:
 
             listing = database.execute("select name from sqlite_master where type = 'table'")
             tables = sorted(name for (name,) in listing)
-            if "mastra_messages" not in tables:
+            if MESSAGES not in tables:
                 raise Unreadable(path, "this SQLite database has no table mastra_messages")
-            for table in migration.tables:
+            migration = Migration(staging)
+            for table in TABLES:
                 for where, row in rows(table):
                     migration.take(table, where, row)
             generations = rows(_LOGS, "lookupKey, generationCount, createdAt, id")
@@ -39,11 +40,11 @@ def read(path: str, staging: Staging) -> None:
                 log for _, log in groupby(generations, lambda found: found[1]["lookupKey"])
             )
             for table in tables:
-                if table.startswith("mastra_") and table not in (*migration.tables, _LOGS):
+                if table.startswith("mastra_") and table not in (*TABLES, _LOGS):
                     name = table.replace('"', '""')
                     (count,) = database.execute(f'select count(*) from "{name}"').fetchone()
                     staging.note(
-                        "Rows of Mastra's other tables, left out", f"{path}, {table}", count
+                        "Rows of Mastra's other tables, left out", count, where=f"{path}, {table}"
                     )
     except sqlite3.Error as error:
         raise Unreadable(path, f"SQLite cannot read it: {error}") from None

@@ -9,7 +9,9 @@ from contextlib import closing
 import httpx
 
 from longthread.cli.failure import Unreadable
-from longthread.cli.importers.mastra.migration import Migration
+from longthread.cli.importers.files.parsed import Node, ParsedFile
+from longthread.cli.importers.mastra import dump
+from longthread.cli.importers.mastra.migration import TABLES
 from longthread.cli.importers.staging import Staging
 from longthread.values.batching import batches
 from longthread.values.jsontext import Json
@@ -25,21 +27,16 @@ class _TooMuch(Unreadable):
 
 
 def read(url: str, staging: Staging) -> None:
-    with closing(_Upstash(url)) as upstash, closing(Migration(staging)) as migration:
+    with closing(_Upstash(url)) as upstash, closing(ParsedFile()) as file:
         for found in upstash.scan("mastra_*"):
-            keys = []
+            values = dict(upstash.values([key for key in found if key.partition(":")[0] in TABLES]))
             for key in found:
-                if key.partition(":")[0] in migration.tables:
-                    keys.append(key)
-                else:
-                    staging.note("Other keys, left out", f"key {key}")
-            for key, value in upstash.values(keys):
-                if value is None:
-                    staging.note("Keys that were deleted during the reading", f"key {key}")
+                if (value := values.get(key, "")) is None:
+                    staging.note("Keys that were deleted during the reading", where=f"key {key}")
                 else:
                     staging.advance(len(value))
-                    migration.take(key.partition(":")[0], f"key {key}", value)
-        migration.finish()
+                    file.put(Node("Upstash", {"key": key, "value": value}))
+        dump.read(file, staging)
 
 
 class _Upstash:

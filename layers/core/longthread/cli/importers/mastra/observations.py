@@ -1,17 +1,18 @@
 """An observation log's generations as memories, with their sources and their lineage."""
 
 import re
+from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, tzinfo
-from typing import TypeVar
+from operator import attrgetter
+from typing import NamedTuple, TypeVar
 from zoneinfo import ZoneInfo
 
 from longthread.cli.importers.mastra import bullets
 from longthread.cli.importers.mastra.bullets import Bullet
-from longthread.cli.importers.mastra.message_index import MessageIndex
 from longthread.cli.importers.mastra.rows import Generation
 from longthread.cli.importers.options import Options
 from longthread.cli.importers.times import Times
@@ -25,7 +26,23 @@ Link = TypeVar("Link")
 
 # Mastra links a whole batch to all its messages. A memory names those most like it.
 _LINKS = 20
+# Of a batch's messages, the newest so many are compared with it.
+_CANDIDATES = 2_000
 _TIMES = Times(Options())
+
+
+class Said(NamedTuple):
+    """A message that the log may cite."""
+
+    thread: str
+    id: str
+    moment: int
+    text: str
+
+    @classmethod
+    def of(cls, record: JsonObject) -> "Said":
+        text = Message.read(record["message"]).text
+        return cls(record["thread"], record["id"], _ms(record.get("created_at")), text)
 
 
 @dataclass
@@ -49,8 +66,10 @@ class _Sources:
 class Log:
     """One thread's or resource's log, read from its oldest generation to its newest."""
 
-    def __init__(self, index: MessageIndex) -> None:
-        self._index = index
+    def __init__(self, threads: dict[str, list[Said]]) -> None:
+        """With the messages of the threads that it covers, in order of time."""
+        self.threads = threads
+        self._by_id = {said.id: said for messages in threads.values() for said in messages}
         self._active: dict[str, _Memory] = {}
         self._retired: set[str] = set()
         self._sources = _Sources(None, 0, -1)
@@ -85,8 +104,7 @@ class Log:
     def buffered(self, generation: Generation) -> Iterator[JsonObject]:
         """Only the newest generation's count: a reflection carries the others' over."""
         for chunk in generation.buffered_observation_chunks:
-            places = [self._index.locate(name, generation.thread_id) for name in chunk.message_ids]
-            moments = [place[1] for place in places if place]
+            moments = [self._by_id[id].moment for id in chunk.message_ids if id in self._by_id]
             first = min(moments, default=self.observed_until + 1)
             last = max(moments, default=_ms(chunk.last_observed_at or chunk.created_at))
             self.observed_until = max(self.observed_until, last)
@@ -141,17 +159,20 @@ class Log:
     def _sources_of(
         self, generation: Generation, bullet: Bullet, first: int, last: int
     ) -> _Sources:
-        index, thread = self._index, generation.thread_id or bullet.thread
-        thread = thread if index.has_thread(thread) else None
-        ends = [index.locate(name, thread) for name in bullet.span or ()]
-        if ends and ends[0] and ends[1] and ends[0][0] == ends[1][0]:
-            thread, first, last = ends[0][0], ends[0][1], ends[1][1]
-        if not generation.thread_id and index.resource_of(thread) != generation.resource_id:
-            thread = None
+        thread = generation.thread_id or bullet.thread
+        thread = thread if thread in self.threads else None
+        start, end = map(self._by_id.get, bullet.span or ("", ""))
+        if start and end and start.thread == end.thread and thread in (None, start.thread):
+            thread, first, last = start.thread, start.moment, end.moment
         if (self._sources.thread, self._sources.first, self._sources.last) != (thread, first, last):
+            messages, moment = self.threads.get(thread or "", []), attrgetter("moment")
+            low, high = (
+                bisect_left(messages, first, key=moment),
+                bisect_right(messages, last, key=moment),
+            )
             citations = [
-                ({"thread": said.thread, "id": said.id}, _words(Message.read(said.message).text))
-                for said in (index.between(thread, first, last) if thread else ())
+                ({"thread": said.thread, "id": said.id}, _words(said.text))
+                for said in messages[low:high][-_CANDIDATES:]
             ]
             self._sources = _Sources(thread, first, last, citations)
         return self._sources

@@ -1,7 +1,5 @@
 """A row's fields as messages that a provider would take."""
 
-from collections.abc import Callable
-
 from longthread.cli.failure import quoted
 from longthread.cli.importers.fields import (
     CONTENT,
@@ -12,12 +10,11 @@ from longthread.cli.importers.fields import (
     is_prose,
     is_sentence,
 )
+from longthread.cli.importers.staging import Noting
 from longthread.cli.importers.transcripts import gemini, messengers, rows, tool_calls
 from longthread.cli.importers.transcripts.content import joined, readable
 from longthread.cli.importers.transcripts.speakers import Speakers
 from longthread.values.jsontext import Json, JsonObject
-
-Noting = Callable[[str], None]
 
 # What a provider takes beside the role and the content. It would refuse other fields.
 _TEXT_FIELDS = ("tool_call_id", "refusal", "reasoning", "reasoning_content")

@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime
-from functools import partial
 from itertools import islice
 
 from longthread.cli.failure import quoted
@@ -35,9 +34,7 @@ class _Defaults:
     is_ordered: bool = False
 
 
-def recognises(value: Json) -> bool:
-    if not isinstance(value, dict):
-        return False
+def recognises(value: JsonObject) -> bool:
     fields = flattened(value)
     is_message = rows.is_message(fields) or (
         fields.has("type", *rows.ACCOUNT) and fields.has(*rows.BODY)
@@ -70,7 +67,7 @@ class _Reader:
                 if node.lists:
                     self.read_list(node, self._enter(node, defaults))
                 else:
-                    self._read_row(node, defaults)
+                    self._read_row(node.value, defaults)
 
     def _spellings(self) -> Iterator[Json]:
         values = (node.value for node in self._file.walk())
@@ -87,17 +84,17 @@ class _Reader:
         outer = replace(outer, resource=fields.take_label(*_RESOURCE) or outer.resource)
         holds_messages = self._holds_messages(node)
         if not holds_messages and (not given or any(self._file.children(node))):
-            return self._around_rows(node, fields, outer)
+            return self._around_rows(fields, outer)
         thread = fields.take_label(*THREAD, "id", "uuid")
         if not thread and not holds_messages:
-            self._staging.note("Empty conversations left out", node.where)
+            self._staging.note("Empty conversations left out")
             return outer
         if holds_messages:
             first = next(self._file.children(node)).value
             inner = flattened(first if isinstance(first, dict) else {})
             # Rows that name their threads are a table, whatever is wrapped around them.
             if not thread and (inner.peek(*THREAD) or (not given and self._is_one_conversation)):
-                return self._around_rows(node, fields, outer)
+                return self._around_rows(fields, outer)
             outer = replace(outer, resource=outer.resource or inner.take_label(*_RESOURCE))
         title, started_at = fields.take_label("title", "name", "subject"), self._take_time(fields)
         # Several files may each hold one conversation, and only their titles tell them apart.
@@ -109,9 +106,9 @@ class _Reader:
             "title": title,
             "created_at": started_at,
             "updated_at": self._times.read(fields.take("updatedat", "updatetime")),
-            "metadata": self._metadata(node, fields),
+            "metadata": self._metadata(fields),
         }
-        self._staging.add(node.where, outer.resource, record)
+        self._staging.add(outer.resource, record)
         return _Defaults(thread, outer.resource, started_at, not self._is_newest_first(node))
 
     def _is_newest_first(self, conversation: Node) -> bool:
@@ -128,9 +125,9 @@ class _Reader:
             first, previous = first or time, time
         return first != previous
 
-    def _around_rows(self, node: Node, fields: Fields, defaults: _Defaults) -> _Defaults:
+    def _around_rows(self, fields: Fields, defaults: _Defaults) -> _Defaults:
         others = len(fields.as_metadata())
-        self._staging.note("Fields around the list, left out", node.where, others)
+        self._staging.note("Fields around the list, left out", others)
         return defaults
 
     def _name_for(self, conversation: Node, title: str | None, started_at: datetime | None) -> str:
@@ -151,15 +148,15 @@ class _Reader:
         self._staging.former_names[name] = [*shorter, self._staging.options.thread]
         return name
 
-    def _read_row(self, node: Node, defaults: _Defaults) -> None:
-        fields = flattened(messengers.unescaped(node.value))
+    def _read_row(self, row: Json, defaults: _Defaults) -> None:
+        fields = flattened(messengers.unescaped(row))
         thread = fields.take_label(*THREAD) or defaults.thread
         resource = fields.take_label(*_RESOURCE) or defaults.resource
-        is_item = rows.is_item(node.value)
+        is_item = rows.is_item(row)
         name = fields.take_label("id", "messageid", "uuid")
         created_at = self._take_time(fields)
         if not created_at and fields.has(*TIME):
-            self._staging.note("Messages with no time, given the one before", node.where)
+            self._staging.note("Messages with no time, given the one before")
         record: JsonObject = {
             "type": "message",
             "thread": thread,
@@ -168,29 +165,26 @@ class _Reader:
             "surface": fields.take_label("surface"),
             "remember": False if fields.take_flag("remember") is False else None,
         }
-        note = partial(self._staging.note, where=node.where)
-        said = [node.value] if is_item else messages.take(fields, self._speakers, note)
+        said = [row] if is_item else messages.take(fields, self._speakers, self._staging.note)
         attachments = messengers.take_attachments(fields) if said and not is_item else []
         replies = fields.take("replies") if _holds_words(fields.peek("replies")) else []
-        record["metadata"] = None if is_item else self._metadata(node, fields)
+        record["metadata"] = None if is_item else self._metadata(fields)
         for message, own_id in zip(said, _ids(name, said), strict=True):
             own: JsonObject = {"id": own_id, "message": self._open_calls.pair(thread, message)}
             own["attachments"], attachments = attachments or None, []
             own |= {"id_may_be_reused": True} if own_id else {}
-            self._staging.add(node.where, resource, record | own, by_time=not defaults.is_ordered)
+            self._staging.add(resource, record | own, by_time=not defaults.is_ordered)
         for reply in replies if isinstance(replies, list) else [replies]:
-            self._read_row(
-                Node(node.where, reply), replace(defaults, thread=thread, resource=resource)
-            )
+            self._read_row(reply, replace(defaults, thread=thread, resource=resource))
 
-    def _metadata(self, node: Node, fields: Fields) -> JsonObject:
+    def _metadata(self, fields: Fields) -> JsonObject:
         """All that is left. Words in it are not searched, so the report says where they are."""
         if fields.take(*_REJECTED):
-            self._staging.note("Rejected answers left out", node.where)
+            self._staging.note("Rejected answers left out")
         for name, value in fields.untaken.items():
             if folded(name) != "metadata" and _holds_words(value, name):
                 what = f"Text in {quoted(name)} kept only as metadata, which is not searched"
-                self._staging.note(what, node.where)
+                self._staging.note(what)
         return fields.as_metadata()
 
     def _take_time(self, fields: Fields) -> datetime | None:
