@@ -168,7 +168,8 @@ function mastra(app) {
   const own = new MockMemory({ storage });
   const where = { memory: { resource: app.memory?.address.resource ?? "bare", thread: "main" } };
   const maxSteps = app.rule === "stop after a tool" ? 1 : MOST_STEPS;
-  const options = { ...where, maxSteps, ...(app.inCall && ownProcessors()) };
+  const ownRules = app.inMiddleware ? { model: modelOf(app) } : ownProcessors();
+  const options = { ...where, maxSteps, ...(app.inCall && ownRules) };
   const history = [];
   let paused: object;
 
@@ -203,7 +204,7 @@ function mastra(app) {
       id: "guide",
       name: "Guide",
       instructions: "Be brief.",
-      model: modelOf(app),
+      model: app.inCall ? app.model : modelOf(app),
       tools: { book: createTool({ id: "book", ...booking(app), requireApproval }) },
       memory: ours.memory,
       inputProcessors: inOrder(ours.inputProcessors, inputProcessors),

@@ -36,8 +36,8 @@ async function play(scenario, makeApp, way, { client, memory } = {}) {
   const { rule, resends, long: isLong } = scenario;
   const where = {
     isOursFirst: way !== "last",
-    inMiddleware: way === "in middleware",
-    inCall: way === "in the call",
+    inMiddleware: way.includes("middleware"),
+    inCall: way.includes("the call"),
   };
   const settings = { model: script.anthropic, client, memory, rule, resends, isLong, ...where };
   const app = makeApp(settings);
@@ -80,7 +80,8 @@ async function play(scenario, makeApp, way, { client, memory } = {}) {
 function waysOf({ orders, rule }, name) {
   const masksPrompt = ["mask the request", "mask a tool's output"].includes(rule);
   const others = orders && name === "mastra" ? ["last", "in the call"] : [];
-  return ["first", ...others, masksPrompt && "in middleware"];
+  const wrapped = ["in middleware", name === "mastra" && "in the call's middleware"];
+  return ["first", ...others, ...(masksPrompt ? wrapped : [])];
 }
 
 for (const [name, makeApp] of Object.entries(APPS)) {
