@@ -7,7 +7,9 @@ from contextlib import nullcontext
 import agents
 import pytest
 from agents.extensions.handoff_filters import remove_all_tools
+from agents.run_internal import session_persistence
 
+from longthread import LongthreadError
 from longthread.adapters.openai_agents import LongthreadSession
 from tests.adapters.threads import roles, stored
 from tests.rig.chat import REFUSAL, Call, weather
@@ -122,6 +124,19 @@ def test_a_bare_session_tells_a_retry_after_a_tool_from_a_second_turn(
         with pytest.raises(Exception, match="Busy") if turns == 1 else nullcontext():
             agents.Runner.run_sync(agent, "Weather?", session=LongthreadSession(memory))
     assert roles(stored(memory)).count("user") == turns
+    retry = chat.requests[2 if turns == 1 else 1]["input"]
+    assert json.dumps(retry).count("Weather?") == turns
+    assert roles(retry) == ["user", "reasoning", "function_call", "function_call_output", "user"]
+
+
+def test_a_runner_that_reads_a_bare_session_in_another_way_is_refused(chat, memory, monkeypatch):
+    async def in_a_task(*given, read=session_persistence._session_get_items, **named):
+        return await asyncio.create_task(read(*given, **named))
+
+    monkeypatch.setattr(session_persistence, "_session_get_items", in_a_task)
+    with pytest.raises(LongthreadError, match=r"run_config\(\)"):
+        agents.Runner.run_sync(agents.Agent("Guide"), "Hello.", session=LongthreadSession(memory))
+    assert chat.requests == []
 
 
 def test_a_tools_output_is_remembered_once_a_filter_has_passed_it(chat, memory):

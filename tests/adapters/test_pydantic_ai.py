@@ -1,11 +1,16 @@
 """What is particular to Pydantic AI: saved histories, streams, retries and files."""
 
 import asyncio
+import json
 
 import pydantic_ai
+import pytest
+from pydantic_ai.capabilities import ProcessHistory
 from pydantic_ai.messages import ModelMessagesTypeAdapter
+from pydantic_ai.models.function import FunctionModel
 
 from longthread.adapters.pydantic_ai import LongthreadCapability
+from tests.adapters.test_frameworks import with_langchain
 from tests.adapters.threads import roles, stored
 from tests.rig.chat import Call, weather
 
@@ -90,3 +95,62 @@ def test_what_a_run_adds_in_the_users_role_is_not_the_users_word(chat, memory):
     agent.run_sync("Read the page.")
     asked = [item for item in memory.messages.list() if item.message["role"] == "user"]
     assert [item.metadata for item in asked] == [{}, {"written_by": "pydantic_ai"}]
+
+
+def test_a_history_processor_is_lent_the_output_that_ended_the_last_run(chat, memory):
+    async def owner(ctx: pydantic_ai.RunContext) -> str:
+        """The boat's owner."""
+        await ctx.submit_output("done", {"response": 1})
+        return "Mail bo@example.com."
+
+    def mask(messages):
+        text = ModelMessagesTypeAdapter.dump_json(messages).replace(b"bo@example.com", b"***")
+        return ModelMessagesTypeAdapter.validate_json(text)
+
+    agent = pydantic_ai.Agent(
+        "openai:gpt-6.1-terra",
+        system_prompt="Speak French.",
+        tools=[owner],
+        output_type=[str, pydantic_ai.ToolOutput(int, name="done")],
+        capabilities=[ProcessHistory(mask), LongthreadCapability(memory)],
+    )
+    chat.replies = [Call("owner"), "Welcome."]
+    agent.run_sync("Whose boat?")
+    result = agent.run_sync("Thanks.")
+    assert len(result.all_messages()) == len(result.new_messages()) == 2
+    assert roles(chat.requests[-1]["input"])[:2] == ["system", "user"]
+    for text in chat.prompt, json.dumps(stored(memory)):
+        assert text.count("Mail ***") == text.count("Whose boat?") == 1
+    assert all(item.remember for item in memory.messages.list())
+
+
+def test_a_structured_answer_is_not_held_back(chat, memory):
+    capabilities = [LongthreadCapability(memory)]
+    agent = pydantic_ai.Agent("openai:gpt-6.1-terra", output_type=int, capabilities=capabilities)
+    chat.replies = [Call("final_result", {"response": 7})]
+    agent.run_sync("How many?")
+    assert [item.remember for item in memory.messages.list()] == [True] * 3
+
+
+@pytest.mark.parametrize("media_type", ["audio/wav", "video/mp4", "application/vnd.ms-excel"])
+def test_any_file_that_a_tool_returns_reaches_the_model_in_later_turns(chat, memory, media_type):
+    file, shown = pydantic_ai.BinaryContent(b"hi", media_type=media_type), []
+    replies = [pydantic_ai.ToolCallPart("record"), *map(pydantic_ai.TextPart, ["Done.", "Yes."])]
+
+    def record() -> list:
+        """The recording."""
+        return ["Taken.", file]
+
+    def answer(messages, _):
+        shown.append(messages)
+        return pydantic_ai.ModelResponse([replies.pop(0)])
+
+    capabilities = [LongthreadCapability(memory)]
+    agent = pydantic_ai.Agent(FunctionModel(answer), tools=[record], capabilities=capabilities)
+    for text in "Record it.", "Are you sure?":
+        agent.run_sync(text)
+    assert [messages[2].parts[0].content for messages in shown[1:]] == [record()] * 2
+
+    # Another framework's model may take no such file.
+    with_langchain(memory, "And now?")
+    assert "Taken." in chat.prompt and "aGk=" not in chat.prompt

@@ -26,7 +26,9 @@ def is_covered_elsewhere(scenario, name, order):
     if name == "langgraph":
         return scenario.get("rule") != "ask before a tool"
     # These two stand in the same place among the hooks, wherever they are listed.
-    is_at_the_end = "reply" in scenario.get("rule", "") or scenario.get("late")
+    is_at_the_end = (
+        "reply" in scenario.get("rule", "") or scenario.get("late") or "found" in scenario
+    )
     return order == "last" and name in ("pydantic-ai", "strands") and not is_at_the_end
 
 
@@ -88,11 +90,12 @@ def act(app, call, replies):
         app.say(text)
 
 
-def play(scenario, app, chat, *, keeps_messages):
+def play(scenario, app, chat, *, keeps_messages, meanwhile=lambda: None):
     """Answers the conversation of each request to the model."""
     memory, mistakes = app.memory, []
 
     def answer(reply):
+        meanwhile()
         if keeps_messages and "stored" in reply and stored_in(memory) != reply["stored"]:
             mistakes.append(stored_in(memory))
         return REFUSAL if "fails" in reply else reply.get("text") or Call(reply["call"])
@@ -122,7 +125,16 @@ def test_scenario(scenario, name, order, chat, memory, work, monkeypatch):
     monkeypatch.setattr(Connection, "send", noting)
     settings = scenario.get("rule", ""), order == "first", scenario.get("resends", False)
     keeps_messages = name != "langgraph"
-    sent = play(scenario, APPS[name](memory, *settings), chat, keeps_messages=keeps_messages)
+    app, found_early = APPS[name](memory, *settings), []
+
+    def index():
+        work()
+        found_early.append(scenario["hidden"] in memory.search(scenario["hidden"]).text)
+
+    # A hook that ends a run masks steps that were stored as they ended, and may be indexed by then.
+    late = {"meanwhile": index} if scenario.get("late") else {}
+    sent = play(scenario, app, chat, keeps_messages=keeps_messages, **late)
+    assert not (late and keeps_messages) or found_early == [False, True, False]
     if keeps_messages and "sent" in scenario:
         assert sent[-1] == scenario["sent"]
     else:
@@ -141,3 +153,4 @@ def test_scenario(scenario, name, order, chat, memory, work, monkeypatch):
         work()
         elsewhere = memory.context(f"What about the {hidden} and the cabin?", thread="other")
         assert hidden not in f"{stored_in(memory)} {elsewhere.note} {memory.search(hidden).results}"
+        assert scenario.get("found", "") in memory.search("cabin").text

@@ -4,12 +4,13 @@ import asyncio
 import json
 
 import strands
+from strands.hooks import AfterToolCallEvent
 from strands.memory import AddMessagesContext, MemoryManager
 
 from longthread.adapters.strands import LongthreadMemoryStore, LongthreadPlugin
 from tests.adapters import models
 from tests.adapters.threads import roles, stored
-from tests.rig.chat import stream_events
+from tests.rig.chat import Call, stream_events, weather
 
 PNG = b"\x89PNG\r\n\x1a\n"
 
@@ -59,3 +60,18 @@ def test_writes_that_strands_repeats_happen_once(memory):
     asyncio.run(write())
     assert len(stored(memory)) == 4
     assert len(list(memory.memories.list())) == 1
+
+
+def test_a_lent_step_does_not_stay_in_the_agents_messages(chat, memory):
+    def agent():
+        plugins = [LongthreadPlugin(memory)]
+        return strands.Agent(models.strands(), tools=[strands.tool(weather)], plugins=plugins)
+
+    first, second = agent(), agent()
+    first.add_hook(lambda event: first.cancel(after_current_tools=True), AfterToolCallEvent)
+    chat.replies = [Call("weather", {"city": "Porto"})]
+    first("Weather?")
+    assert [item.remember for item in memory.messages.list()] == [True, True, False]
+    second("Thanks.")
+    assert roles(second.messages) == ["user", "assistant"]
+    assert [item.remember for item in memory.messages.list()] == [True] * 5

@@ -36,6 +36,10 @@ class App:
     def needs_history(self):
         return self.resends or not self.memory
 
+    @property
+    def stops_after_a_tool(self):
+        return self.rule.startswith("stop after a tool")
+
     def book(self) -> str:
         """Book a cabin."""
         is_hidden = "tool's" in self.rule or self.rule in ("stop a prompt", "scrub the run")

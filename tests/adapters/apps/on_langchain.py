@@ -84,14 +84,13 @@ class LangChain(App):
             "mask the request": [mask],
             "hide a tool's field": [mask],
             "mask a tool's output": [mask],
+            "stop after a tool, and mask a tool's output": [mask],
             "stop a prompt": [stop_prompt],
             "stop a reply": [stop_reply],
             "mask the reply": [mask_reply],
             "add a reminder": [remind],
         }.get(self.rule, [])
-        tool = StructuredTool.from_function(
-            self.book, return_direct=self.rule == "stop after a tool"
-        )
+        tool = StructuredTool.from_function(self.book, return_direct=self.stops_after_a_tool)
         return create_agent(
             model,
             [tool],

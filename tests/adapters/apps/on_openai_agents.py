@@ -39,7 +39,7 @@ class OpenAIAgents(App):
 
     def _agent(self):
         tool = agents.function_tool(self.book, needs_approval=self.rule == "ask before a tool")
-        behavior = "stop_on_first_tool" if self.rule == "stop after a tool" else "run_llm_again"
+        behavior = "stop_on_first_tool" if self.stops_after_a_tool else "run_llm_again"
 
         class MaskReply(agents.AgentHooks):
             async def on_llm_end(self, context, agent, response):
@@ -60,7 +60,7 @@ class OpenAIAgents(App):
             session = LongthreadSession(self.memory)
             return {"session": session, "run_config": session.run_config(**own)}
         if self.resends:
-            return {}
+            return {"run_config": agents.RunConfig(**own)}
         self.history = self.history or agents.SQLiteSession("main")
         return {"session": self.history, "run_config": agents.RunConfig(**own)}
 

@@ -66,11 +66,18 @@ class PydanticAI(App):
             self.call = result.output.approvals[0]
 
     def _agent(self):
+        async def book(ctx: pydantic_ai.RunContext) -> str:
+            """Book a cabin."""
+            await ctx.submit_output("done", {"response": 7})
+            return self.book()
+
         rule = self.rule
         output = [str, pydantic_ai.DeferredToolRequests]
         tools = [pydantic_ai.Tool(self.book, requires_approval=rule == "ask before a tool")]
         if rule == "stop after a tool":
             output, tools = pydantic_ai.ToolOutput(self.book, name="book"), []
+        elif self.stops_after_a_tool:
+            output, tools = [str, pydantic_ai.ToolOutput(int, name="done")], [book]
         capabilities = self.in_order(LongthreadCapability, [OwnCapability(rule)] if rule else [])
         return pydantic_ai.Agent(
             f"openai:{MODEL}", output_type=output, tools=tools, capabilities=capabilities

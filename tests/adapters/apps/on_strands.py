@@ -85,10 +85,11 @@ class Strands(App):
             name = "own"
 
             def init_agent(self, agent):
-                if rule in _STRANDS_HOOKS:
-                    agent.add_hook(*_STRANDS_HOOKS[rule])
-                elif rule:
-                    agent.add_middleware(InvokeModelStage.Input, change_prompt)
+                for part in rule.split(", and "):
+                    if part in _STRANDS_HOOKS:
+                        agent.add_hook(*_STRANDS_HOOKS[part])
+                    elif part:
+                        agent.add_middleware(InvokeModelStage.Input, change_prompt)
 
         def book() -> str:
             """Book a cabin."""

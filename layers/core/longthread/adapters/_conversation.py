@@ -2,12 +2,14 @@
 
 import logging
 import operator
+import zlib
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from copy import deepcopy
 from dataclasses import dataclass, replace
 from typing import Any, Generic, TypeAlias
 
+from longthread.adapters import _unchecked
 from longthread.adapters._pieces import (
     Dialect,
     Native,
@@ -15,7 +17,9 @@ from longthread.adapters._pieces import (
     after,
     amendment,
     as_sent,
+    call_ids,
     in_prompt,
+    is_acknowledgement,
     span_in,
     with_note_alone,
 )
@@ -97,6 +101,8 @@ class Prompt(Generic[Native]):
     new: list[tuple[int, JsonObject]]
     # What the prompt shows and the thread lacks.
     unstored: list[JsonObject]
+    # The outputs that an earlier run held back, to be remembered once all hooks have passed them.
+    unchecked: list[JsonObject]
     # How far the conversation has come once the model is sent this.
     progress: Progress
     # Whether a step has ended, which must be stored before the model is called again.
@@ -122,6 +128,17 @@ class Conversation(Generic[Native]):
         # A request waits here for the model's first answer, so that a failed call stores nothing.
         self._unstored: list[JsonObject] = []
 
+    async def handed_back(self, own: Sequence[Native]) -> list[Native]:
+        """The step that ended the last run, for hooks that see only the framework's messages.
+
+        Put it before `own`. It is empty if hooks have seen it, or the framework has kept it.
+        """
+        has_own_history = any(piece.role == "assistant" for piece in self._dialect.pieces(own))
+        if has_own_history or not self._recipe.has_history:
+            return []
+        step = await _unchecked.last_step(self._memory, self._dialect.name)
+        return [self._dialect.revived(stored.message) for stored in step]
+
     async def prompt(
         self, own: Sequence[Native], sent: Sequence[Native], *, is_last_hook: bool = False
     ) -> Prompt[Native]:
@@ -129,12 +146,14 @@ class Conversation(Generic[Native]):
         options, read = self._recipe.options, self._dialect.pieces
         originals = read(sent if (is_untouched := own == sent) else own)
         pieces = originals if is_untouched else as_sent(originals, read(sent))
-        envelopes = self._new_envelopes(originals, pieces)
+        envelopes, unchecked = self._new_envelopes(originals, pieces), []
         if self._is_under_way(originals):
             unstored, context, follows_step = self._unstored + envelopes, None, bool(envelopes)
         else:
             await self.store()
-            unstored, context = await news(self._memory, envelopes, options)
+            unchecked = await self._check_outputs(pieces, is_last_hook=is_last_hook)
+            envelopes, context = await news(self._memory, envelopes, options)
+            unstored = envelopes
             # An approved tool has run before the first model call, and that must not be lost.
             follows_step = bool(originals) and originals[-1].role == "tool"
         # A context takes only so much input. What comes before that is replaced if it is masked.
@@ -145,27 +164,40 @@ class Conversation(Generic[Native]):
             context, unstored = (await self._memory.append(unstored, context=options)).context, []
         context = heeded(context or await self._memory.context(unstored, **options))
 
+        messages, ids, breakpoints = self._laid_out(context, originals, pieces)
         last = originals[-1].id if originals else None
         progress = Progress(last, self.progress.asked or last)
-        prompt = Prompt[Native](context.system, [], [], {}, [], unstored, progress, follows_step)
-        ids = self._lay_out(prompt, context, originals, pieces)
         if is_last_hook:
-            self.progress, self._unstored = progress, unstored
-        else:
-            prompt.new = self._located(envelopes, ids, prompt.messages)
-            prompt.copies = {at: deepcopy(prompt.messages[at]) for at, _ in prompt.new}
-        return prompt
+            self.progress, self._unstored, envelopes = progress, unstored, []
+        # No later hook sees what the prompt does not show.
+        unchecked = [envelope for envelope in unchecked if envelope["id"] in ids]
+        new = self._located(unchecked + envelopes, ids, messages)
+        copies = {at: deepcopy(messages[at]) for at, _ in new}
+        return Prompt(
+            context.system,
+            messages,
+            breakpoints,
+            copies,
+            new,
+            unstored,
+            unchecked,
+            progress,
+            follows_step,
+        )
 
     async def follow(self, prompt: Prompt[Native], sent: Sequence[Native]) -> list[int]:
         """Later hooks have made `sent` of the prompt. Answers where its breakpoints are now."""
         # A hook may call the model more than once, and the last call counts.
-        self.progress, self._unstored = prompt.progress, list(prompt.unstored)
+        self.progress, self._unstored = prompt.progress, prompt.unchecked + prompt.unstored
         handed = [prompt.copies.get(at, native) for at, native in enumerate(prompt.messages)]
         start = max(len(sent) - len(handed), 0)
         if sent[start:] == handed:
             positions = [start + at for at in prompt.breakpoints]
         else:
             positions = self._follow_changes(prompt, sent)
+        count = len(prompt.unchecked)
+        await append(self._memory, self._unstored[:count])
+        del self._unstored[:count]
         if prompt.follows_step:
             await self.store()
         elif self._unstored != prompt.unstored:
@@ -182,11 +214,14 @@ class Conversation(Generic[Native]):
         while has_failed and pieces and pieces[-1].role != "assistant" and pieces[-1].id != mark:
             pieces.pop()
         envelopes = self._new_envelopes(pieces, pieces)
-        if self._is_under_way(pieces):
-            self._unstored += envelopes
-        else:
+        if not self._is_under_way(pieces):
             await self.store()
-            self._unstored, _ = await news(self._memory, envelopes)
+            envelopes, _ = await news(self._memory, envelopes)
+        outputs = {piece.id for piece in pieces if piece.role == "tool"}
+        for envelope in envelopes:
+            if envelope["id"] in outputs and not is_acknowledgement(envelope["message"]):
+                envelope = _unchecked.held_back(envelope, self._dialect.name)
+            self._unstored.append(envelope)
         self.progress = Progress(pieces[-1].id if pieces else None)
         await self.store(ends_turn=not has_failed)
 
@@ -195,23 +230,28 @@ class Conversation(Generic[Native]):
         [piece] = self._dialect.pieces([native])
         self._amend({"id": piece.id, "message": piece.stored})
 
-    async def follow_ending(self, before: Sequence[Native], own: Sequence[Native]) -> None:
+    def fingerprints(self, own: Sequence[Native]) -> dict[str, int]:
+        """What `follow_ending` tells a change by. It holds no words, so a framework can keep it."""
+        pieces = self._dialect.pieces(own)
+        return {piece.id: _fingerprint(piece.stored) for piece in pieces if piece.role}
+
+    async def follow_ending(self, before: Mapping[str, int], own: Sequence[Native]) -> None:
         """The hooks that end a run have made `own` of its messages. What they masked is replaced.
 
         A change between two steps does not count: that only prunes, to make the next prompt fit.
         """
-        earlier = {piece.id: piece for piece in self._dialect.pieces(before)}
         for piece in self._dialect.pieces(own):
-            if not ((old := earlier.get(piece.id)) and old.role and piece.made_of(old).is_masked):
+            if piece.id not in before or before[piece.id] == _fingerprint(piece.stored):
                 continue
             await self.store()
             with suppress(NotFound):
                 held = await self._memory.messages.get(piece.id)
                 # If the thread has a masked version already, neither holds both masks.
-                is_as_said = body(held.message) == body(old.stored)
+                is_as_said = _fingerprint(held.message) == before[piece.id]
                 kept = {"message": held.message, "metadata": held.metadata, "remember": False}
                 new = {"message": piece.stored, "remember": held.remember} if is_as_said else {}
-                self._amend({"id": piece.id} | kept | new)
+                if piece.hides(held.message):
+                    self._amend({"id": piece.id} | kept | new)
 
     async def store(self, *, ends_turn: bool = False) -> None:
         """Store what waits."""
@@ -219,6 +259,29 @@ class Conversation(Generic[Native]):
             is_last = len(write) == len(self._unstored)
             await self._memory.append(write, ends_turn=(is_last and ends_turn) or None)
             self._unstored = self._unstored[len(write) :]
+
+    async def _check_outputs(
+        self, sent: Sequence[Piece[Native]], *, is_last_hook: bool
+    ) -> list[JsonObject]:
+        """Store held outputs as the hooks so far have left them. Answers those still held."""
+        replies = [at for at, piece in enumerate(sent) if piece.role == "assistant"]
+        # The last reply is the call, or a hook's last word after the output.
+        ending = sent[min(replies[-2:], default=len(sent)) :]
+        if not (
+            seen := {call_ids(piece.stored): piece for piece in ending if piece.role == "tool"}
+        ):
+            return []
+        framework, outputs = self._dialect.name, []
+        step = await _unchecked.last_step(self._memory, framework)
+        for output in _unchecked.outputs_in(step, framework):
+            if piece := seen.get(call_ids(output["message"])):
+                masked = {"message": piece.stored} if piece.hides(output["message"]) else {}
+                outputs.append(output | masked)
+        held = [] if is_last_hook else outputs
+        await append(
+            self._memory, [_unchecked.held_back(each, framework) for each in held] or outputs
+        )
+        return held
 
     def _follow_changes(self, prompt: Prompt[Native], sent: Sequence[Native]) -> list[int]:
         handed = self._dialect.pieces(prompt.messages)
@@ -234,7 +297,8 @@ class Conversation(Generic[Native]):
     def _located(
         self, envelopes: list[JsonObject], ids: list[str | None], messages: Sequence[Native]
     ) -> list[tuple[int, JsonObject]]:
-        positions = {id: at for at, id in enumerate(ids)}
+        # A result's pictures may follow it under the same id.
+        positions = {id: at for at, id in reversed(list(enumerate(ids)))}
         located = []
         for envelope in envelopes:
             if envelope["id"] in positions:
@@ -248,24 +312,20 @@ class Conversation(Generic[Native]):
                 located.append((len(messages) - 1, envelope))
         return located
 
-    def _lay_out(
-        self,
-        prompt: Prompt[Native],
-        context: Context,
-        own: Sequence[Piece[Native]],
-        sent: Sequence[Piece[Native]],
-    ) -> list[str | None]:
-        """Fill in the prompt's messages and breakpoints. Answers the messages' ids."""
+    def _laid_out(
+        self, context: Context, own: Sequence[Piece[Native]], sent: Sequence[Piece[Native]]
+    ) -> tuple[list[Native], list[str | None], list[int]]:
+        """The prompt's messages, their ids, and the positions of its breakpoints."""
         hidden = set() if own is sent else set(map(_ID, own)) - set(map(_ID, sent))
         show = in_prompt if self._recipe.has_history else with_note_alone
-        ids = []
+        messages, ids, breakpoints = [], [], []
         for id, native, has_breakpoint in show(context, sent, self._dialect):
             if id not in hidden:
-                prompt.messages.append(native)
+                messages.append(native)
                 ids.append(id)
             if has_breakpoint and ids:
-                prompt.breakpoints.append(len(ids) - 1)
-        return ids
+                breakpoints.append(len(ids) - 1)
+        return messages, ids, breakpoints
 
     def _is_under_way(self, own: Sequence[Piece[Native]]) -> bool:
         """Whether all that follows the mark is surely new. A hook may have rewritten history."""
@@ -311,6 +371,11 @@ def writes(envelopes: list[JsonObject]) -> list[list[JsonObject]]:
     return list(batches(envelopes, _MESSAGES_PER_WRITE, _size))
 
 
+async def append(memory: AsyncResourceClient, envelopes: list[JsonObject]) -> None:
+    for write in writes(envelopes):
+        await memory.append(write)
+
+
 async def news(
     memory: AsyncResourceClient, given: list[JsonObject], options: ContextOptions = _COMPARING
 ) -> tuple[list[JsonObject], Context | None]:
@@ -337,3 +402,7 @@ def heeded(context: Context) -> Context:
 
 def _size(envelope: JsonObject) -> int:
     return wire_size(body(envelope).decode())
+
+
+def _fingerprint(message: JsonObject) -> int:
+    return zlib.crc32(body(message))

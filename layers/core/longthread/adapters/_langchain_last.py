@@ -1,14 +1,25 @@
 """Acting after all other middleware, wherever ours stands. LangChain has no hook for that."""
 
 from collections.abc import Awaitable, Callable, Coroutine, Sequence
-from typing import Any
+from contextvars import Context
+from functools import cache
+from typing import Annotated, Any, NotRequired
 
-from langchain.agents.middleware.types import ModelRequest
-from langchain_core.language_models import BaseChatModel
-from langchain_core.messages import AnyMessage, BaseMessage
+from langchain.agents import create_agent
+from langchain.agents.middleware.types import (
+    AgentMiddleware,
+    AgentState,
+    ModelRequest,
+    PrivateStateAttr,
+    after_agent,
+)
+from langchain_core.language_models import BaseChatModel, FakeListChatModel
+from langchain_core.messages import AnyMessage, BaseMessage, HumanMessage
 from langgraph.channels import UntrackedValue
 from langgraph.config import get_config
+from langsmith import tracing_context
 
+from longthread.client import LongthreadError
 from longthread.client.sync_async import run_blocking
 
 # From the model that is about to be called, its messages and its settings, to the messages to send.
@@ -61,8 +72,6 @@ class RunEnd(UntrackedValue[None]):
     """A channel that holds no value. LangGraph tells each channel when no node is left to run."""
 
     work: Callable[[], None] | None = None
-    # The state's messages at the last model call. In the state itself they would be streamed.
-    messages: Sequence[AnyMessage] = ()
 
     def finish(self) -> bool:
         work, self.work = self.work, None
@@ -71,23 +80,61 @@ class RunEnd(UntrackedValue[None]):
         return False
 
 
-def run_end() -> RunEnd:
-    """That of the run whose node is calling."""
-    [end] = (channel for channel in _reader().args[1].values() if isinstance(channel, RunEnd))
-    return end
+class StateWithEnd(AgentState[Any]):
+    """The state of a middleware that calls `leave_to_the_end`."""
+
+    longthread_end: NotRequired[Annotated[None, RunEnd, PrivateStateAttr]]
 
 
 def leave_to_the_end(fields: Sequence[str], work: _Work) -> bool:
     """In an `after_agent` hook: if others follow, have `work` done on the state that they leave."""
-    read = _reader()
+    # This `partial` is private to LangGraph, which gives a channel no other way to read the state.
+    read = get_config()["configurable"]["__pregel_read"]
+    channels = read.args[1]
     # Each node has a channel, in the list's order, and these hooks run from the list's end.
-    last = next(name for name in read.args[1] if name.endswith(".after_agent"))
+    last = next(name for name in channels if name.endswith(".after_agent"))
     if last == f"branch:to:{get_config()['metadata']['langgraph_node']}":
         return False
-    run_end().work = lambda: run_blocking(work(read(list(fields))))
+    [end] = (channel for channel in channels.values() if isinstance(channel, RunEnd))
+    end.work = lambda: run_blocking(work(read(list(fields))))
     return True
 
 
-def _reader() -> Any:
-    """The `partial` with which a node reads the state. Its second argument is the channels."""
-    return get_config()["configurable"]["__pregel_read"]
+@cache
+def require_last_hooks() -> None:
+    """Try both ways on a small agent. If one broke, replies would be lost or stored unmasked."""
+    ending = after_agent(lambda *_: {"messages": [("ai", "last")]}, name="ending")  # type: ignore
+    agent = create_agent(
+        FakeListChatModel(responses=["reply"]), middleware=[ending, trial := _Trial()]
+    )
+
+    def run() -> None:
+        with tracing_context(enabled=False):
+            agent.invoke({"messages": [HumanMessage("request")]})
+
+    # In a context of its own, or it would count as part of whatever graph is running.
+    Context().run(run)
+    if trial.seen != ["request", "last"]:
+        raise LongthreadError(
+            "With this version of LangChain or LangGraph, Longthread cannot act after other "
+            "middleware. Upgrade Longthread, or go back to langchain 1.7 and langgraph 1.3."
+        )
+
+
+class _Trial(AgentMiddleware[StateWithEnd, Any]):
+    """Notes the last message that the model is sent, and the last that the run leaves."""
+
+    state_schema = StateWithEnd
+
+    def __init__(self) -> None:
+        self.seen: list[str] = []
+
+    def wrap_model_call(self, request: ModelRequest[Any], handler: Callable[..., Any]) -> Any:
+        return handler(with_last_hook(request, lambda _, messages, __: self._note(messages)))
+
+    def after_agent(self, state: StateWithEnd, runtime: Any) -> None:
+        leave_to_the_end(["messages"], lambda left: self._note(left["messages"]))
+
+    async def _note(self, messages: list[AnyMessage]) -> list[AnyMessage]:
+        self.seen.append(messages[-1].text)
+        return messages

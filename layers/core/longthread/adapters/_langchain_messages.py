@@ -15,7 +15,7 @@ from langchain_core.messages import (
     convert_to_openai_messages,
 )
 
-from longthread.adapters._links import link, linked, with_links
+from longthread.adapters._files import content_of, link, with_content
 from longthread.adapters._pieces import Dialect, Piece
 from longthread.adapters._reply_outline import Slot, outline, outlined
 from longthread.client.replies import JsonObject
@@ -56,10 +56,11 @@ def _pieces(messages: Sequence[AnyMessage]) -> list[Piece[AnyMessage]]:
 def _stored(message: AnyMessage) -> JsonObject:
     if isinstance(message, AIMessage):
         return _known_reply(message)
-    content = with_links(_FRAMEWORK, _content(message))
     if isinstance(message, ToolMessage):
-        return {"role": "tool", "tool_call_id": message.tool_call_id, **content}
-    return {"role": "user", **({"name": message.name} if message.name else {}), **content}
+        about = {"role": "tool", "tool_call_id": message.tool_call_id}
+    else:
+        about = {"role": "user"} | ({"name": message.name} if message.name else {})
+    return with_content(_FRAMEWORK, about, _content(message))
 
 
 def _known_reply(message: AIMessage) -> JsonObject:
@@ -167,7 +168,7 @@ def _unconverted(block: JsonObject) -> list[JsonObject]:
 
 
 def _revived(message: JsonObject) -> AnyMessage:
-    stored = linked(_FRAMEWORK, message)
+    stored = content_of(_FRAMEWORK, message)
     content: Any = stored if isinstance(stored, str) else list(map(_native_block, stored))
     if message["role"] == "tool":
         return ToolMessage(content, tool_call_id=message["tool_call_id"])

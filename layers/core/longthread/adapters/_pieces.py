@@ -13,6 +13,12 @@ Native = TypeVar("Native")
 
 _NOTE = re.compile(r"\A<memory_note\b.*?</memory_note>\s*", re.DOTALL)
 _FIRST, _LAST = object(), object()
+# How Pydantic AI, LangChain and Strands answer the call that gives a structured output.
+_ACKNOWLEDGEMENTS = (
+    "Final result processed.",
+    "Returning structured response: ",
+    "Successfully validated ",
+)
 
 
 # Hundreds are made for each step, and a frozen dataclass takes several times as long to make.
@@ -41,8 +47,12 @@ class Piece(Generic[Native]):
         original = self.original
         if not original or original.native is self.native or original.native == self.native:
             return False
+        return self.hides(original.stored)
+
+    def hides(self, message: JsonObject) -> bool:
+        """Whether it lacks any of the message's words."""
         words = self.words
-        return any(text not in words for text in _strings(original.stored))
+        return any(text not in words for text in _strings(message))
 
     @property
     def words(self) -> str:
@@ -129,6 +139,21 @@ def span_in(joined: JsonObject, message: JsonObject) -> slice | None:
     )
     starts = reversed(range(len(whole) - len(own) + 1) if 0 < len(own) < len(whole) else ())
     return next((slice(at, at + len(own)) for at in starts if whole[at:][: len(own)] == own), None)
+
+
+def call_ids(output: JsonObject) -> tuple[str, ...]:
+    """The calls that a tool's message answers, in Chat Completions or Converse."""
+    if "tool_call_id" in output:
+        return (output["tool_call_id"],)
+    results = (block["toolResult"] for block in output["content"] if "toolResult" in block)
+    return tuple(result["toolUseId"] for result in results)
+
+
+def is_acknowledgement(output: JsonObject) -> bool:
+    """Whether a tool's message only repeats the model's own answer, which no hook need check."""
+    texts = _strings(output["content"])
+    is_alone = len(call_ids(output)) == 1
+    return is_alone and any(text.startswith(_ACKNOWLEDGEMENTS) for text in texts)
 
 
 def without_note(message: JsonObject) -> JsonObject:

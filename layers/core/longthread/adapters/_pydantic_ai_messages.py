@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import Any, cast
 
@@ -25,7 +25,7 @@ from pydantic_ai.messages import (
     UserPromptPart,
 )
 
-from longthread.adapters._links import link, linked, with_links
+from longthread.adapters._files import content_of, link, with_content
 from longthread.adapters._pieces import Dialect, Piece
 from longthread.adapters._reply_outline import Slot, outline, outlined
 from longthread.client.replies import JsonObject
@@ -33,7 +33,6 @@ from longthread.client.replies import JsonObject
 # A response is stored as one message, and so is each part of a request.
 Native = ModelResponse | ModelRequestPart
 _FRAMEWORK = "pydantic_ai"
-_FIT_IN_A_RESULT = ("image/", "text/", "application/pdf")
 _PART = TypeAdapter[ModelResponsePart](ModelResponsePart)
 _FILE = TypeAdapter[MultiModalContent](MultiModalContent)
 
@@ -59,6 +58,12 @@ def ungrouped(messages: Sequence[ModelMessage]) -> list[Native]:
     ]
 
 
+def is_of_calls(message: ModelMessage, ids: Collection[str]) -> bool:
+    """Whether it makes one of these tool calls, or holds nothing but their results."""
+    found = [getattr(part, "tool_call_id", None) in ids for part in message.parts]
+    return any(found) if isinstance(message, ModelResponse) else all(found)
+
+
 def _piece(native: Native) -> Piece[Native]:
     if not (said := _said(native)):
         return Piece(str(id(native)), native, None, _stored)
@@ -77,10 +82,10 @@ def _said(native: Native) -> JsonObject | None:
     if isinstance(native, UserPromptPart):
         given = native.content
         blocks = given if isinstance(given, str) else list(filter(None, map(_block, given)))
-        return {"role": "user", **with_links(_FRAMEWORK, blocks)}
+        return with_content(_FRAMEWORK, {"role": "user"}, blocks)
     if isinstance(native, ToolReturnPart):
-        output = with_links(_FRAMEWORK, _output(native))
-        return {"role": "tool", "tool_call_id": native.tool_call_id, **output}
+        about = {"role": "tool", "tool_call_id": native.tool_call_id}
+        return with_content(_FRAMEWORK, about, _output(native))
     if isinstance(native, RetryPromptPart) and native.tool_name:
         content = native.model_response()
         return {"role": "tool", "tool_call_id": native.tool_call_id, "content": content}
@@ -99,10 +104,6 @@ def _said(native: Native) -> JsonObject | None:
 
 def _output(result: ToolReturnPart) -> str | list[JsonObject]:
     text = result.model_response_str()
-    # The prompt is asked for as Chat Completions, whose results can carry only these.
-    held = [file for file in result.files if isinstance(file, BinaryContent)]
-    if not all(file.media_type.startswith(_FIT_IN_A_RESULT) for file in held):
-        return "\n".join([text, *(f"[attachment: {file.identifier}]" for file in held)]).strip()
     files = list(filter(None, map(_block, result.files)))
     return [*([{"type": "text", "text": text}] if text else []), *files] if files else text
 
@@ -163,7 +164,7 @@ def _block(content: UserContent) -> JsonObject | None:
 
 
 def _revived(message: JsonObject) -> Native:
-    content = linked(_FRAMEWORK, message)
+    content = content_of(_FRAMEWORK, message)
     given = content if isinstance(content, str) else list(map(_content, content))
     if message["role"] == "user":
         return UserPromptPart(given)

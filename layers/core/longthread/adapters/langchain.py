@@ -6,7 +6,6 @@ from typing import Annotated, Any, NotRequired, Unpack
 
 from langchain.agents.middleware.types import (
     AgentMiddleware,
-    AgentState,
     ExtendedModelResponse,
     ModelRequest,
     ModelResponse,
@@ -15,6 +14,7 @@ from langchain.agents.middleware.types import (
 )
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AnyMessage, SystemMessage, ToolMessage
+from langgraph.graph.message import REMOVE_ALL_MESSAGES
 from langgraph.runtime import Runtime
 from langgraph.types import Command
 
@@ -27,7 +27,12 @@ from longthread.adapters._conversation import (
     ToolChoice,
     bound,
 )
-from longthread.adapters._langchain_last import RunEnd, leave_to_the_end, run_end, with_last_hook
+from longthread.adapters._langchain_last import (
+    StateWithEnd,
+    leave_to_the_end,
+    require_last_hooks,
+    with_last_hook,
+)
 from longthread.adapters._langchain_messages import DIALECT
 from longthread.client import AsyncResourceClient, ContextOptions, breakpoints
 from longthread.client.replies import JsonObject
@@ -36,15 +41,20 @@ from longthread.client.sync_async import blocking, run_blocking
 __all__ = ["LongthreadMiddleware"]
 
 _PROGRESS = ("longthread_stored", "longthread_asked")
+# How the ids begin of the messages that the state holds only for one run's hooks to see.
+_LENT = "longthread-lent-"
 _ToolReply = ToolMessage | Command[Any]
 
 
-class _State(AgentState[Any]):
+class _State(StateWithEnd):
     """A run's `Progress`, so that a checkpointed thread is not sent again."""
 
     longthread_stored: NotRequired[Annotated[str | None, PrivateStateAttr]]
     longthread_asked: NotRequired[Annotated[str | None, PrivateStateAttr]]
-    longthread_end: NotRequired[Annotated[None, RunEnd, PrivateStateAttr]]
+    # The fingerprints of the messages at the last model call.
+    longthread_shown: NotRequired[Annotated[dict[str, int], PrivateStateAttr]]
+    # Whether the last run has left its end to later hooks.
+    longthread_left: NotRequired[Annotated[bool, PrivateStateAttr]]
 
 
 class LongthreadMiddleware(AgentMiddleware[_State, Any]):
@@ -62,14 +72,24 @@ class LongthreadMiddleware(AgentMiddleware[_State, Any]):
         tools: ToolChoice = False,
         **options: Unpack[ContextOptions],
     ) -> None:
+        require_last_hooks()
         self._memory = memory if callable(memory) else bound(memory)
         self._recipe = Recipe("chat", tools, options)
 
-    def before_agent(self, state: _State, runtime: Runtime[Any]) -> dict[str, Any]:
-        return {"longthread_asked": None}
-
     async def abefore_agent(self, state: _State, runtime: Runtime[Any]) -> dict[str, Any]:
-        return self.before_agent(state, runtime)
+        own, conversation = state["messages"], self._conversation(state, runtime)
+        # If one of those hooks interrupted, the resumed run has called nothing of ours.
+        if state.get("longthread_left"):
+            await conversation.follow_ending(state.get("longthread_shown", {}), own)
+            await conversation.store()
+        anew: dict[str, Any] = {
+            "longthread_asked": None,
+            "longthread_shown": {},
+            "longthread_left": False,
+        }
+        return anew | _lending(await conversation.handed_back(own), own)
+
+    before_agent = blocking(abefore_agent)
 
     def wrap_model_call(
         self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], ModelResponse]
@@ -106,16 +126,16 @@ class LongthreadMiddleware(AgentMiddleware[_State, Any]):
         return await self._run_own_tool(request) or await handler(request)
 
     async def aafter_agent(self, state: _State, runtime: Runtime[Any]) -> dict[str, Any]:
-        last_shown = run_end().messages
-
         async def finish(state: _State) -> dict[str, Any]:
             conversation = self._conversation(state, runtime)
-            await conversation.follow_ending(last_shown, state["messages"])
+            await conversation.follow_ending(state.get("longthread_shown", {}), state["messages"])
             await conversation.finish(state["messages"])
             return _update(conversation.progress)
 
         # A later hook may yet mask the reply, or stop it.
-        return {} if leave_to_the_end(["messages", *_PROGRESS], finish) else await finish(state)
+        is_left = leave_to_the_end(["messages", "longthread_shown", *_PROGRESS], finish)
+        update = {"longthread_left": True} if is_left else await finish(state)
+        return update | _taking_back(state["messages"])
 
     after_agent = blocking(aafter_agent)
 
@@ -129,7 +149,6 @@ class LongthreadMiddleware(AgentMiddleware[_State, Any]):
     async def _model_call(self, request: ModelRequest[Any]) -> "_ModelCall":
         conversation = self._conversation(request.state, request.runtime)
         prompt = await conversation.prompt(request.state["messages"], request.messages)
-        run_end().messages = request.state["messages"]
         # Providers refuse two tools of one name, and the agent's own is the one that would run.
         own = {getattr(tool, "name", None) for tool in request.tools}
         lent = await self._recipe.tools(self._memory_of(request.runtime))
@@ -176,7 +195,9 @@ class _ModelCall:
             await conversation.follow(self._prompt, self._unobserved)
         # The graph may pause or be left after any node, and not reach `after_agent`.
         await conversation.store()
-        return ExtendedModelResponse(response, Command(update=_update(conversation.progress)))
+        shown = {"longthread_shown": conversation.fingerprints(self.request.state["messages"])}
+        update = _update(conversation.progress) | shown
+        return ExtendedModelResponse(response, Command(update=update))
 
     async def failed(self) -> None:
         """A checkpointer keeps a failed request, and so does the thread, to know a retry by."""
@@ -193,6 +214,23 @@ class _ModelCall:
 
 def _update(progress: Progress) -> dict[str, Any]:
     return dict(zip(_PROGRESS, astuple(progress), strict=True))
+
+
+def _lending(step: list[AnyMessage], own: list[AnyMessage]) -> dict[str, Any]:
+    """The update that puts a step before the request. As dicts, messages are not streamed."""
+    start = next((at for at, message in enumerate(own) if message.type != "system"), 0)
+    lent = [message.model_dump() | {"id": f"{_LENT}{at}"} for at, message in enumerate(step)]
+    messages = [_removal(REMOVE_ALL_MESSAGES), *own[:start], *lent, *own[start:]]
+    return {"messages": messages} if step else {}
+
+
+def _taking_back(own: list[AnyMessage]) -> dict[str, Any]:
+    lent = [message.id for message in own if message.id and message.id.startswith(_LENT)]
+    return {"messages": list(map(_removal, lent))} if lent else {}
+
+
+def _removal(id: str) -> JsonObject:
+    return {"type": "remove", "id": id, "content": ""}
 
 
 def _with_breakpoints(

@@ -1,7 +1,6 @@
 """Memory for the OpenAI Agents SDK."""
 
 import json
-import traceback
 import uuid
 from collections import Counter
 from copy import deepcopy
@@ -12,7 +11,6 @@ from typing import Any, Unpack, cast
 from agents import (
     Agent,
     FunctionTool,
-    ItemHelpers,
     RunConfig,
     SessionSettings,
     Tool,
@@ -22,10 +20,12 @@ from agents.memory import SessionABC
 from agents.models import get_default_model
 from agents.run_config import CallModelData, CallModelInputFilter, ModelInputData
 
+from longthread.adapters import _openai_runner, _unchecked
 from longthread.adapters._conversation import (
     Memory,
     Recipe,
     ToolChoice,
+    append,
     bound,
     heeded,
     news,
@@ -39,12 +39,15 @@ from longthread.values import limits
 
 __all__ = ["LongthreadSession"]
 
+_FRAMEWORK = "openai_agents"
 # The limit that the runner is given, by which its reading at the start of a run is told apart.
 _AS_A_PROMPT = 2**31 - 1
 # How much of the thread the SDK is given with `history=False`.
 _WINDOW_ITEMS = 100
 # A session is read before the new turn is known. This takes its place, and is then left out.
 _NEXT_TURN = [{"message": {"role": "user", "content": "…"}}]
+# Some providers refuse a tool's call that follows no request.
+_MADE_AGAIN = {"role": "user", "content": "[The steps taken so far for the next request:]"}
 _MESSAGE_FIELDS = {"role", "content", "type", "id", "status", "phase", "provider_data"}
 
 
@@ -75,31 +78,36 @@ class LongthreadSession(SessionABC):
         self._has_run_config = self._has_filter = False
         self._needs_converting = False
 
-    async def get_items(self, limit: int | None = None) -> list[TResponseInputItem]:
+    # If all four calls take a `wrapper`, the runner passes one, and is told from other callers.
+    async def get_items(
+        self, limit: int | None = None, *, wrapper: object = None
+    ) -> list[TResponseInputItem]:
         """The last items, or all. At the start of a run: the prompt, within its budget."""
-        items = await (self._prompt() if limit == _AS_A_PROMPT else self._last(limit))
+        items = await (
+            self._prompt(is_run=wrapper is not None) if limit == _AS_A_PROMPT else self._last(limit)
+        )
         self._last_stored, self._first_agent = items[-1] if items else {}, None
         return cast(list[TResponseInputItem], items)
 
-    async def add_items(self, items: list[TResponseInputItem]) -> None:
+    async def add_items(self, items: list[TResponseInputItem], *, wrapper: object = None) -> None:
         envelopes = _envelopes(cast(list[JsonObject], items))
         is_request, self._is_starting = self._is_starting, False
         self._may_repeat |= is_request and len(items) > 1
-        if not self._has_run_config and (made := _given_to("save_result_to_session", "new_items")):
-            self._may_end_on_tools = _may_end_on_tools(made[-1].agent)
+        if not self._has_run_config and (agent := _openai_runner.saving_agent()):
+            self._may_end_on_tools = _may_end_on_tools(agent)
         if is_request and self._has_filter:
             self._request = envelopes
         else:
             await self._store(envelopes)
 
-    async def pop_item(self) -> TResponseInputItem | None:
+    async def pop_item(self, *, wrapper: object = None) -> TResponseInputItem | None:
         # Read first, since the reply to a pop that had to be sent again has no message.
         last = await self._memory.messages.list(last=1)
         popped = await self._memory.messages.pop()
         item = last[0] if last and popped.repeated else popped.item
         return cast(TResponseInputItem, item.message) if item else None
 
-    async def clear_session(self) -> None:
+    async def clear_session(self, *, wrapper: object = None) -> None:
         """Delete the thread, with the memories drawn from it."""
         try:
             await self._memory.threads.delete(self.session_id)
@@ -144,7 +152,7 @@ class LongthreadSession(SessionABC):
         if key in self._amendments or not (self._has_filter and "output" in item):
             return envelope | self._amendments.pop(key, {})
         self._unfiltered[key] = envelope
-        return envelope | {"remember": False}
+        return _unchecked.held_back(envelope, _FRAMEWORK)
 
     async def _last(self, limit: int | None) -> list[JsonObject]:
         stored = [
@@ -163,7 +171,8 @@ class LongthreadSession(SessionABC):
         )
         return context.messages[:-1][-(limit or 0) :]
 
-    async def _prompt(self) -> list[JsonObject]:
+    async def _prompt(self, *, is_run: bool) -> list[JsonObject]:
+        coming = _openai_runner.coming_input() if is_run and not self._has_run_config else []
         # With `run_config()` each step asks again, and pins what the model is really sent.
         is_preview = self._has_run_config or self._options.get("preview")
         context = await self._context(_NEXT_TURN, {"recall": False, "preview": is_preview})
@@ -175,8 +184,8 @@ class LongthreadSession(SessionABC):
         self._memory_items = [*system, *note]
         self._may_repeat = bool(history) and history[-1].get("role") != "assistant"
         self._unfiltered, self._amendments, self._request, self._is_starting = {}, {}, [], True
-        if self._may_repeat and not self._has_run_config:
-            history = _without_retried(history)
+        if self._may_repeat and coming and not (await news(self._memory, _envelopes(coming)))[0]:
+            history = _without_request(history, coming)
         return [*system, *history, *note]
 
     async def _context(self, turn: list[JsonObject], changes: ContextOptions) -> Context:
@@ -195,7 +204,7 @@ class LongthreadSession(SessionABC):
     ) -> ModelInputData:
         """The application's own filter runs second, and sees the whole prompt."""
         items = cast(list[JsonObject], call.model_data.input)
-        self._first_agent = self._first_agent or call.agent
+        is_first_call, self._first_agent = not self._first_agent, self._first_agent or call.agent
         self._may_end_on_tools = _may_end_on_tools(call.agent)
         # After a handoff, or in an agent used as a tool, the SDK has chosen what may be seen.
         unstored = self._unstored(items) if call.agent is self._first_agent else None
@@ -222,6 +231,10 @@ class LongthreadSession(SessionABC):
             except Exception:
                 await self._memory.messages.delete(sent["id"] for sent in self._unfiltered.values())
                 raise
+            if is_first_call and _ends_on_output(items):
+                step = await _unchecked.last_step(self._memory, _FRAMEWORK)
+                for output in _unchecked.outputs_in(step, _FRAMEWORK):
+                    self._unfiltered.setdefault(_key(output["message"]), output)
             positions = await self._follow(items, cast(Any, data.input), turn, positions)
         if breakpoints.openai_takes(_model_name(config.model or call.agent.model)):
             unmarked = map(breakpoints.removed, cast(list[JsonObject], data.input))
@@ -248,8 +261,7 @@ class LongthreadSession(SessionABC):
             self._unfiltered.pop(key) | amendment(by_key[key], pieces)
             for key in by_key.keys() & self._unfiltered.keys()
         ]
-        for write in writes(outputs):
-            await self._memory.append(write)
+        await append(self._memory, outputs)
         await self._store([])
         moved = {id: at for at, id in enumerate(pieces)}
         return [moved[originals[at].id] for at in positions if originals[at].id in moved]
@@ -268,25 +280,29 @@ def _envelopes(items: list[JsonObject]) -> list[JsonObject]:
     return [{"id": f"msg_{uuid.uuid4().hex}", "message": item} for item in items]
 
 
-def _given_to(function: str, argument: str) -> Any:
-    """An argument of the runner's function that is calling the session. Empty if none is.
-
-    Without `run_config()`, a session is shown neither a run's input nor its agent in time.
-    """
-    callers = {frame.f_code.co_name: frame for frame, _ in traceback.walk_stack(None)}
-    return callers[function].f_locals.get(argument, []) if function in callers else []
-
-
 def _may_end_on_tools(agent: Agent[Any]) -> bool:
     return agent.tool_use_behavior != "run_llm_again"
 
 
-def _without_retried(history: list[JsonObject]) -> list[JsonObject]:
-    """Without an unanswered request at its end, if the run that is starting makes it again."""
-    again = ItemHelpers.input_to_new_input_list(_given_to("prepare_input_with_session", "input"))
-    end = [_key(without_note(item)) for item in history[len(history) - len(again) :]]
-    is_retry = end == list(map(_key, cast(list[JsonObject], again)))
-    return history[: len(history) - len(again)] if is_retry else history
+def _without_request(history: list[JsonObject], again: list[JsonObject]) -> list[JsonObject]:
+    """Without the failed request that this run makes again, which the SDK puts after a history."""
+    keys, wanted = [_key(without_note(item)) for item in history], list(map(_key, again))
+    starts = [at for at in range(len(keys)) if keys[at : at + len(wanted)] == wanted]
+    if not starts:
+        return history
+    # Another provider's reasoning may be signed together with the request.
+    steps = [
+        item
+        for item in history[starts[-1] + len(again) :]
+        if not (item.get("type") == "reasoning" and "provider_data" in item)
+    ]
+    return [*history[: starts[-1]], *([_MADE_AGAIN, *steps] if steps else [])]
+
+
+def _ends_on_output(items: list[JsonObject]) -> bool:
+    """Whether no reply follows the last tool output."""
+    said = [item for item in items if "output" in item or item.get("role") == "assistant"]
+    return bool(said) and "output" in said[-1]
 
 
 def _identity(item: JsonObject) -> list[Any]:

@@ -12,12 +12,20 @@ from pydantic_ai.messages import (
     InstructionPart,
     ModelMessage,
     ModelResponse,
+    SystemPromptPart,
+    ToolReturnPart,
     UserPromptPart,
 )
 from pydantic_ai.models import Model, ModelRequestContext
 
 from longthread.adapters._conversation import Conversation, Memory, Recipe, ToolChoice, bound
-from longthread.adapters._pydantic_ai_messages import Native, dialect, grouped, ungrouped
+from longthread.adapters._pydantic_ai_messages import (
+    Native,
+    dialect,
+    grouped,
+    is_of_calls,
+    ungrouped,
+)
 from longthread.client import AsyncResourceClient, ContextOptions
 from longthread.client.replies import JsonObject
 
@@ -48,7 +56,7 @@ class LongthreadCapability(AbstractCapability[Any]):
         memory = bound(self._memory(ctx)) if callable(self._memory) else self._memory
         tools = [self._tool(memory, definition) for definition in await self._recipe.tools(memory)]
         steps = _Steps(Conversation(self._recipe, dialect(), memory), tools)
-        return CombinedCapability([_Ending(steps), steps])
+        return CombinedCapability([_Outermost(steps), steps])
 
     def _tool(self, memory: AsyncResourceClient, definition: JsonObject) -> Tool[Any]:
         name = definition["name"]
@@ -67,6 +75,9 @@ class _Steps(AbstractCapability[Any]):
         self._toolset = FunctionToolset(tools) if tools else None
         # The run's history, which grows. The list that `wrap_run` is given does not.
         self.history: list[ModelMessage] = []
+        # The calls of a step that this request has been lent, and that step as the hooks left it.
+        self.lent_calls: set[str] = set()
+        self._lent: list[ModelMessage] = []
 
     def get_ordering(self) -> CapabilityOrdering:
         return CapabilityOrdering(position="innermost")
@@ -74,11 +85,28 @@ class _Steps(AbstractCapability[Any]):
     def get_toolset(self) -> FunctionToolset[Any] | None:
         return self._toolset
 
+    async def before_model_request(
+        self, ctx: RunContext[Any], request_context: ModelRequestContext
+    ) -> ModelRequestContext:
+        self._lent = self.take_back(ctx.messages)
+        return request_context
+
+    def take_back(self, history: list[ModelMessage]) -> list[ModelMessage]:
+        """Take the lent step out of the run's history, which is the application's."""
+        calls, self.lent_calls = self.lent_calls, set()
+        lent = [message for message in history if calls and is_of_calls(message, calls)]
+        for message in lent:
+            history.remove(message)
+        return lent
+
     async def prepare_model_request(
         self, ctx: RunContext[Any], request_context: ModelRequestContext
     ) -> ModelRequestContext:
         self.history = ctx.messages
-        own, sent = ungrouped(ctx.messages), ungrouped(request_context.messages)
+        own, sent = ungrouped(self._lent + ctx.messages), ungrouped(request_context.messages)
+        # The lent step stands before the request that holds the system prompt.
+        for natives in (own, sent) if self._lent else ():
+            natives.sort(key=lambda native: not isinstance(native, SystemPromptPart))
         prompt = await self.conversation.prompt(own, sent, is_last_hook=True)
         if _takes_cache_points(request_context.model):
             for position in reversed(prompt.breakpoints):
@@ -100,14 +128,33 @@ class _Steps(AbstractCapability[Any]):
         return response
 
 
-class _Ending(AbstractCapability[Any]):
-    """Stores the end of one run, as the application's own hooks have left it."""
+class _Outermost(AbstractCapability[Any]):
+    """Stands around the application's own hooks: lends them a step, and stores a run's end."""
 
     def __init__(self, steps: _Steps) -> None:
         self._steps = steps
 
     def get_ordering(self) -> CapabilityOrdering:
         return CapabilityOrdering(position="outermost")
+
+    async def wrap_model_request(
+        self,
+        ctx: RunContext[Any],
+        *,
+        request_context: ModelRequestContext,
+        handler: Callable[[ModelRequestContext], Awaitable[ModelResponse]],
+    ) -> ModelResponse:
+        steps = self._steps
+        if not steps.history:
+            step = await steps.conversation.handed_back(ungrouped(ctx.messages))
+            steps.lent_calls = {out.tool_call_id for out in step if isinstance(out, ToolReturnPart)}
+            ctx.messages[:0] = lent = grouped(step)
+            request_context.messages = [*lent, *request_context.messages]
+        try:
+            return await handler(request_context)
+        finally:
+            # A hook may have stopped the request.
+            steps.take_back(ctx.messages)
 
     async def wrap_run(
         self, ctx: RunContext[Any], *, handler: Callable[[], Awaitable[AgentRunResult[Any]]]

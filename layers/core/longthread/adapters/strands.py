@@ -4,7 +4,6 @@ import hashlib
 import math
 import uuid
 from collections.abc import AsyncGenerator, Callable, Sequence
-from copy import deepcopy
 from typing import Any, Unpack, cast
 
 from strands import Agent
@@ -24,8 +23,8 @@ from longthread.adapters._conversation import (
     Prompt,
     Recipe,
     ToolChoice,
+    append,
     bound,
-    writes,
 )
 from longthread.adapters._pieces import Dialect, Piece
 from longthread.client import ContextOptions, breakpoints, payload
@@ -47,15 +46,17 @@ class LongthreadPlugin(Plugin):
         self._memory, self._recipe = bound(memory), Recipe("converse", tools, options)
         self._conversation = Conversation(self._recipe, _DIALECT, self._memory)
         self._prompt: Prompt[Message] | None = None
-        self._before_ending: list[Message] = []
+        self._handed_back: list[str] = []
+        self._before_ending: dict[str, int] = {}
         self._is_watching = False
 
     async def init_agent(self, agent: Agent) -> None:
         agent.add_middleware(InvokeModelStage.Input, self._with_memory)
+        agent.add_hook(self._hand_back, BeforeInvocationEvent, order=-math.inf)
         agent.add_hook(self._watch_last, BeforeInvocationEvent)
         agent.add_hook(self._store_request, BeforeToolsEvent)
         # Around the application's own, which may yet mask the reply or what came before it.
-        agent.add_hook(self._copy_messages, AfterInvocationEvent, order=-math.inf)
+        agent.add_hook(self._begin_ending, AfterInvocationEvent, order=-math.inf)
         agent.add_hook(self._store_rest, AfterInvocationEvent, order=math.inf)
         for definition in await self._recipe.tools(self._memory):
             agent.tool_registry.register_tool(self._tool(definition))
@@ -64,6 +65,13 @@ class LongthreadPlugin(Plugin):
         self._prompt = await self._conversation.prompt(call.agent.messages, call.messages)
         system = _with_system(call.system_prompt, self._prompt.system)
         return call.replace(messages=list(self._prompt.messages), system_prompt=system)
+
+    async def _hand_back(self, event: BeforeInvocationEvent) -> None:
+        messages = event.agent.messages
+        # Without messages, this is a call that goes past all middleware.
+        if event.messages is not None:
+            step = await self._conversation.handed_back([*messages, *event.messages])
+            messages[:0], self._handed_back = step, [each["tracking_id"] for each in step]
 
     def _watch_last(self, event: BeforeInvocationEvent) -> None:
         """By now all other middleware is registered, so this comes after it."""
@@ -82,8 +90,10 @@ class LongthreadPlugin(Plugin):
     async def _store_request(self, event: BeforeToolsEvent) -> None:
         await self._conversation.store()
 
-    def _copy_messages(self, event: AfterInvocationEvent) -> None:
-        self._before_ending = deepcopy(event.agent.messages)
+    def _begin_ending(self, event: AfterInvocationEvent) -> None:
+        messages = event.agent.messages
+        messages[:] = [own for own in messages if own.get("tracking_id") not in self._handed_back]
+        self._before_ending = self._conversation.fingerprints(messages)
 
     async def _store_rest(self, event: AfterInvocationEvent) -> None:
         messages, result = event.agent.messages, event.result
@@ -142,8 +152,7 @@ class LongthreadMemoryStore(MemoryStore):
             {"id": _digest(self._run, number, message), "message": message}
             for number, message in zip(numbers, map(_stored, messages), strict=True)
         ]
-        for write in writes(envelopes):
-            await self._memory.append(write)
+        await append(self._memory, envelopes)
 
 
 def _entry(result: Result) -> MemoryEntry:

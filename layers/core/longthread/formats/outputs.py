@@ -17,7 +17,7 @@ _TEXT_FIELDS = {
     *("providerOptions", "prompt_cache_breakpoint"),
 }
 _PAYLOAD_FIELDS = {
-    *("source", "data", "url", "file", "image_url", "audio_url"),
+    *("source", "data", "url", "file", "image_url", "audio_url", "input_audio"),
     *("file_id", "file_data", "file_url", "fileId", "providerReference"),
 }
 _MCP_FIELDS = {"content", "isError", "structuredContent", "_meta", "meta"}

@@ -35,7 +35,7 @@ class Chat(Target):
             case Kind.CALL:
                 return part.path[0] == "tool_calls" and bool(part.tool) and "type" in part.block
             case Kind.RESULT:
-                return role == "tool" and _is_text(part.output)
+                return role == "tool" and (_is_text(part.output) or _is_for_a_framework(message))
             case Kind.ATTACHMENT:
                 return bool(role == "user")
         return role in ("user", "assistant")
@@ -90,3 +90,9 @@ def _is_text(content: Json) -> bool:
     if not (isinstance(content, list) and content):
         return isinstance(content, str)
     return all(isinstance(block, dict) and block.get("type") == "text" for block in content)
+
+
+def _is_for_a_framework(message: Message) -> bool:
+    """An adapter has stored a tool's audio, video or the like, and converts the result itself."""
+    beside = message.raw.get("provider_specific_fields")
+    return isinstance(beside, dict) and "files_for" in beside
