@@ -7,6 +7,7 @@ from contextlib import suppress
 import pytest
 
 from longthread.features.history import unfinished
+from longthread.features.schedule.job import Job
 from longthread.storage import keys
 from longthread.values.address import Address
 from tests.rig.client import Refused
@@ -184,3 +185,116 @@ def test_a_thread_whose_deletion_was_stopped_is_either_whole_or_purged(rig):
         place = Address.of("default", client.resource).place
         stored = rig.stack.redis.client.keys(keys.message(place, "*"))
         assert len(stored) == len(shown(client)) == len(client.get("threads")["items"]), writes
+
+
+def listed_memories(client):
+    return sorted((m["text"], m["status"]) for m in client.memories(status="all"))
+
+
+def prompted_memories(client):
+    system = client.context(thread="new", recall=False)["system"]
+    return [town for town in ("Oslo", "Bergen", "Tromsø") if town in system]
+
+
+def counted_entities(client):
+    return sorted((entity["name"], entity["count"]) for entity in client.get("entities")["items"])
+
+
+def lives_in(town, **more):
+    return {"id": town, "text": f"Lives in {town}.", "entities": [town], **more}
+
+
+MEMORY_CHANGES = {
+    "correct": lambda client: client.post(
+        "memories", memories=[lives_in("Tromsø", supersedes=["Bergen"])]
+    ),
+    "edit": lambda client: client.send("PATCH", "memories", id="Bergen", text="Lives in Tromsø."),
+    "delete": lambda client: client.delete("messages", id="moved"),
+}
+
+
+@pytest.mark.parametrize(
+    ("change", "read"),
+    [("correct", prompted_memories), ("edit", listed_memories), ("delete", counted_entities)],
+)
+def test_the_first_read_after_a_stop_shows_a_change_of_memories_whole_or_not_at_all(
+    rig, bob, change, read
+):
+    def prepare(client):
+        client.append(wrapped(user("We have moved."), "moved"))
+        client.post("memories", memories=[lives_in("Oslo")])
+        moved = lives_in("Bergen", supersedes=["Oslo"], sources=[{"thread": "main", "id": "moved"}])
+        client.post("memories", memories=[moved])
+
+    def state(client):
+        return read(client), listed_memories(client), prompted_memories(client)
+
+    prepare(bob)
+    before = state(bob)
+    MEMORY_CHANGES[change](bob)
+    after = state(bob)
+    assert before != after
+    for client, writes in each_stop(rig, prepare, MEMORY_CHANGES[change]):
+        assert state(client) in (before, after), writes
+
+
+@pytest.mark.parametrize("change", CHANGES)
+def test_the_first_prompt_after_a_stop_shows_a_message_as_it_was_or_as_it_was_to_be(rig, change):
+    act, expected = CHANGES[change]
+
+    def prepare(client):
+        client.append(user("One."), wrapped(assistant("Two."), "m2"))
+
+    for client, writes in each_stop(rig, prepare, act):
+        prompted = texts(client.context(recall=False)["messages"])
+        assert prompted in (["One.", "Two."], expected), writes
+        assert shown(client) == prompted, writes
+
+
+def test_a_clearing_up_that_is_stopped_too_hides_nothing_from_the_index_or_the_prompt(rig):
+    def prepare(client):
+        client.append(user("The zebra escaped."))
+        rig.stack.gateway.stops = [8, 0, 0]
+        with suppress(Refused):
+            client.append(user("Lost."))
+
+    for client, writes in each_stop(rig, prepare, lambda client: client.append(user("Other."))):
+        assert shown(client)[0] == "The zebra escaped.", writes
+        rig.drain(client.resource, "index")
+        assert "The zebra escaped." in [hit["text"] for hit in client.search()["results"]], writes
+
+
+def test_a_turn_whose_indexing_waits_is_known_to_the_sweep(rig):
+    def prepare(client):
+        client.append(user("One."))
+        rig.drain(client.resource, "index")
+
+    def append(client):
+        return client.append(user("Two."), once=client.resource)
+
+    for client, writes in each_stop(rig, prepare, append, twice=False):
+        named = keys.of(Address.of("default", client.resource).place)
+        owed = rig.stack.redis.client.zrange(named["owed"], 0, -1)
+        [job] = [job for job in owed if job.startswith("index")]
+        assert rig.stack.redis.client.zscore(named["due_index"], job), writes
+
+
+def test_a_merge_that_is_stopped_keeps_a_thread_s_name_and_its_hiding(rig):
+    def prepare(client):
+        guest = rig.client(client.resource + "-guest")
+        guest.post("threads", thread="visit", remember=False)
+        guest.append(user("One."), thread="visit")
+
+    def merge(client):
+        guest = rig.client(client.resource + "-guest")
+        return guest.post("resources/merge", into=client.resource, once=client.resource)
+
+    for client, writes in each_stop(rig, prepare, merge):
+        guest = Address.of("default", client.resource + "-guest").place.whole_resource
+        rig.stack.redis.client.delete(keys.lease(Job("merge", guest).name))
+        rig.drain(client.resource + "-guest", "purge")
+        assert merge(client)["done"], writes
+        threads = client.get("threads", remember=False)["items"]
+        assert [thread["id"] for thread in threads] == ["visit"], writes
+        assert texts(client.messages(thread="visit")) == ["One."], writes
+        assert not recapped(client), writes

@@ -4,6 +4,9 @@ Upstash locks each key that a script declares, so what all resources would share
 A resource belongs to the shard that the first digit of its digest names.
 """
 
+import re
+from collections.abc import Iterable
+
 from longthread.values.address import Operation, Place
 
 FORMAT = "lt:format"
@@ -18,6 +21,7 @@ CARD_PREFIX = "lt:c:"
 _SHARDS = "0123456789abcdef"
 # Of a resource's keys, those that its purge needs.
 _OUTLASTING = ("trash", "owed")
+_COPY_OF_MEMORIES = re.compile(r"(lt:r:\w+):(?:memories|active|entities|corrections|list:\w)")
 
 
 def in_shard(key: str, place: Place) -> str:
@@ -122,6 +126,11 @@ def owned_by(place: Place) -> list[str]:
     owner = _owner(place)
     own = [k for name, k in of(place).items() if k.startswith(owner) and name not in _OUTLASTING]
     return own if place.thread else own + [listing(place, shard) for shard in _SHARDS]
+
+
+def owners_of_copies(named: Iterable[str]) -> list[str]:
+    """The resources whose memories any of these keys list, each as the key of its hash."""
+    return sorted({found[1] for found in map(_COPY_OF_MEMORIES.fullmatch, named) if found})
 
 
 def of(place: Place) -> dict[str, str]:

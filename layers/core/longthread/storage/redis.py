@@ -79,7 +79,7 @@ class Redis:
 
     @cached_property
     def unchecked(self) -> "Redis":
-        """The same database with no check of its format, for the migrations."""
+        """The same database as it stands, for the code that converts it or clears it up."""
         view = copy.copy(self)
         view._format_check = None
         return view
@@ -153,12 +153,14 @@ class Redis:
 
     def read_many(self, commands: Iterable[Sequence[Value]]) -> list[Any]:
         """Several such commands, each with its key and operands, as one step and one request."""
-        targets: list[Value] = []
+        targets: list[str] = []
         words: list[Value] = []
         for command, key, *operands in commands:
-            targets.append(key)
+            targets.append(str(key))
             words += [command, len(operands), *operands]
-        return self.run(_READ, {"read": targets}, {"commands": words})["results"] if words else []
+        settled = key_names.owners_of_copies(targets) if self._format_check else []
+        named = {"read": targets, "settled": settled}
+        return self.run(_READ, named, {"commands": words})["results"] if words else []
 
     def get_many(self, keys: Sequence[str]) -> list[str | None]:
         found: list[str] = []
@@ -211,7 +213,7 @@ class Redis:
             try:
                 return self._run_checked(script, keys, args)
             except _Unfinished as unfinished:
-                thread = str(keys["thread"]).rpartition(":")[2]
+                thread = str(keys.get("thread", "")).rpartition(":")[2]
                 with full.freeing():
                     self._clear_up(str(unfinished), replace(place_named_by(keys), thread=thread))
             except _Stopped:

@@ -15,9 +15,9 @@ local RESOURCE_LINES, BYTES_READ = 500, 2000000
 local LINE_BYTES_PER_TOKEN, TILDE = 6, 126
 
 local resource = fields(key.resource, 'generation', 'fading', 'memories_version', 'skills', 'threads_made',
-  'no_documents', 'memories_made', 'tasked_at', 'has_long_lines', 'deleting', 'agent:' .. arg.agent)
+  'no_documents', 'memories_made', 'tasked_at', 'has_long_lines', 'deleting', 'changing', 'agent:' .. arg.agent)
 local thread = fields(key.thread, 'generation', 'head', 'floor', 'observed', 'disturbed', 'task', 'pinned_task',
-  'tail_changed', 'created_at', 'resource_generation', 'agent', 'no_documents')
+  'tail_changed', 'created_at', 'resource_generation', 'agent', 'no_documents', 'changing')
 if is_hidden(thread, resource) then thread = {} end
 require_audience(thread, false)
 local settings = settings_of(arg.agent)

@@ -5,7 +5,7 @@ local BEST, NEWEST_OF_EACH, BYTES_OF_EACH = 80, 20, 40000
 -- Each priority has two ranks, by whose word a memory is. See changeset.py for the scores.
 local RANK_STEP, STANDING = 5e11, 5
 
-local resource = fields(key.resource, 'generation', 'memories_made', 'has_long_lines', 'deleting')
+local resource = fields(key.resource, 'generation', 'memories_made', 'has_long_lines', 'deleting', 'changing')
 local scored = resource.generation and best_lines(key.resource_active, resource, LINES, BYTES_READ, true) or {}
 local members, counts, bytes = {}, {}, {}
 for n = 1, #scored, 2 do

@@ -17,7 +17,6 @@ for n, set in ipairs(key.counted) do
 end
 
 -- The purge is owed first, and finishes this script's work if it is stopped.
-if not is_thread then call('DEL', key.owed) end
 owe { [job_name('purge', '')] = now }
 if subject.generation then
   local entry = { arg.generation, is_thread and arg.thread or '-', arg.memories, 0 }
@@ -58,6 +57,10 @@ if is_thread and call('HEXISTS', key.live, arg.generation) == 1 then
   end
   call('HDEL', key.live, arg.generation, '~' .. arg.generation)
 elseif not is_thread then
+  -- Its other jobs go, with no moment at which the purge is not owed.
+  call('ZADD', key.owed, -1, job_name('purge', ''))
+  call('ZREMRANGEBYSCORE', key.owed, '(-1', '+inf')
+  note_owed { [job_name('purge', '')] = now }
   call('ZREM', key.resources, arg.vault .. ':' .. arg.resource)
 end
 

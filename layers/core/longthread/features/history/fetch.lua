@@ -1,7 +1,7 @@
 -- Stored messages in the order asked, for as long as they fit in one reply.
 --include message_lines.lua
 --include current.lua
-local thread = fields(key.thread, 'generation', 'resource_generation', 'largest', 'head')
+local thread = fields(key.thread, 'generation', 'resource_generation', 'largest', 'head', 'changing')
 -- A batch is read whole before it is measured, so it must stay small even if all in it are large.
 local BATCH = math.max(1, math.min(50, math.floor(1000000 / math.max(number(thread.largest), 1))))
 local generation = not is_hidden(thread, fields(key.resource, 'generation')) and thread.generation

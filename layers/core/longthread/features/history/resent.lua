@@ -1,7 +1,7 @@
 -- What a caller's list of messages is compared with: see resent.py.
 --include current.lua
 --include message_lines.lua
-local thread = fields(key.thread, 'generation', 'resource_generation', 'head')
+local thread = fields(key.thread, 'generation', 'resource_generation', 'head', 'changing')
 if not thread.generation or is_hidden(thread, fields(key.resource, 'generation')) then return reply {} end
 
 -- What is past the head is from a write that was stopped half way.

@@ -1,13 +1,13 @@
 -- The refs of a run of messages, with what a reader needs to know of the address.
 --include current.lua
+local resource = fields(key.resource, 'generation', 'agent:' .. arg.agent)
+local thread = fields(key.thread, 'generation', 'resource_generation', 'changing')
 local refs
 if arg.newest_first == '1' then
   refs = call('ZREVRANGEBYSCORE', key.log, arg.high, arg.low, 'WITHSCORES', 'LIMIT', 0, arg.count)
 else
   refs = call('ZRANGEBYSCORE', key.log, arg.low, arg.high, 'WITHSCORES', 'LIMIT', 0, arg.count)
 end
-local resource = fields(key.resource, 'generation', 'agent:' .. arg.agent)
-local thread = fields(key.thread, 'generation', 'resource_generation')
 if is_hidden(thread, resource) then refs, thread = {}, {} end
 return reply {
   refs = refs,

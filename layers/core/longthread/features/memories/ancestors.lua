@@ -1,4 +1,5 @@
 -- The items of a memory's parents, their parents and so on, up to `most`.
+require_settled(key.resource)
 local items, is_found, level = {}, {}, { arg.item }
 while #level > 0 and #items < tonumber(arg.most) do
   local parents = {}

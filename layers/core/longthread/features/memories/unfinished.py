@@ -16,17 +16,19 @@ from longthread.values.address import Place
 
 def clear_up(redis: Redis, place: Place) -> None:
     """Safe to repeat, and to run side by side: no transaction commits while any is staged."""
-    named = keys.of(place)
+    redis, named = redis.unchecked, keys.of(place)
     staged = pairs(redis.read("HGETALL", named["staged"]))
     if not (signature := staged.get("by")):
         return
     cards = [key for key in staged if key.startswith(keys.CARD_PREFIX)]
+    stored = dict(zip(cards, redis.get_many(cards), strict=True))
     changes = [
-        (_load(staged[key]), _load(stored))
-        for key, stored in zip(cards, redis.get_many(cards), strict=True)
-        if staged[key] != (stored or "")
+        (_load(staged[key]), _load(text))
+        for key, text in stored.items()
+        if staged[key] != (text or "")
     ]
     undoing = Changeset(place, changes).writes
+    undoing.drop(*(key for key, text in stored.items() if not text))
     update_corrections(redis, place, changes, undoing)
     undoing.expect(named["staged"], signature, "by")
     redis.apply(undoing)
@@ -39,7 +41,7 @@ def clear_up(redis: Redis, place: Place) -> None:
         ending.score(named["entities"], {name: count})
     ending.add("ZREMRANGEBYSCORE", named["entities"], "-inf", 0)
     ending.add("HINCRBY", named["resource"], "memories_version", 1)
-    ending.add("HDEL", named["resource"], "skills", "fading")
+    ending.add("HDEL", named["resource"], "changing", "skills", "fading")
     ending.drop(named["staged"])
     ending.expect(named["staged"], signature, "by")
     redis.apply(ending)

@@ -5,7 +5,7 @@
 local BYTES_READ, EVERY_LINE = 500000, 10000
 local resource = fields(key.resource, 'generation', 'id', 'agent', 'reflect_on_all', 'reflect_now',
   'memories_made', 'memories_version', 'plans_checked', 'has_long_lines', 'fresh_tokens', 'credit', 'voice',
-  'day', 'day_tokens', 'deleting')
+  'day', 'day_tokens', 'deleting', 'changing')
 local found = fields(key.thread, 'generation', 'agent', 'head', 'observed', 'extracted', 'updated_at', 'task',
   'resource_generation', 'withdrawals', 'again_observed', 'again_until', 'again_before', 'hidden', 'disputed')
 if is_hidden(found, resource) then return reply {} end

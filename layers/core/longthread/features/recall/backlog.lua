@@ -6,7 +6,7 @@ if not found then return reply {} end
 found.embedder, found.about = embedder, about
 
 local subject = fields(arg.thread == '' and key.resource or key.thread,
-  'generation', 'indexed', 'indexed_part', 'has_unindexed', 'head', 'floor', 'dirtied', 'cleaned')
+  'generation', 'indexed', 'indexed_part', 'has_unindexed', 'head', 'floor', 'dirtied', 'cleaned', 'changing')
 if not subject.generation then return reply(found) end
 
 local low, high = '[' .. subject.generation .. ':', '(' .. subject.generation .. ';'

@@ -53,6 +53,8 @@ local fades_at = {}
 for n, at in ipairs(gather(memories, 'ZMSCORE', key.fading)) do
   if at ~= '' then push_pair(fades_at, memories[n], at) end
 end
+-- A note's turn has checked this already, and each command is billed.
+if has_corrections and not arg.wait_ms then require_settled(key.resource) end
 local items, corrections = {}, {}
 for n = 1, has_corrections and #cards or 0 do items[n] = item_at(n) end
 for n, by in ipairs(gather(items, 'HMGET', key.corrections)) do

@@ -1,6 +1,7 @@
 -- The newest records that have a tag of each group, without reading one: see listed.py.
 -- Each round takes a page of the group that is sparsest at that time, and asks the others about it.
 local PAGE, ROUNDS = 500, 8
+require_settled(key.resource)
 local groups = {}
 for n, group in ipairs(arg.groups) do
   groups[tonumber(group)] = groups[tonumber(group)] or {}

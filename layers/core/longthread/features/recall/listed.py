@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from longthread.features.memories.record import FORETOLD
 from longthread.features.recall.filters import Filters
-from longthread.storage import listing
+from longthread.storage import keys, listing
 from longthread.storage.redis import Redis
 from longthread.storage.scripts import Script
 from longthread.values.address import Place
@@ -46,5 +46,6 @@ def _page(
 ) -> tuple[list[str], str | None]:
     within = replace(within, tags=[tag for group in groups for tag in group])
     numbers = [number for number, group in enumerate(groups, 1) for _ in group]
-    reply = redis.run(_LISTED, within.keys, {**within.args, "groups": numbers})
+    named = {**keys.of(within.place), **within.keys}
+    reply = redis.run(_LISTED, named, {**within.args, "groups": numbers})
     return sorted(set(reply["positions"]), reverse=True), reply.get("stopped_at")

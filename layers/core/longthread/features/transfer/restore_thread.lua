@@ -12,11 +12,12 @@ local thread = is_thread and fields(key.thread, 'generation', 'resource_generati
 local subject = thread or require_writable(nil)
 if not arg.hidden then require_writable(thread) end
 if arg.claim and call('HGET', key.thread, 'claim') == arg.claim then return reply { outcome = 1 } end
--- This very call may have made the thread, and been stopped before it had described it.
-local is_own = is_thread and call('HGET', key.thread, 'claim') == key.operation
+-- This call, or one under the same claim, may have made the thread, and been stopped before it had described it.
+local making = arg.claim and 'making ' .. arg.claim or key.operation
+local is_own = is_thread and call('HGET', key.thread, 'claim') == making
 local added = subject.generation and not is_own and 0 or 1
 if added == 1 then
-  if not is_own then create_missing_only(is_thread, key.operation) end
+  if not is_own then create_missing_only(is_thread, making) end
   apply_writes()
   if is_thread then
     follow_description()
@@ -29,6 +30,7 @@ if added == 1 then
   end
   -- The request makes the clone itself. The job is for one that it leaves unfinished.
   if arg.hidden then owe { [job_name('clone')] = now + 30000 } end
+  if arg.claim then call('HSET', key.thread, 'claim', arg.claim) end
 end
 if added == 1 or not arg.hidden then record_outcome(added) end
 return reply { outcome = added }

@@ -95,7 +95,6 @@ def restore_thread(
     named, writes = keys.of(address.place), Writes()
     if claim:
         args["claim"] = claim
-        writes.add("HSET", named["thread"], "claim", claim)
     if cloning:
         args["hidden"] = 1
         writes.add("HSET", named["thread"], "cloning", cloning)

@@ -8,6 +8,13 @@ local function require_finished(thread)
   if begun and tonumber((string.match(begun, '^%d+'))) > number(thread.writes) then error('UNFINISHED:messages') end
 end
 
+-- Readers pass over what a stopped write has added, since that is past the thread's head. They could not tell
+-- that something has been taken away, so this stops them until `thread` is stored: see `fields` in prelude.lua.
+local function begin_taking_away(thread)
+  if not thread.changing then call('HSET', key.thread, 'changing', 1) end
+  thread.changing = ''
+end
+
 -- Answers the keys and values that the write is to store before all else.
 local function begin_write(thread, removed, drafts, outcome)
   local function listed(messages)

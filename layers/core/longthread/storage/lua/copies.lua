@@ -11,6 +11,7 @@ local TAIL_BYTES, TAIL_SLACK_BYTES = 1000000, 400000
 local function raise_floor(thread, floor)
   if floor > number(thread.floor) then
     thread.floor = whole(floor)
+    begin_taking_away(thread)
     call('ZREMRANGEBYSCORE', key.tail, '-inf', '(' .. thread.floor)
   end
   thread.tail_added, thread.trimmed_at = '0', thread.head
@@ -181,6 +182,7 @@ local function write_copies(thread, removed, drafts, puts, outcome)
   if takes_away then
     each(first, 'MSET')
     first = {}
+    begin_taking_away(thread)
     withdraw_copies(thread, removed)
     withdraw_old_words(thread, drafts)
   end

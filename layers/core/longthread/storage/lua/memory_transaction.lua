@@ -63,15 +63,19 @@ local function apply_transaction(with_records)
   if #arg.writes == 0 or is_applied then return end
   owe_what_follows()
   local batch = planned_writes()
+  -- A record that goes is first emptied, so that one MSET makes the whole change.
+  local emptied = batch.drops
+  for _, dropped in ipairs(emptied) do push_pair(batch.puts, dropped, '') end
+  batch.drops = {}
   -- With the version, since the same call may stage again after it has been undone.
   local staged = { 'by', signature() .. ' ' .. whole(next_version) }
   for _, word in ipairs(batch.puts) do push(staged, word) end
-  for _, dropped in ipairs(batch.drops) do push_pair(staged, dropped, '') end
-  call('HSET', key.resource, 'memories_version', whole(next_version),
-    'memories_made', whole(math.max(highest_made, tonumber(arg.memories_made))))
   each(staged, 'HSET', key.staged)
+  call('HSET', key.resource, 'changing', 1, 'memories_version', whole(next_version),
+    'memories_made', whole(math.max(highest_made, tonumber(arg.memories_made))))
   apply_writes(with_records, batch)
-  call('HSET', key.resource, 'memories_by', signature(),
+  each(emptied, 'UNLINK')
+  call('HSET', key.resource, 'changing', '', 'memories_by', signature(),
     'skills', call('ZCARD', key.skills), 'fading', call('ZCARD', key.fading))
   call('UNLINK', key.staged)
 end

@@ -58,11 +58,17 @@ local function reply(map, more)
   return list
 end
 
+-- A script that reads copies of messages or memories also asks for their owner's `changing`. No script runs
+-- beside a write, so if that is set the write was stopped, and the copies must be cleared up first: see redis.py.
 local function fields(hash, ...)
   local names, found = { ... }, {}
   for n, value in ipairs(call('HMGET', hash, ...)) do found[names[n]] = value or nil end
+  if found.changing == '1' then error('UNFINISHED:' .. (string.find(hash, '^lt:t:') and 'messages' or 'memories')) end
+  found.changing = nil
   return found
 end
+
+local function require_settled(owner) fields(owner, 'changing') end
 
 local function number(value) return tonumber(value or 0) end
 

@@ -102,6 +102,7 @@ end
 local function store_messages(thread, removed, drafts, outcome, index_at)
   local puts, oldest = {}, math.huge
   local was_all_observed = number(thread.head) <= number(thread.observed)
+  local was_all_indexed = number(thread.head) <= number(thread.indexed)
   create_missing(thread, puts)
   assign_seqs(thread, drafts)
   for _, draft in ipairs(drafts) do
@@ -111,7 +112,7 @@ local function store_messages(thread, removed, drafts, outcome, index_at)
   if arg.seqs then thread.disturbed = thread.head end
   if not arg.expires then thread.updated_at = arg.now end
   -- A clone owes no work until it is whole.
-  if not arg.cloning then owe_upkeep(thread, oldest, puts, was_all_observed, index_at) end
+  if not arg.cloning then owe_upkeep(thread, oldest, puts, was_all_observed, index_at, was_all_indexed) end
   note_quotations()
   write_copies(thread, removed, drafts, puts, outcome())
 end
