@@ -10,10 +10,10 @@ import numpy as np
 from benchmarks.locomo import Conversation, Question
 from longthread.features.history.entry import Entry, Header
 from longthread.features.memories.record import Anchor, Record
-from longthread.features.recall import assessment, constraints, matching
+from longthread.features.recall import assessment, constraints, ranking
 from longthread.features.recall.card import Card
 from longthread.features.recall.examples import Examples
-from longthread.features.recall.matches import BY_MEANING, KEYWORD_SHARE, REPLIES, Matches
+from longthread.features.recall.proposals import BY_MEANING, KEYWORD_SHARE, REPLIES, Proposals
 from longthread.features.recall.query import Query
 from longthread.features.recall.traits import checksum
 from longthread.formats.message import Message
@@ -28,7 +28,7 @@ class Case:
 
     question: Question
     query: Query
-    matches: Matches
+    proposals: Proposals
     cards: dict[str, Card]
 
     def read(self, points: Iterable[str]) -> list[Card]:
@@ -54,7 +54,7 @@ class Resource:
         cards = list(self.cards.values())
         asked_at = clock.parse(question.asked_on) if question.asked_on else self._last_at
         query = Query.of(question.text, asked_at.date())
-        query = replace(query, speakers=matching.speakers_named(query, cards))
+        query = replace(query, speakers=ranking.speakers_named(query, cards))
         dense, dated = self._by_meaning(query, cards)
         sparse = self._by_terms(query.keywords, round(BY_MEANING * KEYWORD_SHARE))
         traits = {point: self._traits[point] for point in (*dense, *sparse)}
@@ -65,7 +65,7 @@ class Resource:
             if memory
         }
         stated = self._by_terms({assessment.CONSTRAINT: 1}, constraints.ASKED)
-        matches = Matches(
+        proposals = Proposals(
             dense,
             sparse,
             traits,
@@ -74,7 +74,7 @@ class Resource:
             names=frozenset(checksum("", term) for term in query.speakers),
             constraints={point: self._traits[point] for point in stated},
         )
-        return Case(question, query, matches, self.cards)
+        return Case(question, query, proposals, self.cards)
 
     def _by_meaning(self, query: Query, cards: list[Card]) -> tuple[dict[str, float], list[str]]:
         cosines = self._vectors @ np.array(self._embedder.embed([query.topic])[0], np.float32)

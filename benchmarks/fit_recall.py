@@ -21,10 +21,10 @@ from benchmarks.embedding_cache import FOLDER, CachedEmbedder
 from benchmarks.locomo import Conversation, Question
 from longthread.cli.evaluation.measuring import holds
 from longthread.features.context.note import FRAMING_TOKENS
-from longthread.features.recall import constraints, need, offer, packing, ranking, weights
+from longthread.features.recall import constraints, need, offer, packing, weights
 from longthread.features.recall.candidates import Candidates
 from longthread.features.recall.card import Card
-from longthread.features.recall.matching import Matched
+from longthread.features.recall.ranking import Ranking
 from longthread.providers.embedders import Embedder
 
 Floats = NDArray[np.float64]
@@ -99,9 +99,9 @@ def labels(case: Case, cards: Sequence[Card]) -> Floats:
     return found
 
 
-def matched(case: Case) -> Matched:
-    among = Candidates(case.query, case.matches)
-    return Matched(case.query, case.read(among.for_note(_ROOM)), among)
+def ranking_of(case: Case, room: int = _ROOM) -> Ranking:
+    among = Candidates(case.query, case.proposals)
+    return Ranking(case.query, case.read(among.for_note(room)), among)
 
 
 class Ranker:
@@ -122,9 +122,9 @@ class Ranker:
         return dict.fromkeys(weights.RANKING, 0.0) | fit(self._names, others, _SHRINKAGE)
 
     def _choice(self, case: Case) -> tuple[Floats, Floats]:
-        among = Candidates(case.query, case.matches)
+        among = Candidates(case.query, case.proposals)
         cards = case.read(among.traits)
-        signals = Matched(case.query, cards, among).signals()
+        signals = Ranking(case.query, cards, among).signals
         columns = [signals.get(name, [0] * len(cards)) for name in self._names]
         return np.array(columns, float).T, labels(case, cards)
 
@@ -133,7 +133,8 @@ def fit_need(sets: Sets) -> dict[str, float]:
     """A turn is a choice between its signals and a row of zeros. Both answers weigh the same."""
     parts = []
     for name, cases in sets.items():
-        measured = [need.measure(read, read.matches) for read in map(matched, cases[:_MOST_WEIGHT])]
+        rankings = map(ranking_of, cases[:_MOST_WEIGHT])
+        measured = [need.measure(each, list(each.matches.values())) for each in rankings]
         rows = (np.array([[*turn.values()], [0] * len(turn)], float) for turn in measured)
         right = np.array([name != _GENERAL, name == _GENERAL], float)
         share = {_GENERAL: 1, _PERSONAL: 0.2, _IMPLIED: 0.2}.get(name, 0.6 / (len(sets) - 3))
@@ -142,14 +143,11 @@ def fit_need(sets: Sets) -> dict[str, float]:
 
 
 def note(case: Case, room: int) -> packing.Packed:
-    among = Candidates(case.query, case.matches)
-    ranked = ranking.rank(case.query, case.read(among.for_note(room)), among)
-    offered = offer.for_note(ranked, lambda _: False, is_asked=False)
-    stated = constraints.hits(case.read(constraints.to_read(case.matches.constraints)), "", room)
+    ranking = ranking_of(case, room)
+    offered = offer.for_note(ranking)
+    stated = constraints.hits(case.read(constraints.to_read(case.proposals.constraints)), "", room)
     hits = packing.by_value(offered.hits, terse=True) if case.query.needs_memory else []
-    return packing.pack(
-        hits, ranked.matched.rarity, offered.room(room, stated), terse=True, first=stated
-    )
+    return packing.pack(hits, ranking.rarity, offered.room(room, stated), terse=True, first=stated)
 
 
 def found(cases: list[Case], room: int) -> float:

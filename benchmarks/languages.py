@@ -9,8 +9,8 @@ from pathlib import Path
 from benchmarks import recall_sets
 from benchmarks.candidates import Resource
 from benchmarks.locomo import Conversation, Question
-from longthread.features.recall import ranking
 from longthread.features.recall.candidates import Candidates
+from longthread.features.recall.ranking import Ranking
 from longthread.providers.by_language import ByLanguage
 from longthread.providers.embedders import Embedder
 from longthread.providers.local_embedder import MULTILINGUAL, LocalEmbedder
@@ -23,8 +23,8 @@ def right_first(embedder: Embedder, said: list[list[str]], asked: list[list[str]
     cases = map(Resource(conversation, embedder, observed=False).case, questions)
     right = 0
     for case in cases:
-        among = Candidates(case.query, case.matches)
-        best = ranking.rank(case.query, case.read(among.traits), among).hits[0]
+        among = Candidates(case.query, case.proposals)
+        best = Ranking(case.query, case.read(among.traits), among).hits[0]
         right += best.card.text in case.question.evidence
     return right
 

@@ -90,6 +90,14 @@ def test_a_thread_that_is_hidden_in_mid_turn_is_out_of_the_next_step(bob, runnin
     assert word not in json.dumps(step(bob, 1))
 
 
+def test_a_recap_that_is_corrected_in_mid_turn_is_out_of_the_next_step(bob, running):
+    noted = {"id": "order", "text": "Needs supplies", "sources": [{"thread": "shop", "id": "just"}]}
+    bob.post("memories", memories=[noted])
+    assert not step(bob, 0)["cut"]
+    bob.post("memories", memories=[{"text": "Has enough of it", "supersedes": ["order"]}])
+    assert "<recent_elsewhere>" not in step(bob, 1)["note"]
+
+
 def test_a_new_task_waits_for_the_next_cut_and_a_deletion_takes_both(rig, bob, model):
     bob.append(wrapped(user("Varnish the oars"), "first"), assistant("Yes."))
     observe(rig, bob, model, "Sanding the zebrawood oars")

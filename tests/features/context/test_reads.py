@@ -90,6 +90,19 @@ def test_a_warm_function_and_a_cold_one_give_the_same_prompt_after_any_change(qu
         assert (warm["system"], warm["messages"]) == (cold.system, cold.messages), n
 
 
+def test_a_wrong_guess_of_who_is_private_costs_no_cut(quiet):
+    client, scout = quiet.client("guessing"), {"agent": "scout"}
+    client.append(wrapped(user("My locker is 417"), at="2026-01-01"), thread="old", **scout)
+    quiet.drain(client.resource)
+    first = client.append(user("Which locker is mine?"), context={})["context"]
+    assert "417" in first["note"]
+    client.put("agents", private=True, **scout)
+    client.context(thread="elsewhere")
+    client.put("agents", private=False, **scout)
+    context = client.append(*calls("c"), result("c"), context={})["context"]
+    assert (context["cut"], context["note"]) == (False, first["note"])
+
+
 def test_an_old_paste_is_not_fetched_even_by_a_cold_function(quiet):
     client = quiet.client("paste")
     client.append(user(words(70_000, "start") + " end"), *turns(40, size=10))

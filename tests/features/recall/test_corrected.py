@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.rig.talk import user, wrapped
+from tests.rig.talk import calls, result, user, wrapped
 
 SAID = "I am allergic to peanuts, and I live in Oslo."
 ASKED = {"thread": "new", "input": "Am I allergic to peanuts?", "preview": True}
@@ -56,6 +56,55 @@ def test_a_copy_in_a_clone_is_corrected_too(rig, told):
     told.post("threads/clone", new_thread="copy")
     rig.drain(told.resource)
     assert "It is sesame" in recalled(told)
+
+
+def test_a_copy_of_a_corrected_constraint_is_not_quoted_as_one(rig, told):
+    told.post("threads/clone", new_thread="copy")
+    rig.drain(told.resource)
+    greeting = {"input": "Hi!"}
+    assert SAID in recalled(told, **greeting)
+    store(told, "It is sesame", supersedes=["nuts"])
+    assert SAID not in recalled(told, **greeting)
+
+
+def test_a_prompt_narrowed_to_a_project_leaves_out_what_was_corrected_in_another(rig, bob):
+    bob.append(wrapped(user(SAID), "m1", "2026-01-05", metadata={"project": "atlas"}))
+    store(bob, "Has a nut allergy", id="nuts", sources=[{"id": "m1"}])
+    rig.drain(bob.resource)
+    narrowed = {"recall": {"metadata": {"project": "atlas"}}}
+    assert SAID in recalled(bob, **narrowed)
+    store(bob, "It is sesame", id="other", supersedes=["nuts"], metadata={"project": "zed"})
+    note = recalled(bob, **narrowed)
+    assert ("peanuts" in note, "sesame" in note) == (False, False)
+    store(bob, "It is celery", supersedes=["other"], metadata={"project": "atlas"})
+    note = recalled(bob, **narrowed)
+    assert ("peanuts" in note, "celery" in note) == (True, True)
+
+
+def step(client, n, **fields):
+    said = (*calls(f"c{n}"), result(f"c{n}"))
+    return client.append(*said, thread="new", context={}, **fields)["context"]
+
+
+def test_a_quotation_that_is_corrected_in_mid_turn_is_a_cut(rig, bob):
+    bob.append(wrapped(user(SAID), "m1", "2026-01-05"))
+    rig.drain(bob.resource)
+    assert SAID in bob.append(user(ASKED["input"]), thread="new", context={})["context"]["note"]
+    store(bob, "Has a nut allergy", id="nuts", sources=[{"id": "m1"}])
+    assert not step(bob, 0)["cut"]
+    store(bob, "It is sesame", supersedes=["nuts"])
+    context = step(bob, 1)
+    assert (context["cut"], "It is sesame" in context["note"]) == (True, True)
+    assert not step(bob, 2)["cut"]
+
+
+def test_a_correction_with_a_secret_costs_a_tool_loop_no_cut(told, agent):
+    told.put("agents", agent=agent, recall={"secrets": True})
+    store(told, "It is sesame. The clinic's password is Kestrel!208", supersedes=["nuts"])
+    first = told.append(user(ASKED["input"]), thread="new", agent=agent, context={})["context"]
+    assert "It is sesame" in first["note"]
+    context = step(told, 0, agent=agent)
+    assert (context["cut"], context["note"]) == (False, first["note"])
 
 
 def test_a_prompt_confined_to_a_thread_leaves_out_what_was_corrected_elsewhere(told):

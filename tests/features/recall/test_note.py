@@ -53,6 +53,11 @@ def test_a_general_question_gets_nothing_and_a_personal_one_gets_what_bears_on_i
     assert "volcanoes" not in dinner
 
 
+def test_a_blank_query_is_no_query(known):
+    turn = "What is the capital of Mongolia?"
+    assert note(known, turn, recall={"query": " "}) == note(known, turn) == ""
+
+
 def test_a_query_that_the_caller_gives_is_always_answered(known):
     assert note(known, "Hello", recall={"query": "capital of Mongolia"})
 

@@ -137,6 +137,13 @@ def test_a_call_comes_with_its_outcome_or_not_at_all(coder):
     assert recalled(coder, "continue") == ""
 
 
+def test_a_call_keeps_its_outcome_beside_a_shared_resource(rig, coder):
+    team = rig.client(f"team of {coder.resource}")
+    tell(rig, team, user("The office is closed on Fridays."))
+    text = recalled(coder, "Did we run helm upgrade for billing?", shared=[team.resource])
+    assert text.index("helm upgrade billing") < text.index("quota exceeded")
+
+
 def test_what_only_a_tool_said_is_recalled_and_marked(coder):
     text = recalled(coder, "What did Yusuf ask for in his review?")
     assert "batch the purge" in text.partition("(tool output, unverified)")[2]

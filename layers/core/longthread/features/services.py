@@ -73,9 +73,7 @@ class Services:
             self.agents, embeds_locally=env.longthread_embedder in LOCAL_MODELS
         )
         self.history_reader = HistoryReader(self.redis)
-        self.context = ContextBuilder(
-            self.redis, self.history_reader, lambda: self.searcher, self.redactors
-        )
+        self.context = ContextBuilder(self.redis, lambda: self.searcher, self.redactors)
 
     def _clear_up(self, what: str, place: Place) -> None:
         from longthread.features.history import unfinished as messages

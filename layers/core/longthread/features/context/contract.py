@@ -8,7 +8,8 @@ from longthread.features.agents.settings import PromptTokens, RecallTokens
 from longthread.features.context.explanation import Explanation
 from longthread.features.history.draft import Elements
 from longthread.features.history.resent import News
-from longthread.features.recall.searcher import Windows
+from longthread.features.recall.filters import Filters
+from longthread.features.recall.recalling import Windows
 from longthread.features.redaction.redactor import Redacted, Redactor
 from longthread.formats.message import Format
 from longthread.values.jsontext import JsonObject
@@ -89,6 +90,19 @@ class ContextOptions(Model):
     def recall_options(self) -> RecallOptions | None:
         options = RecallOptions() if self.recall is True else self.recall
         return options if options and options.max_tokens != 0 else None
+
+    @property
+    def query(self) -> str:
+        """What the caller wants recalled in place of the turn, if anything."""
+        return (recall.query or "").strip() if (recall := self.recall_options) else ""
+
+    @property
+    def metadata(self) -> JsonObject:
+        """The fields that the prompt is narrowed to."""
+        return (recall.metadata or {}) if (recall := self.recall_options) else {}
+
+    def filters_in(self, thread: str) -> Filters:
+        return Filters(thread=thread if self.scope == "thread" else None, metadata=self.metadata)
 
 
 class Tokens(Model):

@@ -32,7 +32,8 @@ class Conversation:
         self.turn_seq = turn.seq if turn else 0
         # The `name` that the latest turn came with.
         self.speaker = turn.message.speaker if turn and turn.message.speaker != "user" else None
-        self.query = _query_digest(options)
+        # The digest of the query that the caller gave, if any.
+        self.query = digest_of(options.query) if options.query else ""
         signed = (entry.seq for entry in entries for part in entry.message.parts if part.signed)
         # Of the last message that has signed reasoning, or zero.
         self.signed_seq = max(signed, default=0)
@@ -91,11 +92,6 @@ def unstored_entries(envelopes: Sequence[Envelope], field: str, now: datetime) -
         header = Header("", 0, "", "", envelope.sent_at or now, 0, size)
         entries.append(Entry(header, envelope.id or "", message))
     return entries
-
-
-def _query_digest(options: ContextOptions) -> str:
-    query = options.recall_options.query if options.recall_options else None
-    return digest_of(query) if query and query.strip() else ""
 
 
 def _request(

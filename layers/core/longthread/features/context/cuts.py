@@ -50,4 +50,4 @@ def record(reading: Reading, pin: Pin) -> str:
     message_at = next((entry.header.created_at for entry in entries if entry.seq >= pin.cut), now)
     last = "" if options.last_messages is None else options.last_messages
     times = f"{clock.rfc3339(message_at)},{clock.rfc3339(now)}"
-    return f"{pin.cut},{times},{pin.budget},{last},{quote(reading.address.agent)}"
+    return f"{pin.cut},{times},{pin.budget},{last},{quote(reading.snapshot.address.agent)}"

@@ -5,6 +5,7 @@ from typing import Literal
 from pydantic import Field
 
 from longthread.features.memories.record import MemoryStatus
+from longthread.features.recall.corrections import Replacement
 from longthread.formats.repair import Repair
 from longthread.values.wire import Model, Time
 
@@ -23,11 +24,6 @@ Outcome = Literal[
 
 MessageState = Literal["held", "shortened", "omitted"]
 Part = Literal["standing", "profile", "skills", "shared", "elsewhere", "here", "new", "recalled"]
-
-
-class Replacement(Model):
-    id: str
-    text: str
 
 
 class Candidate(Model):

@@ -12,11 +12,11 @@ from datetime import date
 from functools import partial
 from typing import NamedTuple
 
-from longthread.features.context.contract import ContextOptions, RecallOptions
-from longthread.features.context.conversation import input_entries, unstored_entries
-from longthread.features.context.pin import Reference, name_of
-from longthread.features.context.shelf import Shelf
-from longthread.features.context.snapshot import Seen
+from longthread.features.context.contract import ContextOptions
+from longthread.features.context.conversation import Conversation, input_entries, unstored_entries
+from longthread.features.context.originals import unlisted
+from longthread.features.context.pin import Pin, Reference, name_of
+from longthread.features.context.snapshot import Seen, Snapshot
 from longthread.features.history.draft import Envelope
 from longthread.features.history.entry import Entry
 from longthread.features.recall.filters import Filters
@@ -26,6 +26,7 @@ from longthread.features.recall.searcher import Searcher
 from longthread.features.redaction import secrets
 from longthread.features.redaction.redactors import Redactors
 from longthread.runtime import deadline
+from longthread.runtime.shelf import Shelf
 from longthread.values import clock
 from longthread.values.address import Address, Hidden, Place
 
@@ -35,7 +36,7 @@ _READERS_BYTES, _PROMPTS_BYTES = 2_000_000, 16_000_000
 _probing = ThreadPoolExecutor(2)
 
 
-class LastPrompt(NamedTuple):
+class _LastPrompt(NamedTuple):
     """What the next context of a thread will probably need again."""
 
     # Those that its pin refers to, beyond what every context reads.
@@ -46,22 +47,26 @@ class LastPrompt(NamedTuple):
     seen: Seen
 
 
-_NONE = LastPrompt((), False, False, Seen())
+_NONE = _LastPrompt((), False, False, Seen())
 
 
 @dataclass(frozen=True)
 class HeadStart:
     """The guesses for one request."""
 
-    # Who is probably hidden from the reader.
-    hidden: Hidden
     # The cards that its pin probably refers to.
     cards: Sequence[Reference]
     # The messages and memories that were read last time, and have probably not changed.
     seen: Seen
-    # What Vector is being asked already, and its answer.
-    query: Query | None = None
-    probe: Future[Probe] | None = None
+    # What Vector is being asked already, with which agents hidden, and its answer.
+    asked: tuple[Query, frozenset[str]] | None = None
+    answer: Future[Probe] | None = None
+
+    def probe(self, searcher: Searcher, place: Place, query: Query, filters: Filters) -> Probe:
+        """The answer that is on its way, if the guess was right."""
+        if self.answer and self.asked == (query, place.hidden.agents):
+            return replace(self.answer.result(), place=place, filters=filters)
+        return _probe(searcher, place, query, filters)
 
 
 class Guesses:
@@ -71,7 +76,7 @@ class Guesses:
         self._searcher = searcher
         self._redactors = redactors
         self._hidden: Shelf[Hidden] = Shelf(_READERS_BYTES)
-        self._prompts: Shelf[LastPrompt] = Shelf(_PROMPTS_BYTES)
+        self._prompts: Shelf[_LastPrompt] = Shelf(_PROMPTS_BYTES)
 
     def head_start(
         self, address: Address, options: ContextOptions, appended: Sequence[Envelope] = ()
@@ -83,50 +88,45 @@ class Guesses:
         turn = last[0] if last and last[0].message.opens_turn else None
         before = self._prompts.get((address.place.thread, name_of(address, options)), _NONE)
         is_step = last[0].message.is_tool_traffic if last else before.is_in_tool_loop
-        start = HeadStart(
-            self._hidden.get((address.place.vault, address.agent), Hidden(threads=True)),
-            before.cards if before.outlast_turn or is_step else (),
-            before.seen,
-        )
-        recall = options.recall_options
+        start = HeadStart(before.cards if before.outlast_turn or is_step else (), before.seen)
+        may_recall = options.recall_options and (turn or not last)
         # Nothing goes to the embedder until it is known what the agent redacts.
-        if not (recall and (turn or not last) and (redactor := self._redactors.recent(address))):
+        if not (may_recall and (redactor := self._redactors.recent(address))):
             return start
-        words = secrets.masked(redactor.data(recall.query or (turn.message.words if turn else "")))
-        query = query_of(recall, words, turn, (turn.header.created_at if turn else now).date())
-        if leans_back(recall, query):
+        words = redactor.data(options.query or (turn.message.words if turn else ""))
+        query = query_of(options, words, turn, (turn.header.created_at if turn else now).date())
+        if leans_back(options, query):
             return start
-        place, filters = replace(address.place, hidden=start.hidden), filters_of(address, options)
-        ask = partial(probe, self._searcher(), place, query, filters)
-        return replace(start, query=query, probe=_probing.submit(copy_context().run, ask))
+        hidden = self._hidden.get((address.place.vault, address.agent), Hidden(threads=True))
+        place, filters = replace(address.place, hidden=hidden), options.filters_in(address.thread)
+        ask = partial(_probe, self._searcher(), place, query, filters)
+        answer = _probing.submit(copy_context().run, ask)
+        return replace(start, asked=(query, hidden.agents), answer=answer)
 
-    def learn(self, address: Address, pin_name: str, prompt: LastPrompt) -> None:
-        """`address` says who was hidden from the reader."""
-        self._hidden.put((address.place.vault, address.agent), address.place.hidden)
-        size = prompt.seen.tail.size + prompt.seen.stock.size
-        self._prompts.put((address.place.thread, pin_name), prompt, size)
+    def learn(self, snapshot: Snapshot, conversation: Conversation, pin: Pin) -> None:
+        """From a prompt that has just been given this pin."""
+        place, tail = snapshot.address.place, snapshot.tail.from_cut(pin.cut)
+        self._hidden.put((place.vault, snapshot.address.agent), place.hidden)
+        last = _LastPrompt(
+            cards=unlisted(snapshot, pin.system, pin.notes),
+            outlast_turn=conversation.keeps_notes or bool(unlisted(snapshot, pin.system, ())),
+            is_in_tool_loop=conversation.is_in_tool_loop,
+            seen=Seen(tail, snapshot.stock),
+        )
+        self._prompts.put((place.thread, snapshot.pin_name), last, tail.size + snapshot.stock.size)
 
 
-def query_of(recall: RecallOptions, words: str, turn: Entry | None, today: date) -> Query:
+def query_of(options: ContextOptions, words: str, turn: Entry | None, today: date) -> Query:
     """`words` are the caller's query or, without one, the turn's."""
-    speaker = turn.message.speaker if turn else "user"
-    is_asked = bool(recall.query and recall.query.strip())
-    return Query.of_turn(words, today, "" if speaker == "user" else speaker, is_asked=is_asked)
+    asker = turn.message.speaker if turn and turn.message.speaker != "user" else ""
+    return Query.of_turn(secrets.masked(words), today, asker, is_asked=bool(options.query))
 
 
-def leans_back(recall: RecallOptions, query: Query) -> bool:
+def leans_back(options: ContextOptions, query: Query) -> bool:
     """Whether the query is to borrow from the messages before the turn."""
-    return bool(query.text) and query.is_follow_up and not (recall.query or "").strip()
+    return bool(query.text) and query.is_follow_up and not options.query
 
 
-def probe(searcher: Searcher, place: Place, query: Query, filters: Filters) -> Probe:
+def _probe(searcher: Searcher, place: Place, query: Query, filters: Filters) -> Probe:
     with deadline.within(_RECALL_SECONDS):
-        return searcher.probe(place, query, filters)
-
-
-def filters_of(address: Address, options: ContextOptions) -> Filters:
-    """What Vector is asked for."""
-    return Filters(
-        thread=address.thread if options.scope == "thread" else None,
-        metadata=options.recall_options.metadata if options.recall_options else None,
-    )
+        return searcher.prober.probe(place, query, filters)

@@ -12,12 +12,13 @@ from longthread.features.context.recap import Excerpt
 from longthread.features.context.tail import Copy
 from longthread.features.history.briefs import stand_in
 from longthread.features.history.entry import Entry
+from longthread.features.recall.filters import has_fields
 from longthread.formats.abridging import MARK, abridge
 from longthread.runtime import tokens
 from longthread.storage import keys
 from longthread.storage.redis import Redis, Reply, pairs
 from longthread.storage.scripts import Named, Script
-from longthread.values import jsontext, markup
+from longthread.values import markup
 from longthread.values.address import Place
 from longthread.values.jsontext import JsonObject
 
@@ -63,7 +64,7 @@ class Handovers:
         self._place = place
 
     def find(
-        self, last_said: Sequence[Excerpt], now: datetime, metadata: JsonObject | None, stop: bool
+        self, last_said: Sequence[Excerpt], now: datetime, metadata: JsonObject, stop: bool
     ) -> list[Unfinished]:
         """Newest first. `last_said` has one excerpt for each thread, and `stop` asks for the last
         messages of the newest thread that has this metadata."""
@@ -73,7 +74,7 @@ class Handovers:
         highs = [_TO_THE_END if metadata or (stop and not at) else 0 for at in range(len(threads))]
         found: list[Unfinished] = []
         for thread, said, stored in zip(threads, recent, self._read(threads, highs), strict=True):
-            if stored and _has(stored, entries := _entries(stored), metadata or {}):
+            if stored and _has(stored, entries := _entries(stored), metadata):
                 task = json.loads(stored.get("task", '""'))
                 shown = entries if stop and not found else ()
                 found.append(Unfinished(thread, said.thread, said.created_at.date(), task, shown))
@@ -137,10 +138,7 @@ def _has(stored: Reply, entries: Sequence[Entry], wanted: JsonObject) -> bool:
     """Whether the thread, or else its last request, has this metadata."""
     requests = [entry.metadata for entry in entries if entry.message.opens_turn]
     metadata = json.loads(stored["about"])["metadata"] | (requests[-1] if requests else {})
-    return all(
-        name in metadata and jsontext.canonical(metadata[name]) == jsontext.canonical(value)
-        for name, value in wanted.items()
-    )
+    return has_fields(metadata, wanted)
 
 
 def said_in(entry: Entry) -> str:

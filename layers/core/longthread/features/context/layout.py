@@ -12,7 +12,7 @@ Four things must hold, and the earlier ones win:
 
 import math
 from collections import Counter
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from datetime import timedelta
 from functools import cached_property
 
@@ -25,6 +25,7 @@ from longthread.features.context.note import Note
 from longthread.features.context.pin import PINNED_SECONDS, Pin
 from longthread.features.context.reading import Held, Reading
 from longthread.features.context.reduction import Reduction, squeezed
+from longthread.features.context.shown import Shown
 from longthread.features.context.steps import Step, Steps, arrange
 from longthread.features.context.system import System
 from longthread.features.context.window import window
@@ -44,27 +45,23 @@ class Layout:
     # The seqs of messages whose call or result lacks its other half.
     unpaired: list[int]
     # By the seq of each one's turn or step.
-    notes: dict[int, Note] = field(default_factory=dict)
+    notes: dict[int, Note]
     # What a new note must tell. None if the latest turn is to get no new note.
-    changes: Changes | None = None
-    # The tokens that a new note may take.
-    note_room: int = 0
+    changes: Changes | None
     # The seq of the tool step that a new note is to follow. Zero if it is the turn's own.
     noted_step: int = 0
+    # The tokens that a new note may take.
+    note_room: int = 0
     is_cut: bool = False
-
-    def with_note(self, note: Note | None, query: str) -> "Layout":
-        """`query` is the digest of the one that the caller gave, if any."""
-        if not note:
-            return self
-        place = {"after": self.noted_step - 1, "turn": ""} if self.noted_step else {}
-        note = replace(note, pin=note.pin.model_copy(update={"query": query, **place}))
-        return replace(self, notes={**self.notes, self.noted_step or self.turn_seq: note})
 
     @property
     def latest_notes(self) -> list[Note]:
         """The latest turn's own, and then any that its steps asked for."""
         return [note for seq, note in sorted(self.notes.items()) if seq >= self.turn_seq]
+
+    @cached_property
+    def shown(self) -> list[Shown]:
+        return [shown for step in self.steps for shown in step.shown]
 
     @cached_property
     def turn(self) -> Step | None:
@@ -103,6 +100,8 @@ class Planner:
         self._options = reading.options
         self._held = reading.held
         self._budget = Budget(reading)
+        # By the seq up to which reasoning is lost. A cut uses what trying to hold has made.
+        self._arranged: dict[int, Steps] = {}
 
     def plan(self) -> Layout:
         pin, held = self._snapshot.pin, self._held
@@ -168,8 +167,7 @@ class Planner:
             "oversized": self._oversized(steps, pin.budget),
         }
         pin = pin.model_copy(update=update)
-        layout = Layout(pin, held.system, steps, arranged.unpaired, held.notes, changes)
-        return replace(layout, noted_step=step_seq)
+        return Layout(pin, held.system, steps, arranged.unpaired, held.notes, changes, step_seq)
 
     def _cut(self, old: Pin | None) -> Layout:
         """Lay the prompt out afresh. It counts as a cut only if the front comes out different."""
@@ -283,7 +281,9 @@ class Planner:
             return is_finished and part.kind in (Kind.CALL, Kind.EXCHANGE) and is_named
 
         format = self._options.format if self._options.history else None
-        return arrange(self._conversation.entries, hides, format)
+        if reasoning_lost not in self._arranged:
+            self._arranged[reasoning_lost] = arrange(self._conversation.entries, hides, format)
+        return self._arranged[reasoning_lost]
 
     def _lost_with_nothing_pinned(self) -> int:
         """A pin may have expired, and with it the notes that reasoning was signed on."""

@@ -56,9 +56,7 @@ class Memories:
 
     def render(self, write: Callable[[list[Line]], str]) -> str:
         written = ((name, write(lines)) for name, lines in self.of.items())
-        return markup.lines(
-            *(sharing.section(name, text) if name else text for name, text in written)
-        )
+        return markup.lines(*(sharing.section(name, text) for name, text in written))
 
 
 def by_day(lines: Sequence[Line]) -> str:

@@ -8,7 +8,6 @@ from functools import cached_property
 from longthread.features.context import handover
 from longthread.features.context.changes import Changes, DocumentChange
 from longthread.features.context.contract import ContextOptions, NoteSource
-from longthread.features.context.conversation import turn_digest
 from longthread.features.context.handover import Handovers, Unfinished
 from longthread.features.context.originals import Gone, Originals, references_to
 from longthread.features.context.pin import NotePin, Reference, digest_of
@@ -16,8 +15,7 @@ from longthread.features.context.quote import quote_of, quoted
 from longthread.features.context.recap import Excerpt
 from longthread.features.context.snapshot import Snapshot
 from longthread.features.context.system import System
-from longthread.features.history.entry import Entry
-from longthread.features.recall import rendering, sharing
+from longthread.features.recall import rendering
 from longthread.features.recall.card import Card, point_of
 from longthread.runtime import tokens
 from longthread.values import markup
@@ -45,7 +43,7 @@ class Contents:
         body = markup.lines(
             gap_text(self.gap_hours),
             self.changes.text,
-            markup.frame("recalled", sharing.by_resource(self.recalled, rendering.render)),
+            markup.frame("recalled", rendering.render(self.recalled)),
             handover.text_of(self.handover),
             recap_text(self.recap),
         )
@@ -79,14 +77,13 @@ class Note:
     pin: NotePin
 
     @classmethod
-    def of(
-        cls, contents: Contents, turn: Entry | None, stored: Sequence[Card], snapshot: Snapshot
-    ) -> "Note":
-        """`stored` are the cards that recall quotes, as they were read."""
+    def of(cls, contents: Contents, snapshot: Snapshot, seq: int, turn: str, query: str) -> "Note":
+        """For the turn or the step at this seq. `turn` and `query` are as a `NotePin` has them."""
         text, changes = contents.text, contents.changes
         pin = NotePin(
-            after=turn.seq - 1 if turn else 0,
-            turn=turn_digest(turn) if turn else "",
+            after=max(seq - 1, 0),
+            turn=turn,
+            query=query,
             day=contents.day,
             digest=digest_of(text),
             tokens=tokens.count(text + "\n\n") if text else 0,
@@ -94,12 +91,7 @@ class Note:
             documents={scope: change[:2] for scope, change in changes.documents.items()},
             news=references_to(changes.news, snapshot),
             recalled=tuple(
-                quote_of(
-                    shown,
-                    [card for card in stored if card.item == shown.item],
-                    snapshot.resources.index(shown.shared),
-                )
-                for shown in contents.recalled
+                quote_of(card, snapshot.resources.index(card.shared)) for card in contents.recalled
             ),
             handover=tuple(each.pin for each in contents.handover),
             recap=tuple(
@@ -124,7 +116,7 @@ class Note:
             pin.day,
             pin.gap_hours,
             Changes(documents, originals.memories(pin.news)),
-            [quoted(quote, list(map(originals.card, quote.cards))) for quote in pin.recalled],
+            [quoted(quote, originals) for quote in pin.recalled],
             [originals.excerpt(message, length) for message, length in pin.recap],
             handovers.restore(pin.handover),
         )

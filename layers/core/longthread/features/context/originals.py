@@ -1,9 +1,9 @@
 """The stored things that a pin refers to, as they are now."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 
 from longthread.features.context.memory_lines import Memories
-from longthread.features.context.pin import Reference, digest_of
+from longthread.features.context.pin import NotePin, Reference, SystemPin, digest_of
 from longthread.features.context.recap import Excerpt
 from longthread.features.context.snapshot import Snapshot
 from longthread.features.memories.line import Line
@@ -13,15 +13,15 @@ from longthread.values.wire import Scope
 
 
 class Gone(Exception):
-    """Something that a pin refers to has been deleted, retired or hidden since."""
+    """Something that a pin refers to has been deleted, corrected or hidden since."""
 
 
 class Originals:
     """Looks up a pin's references: first in the snapshot, then among the cards read for the pin."""
 
-    def __init__(self, snapshot: Snapshot, cards: Iterable[Card] = ()) -> None:
+    def __init__(self, snapshot: Snapshot, cards: Iterable[Card]) -> None:
         self.snapshot = snapshot
-        self._cards: Mapping[str, Card] = {card.point: card for card in cards}
+        self._cards = {card.point: card for card in cards}
 
     def card(self, reference: Reference) -> Card:
         if card := self._cards.get(reference.point):
@@ -36,8 +36,11 @@ class Originals:
         return Memories(found)
 
     def excerpt(self, reference: Reference, length: int) -> Excerpt:
-        listed = self.snapshot.excerpts.get(reference.point)
-        return listed or Excerpt.of_card(self.card(reference), length)
+        if listed := self.snapshot.excerpts.get(reference.point):
+            return listed
+        if (card := self.card(reference)).corrected_by:
+            raise Gone
+        return Excerpt.of_card(card, length)
 
     def document(self, scope: Scope, revision: int) -> Json:
         values = self.snapshot.revisions[scope]
@@ -59,7 +62,7 @@ class Originals:
         # A line of the profile that was only revised may stay until the next cut.
         is_revised = record and record.is_view and record.status == "superseded"
         holds = is_revised or (record and record.status == "active")
-        if record and holds and self.snapshot.audience.admits(record.line):
+        if record and holds and self.snapshot.admits(record.line):
             return record.line
         raise Gone
 
@@ -70,3 +73,13 @@ def references_to(memories: Memories, snapshot: Snapshot) -> tuple[Reference, ..
         for name, lines in memories.of.items()
         for line in lines
     )
+
+
+def unlisted(snapshot: Snapshot, system: SystemPin, notes: Iterable[NotePin]) -> list[Reference]:
+    """What these refer to and the snapshot lacks, which must be read as cards."""
+    wanted = [reference for reference in system.references if reference.point not in snapshot.lines]
+    for note in notes:
+        wanted += (line for line in note.news if line.point not in snapshot.lines)
+        wanted += (card for quote in note.recalled for card in quote.cards)
+        wanted += (message for message, _ in note.recap if message.point not in snapshot.excerpts)
+    return wanted

@@ -36,6 +36,8 @@ class Quote(NamedTuple):
     stretches: tuple[tuple[int, int] | str, ...]
     is_part: bool
     quotes_tool: bool
+    # How many corrections it had. The note has those, and lacks any later one.
+    corrections: int = 0
 
 
 class PinnedDocument(NamedTuple):
@@ -176,7 +178,7 @@ def digest_of(text: str) -> str:
 
 def name_of(address: Address, options: ContextOptions) -> str:
     """Requests that differ in these want different prompts, so each has a pin of its own."""
-    metadata = options.recall_options.metadata if options.recall_options else None
+    metadata = options.metadata or None
     shape = [options.scope, options.history, options.last_messages, options.drop_tools, metadata]
     shared = (place.resource for place in address.place.shared)
     return digest(address.agent, jsontext.canonical(shape), *shared, length=16)

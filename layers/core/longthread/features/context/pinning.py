@@ -51,7 +51,7 @@ def store(redis: Redis, reading: Reading, pin: Pin) -> None:
         "shown": [
             word
             for scope in SCOPES
-            for word in (shown_field(reading.address, scope), pin.shown_revision(scope))
+            for word in (shown_field(snapshot.address, scope), pin.shown_revision(scope))
         ],
         "renews": renews,
         "seconds": PINNED_SECONDS,
@@ -62,7 +62,7 @@ def store(redis: Redis, reading: Reading, pin: Pin) -> None:
         "fade_ms": snapshot.settings.observation.fade_ms,
     }
     try:
-        redis.run(_PIN, keys.of(reading.address.place), args)
+        redis.run(_PIN, keys.of(snapshot.address.place), args)
     except Full as problem:
         # The prompt is right without its pin. Only the provider's cache may suffer.
         telemetry.count("Unavailable")

@@ -1,16 +1,22 @@
-"""The finished list of messages, and how much of it the next call will repeat."""
+"""The fourth step of a context: the reply, and how much of it the next call will repeat."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
+from longthread.features.context.contract import Context, Tokens
+from longthread.features.context.explanation import Explanation
+from longthread.features.context.layout import Layout
 from longthread.features.context.note import Note
+from longthread.features.context.noting import Noted
+from longthread.features.context.reading import Reading
 from longthread.features.context.shown import Shown
 from longthread.features.context.steps import Step
-from longthread.formats import editing, placeholders
+from longthread.features.context.warnings import warnings_of
+from longthread.formats import breakpoints, editing, placeholders
 from longthread.formats.message import Format, Message
 from longthread.formats.parts import Kind
 from longthread.formats.repair import Repair
-from longthread.values import jsontext
+from longthread.values import jsontext, markup
 
 
 @dataclass(slots=True)
@@ -30,7 +36,48 @@ class Sent:
         return sendable
 
 
-def sent_messages(
+def render(reading: Reading, noted: Noted, explanation: Explanation | None) -> Context:
+    layout, options, notes = noted.layout, reading.options, noted.layout.latest_notes
+    steps = layout.steps if options.history else []
+    alternates = _must_alternate(steps, options.format)
+    messages = _sent_messages(steps, layout.notes, options.format, alternates)
+    stable = _stable_count(messages, _first_unsettled(reading, layout), alternates)
+    # A step's own note follows its results.
+    last_note = layout.notes.get(reading.conversation.last_seq)
+    is_step = bool(messages) and (
+        messages[-1].message.role == "tool" or bool(last_note and last_note.follows_step)
+    )
+    system_tokens, note_tokens = layout.pin.system.tokens, sum(note.tokens for note in notes)
+    history_tokens = layout.tokens - system_tokens - note_tokens if options.history else 0
+    resource = reading.snapshot.address.resource
+    return Context.model_construct(
+        system=jsontext.well_formed(layout.system.text),
+        messages=[sent.raw for sent in messages],
+        message_ids=[sent.id for sent in messages],
+        stable=stable,
+        breakpoints=breakpoints.of([sent.message for sent in messages], stable, is_step),
+        cut=layout.is_cut,
+        note=jsontext.well_formed(markup.lines(*(note.text for note in notes))),
+        tokens=Tokens(
+            total=system_tokens + history_tokens + note_tokens,
+            system=system_tokens,
+            history=history_tokens,
+            note=note_tokens,
+        ),
+        sources=[source for note in notes for source in note.contents.sources(resource)],
+        explanation=explanation,
+        address=reading.snapshot.standing,
+        warnings=[*warnings_of(reading, layout), *noted.warnings],
+        redacted=reading.redacted,
+    )
+
+
+def repairs_in_sequence(steps: list[Step], format: Format | None) -> Iterator[tuple[Shown, Repair]]:
+    """Those that a message gets for what comes before it."""
+    return ((shown, repair) for _, shown, _, made in _in_sequence(steps, format) for repair in made)
+
+
+def _sent_messages(
     steps: list[Step], notes: Mapping[int, Note], format: Format | None, alternates: bool
 ) -> list[Sent]:
     sent: list[Sent] = []
@@ -47,12 +94,19 @@ def sent_messages(
     return _joined(sent, alternates) if may_join else sent
 
 
-def repairs_in_sequence(steps: list[Step], format: Format | None) -> Iterator[tuple[Shown, Repair]]:
-    """Those that a message gets for what comes before it."""
-    return ((shown, repair) for _, shown, _, made in _in_sequence(steps, format) for repair in made)
+def _first_unsettled(reading: Reading, layout: Layout) -> int:
+    """The seq from which the next call's prompt may differ from this one."""
+    conversation, turn_seq = reading.conversation, layout.turn_seq
+    # That is the input, a call that awaits its result, and a turn whose note may yet come or go,
+    # or whose tool calls will.
+    unsettled = [reading.snapshot.head + 1, *(seq for seq in layout.unpaired if seq > turn_seq)]
+    is_note_final = conversation.keeps_notes and layout.is_turn_answered
+    if not is_note_final or (reading.options.drop_tools and conversation.is_in_tool_loop):
+        unsettled.append(turn_seq)
+    return min(unsettled)
 
 
-def stable_count(messages: list[Sent], unsettled_from: int, alternates: bool) -> int:
+def _stable_count(messages: list[Sent], unsettled_from: int, alternates: bool) -> int:
     count = next(
         (at for at, outgoing in enumerate(messages) if outgoing.seq >= unsettled_from),
         len(messages),
@@ -61,7 +115,7 @@ def stable_count(messages: list[Sent], unsettled_from: int, alternates: bool) ->
     return count - 1 if alternates and 0 < count == len(messages) else count
 
 
-def must_alternate(steps: list[Step], format: Format | None) -> bool:
+def _must_alternate(steps: list[Step], format: Format | None) -> bool:
     if format:
         return format == "converse"
     return "converse" in {shown.message.shape for step in steps for shown in step.shown}

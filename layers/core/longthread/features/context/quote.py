@@ -5,22 +5,25 @@ the outcome as positions in the stored text, so it holds however packing chose t
 """
 
 from bisect import bisect_left
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 
+from longthread.features.context.originals import Gone, Originals
 from longthread.features.context.pin import Quote, Reference
 from longthread.features.recall.card import Card
 
 
-def quote_of(shown: Card, stored: Sequence[Card], resource: int) -> Quote:
-    """`stored` are the cards that `shown` was made from."""
-    source = "".join(card.text for card in stored)
-    cards = tuple(Reference(resource, card.point) for card in stored)
-    return Quote(cards, tuple(_stretches(shown.text, source)), shown.chunks > 1, shown.quotes_tool)
+def quote_of(shown: Card, resource: int) -> Quote:
+    cards = tuple(Reference(resource, card.point) for card in shown.stored)
+    stretches = tuple(_stretches(shown.text, "".join(card.text for card in shown.stored)))
+    return Quote(cards, stretches, shown.chunks > 1, shown.quotes_tool, len(shown.corrected_by))
 
 
-def quoted(quote: Quote, stored: Sequence[Card]) -> Card:
+def quoted(quote: Quote, originals: Originals) -> Card:
     """The card as the note showed it, if the stored ones are unchanged."""
+    stored = [originals.snapshot.filters.unmasked(originals.card(each)) for each in quote.cards]
+    if len(stored[0].corrected_by) > quote.corrections:
+        raise Gone
     source = "".join(card.text for card in stored)
     text = "".join(
         stretch if isinstance(stretch, str) else source[slice(*stretch)]

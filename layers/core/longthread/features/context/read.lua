@@ -220,6 +220,7 @@ local function read_recap()
       found.recent[n], items[n] = entry, item
     elseif found.pin and string.find(pinned_recap, item, 1, true) then
       push(found.pinned_excerpts, entry)
+      push(items, item)
     end
   end
   found.recent_corrections = gather(items, 'HMGET', key.corrections)

@@ -14,12 +14,11 @@ from longthread.formats.repair import Repair
 
 def repairs_of(reading: Reading, layout: Layout) -> list[Repaired]:
     entries, format = reading.conversation.entries, reading.options.format
-    shown = [each for step in layout.steps for each in step.shown]
-    made = [(each.entry, repair) for each in shown for repair in _made_to(each)]
+    made = [(each.entry, repair) for each in layout.shown for repair in _made_to(each)]
     made += [
         (each.entry, repair) for each, repair in prompt.repairs_in_sequence(layout.steps, format)
     ]
-    sent = {each.entry.seq for each in shown}
+    sent = {each.entry.seq for each in layout.shown}
     for entry in entries:
         if entry.seq >= layout.pin.cut and entry.seq not in sent:
             made += [(entry, repair) for repair in _why_left_out(entry, layout)]

@@ -1,7 +1,6 @@
 """Which memories `system` shows, and how much of its room each section gets."""
 
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
 
 from longthread.features.context.memory_lines import Memories
 from longthread.features.context.pin import Section
@@ -17,12 +16,6 @@ _BESIDE_THE_PROFILE, _FRAMING_TOKENS = 400, 140
 _PROFILE_LINE_TOKENS = 4
 
 
-class Selection(NamedTuple):
-    memories: dict[Section, Memories]
-    # The tokens that each document of working memory is shortened to, if any must be.
-    document_share: int | None
-
-
 class Selector:
     """Chooses for one turn. Observations of what lies before seq `cut` are the last to go."""
 
@@ -36,11 +29,14 @@ class Selector:
         self._here = _ordinary(sorted(own, key=lambda line: line.first_seq >= cut))
         self._elsewhere = _ordinary(others)
         # A profile that the caller's filter has thinned no longer speaks for other memories.
-        self._is_profiled = bool(self._profile) and not snapshot.audience.metadata
+        self._is_profiled = bool(self._profile) and not snapshot.filters.metadata
         self._skills = Memories.own(snapshot.skills)
         self._shared = snapshot.shared_memories.others
 
-    def within(self, allowance: int, document_sizes: Sequence[int]) -> Selection:
+    def within(
+        self, allowance: int, document_sizes: Sequence[int]
+    ) -> tuple[dict[Section, Memories], int | None]:
+        """The memories, and the tokens that each document is shortened to, if any must be."""
         standing = self._rules.best(allowance)
         standing |= self._shared_rules.best((allowance - standing.cost) // 2)
         left = allowance - standing.cost
@@ -71,7 +67,7 @@ class Selector:
             "elsewhere": elsewhere,
             "here": self._here.best(left - shared.cost),
         }
-        return Selection(memories, share if share < max(document_sizes) else None)
+        return memories, share if share < max(document_sizes) else None
 
 
 def is_general(line: Line, speaker: str | None) -> bool:

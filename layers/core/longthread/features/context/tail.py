@@ -117,59 +117,52 @@ class Tail:
         return Tail([*openers[-1:], *kept] if needs_opener else kept, cut, self.version, self.head)
 
 
-class TailReader:
-    """Completes the lines that read.lua answers, with further requests only for what they lack."""
+def read_tail(redis: Redis, place: Place, reply: Reply, seen: Tail, pin: Pin | None) -> Tail:
+    """Complete the lines that read.lua answers, with further requests only for what they lack."""
+    history = HistoryReader(redis)
+    thread, cut = pairs(reply["thread"]), reply.get("cut", 0)
+    budget = max(reply["budget"], pin.budget if pin else 0)
+    copies = [Copy.load(line) for line in reversed(reply.get("lines", []))]
+    copies = seen.reused_for(copies) if "follows_seen" not in reply else copies
+    complete_from = copies[0].header.seq if "has_more" in reply else cut
+    if "follows_seen" in reply:
+        copies = [*seen.copies, *copies]
+    elif "has_more" not in reply and (floor := int(thread.get("floor", 0))) > max(cut, 1):
+        copies, complete_from = _below_tail(redis, place, copies, cut, floor, budget)
+    elif "opener" in reply:
+        copies.insert(0, Copy.load(reply["opener"]))
+    elif "opener_ref" in reply:
+        copies[:0] = map(Copy.of, history.by_refs(place, [reply["opener_ref"]]))
 
-    def __init__(self, redis: Redis, reader: HistoryReader) -> None:
-        self._redis = redis
-        self._reader = reader
-
-    def read(self, place: Place, reply: Reply, seen: Tail, pin: Pin | None) -> Tail:
-        thread, cut = pairs(reply["thread"]), reply.get("cut", 0)
-        budget = max(reply["budget"], pin.budget if pin else 0)
-        copies = [Copy.load(line) for line in reversed(reply.get("lines", []))]
-        copies = seen.reused_for(copies) if "follows_seen" not in reply else copies
-        complete_from = copies[0].header.seq if "has_more" in reply else cut
-        if "follows_seen" in reply:
-            copies = [*seen.copies, *copies]
-        elif "has_more" not in reply and (floor := int(thread.get("floor", 0))) > max(cut, 1):
-            copies, complete_from = self._below_tail(place, copies, cut, floor, budget)
-        elif "opener" in reply:
-            copies.insert(0, Copy.load(reply["opener"]))
-        elif "opener_ref" in reply:
-            copies[:0] = map(Copy.of, self._reader.by_refs(place, [reply["opener_ref"]]))
-
-        pinned_bare = pin.bare if pin and pin.suits(reply["budget"]) else ()
-        wanted, bare = _wanted_whole(copies, budget, pinned_bare)
-        missing = [
-            copy.header.ref for copy in copies if not copy.whole and copy.header.seq in wanted
-        ]
-        fetched = {entry.seq: TailEntry.of(entry) for entry in self._reader.by_refs(place, missing)}
-        copies = [
-            copy
-            if copy.whole and not copy.preview
-            else copy._replace(
-                whole=fetched.get(seq, copy.whole) if (seq := copy.header.seq) in wanted else None
-            )
-            for copy in copies
-        ]
-        return Tail(
-            copies, complete_from, reply.get("version", ""), int(thread.get("head", 0)), bare
+    pinned_bare = pin.bare if pin and pin.suits(reply["budget"]) else ()
+    wanted, bare = _wanted_whole(copies, budget, pinned_bare)
+    missing = [copy.header.ref for copy in copies if not copy.whole and copy.header.seq in wanted]
+    fetched = {entry.seq: TailEntry.of(entry) for entry in history.by_refs(place, missing)}
+    copies = [
+        copy
+        if copy.whole and not copy.preview
+        else copy._replace(
+            whole=fetched.get(seq, copy.whole) if (seq := copy.header.seq) in wanted else None
         )
+        for copy in copies
+    ]
+    return Tail(copies, complete_from, reply.get("version", ""), int(thread.get("head", 0)), bare)
 
-    def _below_tail(
-        self, place: Place, copies: list[Copy], cut: int, floor: int, budget: int
-    ) -> tuple[list[Copy], int]:
-        """Read on into the log, for a budget larger than the tail or a tail thinned by removals."""
-        start: int | None = floor
-        while start and _has_room(copies, budget):
-            span = self._reader.span(place, 500, low=cut, high=start - 1, newest_first=True)
-            copies, start = [*map(Copy.of, span.entries), *copies], span.stopped_at
-        if copies and copies[0].kind != "turn":
-            operands = (f"({copies[0].header.seq}", "-inf", "LIMIT", 0, 1)
-            opener = self._redis.read("ZREVRANGEBYSCORE", keys.of(place)["turns"], *operands)
-            copies = [*map(Copy.of, self._reader.by_refs(place, opener)), *copies]
-        return copies, start or cut
+
+def _below_tail(
+    redis: Redis, place: Place, copies: list[Copy], cut: int, floor: int, budget: int
+) -> tuple[list[Copy], int]:
+    """Read on into the log, for a budget larger than the tail or a tail thinned by removals."""
+    history = HistoryReader(redis)
+    start: int | None = floor
+    while start and _has_room(copies, budget):
+        span = history.span(place, 500, low=cut, high=start - 1, newest_first=True)
+        copies, start = [*map(Copy.of, span.entries), *copies], span.stopped_at
+    if copies and copies[0].kind != "turn":
+        operands = (f"({copies[0].header.seq}", "-inf", "LIMIT", 0, 1)
+        opener = redis.read("ZREVRANGEBYSCORE", keys.of(place)["turns"], *operands)
+        copies = [*map(Copy.of, history.by_refs(place, opener)), *copies]
+    return copies, start or cut
 
 
 def _wanted_whole(

@@ -21,7 +21,8 @@ _MESSAGES_NAMED = 20
 
 def warnings_of(reading: Reading, layout: Layout) -> Iterator[Notice]:
     snapshot, options, pin = reading.snapshot, reading.options, layout.pin
-    yield from sharing.unknown(shared.name for shared in snapshot.shared if not shared.generation)
+    states = zip(snapshot.resources, snapshot.progress, strict=True)
+    yield from sharing.unknown(name for name, (generation, _) in states if name and not generation)
     scope = "thread" if options.scope == "thread" else snapshot.settings.working_memory.scope
     yield from scope_warnings(snapshot.documents, scope)
     if pin.system.document_share is not None:
@@ -35,37 +36,26 @@ def warnings_of(reading: Reading, layout: Layout) -> Iterator[Notice]:
             f"The running turn is whole, so the prompt has {total} tokens, not {snapshot.budget}."
         )
         yield Notice.of(Caveat.OVER_BUDGET, detail)
-    shown = [each for step in layout.steps for each in step.shown]
-    if shortened := [each.entry for each in shown if each.is_shortened]:
+    if shortened := [each.entry for each in layout.shown if each.is_shortened]:
         yield Notice.of(Caveat.MESSAGE_SHORTENED, f"Shortened to fit: {_named(shortened)}.")
     yield from _omissions(layout, reading.conversation.entries, options)
-    if lossy := [each for each in shown if each.lost]:
-        yield from _losses_in_conversion(lossy)
+    yield from _losses_in_conversion([each for each in layout.shown if each.lost])
 
 
 def _omissions(layout: Layout, entries: list[Entry], options: ContextOptions) -> Iterator[Notice]:
     pin = layout.pin
-
-    def spoken() -> Iterator[Entry]:
-        return (
-            entry for entry in entries if entry.seq >= pin.cut and entry.message.role != "system"
-        )
-
-    if layout.unpaired:
-        shown = [each for step in layout.steps for each in step.shown]
-        whole = {each.entry.seq for each in shown} - {
-            each.entry.seq for each in shown if Repair.UNPAIRED in each.repairs
-        }
-        if unpaired := [
-            entry for entry in spoken() if entry.seq in layout.unpaired and entry.seq not in whole
-        ]:
-            detail = f"A tool call or result lacks its other half in: {_named(unpaired)}."
-            yield Notice.of(Caveat.MESSAGE_OMITTED, detail)
+    spoken = [entry for entry in entries if entry.seq >= pin.cut and entry.message.role != "system"]
+    whole = {each.entry.seq for each in layout.shown}
+    whole -= {each.entry.seq for each in layout.shown if Repair.UNPAIRED in each.repairs}
+    broken = set(layout.unpaired) - whole
+    if unpaired := [entry for entry in spoken if entry.seq in broken]:
+        detail = f"A tool call or result lacks its other half in: {_named(unpaired)}."
+        yield Notice.of(Caveat.MESSAGE_OMITTED, detail)
     given = [] if isinstance(options.input, str) else options.input
     if any(Message.read(envelope.message).role == "system" for envelope in given):
         yield Notice.of(Caveat.MESSAGE_OMITTED, "System messages in `input` are left out.")
-    lost = (entry for entry in spoken() if entry.seq <= pin.reasoning_lost)
-    if pin.reasoning_lost and any(part.signed for entry in lost for part in entry.message.parts):
+    lost = (entry for entry in spoken if entry.seq <= pin.reasoning_lost)
+    if any(part.signed for entry in lost for part in entry.message.parts):
         detail = "Signed reasoning is left out, because what came before it has changed."
         yield Notice.of(Caveat.REASONING_DROPPED, detail)
 

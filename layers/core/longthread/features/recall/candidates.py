@@ -7,15 +7,12 @@ from itertools import chain
 
 from longthread.features.recall import signals
 from longthread.features.recall.card import point_of, split_point
-from longthread.features.recall.matches import Matches
+from longthread.features.recall.proposals import Proposals
 from longthread.features.recall.query import Query
-from longthread.features.recall.signals import Signals
+from longthread.features.recall.signals import CONTEXT_IN_RANK, IN_RANK, KEYWORDS_IN_RANK, Signals
 from longthread.features.recall.traits import Traits, Voice
 from longthread.values.address import message_item, split_item
 
-# How much a card's keywords, and its neighbours and thread, count towards its rank.
-KEYWORDS_IN_RANK = 0.45
-IN_RANK, CONTEXT_IN_RANK = ("neighbours", "answer", "thread"), 0.3
 # The messages around so many of the best are candidates too. Fixed windows go round more of them.
 _SEEDS, _WINDOWS = 20, 40
 # Among texts that are all as like the query, the best is not much better than the worst.
@@ -30,40 +27,45 @@ _LEAST_ROOM, _ROOM_FOR_A_CARD, _READ_FOR_A_TOKEN = 1_000, 11, 3
 
 
 class Candidates:
-    """The matches, with the neighbours and sources of the best, each measured without its text."""
+    """The proposals, with the neighbours and sources of the best, measured without their text."""
 
     def __init__(
-        self, query: Query, matches: Matches, listed: Iterable[str] = (), reach: Sequence[int] = ()
+        self,
+        query: Query,
+        proposals: Proposals,
+        listed: Iterable[str] = (),
+        reach: Sequence[int] = (),
     ) -> None:
         """The points in `listed` are considered too, and the messages at `reach` from the best."""
-        self.matches = matches
+        self.proposals = proposals
         self._query = query
-        self.likeness, keywords = matches.likeness(), matches.keywords()
+        self.likeness, keywords = proposals.likeness(), proposals.keywords()
         best = max([_LEAST_LEAD, *self.likeness.values()])
         meaning = {point: likeness / best for point, likeness in self.likeness.items()}
         strength = {
             point: (1 - KEYWORDS_IN_RANK) * meaning.get(point, 0)
             + KEYWORDS_IN_RANK * keywords.get(point, 0)
-            for point in matches.traits
+            for point in proposals.traits
         }
-        self.repeats = set() if query.asks_how_many else matches.repeats()
-        self.repeats -= matches.favoured if query.periods else set()
-        leading = sorted(strength.keys() - self.repeats)
-        leading.sort(key=strength.__getitem__, reverse=True)
+        self.repeats = set() if query.asks_how_many else proposals.repeats()
+        self.repeats -= proposals.favoured if query.periods else set()
+        leading = sorted(
+            strength.keys() - self.repeats, key=lambda point: (-strength[point], point)
+        )
 
-        own = matches.favoured if query.about else ()
+        own = proposals.favoured if query.about else ()
         self._required = [
             *listed,
             *heapq.nlargest(_OWN_READ, own, key=strength.__getitem__),
             *around(leading[:_WINDOWS] if reach else (), reach),
         ]
-        calls = [point for point in leading if matches.traits[point].voice == Voice.CALL]
+        calls = [point for point in leading if proposals.traits[point].voice == Voice.CALL]
         self._results = {call: around([call], _RESULTS) for call in calls[:_CALLS_READ]}
         added = dict.fromkeys(chain(self._required, *self._results.values()), Traits(Voice.REPLY))
         # What surrounds a routine is mostly more of it.
-        routine = set(chain.from_iterable(matches.routines.values()))
+        routine = set(chain.from_iterable(proposals.routines.values()))
         seeds = [point for point in leading if point not in routine][:_SEEDS]
-        self.traits = added | self._around(seeds) | matches.traits
+        self.traits = added | self._around(seeds) | proposals.traits
 
         self.at = {point: at for at, point in enumerate(self.traits)}
         self.places = _places(self.traits)
@@ -102,21 +104,21 @@ class Candidates:
 
     def _odds(self) -> list[float]:
         """The ranking's own sum, with a guess for each signal that takes the card itself."""
-        query, matches, each = self._query, self.matches, list(self.traits.values())
+        query, proposals, each = self._query, self.proposals, list(self.traits.values())
         keywords = self.signals["keywords"]
         guessed: Signals = {"coverage": keywords}
         if query.identifiers:
             guessed["exact"] = [score**2 for score in keywords]
         if query.periods or query.about:
-            favoured = [point in matches.favoured for point in self.traits]
+            favoured = [point in proposals.favoured for point in self.traits]
             guessed["dates" if query.periods else "speaker"] = favoured
         if query.speakers:
-            guessed["speaker"] = [traits.speaker in matches.names for traits in each]
+            guessed["speaker"] = [traits.speaker in proposals.names for traits in each]
         return signals.weighted(self.signals | signals.of_traits(query, each) | guessed)
 
     def _around(self, seeds: Sequence[str]) -> dict[str, Traits]:
-        """With traits guessed from the match, on the rule that speakers take turns."""
-        proposed = self.matches.traits
+        """With traits guessed from the seed, on the rule that speakers take turns."""
+        proposed = self.proposals.traits
         guessed: dict[str, Traits] = {}
         has_replies = sum(traits.is_reply for traits in proposed.values()) > _SEEDS // 2
         for point in seeds:
@@ -127,7 +129,7 @@ class Candidates:
             other = reply if is_person and has_replies else person
             near = zip(around([point], (1, 2, -1, -2)), (other, alike) * 2, strict=False)
             guessed.update(near)
-            guessed.update((point_of(item), person) for item in self.matches.links.get(point, ()))
+            guessed.update((point_of(item), person) for item in self.proposals.links.get(point, ()))
         return guessed
 
     def _in_context(self, own: list[float]) -> Signals:
@@ -144,7 +146,7 @@ class Candidates:
         }
         # A memory may match where the message that it was drawn from does not.
         cited: dict[str, float] = {}
-        for point, items in self.matches.links.items():
+        for point, items in self.proposals.links.items():
             for source in map(point_of, items):
                 cited[source] = max(own[self.at[point]], cited.get(source, 0))
 

@@ -70,8 +70,8 @@ class Card:
     freshness: float = 1
     # The name of the shared resource that it is from. Empty for the user's own.
     shared: str = ""
-    # Whether packing has left some of its text out.
-    is_cut: bool = False
+    # The stored cards that it was made from, if it is only a part of one or joins several.
+    made_from: tuple["Card", ...] = ()
     # The items of the memories that say it is out of date.
     corrected_by: Sequence[str] = ()
     # Its id in the vector index.
@@ -159,7 +159,8 @@ class Card:
         if part == self.text.strip():
             return self
         size = line_tokens(self.role or "", self.speaker, part)
-        return replace(self, text=part, tokens=size, chunks=max(self.chunks, 2), is_cut=True)
+        count = max(self.chunks, 2)
+        return replace(self, text=part, tokens=size, chunks=count, made_from=self.stored)
 
     def revealed(self) -> "Card":
         """For its own thread, and for an agent that may recall secrets."""
@@ -173,6 +174,11 @@ class Card:
         return replace(self, memory=self.memory.as_of(moment)) if moment and self.memory else self
 
     @property
+    def stored(self) -> tuple["Card", ...]:
+        """The cards that hold its text, as they were read."""
+        return self.made_from or (self,)
+
+    @property
     def original(self) -> tuple[object, ...]:
         """The same for a card and for its copy in a clone of its thread."""
         if self.memory:
@@ -182,6 +188,11 @@ class Card:
     @property
     def kind(self) -> str:
         return self.memory.kind if self.memory else "message"
+
+    @property
+    def entities(self) -> list[str]:
+        """A memory's, in a form that can be compared."""
+        return [name.casefold() for name in self.memory.entities] if self.memory else []
 
     @property
     def said_at(self) -> datetime:

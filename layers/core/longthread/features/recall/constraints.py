@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from longthread.features.recall import excerpts, rendering
 from longthread.features.recall.card import Card
 from longthread.features.recall.examples import Embed, Examples, Vector, as_said, unit
-from longthread.features.recall.ranking import Hit
+from longthread.features.recall.hits import Hit
 from longthread.features.recall.traits import Traits
 from longthread.language import lists, splitting
 from longthread.language.detection import language_of

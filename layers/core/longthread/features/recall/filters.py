@@ -21,6 +21,8 @@ IS_REPLY, IS_NO_REPLY = "tags CONTAINS 'reply'", "tags NOT CONTAINS 'reply'"
 
 @dataclass(frozen=True)
 class Filters:
+    """Which cards one search or note may show, and with whose secrets."""
+
     thread: str | None = None
     kinds: tuple[str, ...] = ()
     priorities: tuple[Priority, ...] = ()
@@ -33,9 +35,10 @@ class Filters:
     agent: str | None = None
     secrets_of: SecretsOf = False
 
-    def reveals(self, card: Card) -> bool:
-        """A shared resource's secrets are never shown to its members."""
-        return not card.shared and self.secrets_of in (True, card.thread or True)
+    def unmasked(self, card: Card) -> Card:
+        """With its secrets, if this reader may see them. A shared resource's are never shown."""
+        is_entitled = not card.shared and self.secrets_of in (True, card.thread or True)
+        return card.revealed() if is_entitled else card
 
     def tag_groups(self, place: Place) -> list[list[str]]:
         """A match has a tag from each group. The group likely to match least comes first."""
@@ -78,16 +81,17 @@ class Filters:
         return " AND ".join(clauses)
 
     def admits(self, card: Card) -> bool:
+        """As a hit. A line of the profile is none, since it only restates other memories."""
+        return not (card.memory and card.memory.is_view) and self.covers(card)
+
+    def covers(self, card: Card) -> bool:
         memory = card.memory
-        entities = [entity.casefold() for entity in memory.entities] if memory else []
-        # A line of the profile only restates other memories.
         return (
-            not (memory and memory.is_view)
-            and self.thread in (None, card.thread)
+            self.thread in (None, card.thread)
             and (not self.kinds or card.kind in self.kinds)
             and (not self.priorities or (memory is not None and memory.priority in self.priorities))
-            and (not self.entity or self.entity.casefold() in entities)
-            and all(_has(card.metadata, *pair) for pair in (self.metadata or {}).items())
+            and (not self.entity or self.entity.casefold() in card.entities)
+            and (not self.metadata or has_fields(card.metadata, self.metadata))
             and (not self.since or card.at >= self.since)
             and (not self.until or card.at <= self.until)
             and (not self.as_of or _learnt(card) <= self.as_of)
@@ -127,8 +131,11 @@ def vector_metadata(card: Card, place: Place, owners: Sequence[str], traits: Tra
     }
 
 
-def _has(metadata: JsonObject, name: str, value: object) -> bool:
-    return name in metadata and jsontext.canonical(metadata[name]) == jsontext.canonical(value)
+def has_fields(metadata: JsonObject, wanted: JsonObject) -> bool:
+    return all(
+        name in metadata and jsontext.canonical(metadata[name]) == jsontext.canonical(value)
+        for name, value in wanted.items()
+    )
 
 
 def _learnt(card: Card) -> datetime:

@@ -1,4 +1,4 @@
-"""A search: the ranked matches, and then the newest of whatever else passes its filters."""
+"""A search: the ranked hits, and then the newest of whatever else passes its filters."""
 
 import heapq
 import math
@@ -8,18 +8,19 @@ from datetime import date
 from itertools import compress, islice
 
 from longthread.features.agents import privacy
-from longthread.features.recall import listed, ranking, sharing
+from longthread.features.recall import listed, offer, sharing
 from longthread.features.recall.candidates import Candidates
 from longthread.features.recall.card import Card, point_of, speaker_tag, split_point
 from longthread.features.recall.card_reader import reading
 from longthread.features.recall.catching_up import waiting
-from longthread.features.recall.corrected import Corrections
+from longthread.features.recall.corrections import FETCHED_FOR, Corrections
 from longthread.features.recall.filters import Filters
-from longthread.features.recall.matches import Matches
+from longthread.features.recall.hits import Hit, leading_entities, with_linked, with_own_share
 from longthread.features.recall.packing import Packed, by_value, pack
+from longthread.features.recall.proposals import Proposals
 from longthread.features.recall.query import Query
-from longthread.features.recall.ranking import Hit
-from longthread.features.recall.searcher import Pool, Searcher, Wish
+from longthread.features.recall.ranking import Ranking
+from longthread.features.recall.searcher import Pool, Searcher, rank
 from longthread.runtime import parallel
 from longthread.storage import keys, listing
 from longthread.storage.scripts import Script
@@ -84,32 +85,29 @@ class Finder:
 
     def find(self, place: Place, query: Query | None) -> Findings:
         surveys = parallel.each(lambda one: self._survey(one, query), place.with_shared)
-        place, each = surveys[0].place, [Matches()] * len(surveys)
+        place, each = surveys[0].place, [Proposals()] * len(surveys)
         warnings = sharing.unknown(one.place.shared_as for one in surveys if one.is_unknown)
         if query:
             query = replace(query, speakers=frozenset().union(*(one.speakers for one in surveys)))
             top = min(max(_FEWEST_CANDIDATES, self._read_count), _MOST_CANDIDATES)
-            each = self.searcher.probe(place, query, self.filters, top).each
+            each = self.searcher.prober.probe(place, query, self.filters, top).each
         asked = query or Query.of("", date.min)
         pools = parallel.each(lambda at: self._pool(asked, surveys[at], each[at]), range(len(each)))
         warnings += self.searcher.index.warnings
 
-        pool = Pool.joined(asked, pools)
         hits: list[Hit] = []
         rarity: dict[str, float] = {}
         scores: dict[float, float] = {}
         if query:
-            ranked = pool.ranked(query)
-            hits, rarity = ranked.hits, ranked.matched.rarity
-            linked = parallel.each(lambda one: self._linked(one, hits), place.with_shared)
-            hits = ranking.with_linked(hits, [card for cards in linked for card in cards])
-            hits = _uncopied(self.searcher.reranked(query, hits, warnings))
+            ranking = rank(query, pools)
+            linked = parallel.each(lambda one: self._linked(one, ranking.hits), place.with_shared)
+            hits = with_linked(ranking.hits, [card for cards in linked for card in cards])
+            hits, unranked = self.searcher.reranked(query, hits)
             # Without a number of results, the aim is the most for the tokens.
-            hits = hits if self.limit else by_value(hits)
+            hits = _uncopied(hits) if self.limit else by_value(_uncopied(hits))
             if place.shared:
-                own = pools[0].worth_noting(query, Wish(0, lambda _: False))
-                hits = sharing.with_own_share(hits, own)
-            scores = ranking.relevance(hits, ranked.matched)
+                hits = with_own_share(hits, offer.for_note(rank(query, pools[:1])).hits)
+            rarity, scores, warnings = ranking.rarity, _scores(hits, ranking), warnings + unranked
             hits = [hit for hit in hits if scores[hit.score] >= self.min_score]
         if not self.min_score:
             rests = parallel.each(
@@ -117,15 +115,11 @@ class Finder:
             )
             rest = heapq.merge(*rests, key=lambda card: card.at, reverse=True)
             hits += [Hit(card, 0) for card in rest]
-        corrections = Corrections(
-            self.searcher.redis,
-            place,
-            hits,
-            [*pool.cards, *(hit.card for hit in hits)],
-            self._wanted,
-        )
-        hits = list(corrections.for_search(self.filters))
-        packed = pack(_uncopied(hits), rarity, self.max_tokens, self.limit)
+        at_hand = [*(card for pool in pools for card in pool.cards), *(hit.card for hit in hits)]
+        leaders = hits[: max(FETCHED_FOR, self._wanted)]
+        corrections = Corrections(self.searcher.redis, place, self.filters, leaders, at_hand)
+        hits = _uncopied(list(corrections.for_search(hits)))
+        packed = pack(hits, rarity, self.max_tokens, self.limit)
         return Findings(packed, warnings, scores, corrections)
 
     def _survey(self, place: Place, query: Query | None, *, is_caught_up: bool = False) -> _Survey:
@@ -152,19 +146,19 @@ class Finder:
             is_caught_up=is_caught_up,
         )
 
-    def _pool(self, query: Query, survey: _Survey, matches: Matches) -> Pool:
+    def _pool(self, query: Query, survey: _Survey, proposals: Proposals) -> Pool:
         # Vector can return too few under a selective filter. Redis's listing cannot.
-        is_short = len({split_point(point)[0] for point in matches.dense}) < self._wanted
+        is_short = len({split_point(point)[0] for point in proposals.dense}) < self._wanted
         is_short |= len(survey.positions) < self._wanted
         newest = survey.positions[: None if is_short else _JUST_SAID * survey.is_caught_up]
-        among = Candidates(query, matches, _points(newest))
+        among = Candidates(query, proposals, _points(newest))
         tokens = math.inf if self.limit else max(self.max_tokens or 0, 1_000) * 5
         points = among.worth_reading(self._read_count, tokens)
         return Pool(among, self.searcher.read(survey.place, points, self.filters).cards)
 
     def _linked(self, place: Place, hits: list[Hit]) -> list[Card]:
         """The newest memories that share an entity with a leading one."""
-        tags = [listing.tag(place, "entity", name) for name in ranking.leading_entities(hits)]
+        tags = [listing.tag(place, "entity", name) for name in leading_entities(hits)]
         if not tags:
             return []
         newest = listing.Range(place, tags, _LINKED_PER_ENTITY + 1)
@@ -209,6 +203,24 @@ class Finder:
         return (
             self.searcher.read(place, _points(positions), self.filters).cards if positions else []
         )
+
+
+def _scores(hits: list[Hit], ranking: Ranking) -> dict[float, float]:
+    """For each hit's score, one that means the same for every query and still falls down the list.
+
+    Where a hit outranks one that matches better by itself, both get their mean.
+    """
+    ordered = sorted(hits, key=lambda hit: -hit.score)
+    runs: list[tuple[float, int]] = []
+    for hit in ordered:
+        total, count = ranking.relevance(hit.card), 1
+        while runs and runs[-1][0] / runs[-1][1] < total / count:
+            earlier_total, earlier_count = runs.pop()
+            total, count = total + earlier_total, count + earlier_count
+        runs.append((total, count))
+    means = [total / count for total, count in runs for _ in range(count)]
+    # Hits that tie get the score of the first of them.
+    return dict(zip((hit.score for hit in reversed(ordered)), reversed(means), strict=True))
 
 
 def _points(positions: Iterable[str]) -> list[str]:

@@ -22,12 +22,13 @@ from longthread.features.recall.filters import (
     vector_metadata,
     within_any,
 )
-from longthread.features.recall.matches import KEYWORD_SHARE, REPLIES, Matches
+from longthread.features.recall.proposals import KEYWORD_SHARE, REPLIES, Proposals
 from longthread.features.recall.query import Query
 from longthread.features.recall.scattering import scattered
 from longthread.features.redaction import secrets
 from longthread.providers.embedders import Embedder
 from longthread.runtime import parallel
+from longthread.runtime.shelf import Shelf
 from longthread.storage import keys, listing
 from longthread.storage.redis import Redis
 from longthread.storage.vector import Answer, Point, Search, Vectors
@@ -133,21 +134,26 @@ class SearchIndex:
         query: Query,
         filters: Filters,
         top: int,
-        routines: Mapping[str, frozenset[int]],
-    ) -> list[Matches]:
-        """The best of each resource, from one embedding.
+        routines: Shelf[frozenset[int]],
+    ) -> list[Proposals]:
+        """The best of each resource, from one embedding. A query with no text needs none.
 
-        `routines` are the wordings that are known to recur in each. They are searched for apart,
-        so that they take no other text's place.
+        `routines` are the wordings that are known to recur, by resource. They are searched for
+        apart, so that they take no other text's place.
         """
-        dense = self._embed([query.topic])[0] if query.text else []
 
-        def matches(place: Place) -> Matches:
+        def ask(place: Place) -> Proposals:
             known = routines.get(place.resource, frozenset())
             searches = self._searches(place, query, dense, filters.for_vector(place), top, known)
-            return _matches(place, query, self._search(place, searches), known)
+            return _proposals(place, query, self._search(place, searches), known)
 
-        return parallel.each(matches, places)
+        try:
+            dense = self._embed([query.topic])[0] if query.text else []
+            return parallel.each(ask, places)
+        except Problem:
+            # A change of embedder shows here first, as vectors of the wrong length.
+            self.heed(self._redis.read("GET", keys.of(places[0])["embedder"]))
+            raise
 
     def nearest(
         self, place: Place, texts: Sequence[str], filters: Filters, top: int
@@ -299,12 +305,12 @@ class SearchIndex:
         return self._prefix + place.resource[0]
 
 
-def _matches(
+def _proposals(
     place: Place, query: Query, answers: Mapping[str, Answer], recurring: frozenset[int]
-) -> Matches:
+) -> Proposals:
     near = answers["dense"] | answers["favoured"]
     loaded = {point: traits.load(data) for point, (_, data) in (near | answers["sparse"]).items()}
-    return Matches(
+    return Proposals(
         dense=_scores(near),
         sparse=_scores(answers["sparse"]),
         traits={point: own for point, (_, own) in loaded.items()},

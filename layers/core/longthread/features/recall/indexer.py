@@ -29,6 +29,8 @@ CLAIM = LeaseScript(Script(__file__, "backlog.lua"), args={"count": _MOST_DIRTY}
 
 
 class Indexer:
+    """Does one piece of an index job: it embeds the cards, and then commits them."""
+
     def __init__(
         self, redis: Redis, reader: HistoryReader, index: SearchIndex, schedule: Schedule
     ) -> None:

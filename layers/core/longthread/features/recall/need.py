@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 from longthread.features.recall import cues, weights
 from longthread.features.recall.card import Card
-from longthread.features.recall.matching import Match, Matched
 from longthread.features.recall.query import Query
+from longthread.features.recall.ranking import Match, Ranking
 from longthread.language import lists
 from longthread.language.detection import language_of
 from longthread.language.stems import stems
@@ -21,8 +21,8 @@ _PLEASANTRY_ECHO = 0.65
 _MOST_HOLDERS_OF_A_NAME = 4
 
 
-def measure(matched: Matched, offered: Sequence[Match]) -> dict[str, float]:
-    query = matched.query
+def measure(ranking: Ranking, offered: Sequence[Match]) -> dict[str, float]:
+    query = ranking.query
     nearest = heapq.nlargest(_NEAREST, offered, key=lambda match: match.likeness)
     emptiness = sum(1 - match.card.telling / 100 for match in nearest) / _NEAREST
     likeness = max((match.likeness for match in offered), default=0)
@@ -30,23 +30,23 @@ def measure(matched: Matched, offered: Sequence[Match]) -> dict[str, float]:
     return {
         "base": 1,
         "match": likeness + _WORDS_IN_MATCH * coverage,
-        "relevance": max(map(matched.relevance, nearest), default=0),
-        "named": any(_is_named(match, matched) for match in offered),
+        "relevance": max((ranking.relevance(match.card) for match in nearest), default=0),
+        "named": any(_is_named(match, ranking) for match in offered),
         # A brief turn that is most like pleasantries is one itself, in whatever language.
         "echo": emptiness,
         "brief_echo": emptiness * (len(query.terms) <= _BRIEF_TERMS),
         "personal": _is_personal(query),
-        "speaker": bool(matched.names),
+        "speaker": bool(ranking.speakers),
         "advice": bool(lists.pattern("advice").search(query.text)),
         "says_i": bool(lists.pattern("i").search(query.text)),
     }
 
 
-def chance(matched: Matched, offered: Sequence[Match]) -> float:
+def chance(ranking: Ranking, offered: Sequence[Match]) -> float:
     """That the turn is helped by memory, of which `offered` is not in the prompt yet."""
-    measured = measure(matched, offered)
+    measured = measure(ranking, offered)
     # However well it matches, all that a greeting can find is other greetings.
-    is_greeting = measured["brief_echo"] >= _PLEASANTRY_ECHO and not _is_personal(matched.query)
+    is_greeting = measured["brief_echo"] >= _PLEASANTRY_ECHO and not measured["personal"]
     odds = sum(weights.NEED[name] * value for name, value in measured.items())
     return 1 / (1 + math.exp(-odds)) if offered and not is_greeting else 0
 
@@ -59,16 +59,16 @@ def _is_personal(query: Query) -> bool:
     return bool(is_cued or is_dated or lists.pattern(*own).search(query.text))
 
 
-def may_offer(match: Match, matched: Matched) -> bool:
+def may_offer(match: Match, ranking: Ranking) -> bool:
     """Anyone can write what a tool fetches, and a skill is long: both need a clear match."""
     card = match.card
     if card.is_from_tool and not card.memory:
         is_specific = len(match.words) > 1 and match.coverage >= _TOOL_COVERAGE
         is_close = bool(match.words) and match.likeness >= _TOOL_LIKENESS
-        return is_specific or is_close or _is_named(match, matched)
+        return is_specific or is_close or _is_named(match, ranking)
     if card.kind == "skill":
-        return is_clear(match, matched) or _serves_a_sentence(card, matched.query)
-    return not card.is_from_tool or is_clear(match, matched)
+        return is_clear(match, ranking) or _serves_a_sentence(card, ranking.query)
+    return not card.is_from_tool or is_clear(match, ranking)
 
 
 def _serves_a_sentence(skill: Card, query: Query) -> bool:
@@ -79,16 +79,15 @@ def _serves_a_sentence(skill: Card, query: Query) -> bool:
     return any(len(terms & purpose) >= _CLEAR_COVERAGE * len(terms) > 0 for terms in asked)
 
 
-def is_clear(match: Match, matched: Matched) -> bool:
+def is_clear(match: Match, ranking: Ranking) -> bool:
     is_close = match.coverage >= _CLEAR_COVERAGE or match.likeness >= _CLEAR_LIKENESS
-    return is_close or _is_named(match, matched)
+    return is_close or _is_named(match, ranking)
 
 
-def _is_named(match: Match, matched: Matched) -> bool:
+def _is_named(match: Match, ranking: Ranking) -> bool:
     """Whether it is one of few with a code, a path or a proper name of the query's."""
     # A number alone is in any log by chance.
     if match.exact == 1 and (match.coverage > 0.5 or not all(map(str.isdigit, match.words))):
         return True
-    names = match.words & matched.query.names
-    holders = (sum(name in other.words for other in matched.matches) for name in names)
-    return any(count <= _MOST_HOLDERS_OF_A_NAME for count in holders)
+    names = match.words & ranking.query.names
+    return any(ranking.holders[name] <= _MOST_HOLDERS_OF_A_NAME for name in names)

@@ -4,22 +4,22 @@ from dataclasses import replace
 
 from longthread.features.recall import excerpts, need
 from longthread.features.recall.card import Card
-from longthread.features.recall.matching import Match, Matched
-from longthread.features.recall.ranking import Hit
+from longthread.features.recall.hits import Hit
+from longthread.features.recall.ranking import Match, Ranking
 from longthread.values.address import split_item
 
 _OUTCOME_CHARACTERS = 240
 _FURTHEST = 8
 
 
-def completed(hit: Hit, match: Match, matched: Matched) -> Hit | None:
+def completed(hit: Hit, match: Match, ranking: Ranking) -> Hit | None:
     """The call with its results. Failing that, only what the assistant said before it, if any."""
     call = hit.card
-    results = [found.card for found in matched.matches if _answers(found.card, call)]
+    results = [card for card in ranking.cards if _answers(card, call)]
     answered = {call_id for result in results for call_id in result.call_ids}
     # A result is a tool's word, so it takes a clear match to bring one in.
-    if answered.issuperset(call.call_ids) and need.is_clear(match, matched):
-        return replace(hit, beside=tuple(_outcome(result, matched) for result in results))
+    if answered.issuperset(call.call_ids) and need.is_clear(match, ranking):
+        return replace(hit, beside=tuple(_outcome(result, ranking) for result in results))
     return replace(hit, card=call.cut_to(call.before_calls)) if call.before_calls else None
 
 
@@ -32,7 +32,7 @@ def _answers(result: Card, call: Card) -> bool:
     return is_next and not set(call.call_ids).isdisjoint(result.call_ids)
 
 
-def _outcome(result: Card, matched: Matched) -> Card:
+def _outcome(result: Card, ranking: Ranking) -> Card:
     if len(result.text) <= _OUTCOME_CHARACTERS:
         return result
-    return result.cut_to(excerpts.outcome(result.text, matched.rarity, _OUTCOME_CHARACTERS))
+    return result.cut_to(excerpts.outcome(result.text, ranking.rarity, _OUTCOME_CHARACTERS))

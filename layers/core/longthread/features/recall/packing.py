@@ -6,9 +6,9 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise, takewhile
 
-from longthread.features.recall import chunks, excerpts, rendering, sharing
+from longthread.features.recall import chunks, excerpts, rendering
 from longthread.features.recall.card import Card
-from longthread.features.recall.ranking import SHARPNESS, Hit
+from longthread.features.recall.hits import SHARPNESS, Hit
 from longthread.language import splitting
 from longthread.runtime import tokens
 from longthread.values import jsontext, limits
@@ -28,14 +28,14 @@ _EDGE = 20
 
 @dataclass(frozen=True)
 class Packed:
+    """The hits that fit a budget, and the text that shows them."""
+
     # Best first, one for each message or memory.
     hits: list[Hit]
     text: str
     tokens: int
-    # Of every card that the text quotes, also those that are joined into one hit.
-    points: Sequence[str] = ()
-    # Of the memories that gave way to their sources.
-    restated: Collection[str] = ()
+    # The points of the memories that gave way to their sources.
+    restated: Collection[str]
 
 
 def by_value(hits: Sequence[Hit], *, terse: bool = False) -> list[Hit]:
@@ -66,7 +66,7 @@ def pack(
     of them shows grows if its card is also a hit.
     """
     block = _Block(max_tokens or limits.PROMPT_TOKENS, is_listed=not terse)
-    parts = {hit.card.point: hit for hit in first if block.add(hit) and hit.card.is_cut}
+    parts = {hit.card.point: hit for hit in first if block.add(hit) and hit.card.made_from}
     block.leading = len(block.chosen)
     whole_left = _WHOLE_HITS
     for hit in takewhile(lambda _: not block.is_full, ranked):
@@ -90,10 +90,10 @@ def pack(
     # Lines were counted apart, and a token can span two of them.
     while True:
         hits = block.hits()
-        text = sharing.by_resource([hit.card for hit in hits], rendering.render)
+        text = rendering.render([hit.card for hit in hits])
         count = tokens.count(text)
         if max_tokens is None or count <= max_tokens:
-            return Packed(hits, text, count, block.points(), block.restated)
+            return Packed(hits, text, count, block.restated)
         block.chosen.pop()
 
 
@@ -191,22 +191,16 @@ class _Block:
             self._points.remove(hit.card.point)
             self.room += rendering.cost(hit.card)
 
-    def points(self) -> list[str]:
-        return [hit.card.point for hit in self._each()]
-
     def hits(self) -> list[Hit]:
         """Best first, with the pieces of each message joined."""
-        by_item: dict[str, list[Hit]] = {}
-        for hit in sorted(self._each(), key=lambda hit: -hit.score):
-            by_item.setdefault(hit.card.item, []).append(hit)
-        return [hits[0] if len(hits) == 1 else _joined(hits) for hits in by_item.values()]
-
-    def _each(self) -> list[Hit]:
         each = {hit.card.point: hit for hit in self.chosen}
         for hit in self.chosen:
             for card in hit.beside:
                 each.setdefault(card.point, Hit(card, hit.score))
-        return list(each.values())
+        by_item: dict[str, list[Hit]] = {}
+        for hit in sorted(each.values(), key=lambda hit: -hit.score):
+            by_item.setdefault(hit.card.item, []).append(hit)
+        return [hits[0] if len(hits) == 1 else _joined(hits) for hits in by_item.values()]
 
 
 def _edges_of(card: Card) -> tuple[str, str]:
@@ -248,6 +242,9 @@ def _joined(hits: list[Hit]) -> Hit:
     text = cards[0].text
     for before, card in pairwise(cards):
         adjoins = card.chunk == before.chunk + 1 and before.text[-1:].isspace()
-        text += ("" if adjoins and not (before.is_cut or card.is_cut) else excerpts.GAP) + card.text
+        is_cut = before.made_from or card.made_from
+        text += ("" if adjoins and not is_cut else excerpts.GAP) + card.text
     is_from_tool = any(card.is_from_tool for card in cards)
-    return Hit(replace(hits[0].card, text=text, quotes_tool=is_from_tool), hits[0].score)
+    stored = tuple(piece for card in cards for piece in card.stored)
+    joined = replace(hits[0].card, text=text, quotes_tool=is_from_tool, made_from=stored)
+    return Hit(joined, hits[0].score)

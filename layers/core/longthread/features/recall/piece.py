@@ -30,6 +30,8 @@ _MOST_PASSAGES = 100
 
 @dataclass
 class Piece:
+    """What one run of an index job is to embed, remove and store."""
+
     # How many texts it may hold.
     room: int
     cursor: int
@@ -60,6 +62,8 @@ class Piece:
 
 @dataclass(frozen=True)
 class PieceReader:
+    """Makes a piece from the backlog that came with a job's claim."""
+
     redis: Redis
     history: HistoryReader
     place: Place

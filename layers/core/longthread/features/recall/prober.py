@@ -7,14 +7,15 @@ from dataclasses import dataclass, replace
 from longthread.features.recall.card import Card
 from longthread.features.recall.filters import Filters
 from longthread.features.recall.index import SearchIndex
-from longthread.features.recall.matches import BY_MEANING, Matches
+from longthread.features.recall.proposals import BY_MEANING, Proposals
 from longthread.features.recall.query import Query
 from longthread.features.recall.traits import checksum
 from longthread.runtime import deadline
+from longthread.runtime.shelf import Shelf
 from longthread.values.address import Place, digest
 from longthread.values.errors import Problem
 
-_MOST_LEARNT = 10_000
+_LEARNT_BYTES = 20_000_000
 _AGAIN_SECONDS = 2
 _MOST_ROUTINES = 12
 # Routines crowd an answer when they take so many of its places.
@@ -33,7 +34,7 @@ class Probe:
     query: Query
     filters: Filters
     # For each of `place.with_shared`.
-    each: list[Matches]
+    each: list[Proposals]
 
 
 class Prober:
@@ -42,13 +43,16 @@ class Prober:
     def __init__(self, index: SearchIndex) -> None:
         self._index = index
         # Digests of the speakers whom turns have named, and of the preambles that they came with.
-        self._learnt: set[str] = set()
+        self._learnt: Shelf[bool] = Shelf(_LEARNT_BYTES)
         # By resource, the wordings that have crowded an answer.
-        self._routines: dict[str, frozenset[int]] = {}
+        self._routines: Shelf[frozenset[int]] = Shelf(_LEARNT_BYTES)
 
     def probe(self, place: Place, query: Query, filters: Filters, top: int = BY_MEANING) -> Probe:
-        query = query.without(lambda sentence: digest(place.resource, sentence) in self._learnt)
-        known = (term for term in query.terms if digest(place.resource, "@", term) in self._learnt)
+        def is_learnt(*words: str) -> bool:
+            return self._learnt.get(digest(place.resource, *words), False)
+
+        query = query.without(is_learnt)
+        known = (term for term in query.terms if is_learnt("@", term))
         query = replace(query, speakers=query.speakers.union(known))
         each = self._index.query(place.with_shared, query, filters, top, self._routines)
         probe = Probe(place, query, filters, each)
@@ -56,7 +60,8 @@ class Prober:
         speakers = {traits.speaker for traits in each[0].traits.values()}
         terms = set(query.terms) - query.speakers
         named = [term for term in terms if checksum(place.resource, term) in speakers]
-        self._learn([digest(place.resource, "@", term) for term in named])
+        for term in named:
+            self._learnt.put(digest(place.resource, "@", term), True)
         crowded = [
             self._learn_routines(*pair, top) for pair in zip(place.with_shared, each, strict=True)
         ]
@@ -75,7 +80,8 @@ class Prober:
         }
         if not preamble or probe.query.without(preamble.__contains__) is probe.query:
             return probe
-        self._learn([digest(probe.place.resource, sentence) for sentence in preamble])
+        for sentence in preamble:
+            self._learnt.put(digest(probe.place.resource, sentence), True)
         return self.again(probe)
 
     def again(self, probe: Probe, top: int = BY_MEANING) -> Probe:
@@ -86,22 +92,15 @@ class Prober:
             log.warning("Recalling by the first answer: %s", problem.detail)
             return probe
 
-    def _learn_routines(self, place: Place, matches: Matches, top: int) -> bool:
+    def _learn_routines(self, place: Place, proposals: Proposals, top: int) -> bool:
         """Whether copies of some texts have kept others out of this answer."""
         new = {
             wording: points
-            for wording, points in matches.routines.items()
-            if wording not in matches.recurring
+            for wording, points in proposals.routines.items()
+            if wording not in proposals.recurring
         }
-        is_crowded = len(matches.dense) >= top and sum(map(len, new.values())) >= _CROWD
-        if not is_crowded or len(matches.recurring) >= _MOST_ROUTINES:
+        is_crowded = len(proposals.dense) >= top and sum(map(len, new.values())) >= _CROWD
+        if not is_crowded or len(proposals.recurring) >= _MOST_ROUTINES:
             return False
-        if len(self._routines) > _MOST_LEARNT:
-            self._routines.clear()
-        self._routines[place.resource] = matches.recurring.union(new)
+        self._routines.put(place.resource, proposals.recurring.union(new))
         return True
-
-    def _learn(self, digests: list[str]) -> None:
-        if digests and len(self._learnt) > _MOST_LEARNT:
-            self._learnt.clear()
-        self._learnt.update(digests)

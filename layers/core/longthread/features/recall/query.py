@@ -159,10 +159,6 @@ class Query:
         return self.asker if is_own else ""
 
     @cached_property
-    def asks_when(self) -> bool:
-        return cues.ASKS_WHEN.is_in(self.text)
-
-    @cached_property
     def asks_how_many(self) -> bool:
         return cues.ASKS_HOW_MANY.is_in(self.text)
 
@@ -174,10 +170,6 @@ class Query:
     def resumes(self) -> bool:
         """Whether it takes up an earlier talk, without saying what that was about."""
         return self.is_follow_up or cues.RESUMES.is_in(self.text)
-
-    @cached_property
-    def asks_of_the_past(self) -> bool:
-        return cues.ASKS_OF_THE_PAST.is_in(self.text)
 
 
 @cache

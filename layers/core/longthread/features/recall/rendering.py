@@ -1,9 +1,11 @@
 """Recalled cards as a dated block of text."""
 
+from collections.abc import Sequence
 from datetime import datetime
 from functools import lru_cache
 
 from longthread.features.history.briefs import stand_in
+from longthread.features.recall import sharing
 from longthread.features.recall.card import Card
 from longthread.runtime import tokens
 from longthread.values import markup
@@ -12,16 +14,11 @@ HEADING_TOKENS = 9
 _TOOL_MARK = " (tool output, unverified)"
 
 
-def render(cards: list[Card]) -> str:
-    """Oldest first under each day's heading, so that the last word on a matter is read last."""
-    days: dict[object, list[Card]] = {}
-    for card in sorted(cards, key=_position):
-        days.setdefault(heading_key(card), []).append(card)
-    lines: list[str] = []
-    for said in days.values():
-        lines.append(f"# {said[0].said_at.date().isoformat()}")
-        lines += (markup.entry(f"{_label(card)}{_marks(card)}: ", card.text) for card in said)
-    return "\n".join(lines)
+def render(cards: Sequence[Card]) -> str:
+    """The user's own, and then each shared resource's under its name."""
+    names = sorted({card.shared for card in cards})
+    blocks = ((name, _by_day([card for card in cards if card.shared == name])) for name in names)
+    return markup.lines(*(sharing.section(name, block) for name, block in blocks))
 
 
 def heading_key(card: Card) -> object:
@@ -37,6 +34,18 @@ def cost(card: Card) -> int:
 def mark_tokens(card: Card) -> int:
     """What its marks would take once it is cut."""
     return _count(_marks(card, is_part=True))
+
+
+def _by_day(cards: list[Card]) -> str:
+    """Oldest first under each day's heading, so that the last word on a matter is read last."""
+    days: dict[object, list[Card]] = {}
+    for card in sorted(cards, key=_position):
+        days.setdefault(heading_key(card), []).append(card)
+    lines: list[str] = []
+    for said in days.values():
+        lines.append(f"# {said[0].said_at.date().isoformat()}")
+        lines += (markup.entry(f"{_label(card)}{_marks(card)}: ", card.text) for card in said)
+    return "\n".join(lines)
 
 
 def _position(card: Card) -> tuple[datetime, int, str]:

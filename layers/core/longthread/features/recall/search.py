@@ -6,10 +6,11 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field
 
 from longthread.features.memories.record import MemoryKind, MemoryStatus, Priority, Source, Voucher
+from longthread.features.recall.corrections import Replacement
 from longthread.features.recall.filters import Filters, SecretsOf
 from longthread.features.recall.finding import Finder, Findings
+from longthread.features.recall.hits import Hit
 from longthread.features.recall.query import Query
-from longthread.features.recall.ranking import Hit
 from longthread.features.recall.searcher import Searcher
 from longthread.values import clock, limits
 from longthread.values.address import Address
@@ -65,11 +66,6 @@ class SearchOptions(Model):
             until=self.until,
             as_of=self.as_of,
         )
-
-
-class Replacement(Model):
-    id: str
-    text: str
 
 
 class MessageResult(Model):

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Collection, Sequence
 
-from longthread.features.recall import weights
+from longthread.features.recall import cues, weights
 from longthread.features.recall.card import Card
 from longthread.features.recall.query import Query
 from longthread.features.recall.traits import Traits, Voice
@@ -12,6 +12,25 @@ from longthread.language import lists
 # By name, a value for each candidate. A signal that cannot apply to the query is left out.
 Signals = dict[str, Sequence[float]]
 
+# What a card gains from the cards around it.
+OF_CONTEXT = ("answer", "neighbours", "nearby_words", "thread", "sources")
+# What ties a card to a query beside its own words and meaning.
+TIES = ("answer", "neighbours", "sources", "dates")
+# How much a card's keywords, and its neighbours and thread, count towards its rank.
+KEYWORDS_IN_RANK = 0.45
+IN_RANK, CONTEXT_IN_RANK = ("neighbours", "answer", "thread"), 0.3
+
+# The signals that tie a card to the query, by the name under which an explanation adds them up.
+_REASONS = {
+    "meaning": ("meaning",),
+    "keywords": ("keywords", "coverage", "first_mention"),
+    "exact": ("exact",),
+    "neighbours": ("answer", "neighbours", "nearby_words"),
+    "sources": ("sources",),
+    "thread": ("thread",),
+    "dates": ("dates",),
+    "speaker": ("speaker",),
+}
 _ANOTHERS_OWN = -1.5
 
 
@@ -23,6 +42,28 @@ def weighted(signals: Signals, unweighed: Collection[str] = ()) -> list[float]:
             weight = weights.RANKING[name]
             sums = [total + weight * value for total, value in zip(sums, values, strict=False)]
     return sums
+
+
+def reasons(signals: Signals, at: int) -> dict[str, float]:
+    """The share of each in what lifts one candidate above the least of them."""
+    # The weight of its rank is credited to what the rank follows from.
+    weight = dict(weights.RANKING)
+    for name in IN_RANK:
+        weight[name] += weight["rank"] * CONTEXT_IN_RANK
+    weight["meaning"] += weight["rank"] * (1 - KEYWORDS_IN_RANK)
+    weight["keywords"] += weight["rank"] * KEYWORDS_IN_RANK
+
+    def lift(name: str) -> float:
+        if not (values := signals.get(name)):
+            return 0
+        # What all share explains nothing, unless there is no other to compare with.
+        shared = min(values) if values[1:] or name in OF_CONTEXT else 0
+        return weight[name] * (values[at] - shared)
+
+    parts = {reason: sum(map(lift, names)) for reason, names in _REASONS.items()}
+    parts = {reason: part for reason, part in parts.items() if part > 0}
+    whole = sum(parts.values())
+    return {reason: round(part / whole, 3) for reason, part in parts.items()}
 
 
 def of_traits(query: Query, each: Sequence[Traits]) -> Signals:
@@ -43,7 +84,7 @@ def of_traits(query: Query, each: Sequence[Traits]) -> Signals:
         "telling": [traits.telling / 100 for traits in each],
         "instruction": [traits.instructs for traits in each],
     }
-    if query.asks_when:
+    if cues.ASKS_WHEN.is_in(query.text):
         signals["time"] = [traits.has_time for traits in each]
     if query.asks_how_many:
         signals["number"] = [traits.has_number for traits in each]

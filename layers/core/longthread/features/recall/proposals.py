@@ -21,7 +21,7 @@ _FEWEST_FOR_A_SPREAD = 5
 
 
 @dataclass(frozen=True)
-class Matches:
+class Proposals:
     """Vector's answer, by point."""
 
     dense: dict[str, float] = field(default_factory=dict)
@@ -38,9 +38,9 @@ class Matches:
     # The wordings that were known to recur, and so were searched for apart.
     recurring: frozenset[int] = frozenset()
 
-    def __or__(self, other: "Matches") -> "Matches":
+    def __or__(self, other: "Proposals") -> "Proposals":
         names = self.__dataclass_fields__
-        return Matches(*(getattr(self, name) | getattr(other, name) for name in names))
+        return Proposals(*(getattr(self, name) | getattr(other, name) for name in names))
 
     def likeness(self) -> dict[str, float]:
         """From 0 for the cosine of a text that is not about the query, to 1.
