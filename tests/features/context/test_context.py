@@ -281,3 +281,8 @@ def test_any_log_gives_a_valid_prompt_whose_stable_part_holds_until_a_cut(bob, s
             assert context["system"] == before["system"]
             assert context["messages"][: before["stable"]] == before["messages"][: before["stable"]]
         before = context
+
+
+def test_an_append_that_asks_for_a_context_names_the_message_that_is_too_large(bob):
+    with refused(413, saying="messages[2]"):
+        bob.append(*turns(1), user("x" * 4_100_000), context={})

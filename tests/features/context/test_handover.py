@@ -102,3 +102,24 @@ def test_a_new_thread_makes_no_request_for_tasks_unless_there_may_be_one(rig, bo
     days.wait(days=31)
     bob.append(*turns(1), thread="c")
     assert requests("d") == 1
+
+
+def test_a_tool_loop_keeps_a_handover_whose_last_reply_was_empty(bob, stopped):
+    bob.append(assistant(""), thread="monday")
+    first = bob.append(user("continue"), context={})["context"]
+    second = bob.append(*calls("c"), result("c"), context={})["context"]
+    assert "It stopped at" in first["note"]
+    assert (second["cut"], second["note"]) == (False, first["note"])
+
+
+def test_a_corrected_request_and_its_reply_are_not_handed_over(bob):
+    later = [wrapped(user("Post it to Oslo."), "where"), assistant("To Oslo, then.")]
+    bob.append(user("Wrap the parcel."), *later, thread="monday")
+    assert "Oslo" in bob.append(user("continue"), context={})["context"]["note"]
+    noted = {"id": "home", "text": "In Norway", "sources": [{"thread": "monday", "id": "where"}]}
+    bob.post("memories", memories=[noted])
+    bob.post("memories", memories=[{"text": "Moved to Porto", "supersedes": ["home"]}])
+    for n, is_cut in enumerate((True, False)):
+        context = bob.append(*calls(f"c{n}"), result(f"c{n}"), context={})["context"]
+        handover = context["note"].partition("<unfinished>")[2]
+        assert (context["cut"], "parcel" in handover, "Oslo" in handover) == (is_cut, True, False)

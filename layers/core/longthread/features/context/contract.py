@@ -55,7 +55,7 @@ class RecallOptions(Model):
         if self.top_k is None and self.neighbors is None:
             return None
         around = self.neighbors or Neighbors()
-        return Windows(self.top_k or _DEFAULT_TOP_K, around.before, around.after)
+        return Windows(self.top_k or _DEFAULT_TOP_K, range(-around.before, around.after + 1))
 
 
 class ContextOptions(Model):

@@ -82,16 +82,14 @@ def input_entries(options: ContextOptions, shape: Shape, now: datetime) -> list[
     given = options.input
     if isinstance(given, str):
         given = [Envelope(message=editing.user_message(given, shape))] if given else []
-    return unstored_entries(given, "input", now)
+    return [unstored_entry(f"input[{at}]", envelope, now) for at, envelope in enumerate(given)]
 
 
-def unstored_entries(envelopes: Sequence[Envelope], field: str, now: datetime) -> list[Entry]:
-    entries = []
-    for at, envelope in enumerate(envelopes):
-        message, size = read_within_limits(f"{field}[{at}]", envelope.message)
-        header = Header("", 0, "", "", envelope.sent_at or now, 0, size)
-        entries.append(Entry(header, envelope.id or "", message))
-    return entries
+def unstored_entry(position: str, envelope: Envelope, now: datetime) -> Entry:
+    """`position` names it in a refusal."""
+    message, size = read_within_limits(position, envelope.message)
+    header = Header("", 0, "", "", envelope.sent_at or now, 0, size)
+    return Entry(header, envelope.id or "", message)
 
 
 def _request(

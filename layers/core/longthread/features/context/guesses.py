@@ -13,7 +13,7 @@ from functools import partial
 from typing import NamedTuple
 
 from longthread.features.context.contract import ContextOptions
-from longthread.features.context.conversation import Conversation, input_entries, unstored_entries
+from longthread.features.context.conversation import Conversation, input_entries, unstored_entry
 from longthread.features.context.originals import unlisted
 from longthread.features.context.pin import Pin, Reference, name_of
 from longthread.features.context.snapshot import Seen, Snapshot
@@ -84,10 +84,12 @@ class Guesses:
         """Check the input, and ask Vector now if the request itself holds the query."""
         now = clock.now()
         incoming = input_entries(options, "plain", now)
-        last = (incoming or unstored_entries(appended[-1:], "messages", now))[-1:]
-        turn = last[0] if last and last[0].message.opens_turn else None
+        if appended and not incoming:
+            incoming = [unstored_entry(f"messages[{len(appended) - 1}]", appended[-1], now)]
+        last = incoming[-1] if incoming else None
+        turn = last if last and last.message.opens_turn else None
         before = self._prompts.get((address.place.thread, name_of(address, options)), _NONE)
-        is_step = last[0].message.is_tool_traffic if last else before.is_in_tool_loop
+        is_step = last.message.is_tool_traffic if last else before.is_in_tool_loop
         start = HeadStart(before.cards if before.outlast_turn or is_step else (), before.seen)
         may_recall = options.recall_options and (turn or not last)
         # Nothing goes to the embedder until it is known what the agent redacts.

@@ -1,7 +1,7 @@
 """What recent threads left unfinished, and where the last one stopped, for a new thread's note."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import date, datetime, timedelta
 from functools import cached_property
@@ -38,7 +38,9 @@ class Unfinished:
     day: date
     task: str
     # The messages at which it stopped, oldest first.
-    stop: Sequence[Entry] = ()
+    stop: Sequence[Entry]
+    # Its highest seq when they were chosen. Only from there are the same ones chosen again.
+    head: int
 
     @cached_property
     def text(self) -> str:
@@ -52,7 +54,7 @@ class Unfinished:
 
     @property
     def pin(self) -> HandoverPin:
-        high = self.stop[-1].seq if self.stop else 0
+        high = self.head if self.stop else 0
         return HandoverPin(self.thread, self.day, digest_of(self.task) if self.task else "", high)
 
 
@@ -77,7 +79,8 @@ class Handovers:
             if stored and _has(stored, entries := _entries(stored), metadata):
                 task = json.loads(stored.get("task", '""'))
                 shown = entries if stop and not found else ()
-                found.append(Unfinished(thread, said.thread, said.created_at.date(), task, shown))
+                day, head = said.created_at.date(), int(stored.get("head", 0))
+                found.append(Unfinished(thread, said.thread, day, task, shown, head))
         return [each for each in found if each.task or each.stop]
 
     def restore(self, pins: Sequence[HandoverPin]) -> list[Unfinished]:
@@ -100,7 +103,7 @@ def within(found: Sequence[Unfinished], room: int) -> list[Unfinished]:
     """As many as fit, oldest first, so that the last word is read last."""
     taken, room = [], room - _FRAMING_TOKENS
     for whole in found:
-        for each in _ever_shorter(whole):
+        for each in (whole, replace(whole, stop=())) if whole.task else (whole,):
             if (size := tokens.count(each.text) + 1) <= room:
                 taken.append(each)
                 room -= size
@@ -112,24 +115,17 @@ def text_of(handover: Sequence[Unfinished]) -> str:
     return markup.frame("unfinished", markup.lines(*(each.text for each in handover)))
 
 
-def _ever_shorter(whole: Unfinished) -> Iterator[Unfinished]:
-    yield whole
-    if whole.task and whole.stop:
-        yield replace(whole, stop=())
-
-
 def _restored(pin: HandoverPin, stored: Reply) -> Unfinished:
     tasks = (json.loads(stored.get(field, '""')) for field in ("task", "pinned_task"))
     task = next((task for task in tasks if digest_of(task) == pin.task), None) if pin.task else ""
     if not stored or task is None:
         raise Gone
-    return Unfinished(
-        pin.thread, json.loads(stored["about"])["id"], pin.day, task, _entries(stored)
-    )
+    name = json.loads(stored["about"])["id"]
+    return Unfinished(pin.thread, name, pin.day, task, _entries(stored), pin.stop)
 
 
 def _entries(stored: Reply) -> list[Entry]:
-    copies = map(Copy.load, reversed(stored.get("lines", [])))
+    copies = map(Copy.load, stored.get("lines", []))
     entries = (copy.whole or copy.preview for copy in copies)
     return [entry for entry in entries if entry and entry.is_memorable and said_in(entry)]
 

@@ -56,7 +56,7 @@ class HandoverPin(NamedTuple):
     thread: str
     day: date
     task: str
-    # The seq of the last message that it stopped at, or zero if none is shown.
+    # The seq up to which its last messages were looked for, or zero if none is shown.
     stop: int
 
 

@@ -46,10 +46,10 @@ class Step:
 class Steps:
     """A conversation's steps, oldest first."""
 
-    steps: list[Step] = field(default_factory=list)
+    steps: list[Step]
     # Where a later message may yet change the prompt: a seq for each call or result that lacks
     # its other half, and for a last reply that may have more items to come.
-    unpaired: list[int] = field(default_factory=list)
+    unpaired: list[int]
 
 
 def arrange(

@@ -26,12 +26,8 @@ class Windows:
     """So many hits, each with a fixed number of messages around it."""
 
     top_k: int
-    before: int
-    after: int
-
-    @property
-    def reach(self) -> range:
-        return range(-self.before, self.after + 1)
+    # The distances from a hit, from before it to after it.
+    reach: range
 
 
 @dataclass(frozen=True)
