@@ -3,7 +3,6 @@
 The typed client takes longer to load than all the rest of a command.
 """
 
-import json
 import math
 import os
 import ssl
@@ -50,26 +49,11 @@ class Service:
         try:
             asked = request.Request(url, body, headers, method=method)
             with self._opener.open(asked, timeout=seconds) as response:
-                return _read(self.url, response.status, response.reason, response.read())
+                return payload.reply(self.url, response.status, response.reason, response.read())
         except (OSError, HTTPException) as error:
             cause = getattr(error, "reason", error)
             kind = errors.TimedOut if isinstance(cause, TimeoutError) else errors.Unreachable
             raise kind(f"No Longthread answered at {self.url} ({cause}).") from None
-
-
-def _read(url: str, status: int, reason: str, content: bytes) -> JsonObject:
-    try:
-        reply = json.loads(content)
-    except ValueError:
-        reply = None
-    match reply:
-        case dict() if status < 300:
-            return reply
-        case {"code": str(code), "detail": str(detail)}:
-            raise errors.refusal(status, code, detail)
-    if status in (413, 429) or status >= 500:
-        raise errors.refusal(status, "gateway", f"{url} answered {status} {reason}.")
-    raise errors.Unreachable(f"What answered {status} at {url} is not Longthread.")
 
 
 def _certificates() -> dict[str, Any]:

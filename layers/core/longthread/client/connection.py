@@ -1,6 +1,5 @@
 """Sending one request: its idempotency key, its retries, and what an error means."""
 
-import json
 import os
 import random
 import ssl
@@ -32,7 +31,6 @@ _PASSING = {
     *("throttled", "store_unavailable", "provider_unavailable"),
     *("contended", "being_erased", "gateway"),
 }
-_PROBLEM_FIELDS = ("status", "title", "code", "detail")
 
 _Lease = AsyncGenerator[httpx.AsyncClient, None]
 
@@ -63,7 +61,8 @@ class Connection:
             response = None
             try:
                 response = await self._exchange(request)
-                return self._read(response)
+                status, reason = response.status_code, response.reason_phrase
+                return payload.reply(self.url, status, reason, response.content)
             except errors.LongthreadError as error:
                 if response and isinstance(error, errors.Refused):
                     error.request_id = response.headers.get("X-Request-Id")
@@ -118,24 +117,6 @@ class Connection:
         except httpx.HTTPError as error:
             cause = " ".join(str(error).split()) or type(error).__name__
             raise errors.Unreachable(f"No Longthread answered at {self.url} ({cause}).") from error
-
-    def _read(self, response: httpx.Response) -> JsonObject:
-        status = response.status_code
-        try:
-            reply = json.loads(response.content)
-        except ValueError:
-            reply = None
-        match reply:
-            case dict() if response.is_success:
-                return reply
-            case {"code": str(code), "detail": str(detail)}:
-                facts = {name: reply[name] for name in reply if name not in _PROBLEM_FIELDS}
-                raise errors.refusal(status, code, detail, facts)
-        if status in (413, 429) or status >= 500:
-            code = "too_large" if status == 413 else "gateway"
-            detail = f"{self.url} answered {status} {response.reason_phrase}."
-            raise errors.refusal(status, code, detail)
-        raise errors.Unreachable(f"What answered {status} at {self.url} is not Longthread.")
 
     def _options(self) -> dict[str, Any]:
         # A proxy named in the environment must not see the key of the server on this machine.

@@ -1,4 +1,4 @@
-"""A request's fields as a body or as a query string."""
+"""A request's fields as a body or as a query string, and what its reply means."""
 
 import base64
 import json
@@ -9,7 +9,9 @@ from typing import Any
 from urllib.parse import urlencode
 from uuid import UUID
 
-from longthread.client.errors import invalid
+from longthread.client.errors import Unreachable, invalid, refusal
+
+_PROBLEM_FIELDS = ("status", "title", "code", "detail")
 
 
 def body(fields: Mapping[str, Any]) -> bytes:
@@ -30,6 +32,24 @@ def query(fields: Mapping[str, Any]) -> str:
         for item in (value if isinstance(value, list) else [value])
     ]
     return urlencode(pairs, errors="surrogatepass")
+
+
+def reply(url: str, status: int, reason: str, content: bytes) -> dict[str, Any]:
+    """The object that the service answered. Anything else is raised as its error."""
+    try:
+        given = json.loads(content)
+    except ValueError:
+        given = None
+    match given:
+        case dict() if status < 300:
+            return given
+        case {"code": str(code), "detail": str(detail)}:
+            facts = {name: given[name] for name in given if name not in _PROBLEM_FIELDS}
+            raise refusal(status, code, detail, facts)
+    if status in (413, 429) or status >= 500:
+        code = "too_large" if status == 413 else "gateway"
+        raise refusal(status, code, f"{url} answered {status} {reason}.")
+    raise Unreachable(f"What answered {status} at {url} is not Longthread.")
 
 
 def _plain(value: Any) -> Any:
