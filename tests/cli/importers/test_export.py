@@ -140,3 +140,16 @@ def test_the_manuals_example_runs(sh, enter, tmp_path, monkeypatch):
         command, _, printed = step.partition("\n")
         ran = sh(shlex.join(command.split()))
         assert ran.out + ran.err == printed
+
+
+def test_a_history_that_is_split_among_records_is_joined_and_two_documents_are_not(load, bob):
+    def record(value, *revisions):
+        history = [{"revision": n, "value": f"v{n}", "created_at": "2026-01-01"} for n in revisions]
+        return {"type": "working_memory", "value": value, "revision": 4, "history": history}
+
+    opening = {"type": "resource", "id": "any", "version": 1}
+    two = [opening, record("v4", 4, 3), record("other", 4)]
+    assert "another working memory" in load(two, code=1)
+    load([opening, record("v4", 4, 3), record("v4", 3, 2, 1)])
+    kept = bob.get("working-memory/history")["items"]
+    assert [revision["value"] for revision in kept] == ["v4", "v3", "v2", "v1"]

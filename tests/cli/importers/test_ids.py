@@ -168,3 +168,13 @@ def test_conversations_that_share_only_stock_phrases_are_not_taken_for_changed_o
         load(lines(user(question), assistant("ok")))
     stock = [conversation for file in files for conversation in file]
     assert everything(bob) == sorted([*stock, f"{TALK[0]} ok {TALK[2]} ok"])
+
+
+@pytest.mark.parametrize(
+    ("first", "again"),
+    [({"date": "2026-03-01T09:00:00Z"}, {"date": "2026/03/01 09:00"}), ({}, {"checked": True})],
+)
+def test_a_conversation_with_no_id_is_known_however_its_rows_are_spelt(load, bob, first, again):
+    load(chats("Tides? Noon", "Hey Yes", **first))
+    load(chats("Tides? Noon Thanks", "Hey Yes", **again))
+    assert everything(bob) == ["Hey Yes", "Tides? Noon Thanks"]

@@ -2,6 +2,7 @@
 
 Such a thread is named from all that the conversation said at its first import. So the reader lists
 the names that each shorter form would have had, and the service is asked which of them it knows.
+One that has changed in another way than by growing is refused, since no id tells what is new in it.
 """
 
 from collections.abc import Iterator
@@ -63,13 +64,24 @@ class Continuing:
         made_up = [thread for thread in former if thread in taken]
         unchanged = self._known(made_up)
         others = [thread for thread in made_up if thread not in unchanged]
-        free = self._known(list({*chain(*map(former.__getitem__, others))} - taken))
+        known = self._known(list({*chain(*map(former.__getitem__, others))} - taken))
         for thread in others:
-            for name in filter(free.__contains__, former[thread]):
-                if self._is_the_same(thread, name):
-                    free.remove(name)
-                    yield thread, name
-                    break
+            named = (name for name in former[thread] if name in known)
+            same = (name for name in named if name not in taken and self._is_the_same(thread, name))
+            if name := next(chain(same, self._respelt(thread, taken)), None):
+                taken.add(name)
+                yield thread, name
+
+    def _respelt(self, thread: str, taken: set[str]) -> Iterator[str]:
+        """Its name also changes with what is not said, such as how its times are written."""
+        title, said = (
+            next(self._staging.of(self._staged, thread)).record.get("title"),
+            self._said(thread),
+        )
+        # With no times, only a title tells apart two conversations that say the same.
+        if not title or any(row.time for row in said):
+            names = self._held.opening(said)
+            yield from (name for name in names if name.startswith(MADE_UP) and name not in taken)
 
     def _known(self, names: list[str], most: int = limits.RECORDS_PER_IMPORT) -> set[str]:
         """Those that exist or were deleted. A dry run only counts, so a mixed batch is split."""
@@ -89,9 +101,8 @@ class Continuing:
         if not held or not said:
             # It was emptied or deleted. But any conversation may have been in the default thread.
             return name != self._staging.options.thread
-        return any(map(said[-1].is_stored_as, held)) or any(
-            row.is_stored_as(held[-1]) for row in said
-        )
+        has_grown = any(row.is_stored_as(held[-1]) for row in said)
+        return has_grown or any(map(said[-1].is_stored_as, held))
 
     def _said(self, thread: str) -> list[Said]:
         return [

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence, Set
-from itertools import takewhile
+from itertools import accumulate, takewhile
 from typing import NamedTuple
 
 from longthread.formats.message import Message
@@ -47,6 +47,19 @@ class Held:
             for time in (said.time, None):
                 self._places[said.words, time].append((thread, len(self.threads[thread])))
             self.threads[thread].append(said)
+        self._wholes = {_openings(said)[-1]: thread for thread, said in self.threads.items()}
+
+    def opening(self, rows: Sequence[Said]) -> list[str]:
+        """The threads that say no more and no less than these rows do at first, longest first."""
+        names = filter(None, map(self._wholes.get, reversed(_openings(rows))))
+        return [
+            name
+            for name in names
+            if all(
+                row.time in (None, said.time)
+                for row, said in zip(rows, self.threads[name], strict=False)
+            )
+        ]
 
     def doubled_by(self, thread: str, rows: Sequence[Said], others: Set[str]) -> str | None:
         """The thread, its own or one of `others`, that these rows repeat after a row that differs.
@@ -54,26 +67,32 @@ class Held:
         That is so if rows which would be added stand there in the same order and spacing, and
         make up half of the conversation or some whole sentences.
         """
-        own, runs = {row.id for row in rows}, defaultdict[tuple[str, int], list[int]](list)
-        there = {said.id for said in self.threads[thread]}
+        own, there = ({said.id for said in some} for some in (rows, self.threads[thread]))
+        # By thread, and then by how far they have moved: the positions of the rows found there.
+        runs: dict[str, dict[int, list[int]]] = defaultdict(lambda: defaultdict(list))
         for at, row in enumerate(rows):
             # Words that are held more than once are a stock phrase, and prove nothing.
             if row.id not in there and len(places := self._places[row.words, row.time]) == 1:
                 name, place = places[0]
                 if name in others or (name == thread and self.threads[name][place].id not in own):
-                    runs[name, place - at].append(at)
-        for (name, _), run in runs.items():
-            held = self.threads[name]
-            pairs = takewhile(
-                lambda pair: pair[0].words == pair[1].words, zip(rows, held, strict=False)
+                    runs[name][place - at].append(at)
+        whole = _weight(rows)
+        for name, found in runs.items():
+            pairs = zip(rows, held := self.threads[name], strict=False)
+            opening = [row for row, _ in takewhile(lambda two: two[0].words == two[1].words, pairs)]
+            alike = _weight(row for row in opening if len(self._places[row.words, None]) == 1)
+            repeated = max(
+                _weight(rows[at] for at in run if at >= len(opening)) for run in found.values()
             )
-            opening = [row for row, _ in pairs]
-            repeated = [rows[at] for at in run if at >= len(opening)]
-            telling = [row for row in opening if len(self._places[row.words, None]) == 1]
-            is_half = 2 * _weight(telling + repeated) >= min(_weight(rows), _weight(held))
-            if repeated and (is_half or _weight(repeated) >= _ENOUGH):
+            is_half = 2 * (alike + repeated) >= min(whole, _weight(held))
+            if repeated >= _ENOUGH or (repeated and is_half):
                 return name
         return None
+
+
+def _openings(rows: Sequence[Said]) -> list[str]:
+    """A digest of each start that the rows have, from none of them to all."""
+    return list(accumulate(rows, lambda before, row: digest(before, row.id, row.words), initial=""))
 
 
 def _weight(rows: Iterable[Said]) -> int:

@@ -82,9 +82,7 @@ def identity(record: JsonObject) -> str | None:
         case {"type": "message", "thread": thread, "id": name}:
             names = [thread, name]
         case {"type": "working_memory"}:
-            # An export may split a long history among several records.
-            history = jsontext.dump(record.get("history") or [])
-            names = [record.get("agent") or DEFAULT_AGENT, record.get("thread"), history]
+            names = [record.get("agent") or DEFAULT_AGENT, record.get("thread"), _joint(record)]
         case {"type": "document"}:
             names = [record["namespace"], record["key"]]
         case {"type": "resource"}:
@@ -94,6 +92,16 @@ def identity(record: JsonObject) -> str | None:
         case _:
             return None
     return digest(record["type"], *names, length=24)
+
+
+def _joint(working_memory: JsonObject) -> int | None:
+    """The revision at which it carries on a history that an export has split."""
+    match working_memory:
+        case {"revision": int(current), "history": [{"revision": int(first)}, *_]} if (
+            first < current
+        ):
+            return first
+    return None
 
 
 def _check_message(message: Json) -> None:
