@@ -302,3 +302,23 @@ def test_any_file_that_a_tool_returns_reaches_the_model_in_later_turns(memory, k
         text, sent = messages[2].content_blocks
         assert (text["text"], sent["type"], sent["base64"]) == ("Taken.", kind, data)
         assert sent["mime_type"] == media_type
+
+
+def test_a_later_hook_masks_the_words_beside_a_tools_picture(chat, memory):
+    def screenshot() -> list:
+        """The screen."""
+        picture = {"type": "image", "base64": "aGk=", "mime_type": "image/png"}
+        return [{"type": "text", "text": "PIN 4321."}, picture]
+
+    @wrap_model_call
+    def mask(request, handler):
+        for message in request.messages:
+            if message.type == "tool":
+                message.content = message.text.replace("4321", "****")
+        return handler(request)
+
+    agent = create_agent(MODEL, [screenshot], middleware=[LongthreadMiddleware(memory), mask])
+    chat.replies = [Call("screenshot")]
+    agent.invoke({"messages": "What do you see?"})
+    assert "PIN ****." in json.dumps(stored(memory)) and "4321" not in json.dumps(stored(memory))
+    assert "aGk=" in json.dumps(stored(memory))

@@ -22,7 +22,7 @@ from longthread import (
     Unavailable,
     Unreachable,
 )
-from longthread.client import connection, discovery, history, routes
+from longthread.client import connection, discovery, routes
 from longthread.local.web import Response, Server
 
 LOST = object()
@@ -148,8 +148,7 @@ def test_a_wrong_key_a_silent_service_and_a_stopped_one_are_told_apart(client):
 
 
 def test_pages_are_fetched_as_they_are_reached(relay, relayed, monkeypatch):
-    for module in routes, history:
-        monkeypatch.setattr(module, "PAGE_ITEMS", 2)
+    monkeypatch.setattr(routes, "PAGE_ITEMS", 2)
     for key in "abcde":
         relayed.store.put("letters", key, {})
     relayed.append(list("abcde"))

@@ -1,13 +1,12 @@
-"""What the adapters share: store each step once, get the prompt, and lend the model its tools."""
+"""One run on one thread: each step is stored once, as the application's hooks have left it."""
 
-import logging
 import operator
 import zlib
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from copy import deepcopy
 from dataclasses import dataclass, replace
-from typing import Any, Generic, TypeAlias
+from typing import Generic
 
 from longthread.adapters import _unchecked
 from longthread.adapters._pieces import (
@@ -23,58 +22,13 @@ from longthread.adapters._pieces import (
     span_in,
     with_note_alone,
 )
-from longthread.client import AsyncResourceClient, Context, ContextOptions, NotFound, ResourceClient
-from longthread.client.errors import invalid
+from longthread.adapters._recipe import Recipe
+from longthread.adapters._requests import append, heeded, news, writes
+from longthread.client import AsyncResourceClient, Context, NotFound
 from longthread.client.payload import body
-from longthread.client.prompt import Format
-from longthread.client.replies import JsonObject, ToolResult
-from longthread.client.resource import ResourceRoutes, awaited
-from longthread.values.batching import batches
-from longthread.values.jsontext import wire_size
+from longthread.client.replies import JsonObject
 
-Memory: TypeAlias = ResourceClient | AsyncResourceClient
-# All of them, none, or those named.
-ToolChoice: TypeAlias = bool | Sequence[str]
-
-_RESENT: ContextOptions = {"resent": True}
-# Asks for nothing but which of the input's messages the thread holds.
-_COMPARING: ContextOptions = {"history": False, "recall": False, "preview": True}
-_MESSAGES_PER_WRITE = 100
 _ID = operator.attrgetter("id")
-_NOT_FOR_ADAPTERS = {"format", "expect", "explain", "resent"}
-
-log = logging.getLogger("longthread")
-
-
-class Recipe:
-    """An adapter's settings. It holds nothing of any one user."""
-
-    def __init__(self, format: Format, tools: ToolChoice, options: ContextOptions) -> None:
-        if unknown := options.keys() - (ContextOptions.__optional_keys__ - _NOT_FOR_ADAPTERS):
-            raise invalid(f"An adapter has no option {', '.join(sorted(unknown))}.")
-        self.options: ContextOptions = {**options, "format": format}
-        self.has_history = options.get("history") is not False
-        self._tools = tools
-        self._definitions: dict[tuple[str | None, bool], list[JsonObject]] = {}
-
-    async def tools(self, memory: AsyncResourceClient) -> list[JsonObject]:
-        """Each has a `name`, a `description` and an `inputSchema`."""
-        alike = memory.agent, bool(memory.shared)
-        if self._tools and alike not in self._definitions:
-            self._definitions[alike] = await memory.tools.definitions(
-                "mcp",
-                names=None if self._tools is True else self._tools,
-                scope=self.options.get("scope"),
-                shared=self.options.get("shared"),
-            )
-        return self._definitions.get(alike, [])
-
-    async def run_tool(
-        self, memory: AsyncResourceClient, name: str, arguments: Mapping[str, Any] | str
-    ) -> ToolResult:
-        # What the prompt may not show, a tool may not fetch.
-        scope, shared = self.options.get("scope"), self.options.get("shared")
-        return await memory.tools.run(name, arguments, scope=scope, shared=shared)
 
 
 @dataclass
@@ -255,10 +209,8 @@ class Conversation(Generic[Native]):
 
     async def store(self, *, ends_turn: bool = False) -> None:
         """Store what waits."""
-        for write in writes(self._unstored):
-            is_last = len(write) == len(self._unstored)
-            await self._memory.append(write, ends_turn=(is_last and ends_turn) or None)
-            self._unstored = self._unstored[len(write) :]
+        await append(self._memory, self._unstored, ends_turn=ends_turn)
+        self._unstored = []
 
     async def _check_outputs(
         self, sent: Sequence[Piece[Native]], *, is_last_hook: bool
@@ -267,21 +219,18 @@ class Conversation(Generic[Native]):
         replies = [at for at, piece in enumerate(sent) if piece.role == "assistant"]
         # The last reply is the call, or a hook's last word after the output.
         ending = sent[min(replies[-2:], default=len(sent)) :]
-        if not (
-            seen := {call_ids(piece.stored): piece for piece in ending if piece.role == "tool"}
-        ):
-            return []
+        seen = {call_ids(piece.stored): piece for piece in ending if piece.role == "tool"}
         framework, outputs = self._dialect.name, []
-        step = await _unchecked.last_step(self._memory, framework)
+        step = await _unchecked.last_step(self._memory, framework) if seen else []
         for output in _unchecked.outputs_in(step, framework):
             if piece := seen.get(call_ids(output["message"])):
                 masked = {"message": piece.stored} if piece.hides(output["message"]) else {}
                 outputs.append(output | masked)
-        held = [] if is_last_hook else outputs
-        await append(
-            self._memory, [_unchecked.held_back(each, framework) for each in held] or outputs
-        )
-        return held
+        if is_last_hook:
+            await append(self._memory, outputs)
+            return []
+        await append(self._memory, [_unchecked.held_back(each, framework) for each in outputs])
+        return outputs
 
     def _follow_changes(self, prompt: Prompt[Native], sent: Sequence[Native]) -> list[int]:
         handed = self._dialect.pieces(prompt.messages)
@@ -351,57 +300,8 @@ class Conversation(Generic[Native]):
         return envelopes
 
     def _amend(self, envelope: JsonObject) -> None:
-        unstored = self._unstored
-        ids = [waiting["id"] for waiting in unstored]
-        if envelope["id"] in ids:
-            unstored[ids.index(envelope["id"])] = envelope
-        else:
-            unstored.append(envelope)
-
-
-def bound(memory: Memory) -> AsyncResourceClient:
-    if not isinstance(memory, ResourceRoutes):
-        given = type(memory).__name__
-        raise invalid(f'Give the adapter a memory, as from client.resource("alice"), not {given}.')
-    return awaited(memory)
-
-
-def writes(envelopes: list[JsonObject]) -> list[list[JsonObject]]:
-    """In groups that fit a request, which a few pictures can fill."""
-    return list(batches(envelopes, _MESSAGES_PER_WRITE, _size))
-
-
-async def append(memory: AsyncResourceClient, envelopes: list[JsonObject]) -> None:
-    for write in writes(envelopes):
-        await memory.append(write)
-
-
-async def news(
-    memory: AsyncResourceClient, given: list[JsonObject], options: ContextOptions = _COMPARING
-) -> tuple[list[JsonObject], Context | None]:
-    """Those of the envelopes that the thread lacks, and a context if one has shown them all."""
-    new: list[JsonObject] = []
-    contexts: list[Context] = []
-    for batch in reversed(writes(given) or [[]]):
-        asked = _COMPARING if contexts else options
-        contexts.append(context := await memory.context(batch, **asked | _RESENT))
-        assert context.news
-        held, changed = context.news.held, {message.id for message in context.news.changed}
-        new = [sent for sent in batch[:held] if sent["id"] in changed] + batch[held:] + new
-        if held:
-            break
-    return new, contexts[0] if len(contexts) == 1 else None
-
-
-def heeded(context: Context) -> Context:
-    """The caller never sees the reply, so its warnings go to the log."""
-    for warning in context.warnings:
-        log.warning("%s: %s", warning.code, warning.detail)
-    return context
-
-
-def _size(envelope: JsonObject) -> int:
-    return wire_size(body(envelope).decode())
+        waiting = {each["id"]: each for each in [*self._unstored, envelope]}
+        self._unstored = list(waiting.values())
 
 
 def _fingerprint(message: JsonObject) -> int:

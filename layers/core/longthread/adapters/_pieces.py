@@ -12,6 +12,7 @@ from longthread.client.replies import JsonObject
 Native = TypeVar("Native")
 
 _NOTE = re.compile(r"\A<memory_note\b.*?</memory_note>\s*", re.DOTALL)
+_FILES_FOLLOW = "[attachments follow]"
 _FIRST, _LAST = object(), object()
 # How Pydantic AI, LangChain and Strands answer the call that gives a structured output.
 _ACKNOWLEDGEMENTS = (
@@ -127,6 +128,10 @@ def amendment(
     masked = sent[handed.id].stored
     if own and (span := span_in(handed.stored, own)) and isinstance(masked["content"], list):
         masked = masked | {"content": masked["content"][span] or masked["content"]}
+    elif own and isinstance(own["content"], list) and _is_split(handed.stored):
+        files = [block for block in own["content"] if block.get("type") != "text"]
+        text = "\n".join(_strings(masked["content"])).removesuffix(_FILES_FOLLOW).rstrip()
+        masked = own | {"content": [{"type": "text", "text": text}, *files]}
     return {"message": masked}
 
 
@@ -223,6 +228,11 @@ def _unstored_by_successor(
         elif waiting and piece.id in shown:
             found[piece.id], waiting = waiting, []
     return found | {_LAST: waiting}
+
+
+def _is_split(message: JsonObject) -> bool:
+    """Chat Completions shows a result's files in a message of their own, after its text."""
+    return "tool_call_id" in message and str(message["content"]).endswith(_FILES_FOLLOW)
 
 
 def _is_request(piece: Piece[Any]) -> bool:

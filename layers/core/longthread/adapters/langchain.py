@@ -18,15 +18,7 @@ from langgraph.graph.message import REMOVE_ALL_MESSAGES
 from langgraph.runtime import Runtime
 from langgraph.types import Command
 
-from longthread.adapters._conversation import (
-    Conversation,
-    Memory,
-    Progress,
-    Prompt,
-    Recipe,
-    ToolChoice,
-    bound,
-)
+from longthread.adapters._conversation import Conversation, Progress, Prompt
 from longthread.adapters._langchain_last import (
     StateWithEnd,
     leave_to_the_end,
@@ -34,6 +26,7 @@ from longthread.adapters._langchain_last import (
     with_last_hook,
 )
 from longthread.adapters._langchain_messages import DIALECT
+from longthread.adapters._recipe import Memory, Recipe, ToolChoice, bound
 from longthread.client import AsyncResourceClient, ContextOptions, breakpoints
 from longthread.client.replies import JsonObject
 from longthread.client.sync_async import blocking, run_blocking

@@ -3,6 +3,7 @@
 import json
 import uuid
 from collections import Counter
+from contextlib import suppress
 from copy import deepcopy
 from functools import partial
 from inspect import isawaitable
@@ -21,17 +22,9 @@ from agents.models import get_default_model
 from agents.run_config import CallModelData, CallModelInputFilter, ModelInputData
 
 from longthread.adapters import _openai_runner, _unchecked
-from longthread.adapters._conversation import (
-    Memory,
-    Recipe,
-    ToolChoice,
-    append,
-    bound,
-    heeded,
-    news,
-    writes,
-)
 from longthread.adapters._pieces import Piece, amendment, as_sent, without_note
+from longthread.adapters._recipe import Memory, Recipe, ToolChoice, bound
+from longthread.adapters._requests import append, heeded, news
 from longthread.client import Context, ContextOptions, NotFound, breakpoints
 from longthread.client.replies import JsonObject
 from longthread.client.sync_async import run_blocking
@@ -109,10 +102,8 @@ class LongthreadSession(SessionABC):
 
     async def clear_session(self, *, wrapper: object = None) -> None:
         """Delete the thread, with the memories drawn from it."""
-        try:
+        with suppress(NotFound):
             await self._memory.threads.delete(self.session_id)
-        except NotFound:
-            return
 
     def run_config(self, **settings: Any) -> RunConfig:
         """A `RunConfig` with these settings, under which Longthread builds each prompt."""
@@ -142,8 +133,7 @@ class LongthreadSession(SessionABC):
         new = list(map(self._as_filtered, envelopes))
         if self._may_repeat:
             (new, _), self._may_repeat = await news(self._memory, new), False
-        for write in writes(new):
-            await self._memory.append(write, ends_turn=self._may_end_on_tools or None)
+        await append(self._memory, new, ends_turn=self._may_end_on_tools)
         self._last_stored = dict(envelopes[-1]["message"])
 
     def _as_filtered(self, envelope: JsonObject) -> JsonObject:

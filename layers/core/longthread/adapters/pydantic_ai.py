@@ -18,7 +18,7 @@ from pydantic_ai.messages import (
 )
 from pydantic_ai.models import Model, ModelRequestContext
 
-from longthread.adapters._conversation import Conversation, Memory, Recipe, ToolChoice, bound
+from longthread.adapters._conversation import Conversation
 from longthread.adapters._pydantic_ai_messages import (
     Native,
     dialect,
@@ -26,6 +26,7 @@ from longthread.adapters._pydantic_ai_messages import (
     is_of_calls,
     ungrouped,
 )
+from longthread.adapters._recipe import Memory, Recipe, ToolChoice, bound
 from longthread.client import AsyncResourceClient, ContextOptions
 from longthread.client.replies import JsonObject
 

@@ -17,16 +17,10 @@ from strands.tools.tools import PythonAgentTool
 from strands.types.content import Message, SystemContentBlock, SystemPrompt
 from strands.types.tools import ToolResult, ToolSpec, ToolUse
 
-from longthread.adapters._conversation import (
-    Conversation,
-    Memory,
-    Prompt,
-    Recipe,
-    ToolChoice,
-    append,
-    bound,
-)
+from longthread.adapters._conversation import Conversation, Prompt
 from longthread.adapters._pieces import Dialect, Piece
+from longthread.adapters._recipe import Memory, Recipe, ToolChoice, bound
+from longthread.adapters._requests import append
 from longthread.client import ContextOptions, breakpoints, payload
 from longthread.client.prompt import with_bytes
 from longthread.client.replies import JsonObject, Result

@@ -8,6 +8,7 @@ from pydantic import BaseModel
 from longthread.client.errors import invalid
 from longthread.client.payload import query
 from longthread.client.replies import JsonObject
+from longthread.values.batching import batches
 
 # Text (a user's message), a provider's message or whole reply, or an envelope.
 Message: TypeAlias = str | Mapping[str, Any] | BaseModel
@@ -27,17 +28,8 @@ def listed(given: str | Iterable[str] | None) -> list[str] | None:
 
 def in_queries(ids: str | Iterable[str]) -> Iterator[list[str]]:
     """Ids in as few groups as fit in a URL."""
-    group: list[str] = []
-    size = 0
-    for id in dict.fromkeys(listed(ids) or ()):
-        length = len(query({"id": id})) + 1
-        if group and (size + length > _QUERY_BYTES or len(group) == _IDS_PER_QUERY):
-            yield group
-            group, size = [], 0
-        group.append(id)
-        size += length
-    if group:
-        yield group
+    unique = dict.fromkeys(listed(ids) or ())
+    return batches(unique, _IDS_PER_QUERY, lambda id: len(query({"id": id})) + 1, _QUERY_BYTES)
 
 
 def messages(given: Messages) -> list[Any]:

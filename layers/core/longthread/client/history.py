@@ -3,12 +3,12 @@
 import json
 from collections.abc import Iterable, Mapping
 from datetime import date
-from typing import Any, TypeAlias, TypedDict, Unpack
+from typing import Any, TypeAlias, TypedDict, Unpack, cast
 
 from longthread.client.encoding import in_queries, listed
 from longthread.client.replies import Clone, Page, Popped, StoredMessage, Thread, Track
-from longthread.client.routes import NULL, PAGE_ITEMS, Listing, Routes
-from longthread.client.sync_async import Mode, call
+from longthread.client.routes import Listing, Routes, nulled
+from longthread.client.sync_async import Awaited, Mode, call
 
 # A `date` or `datetime`, or ISO 8601 text. Without an offset it is UTC.
 When: TypeAlias = date | str
@@ -28,16 +28,11 @@ class Messages(Routes[Mode]):
     @call
     async def list(self, *, thread: str | None = None, last: int | None = None) -> _Stored:
         """A thread's messages, or the last few, oldest first."""
-        pages: list[_Stored] = []
-        cursor, left = None, last
-        while left != 0:
-            limit = min(left or PAGE_ITEMS, PAGE_ITEMS)
-            fields = self._here(thread) | {"limit": limit, "cursor": cursor}
-            page = await self._send(Page[StoredMessage], "GET", "messages", **fields)
-            pages.append(page.items)
-            cursor = page.next_cursor
-            left = left and left - len(page.items) if cursor else 0
-        return [message for page in reversed(pages) for message in page]
+        fields = self._here(thread) | {"limit": last}
+        listing = self._list(Page[StoredMessage], "GET", "messages", **fields)
+        # The pages run from new to old, and each page from old to new.
+        found = [message async for message in cast(Listing[Awaited, StoredMessage], listing)]
+        return sorted(found, key=lambda message: message.seq)
 
     @call
     async def get(self, id: str, *, thread: str | None = None) -> StoredMessage:
@@ -107,8 +102,7 @@ class Threads(Routes[Mode]):
     @call
     async def update(self, thread: str, **changes: Unpack[ThreadChanges]) -> Thread:
         """Set the fields that are given, and merge metadata field by field. None removes one."""
-        fields = {name: NULL if value is None else value for name, value in changes.items()}
-        return await self._send(Thread, "PATCH", "threads", **self._here(thread) | fields)
+        return await self._send(Thread, "PATCH", "threads", **self._here(thread) | nulled(changes))
 
     @call
     async def delete(self, thread: str, *, keep_memories: bool = False) -> None:

@@ -6,7 +6,7 @@ from typing import Any, Literal, Required, TypeAlias, TypedDict, Unpack
 from longthread.client.encoding import in_queries, listed
 from longthread.client.history import When
 from longthread.client.replies import Entity, Extraction, Lineage, Memory, Page
-from longthread.client.routes import NULL, Listing, Routes
+from longthread.client.routes import Listing, Routes, nulled
 from longthread.client.sync_async import Mode, call
 
 Kind: TypeAlias = Literal["observation", "reflection", "fact", "skill", "profile"]
@@ -96,11 +96,8 @@ class Memories(Routes[Mode]):
         self, id: str, *, idempotency_key: str | None = None, **changes: Unpack[Changes]
     ) -> Memory:
         """Change what is named. New text is a correction, and `expires_at=None` ends an expiry."""
-        named = {name: NULL if value is None else value for name, value in changes.items()}
-        fields = self._resource | named | {"agent": self._address.agent, "id": id}
-        return await self._send(
-            Memory, "PATCH", "memories", **fields, idempotency_key=idempotency_key
-        )
+        fields = self._as_agent | nulled(changes) | {"id": id, "idempotency_key": idempotency_key}
+        return await self._send(Memory, "PATCH", "memories", **fields)
 
     @call
     async def forget(self, ids: str | Iterable[str]) -> None:
@@ -115,14 +112,8 @@ class Memories(Routes[Mode]):
 
     def entities(self, *, limit: int | None = None) -> Listing[Mode, Entity]:
         """What the memories name, the most named first."""
-        return self._list(
-            Page[Entity],
-            "GET",
-            "entities",
-            **self._resource,
-            agent=self._address.agent,
-            limit=limit,
-        )
+        fields = self._as_agent | {"limit": limit}
+        return self._list(Page[Entity], "GET", "entities", **fields)
 
     @call
     async def extractions(self, *, thread: str | None = None) -> Sequence[Extraction]:
@@ -133,5 +124,5 @@ class Memories(Routes[Mode]):
     async def _add(
         self, memories: Sequence[Mapping[str, Any]], thread: str | None, key: str | None
     ) -> Sequence[Memory]:
-        fields = self._here() | {"thread": thread, "memories": memories, "idempotency_key": key}
+        fields = self._as_agent | {"thread": thread, "memories": memories, "idempotency_key": key}
         return (await self._send(Page[Memory], "POST", "memories", **fields)).items

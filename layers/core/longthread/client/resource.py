@@ -130,9 +130,9 @@ class ResourceRoutes(Routes[Mode]):
         what = {"kinds": encoding.listed(kinds), "priority": encoding.listed(priority)}
         where = {"query": query, "thread": thread, "entity": entity, "metadata": metadata}
         when = {"since": since, "until": until, "as_of": as_of}
-        fields = self._resource | what | where | when | {"limit": limit, "max_tokens": max_tokens}
+        fields = self._as_agent | what | where | when | {"limit": limit, "max_tokens": max_tokens}
         fields |= self._shared(shared) | {"min_score": min_score}
-        return await self._send(Results, "POST", "search", **fields, agent=self._address.agent)
+        return await self._send(Results, "POST", "search", **fields)
 
     @call
     async def forget(
@@ -174,9 +174,7 @@ class ResourceRoutes(Routes[Mode]):
     @call
     async def profile(self) -> Profile:
         """The picture of the person that opens every prompt: its text, and its lines."""
-        return await self._send(
-            Profile, "GET", "profile", **self._resource, agent=self._address.agent
-        )
+        return await self._send(Profile, "GET", "profile", **self._as_agent)
 
     @call
     async def status(self) -> Status:
@@ -215,8 +213,8 @@ class ResourceRoutes(Routes[Mode]):
         With `dry_run`, nothing is stored and the reply has the counts that the import would.
         """
         choices = {"observe": observe, "restore": restore, "dry_run": dry_run}
-        fields = self._resource | {"records": list(records), **choices}
-        return await self._send(Imported, "POST", "import", **fields, agent=self.agent)
+        fields = self._as_agent | {"records": list(records), **choices}
+        return await self._send(Imported, "POST", "import", **fields)
 
     def _options(self, options: ContextOptions) -> JsonObject:
         fields = {**options, **self._shared(options.get("shared"))}

@@ -1,6 +1,6 @@
 """What each group of calls stands on: an address, typed replies and paging."""
 
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
@@ -16,7 +16,7 @@ Reply = TypeVar("Reply", bound=BaseModel)
 
 PAGE_ITEMS = 1_000
 # A field that is None is left out. One that is this goes as null.
-NULL = object()
+_NULL = object()
 
 
 @dataclass(frozen=True)
@@ -79,7 +79,7 @@ class Routes(Twin[Mode]):
     def _here(self, thread: str | None = None) -> JsonObject:
         """The whole address, as a request's fields."""
         thread = self._address.thread if thread is None else thread
-        return {**self._resource, "thread": thread, "agent": self._address.agent}
+        return self._as_agent | {"thread": thread}
 
     def _shared(self, given: str | Iterable[str] | None) -> JsonObject:
         """The field for a request that can draw on shared resources."""
@@ -89,9 +89,13 @@ class Routes(Twin[Mode]):
     def _resource(self) -> JsonObject:
         return {"resource": self._address.resource}
 
+    @property
+    def _as_agent(self) -> JsonObject:
+        return self._resource | {"agent": self._address.agent}
+
     async def _json(self, method: str, path: str, /, **fields: Any) -> JsonObject:
         given = {
-            name: None if value is NULL else value
+            name: None if value is _NULL else value
             for name, value in fields.items()
             if value is not None
         }
@@ -124,3 +128,9 @@ class Routes(Twin[Mode]):
             return await self._send(page, method, path, **fields | onward, limit=limit)
 
         return Listing(fetch, total)
+
+
+def nulled(fields: Mapping[str, Any], *names: str) -> JsonObject:
+    """The fields, of which those named, or else all, are sent even if they are None."""
+    nulls = {name: _NULL for name in names or fields if fields.get(name, _NULL) is None}
+    return {**fields, **nulls}

@@ -8,7 +8,7 @@ from pydantic import BaseModel
 from longthread.client.encoding import listed
 from longthread.client.errors import NotFound
 from longthread.client.replies import Document, FoundDocument, JsonObject, Page
-from longthread.client.routes import NULL, Listing, Routes
+from longthread.client.routes import Listing, Routes, nulled
 from longthread.client.sync_async import Mode, call
 from longthread.client.working_memory import Change, Condition, merge_patch
 
@@ -52,11 +52,7 @@ class Store(Routes[Mode]):
         **options: Unpack[PutOptions],
     ) -> Document:
         """Create or replace a document."""
-        fields = self._named(namespace, key) | {
-            "value": value,
-            "agent": self._address.agent,
-            **options,
-        }
+        fields = self._named(namespace, key) | self._as_agent | {"value": value, **options}
         return await self._send(Document, "PUT", "store", **fields)
 
     @call
@@ -71,11 +67,8 @@ class Store(Routes[Mode]):
 
         It keeps its expiry, unless `ttl_seconds` is given: None then means for ever.
         """
-        fields = self._named(namespace, key) | {"patch": merge_patch(patch), **options}
-        fields["agent"] = self._address.agent
-        if "ttl_seconds" in options and options["ttl_seconds"] is None:
-            fields["ttl_seconds"] = NULL
-        return await self._send(Document, "PATCH", "store", **fields)
+        fields = self._named(namespace, key) | self._as_agent | nulled(options, "ttl_seconds")
+        return await self._send(Document, "PATCH", "store", **fields, patch=merge_patch(patch))
 
     @call
     async def delete(self, namespace: Namespace, key: str) -> bool:

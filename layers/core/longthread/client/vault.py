@@ -14,7 +14,7 @@ from longthread.client.replies import (
     Reindexing,
     Resource,
 )
-from longthread.client.routes import NULL, Listing, Routes
+from longthread.client.routes import Listing, Routes, nulled
 from longthread.client.sync_async import Mode, call
 
 
@@ -78,9 +78,7 @@ class Agents(Routes[Mode]):
         `private`, `redact`, `observation.enabled` and retention change only when they are named.
         `retention_days=None` ends retention.
         """
-        fields = {**settings, "agent": agent, "if_revision": if_revision}
-        if "retention_days" in settings and settings["retention_days"] is None:
-            fields["retention_days"] = NULL
+        fields = nulled(settings, "retention_days") | {"agent": agent, "if_revision": if_revision}
         return await self._send(Agent, "PUT", "agents", **fields)
 
 
@@ -110,7 +108,7 @@ class Keys(Routes[Mode]):
 
     @call
     async def revoke(self, id: str) -> None:
-        """Revoke a key. A warm function may honour it for 30 seconds more."""
+        """Revoke a key, at once."""
         await self._json("DELETE", "keys", id=id)
 
 

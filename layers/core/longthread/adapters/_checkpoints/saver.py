@@ -60,7 +60,6 @@ class LongthreadSaver(BaseCheckpointSaver[int]):
         found = [saved async for saved in newest]
         if not found:
             return None
-        await run.thread.complete(found[0].entries, found[0].parts)
         self._remember(run, _Stored(frozenset(used(found[0].entries, found[0].parts))))
         return self._tuple(run, found[0])
 
@@ -78,7 +77,6 @@ class LongthreadSaver(BaseCheckpointSaver[int]):
             async for saved in run.thread.newest_first(None if filter else left, **which):
                 if left is not None and left <= 0:
                     return
-                await run.thread.complete(saved.entries, saved.parts)
                 found = self._tuple(run, saved)
                 if all(found.metadata.get(name) == value for name, value in (filter or {}).items()):
                     left = left and left - 1
@@ -149,7 +147,6 @@ class LongthreadSaver(BaseCheckpointSaver[int]):
         source, target = self._named(source_thread_id), self._named(target_thread_id)
         sent: set[str] = set()
         async for saved in source.thread.newest_first():
-            await source.thread.complete(saved.entries, saved.parts)
             if not await target.thread.put(saved.entries, saved.parts, sent):
                 await target.thread.put_whole(saved.entries, saved.parts)
             sent.update(used(saved.entries, saved.parts, sent))

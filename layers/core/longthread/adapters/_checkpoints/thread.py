@@ -32,7 +32,7 @@ class Saved:
 
     @property
     def address(self) -> tuple[str, str]:
-        return self.checkpoint.get("namespace", ""), self.checkpoint["id"]
+        return _address(self.checkpoint)
 
 
 class StoredThread:
@@ -42,6 +42,7 @@ class StoredThread:
         self.calls = calls
 
     async def newest_first(self, most: int | None = None, **which: Any) -> AsyncIterator[Saved]:
+        """Each with all its parts, unless `parts` is False."""
         writes: list[JsonObject] = []
         cursor, left = None, math.inf if most is None else most
         while left > 0:
@@ -52,13 +53,15 @@ class StoredThread:
                     writes.append(entry)
                     continue
                 # A write can be stored before its checkpoint is.
-                own = [write for write in writes if _of(write) == _of(entry)]
+                own = [write for write in writes if _address(write) == _address(entry)]
+                if which.get("parts", True):
+                    await self._complete([*own, entry], parts)
                 yield Saved(entry, own, parts)
                 writes, left = [], left - 1
             if not (cursor := page["next_cursor"]):
                 return
 
-    async def complete(self, entries: Sequence[JsonObject], parts: dict[str, JsonObject]) -> None:
+    async def _complete(self, entries: Sequence[JsonObject], parts: dict[str, JsonObject]) -> None:
         """Add to `parts` whatever the entries use that it lacks."""
         while absent := [name for name in used(entries, parts) if name not in parts][:PAGE_ITEMS]:
             parts.update((part["id"], part) for part in await self.calls.parts(absent))
@@ -104,5 +107,5 @@ def _size(entry: JsonObject) -> int:
     return len(json.dumps(entry))
 
 
-def _of(entry: JsonObject) -> tuple[str | None, str]:
-    return entry.get("namespace"), entry["id"]
+def _address(entry: JsonObject) -> tuple[str, str]:
+    return entry.get("namespace", ""), entry["id"]
