@@ -212,10 +212,16 @@ def test_no_branch_of_a_temporary_chat_is_remembered(bob):
     assert not branch["remember"] and not bob.post("threads/switch", thread="quiet")["remember"]
 
 
+def records_in(result):
+    return list(map(json.loads, result.splitlines()))
+
+
 WRAPPINGS = {
     "lines": str,
     "blocks as text": lambda text: json.dumps([{"type": "text", "text": text}]),
     "one list": lambda text: f"[{','.join(text.splitlines())}]",
+    "lines written anew": lambda text: "\n".join(map(json.dumps, records_in(text))),
+    "an indented list": lambda text: json.dumps(records_in(text), indent=2),
 }
 
 
