@@ -164,14 +164,14 @@ test("a reply that an output guardrail stops is not stored", async () => {
   assert.doesNotMatch(JSON.stringify(await storedIn(memory)), /Kestrel/);
 });
 
-test("text that waits for an output processor counts in the budget, and is sent in its place", async () => {
+test("text that waits for an output processor is sent to the model, and is gone once it is stopped", async () => {
   const memory = newMemory();
   const steps = Array.from({ length: 8 }, (_, n) => ({
     ...ASKS,
     text: `Try ${n}. ${"Cold rain. ".repeat(100)}`,
   }));
   const script = scripted(...steps, "Wet.", "Yes.");
-  const agent = agentOn(script.anthropic, client, { max_tokens: 2000, onContext() {} });
+  const agent = agentOn(script.anthropic);
   const outputProcessors = [{ id: "guard", processOutputResult: ({ abort }) => abort("No.") }];
   await agent.generate("Weather?", { ...at(memory), maxSteps: 20, outputProcessors });
   const first = script.requests[1].messages.at(-2).content;
@@ -180,12 +180,11 @@ test("text that waits for an output processor counts in the budget, and is sent 
     ["thinking", "text", "tool_use"],
   );
   assert.equal(script.requests.at(-1).messages.at(-2).content.at(-2).text, steps[7].text);
-  // Each step has 300 tokens of text.
-  assert.ok(script.prompt().match(/Try \d/g).length < 7);
+  assert.equal(script.prompt().match(/Try \d/g).length, 8);
 
   await withMemory(memory).generateText({ model: script.anthropic, prompt: "Is it?" });
   assert.match(script.prompt(), /Weather\?.*degrees.*Is it\?/);
-  assert.doesNotMatch(script.prompt(), /Cold|longthread| x x/);
+  assert.doesNotMatch(script.prompt(), /Cold/);
 });
 
 test("a turn that a processor answers from its cache is stored like any other", async () => {

@@ -86,8 +86,8 @@ function waysOf({ orders, rule }, name) {
 
 for (const [name, makeApp] of Object.entries(APPS)) {
   for (const rule of [undefined, "mask the reply"]) {
-    const title = `${name}${rule ? " with a mask" : ""}: a step uploads only itself`;
-    test(`${title}, and the turn ends as it would have`, async () => {
+    const title = rule ? "a long turn with a mask" : "a step uploads only itself, and the turn";
+    test(`${name}: ${title} ends as it would have`, async () => {
       const gate = door();
       const uploads = [];
       const before = () => uploads.push(gate.uploaded);
@@ -96,7 +96,8 @@ for (const [name, makeApp] of Object.entries(APPS)) {
       const { client, memory } = gate;
       const app = makeApp({ model: script.anthropic, client, memory, rule, isLong: true });
       await app.say("Book.");
-      assert.ok(uploads[5] - uploads[4] < 7_000, `${uploads}`);
+      // Text that a mask has yet to see cannot be stored, so it is sent for each prompt.
+      if (!rule) assert.ok(uploads[5] - uploads[4] < 7_000, `${uploads}`);
       const sent = lines(script.requests.at(-1).messages);
       assert.equal(sent.length, 16);
       const drafts = (await storedIn(memory)).filter(({ remember }) => !remember);

@@ -7,7 +7,6 @@ import type { ResourceClient } from "../resource.ts";
 import { Draft } from "../turn/draft.ts";
 import type { Json } from "../turn/messages.ts";
 import { type Envelope, envelope } from "../turn/outbox.ts";
-import { PendingText } from "../turn/pending.ts";
 import { promptOf } from "../turn/prompt.ts";
 import { asInBody, hasMiddleware } from "../turn/request-body.ts";
 import { type MemoryOptions, type Outcome, Turn } from "../turn/turn.ts";
@@ -26,7 +25,8 @@ export class Run {
   #handed: ModelMessage[] = [];
   #hasMiddleware = false;
   readonly #drafts = new Map<string, Draft>();
-  readonly #pending = new PendingText();
+  /** The open pieces that are stored without their text, whole. */
+  readonly #running = new Map<string, Envelope>();
   readonly #list: MessageList;
   /** The ids of the caller's messages. */
   readonly #given = new Set<string>();
@@ -54,10 +54,11 @@ export class Run {
     const own = prompt as ModelMessage[];
     const followsStep = this.#draft();
     this.#hasMiddleware = hasMiddleware(agent?.model);
-    const step = { hasHooks, hasMiddleware: this.#hasMiddleware, followsStep };
+    const running = [...this.#running.values()];
+    const step = { hasHooks, hasMiddleware: this.#hasMiddleware, followsStep, running };
     const context = await this.turn.context(step, abortSignal);
     if (context) {
-      const { system, messages } = promptOf<ModelMessage>(context, this.#pending);
+      const { system, messages } = promptOf<ModelMessage>(context);
       const instructions = own.filter(({ role }) => role === "system");
       // The messages of a call's `context` option come first, and are not stored.
       const count = this.#list.get.all.db().length - this.#conversation().length;
@@ -92,7 +93,14 @@ export class Run {
   /** The run waits for an approval or for a tool, and may be resumed in another process. */
   async suspend(): Promise<void> {
     const reply = this.#reply(this.#list);
-    this.#addWhole(reply.map((sent) => asDraft(sent, this.#partsToStore(sent))));
+    this.#addWhole(
+      reply.map((sent) =>
+        asDraft(
+          sent,
+          partsOf(sent).filter((part) => !this.#waits(sent, part)),
+        ),
+      ),
+    );
     await this.turn.finish("answered");
   }
 
@@ -107,6 +115,7 @@ export class Run {
   #addWhole(reply: Envelope[]): void {
     for (const message of reply) this.turn.addWhole(message, this.#drafts.get(message.id));
     this.#drafts.clear();
+    this.#running.clear();
   }
 
   /** Have what is new in the reply stored, and say whether there is a reply. */
@@ -115,19 +124,20 @@ export class Run {
     for (const sent of reply) {
       const draft = this.#drafts.get(sent.id) ?? new Draft(sent.id);
       this.#drafts.set(sent.id, draft);
-      const piece = draft.grow(this.#partsToStore(sent));
-      if (piece) this.turn.add([asDraft({ ...sent, id: piece.id }, piece.parts)]);
+      const isFinal = (part: Json) => !this.#waits(sent, part);
+      const piece = draft.grow(partsOf(sent), (open) => open.every(isFinal));
+      if (!piece) continue;
+      const own = { ...sent, id: piece.id };
+      this.turn.add([asDraft(own, piece.parts.filter(isFinal))]);
+      if (piece.parts.every(isFinal)) this.#running.delete(piece.id);
+      else this.#running.set(piece.id, asDraft(own, piece.parts));
     }
     return reply.length > 0;
   }
 
-  /** Output processors see the text only when the run ends, so until then it stays pending. */
-  #partsToStore({ id, message }: Envelope): Json[] {
-    const { parts } = message.content as MastraDBMessage["content"];
-    if (!this.isGuarded || message.role !== "assistant") return parts;
-    return parts.map((part, at) =>
-      part.type === "text" && part.text.trim() ? this.#pending.standIn(`${id} ${at}`, part) : part,
-    );
+  /** Output processors see the text only when the run ends, so until then it is only shown. */
+  #waits({ message }: Envelope, part: Json): boolean {
+    return this.isGuarded && message.role === "assistant" && part.type === "text";
   }
 
   /** All that follows the caller's messages. */
@@ -155,6 +165,10 @@ export class Run {
     const { context } = list.makeMessageSourceChecker();
     return list.get.all.db().filter(({ id }) => !context.has(id));
   }
+}
+
+function partsOf({ message }: Envelope): Json[] {
+  return (message.content as MastraDBMessage["content"]).parts;
 }
 
 function asDraft({ message: { role }, ...fields }: Envelope, parts: Json[]): Envelope {

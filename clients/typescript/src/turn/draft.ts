@@ -26,14 +26,14 @@ export class Draft {
   }
 
   /** The open piece of a reply that has these parts by now. Undefined if nothing is new. */
-  grow(all: Json[]): Piece | undefined {
+  grow(all: Json[], mayClose: (parts: Json[]) => boolean = () => true): Piece | undefined {
     const parts = all.slice(this.#closedParts);
     const text = toJson(parts);
     if (text === this.#latest) return undefined;
     // At random, since the id of a deleted message cannot be used again.
     const id = this.#openId ?? `${this.#id}~${randomId()}`;
     if (!this.#openId) this.laterIds.push(id);
-    const isClosed = text.length > PIECE_CHARACTERS && parts.every(isSettled);
+    const isClosed = text.length > PIECE_CHARACTERS && parts.every(isSettled) && mayClose(parts);
     if (isClosed) this.#closedParts = all.length;
     this.#openId = isClosed ? undefined : id;
     this.#latest = isClosed ? "[]" : text;

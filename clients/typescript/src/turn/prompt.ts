@@ -3,7 +3,6 @@
 import { bedrockTakes, MOST_BREAKPOINTS, openaiTakes, placed } from "../breakpoints.ts";
 import type { Schemas } from "../routes.ts";
 import { blocksOf, type Json } from "./messages.ts";
-import { PendingText } from "./pending.ts";
 
 export interface Prompt<Message> {
   /** None or one, to follow the caller's own instructions. */
@@ -14,15 +13,9 @@ export interface Prompt<Message> {
 const STORED_BREAKPOINTS = ["cacheControl", "cache_control", "cachePoint", "promptCacheBreakpoint"];
 
 /** Flags where breakpoints belong. A later hook may yet change the model, or the messages. */
-export function promptOf<Message>(
-  context: Schemas["Context"],
-  pending = new PendingText(),
-): Prompt<Message> {
+export function promptOf<Message>(context: Schemas["Context"]): Prompt<Message> {
   const flagged = (message: Json) => withOptions(message, "longthread", { breakpoint: true });
-  const whole = context.messages.map((message) => sendable(pending.restored(message)));
-  const messages = placed(whole, context.breakpoints, flagged).filter(
-    ({ content }) => content.length > 0,
-  );
+  const messages = placed(context.messages.map(sendable), context.breakpoints, flagged);
   const system = context.system ? [{ role: "system", content: context.system }] : [];
   const hasRoom = context.breakpoints.length < MOST_BREAKPOINTS;
   return { system: hasRoom ? system.map(flagged) : system, messages } as Prompt<Message>;

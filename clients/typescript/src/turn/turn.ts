@@ -103,8 +103,8 @@ export class Turn {
   /**
    * A step's context. Undefined means that the turn goes on without memory.
    *
-   * `running` is shown after the thread, and not stored. Before the first step has ended nothing is
-   * stored as a rule, since the model may yet fail.
+   * `running` is shown in place of the stored messages of the same ids. Before the first step has
+   * ended nothing is stored as a rule, since the model may yet fail.
    */
   async context(
     step: LaterHooks & { followsStep: boolean; running?: Envelope[] },
@@ -215,7 +215,8 @@ export class Turn {
       const context = await this.#save(signal, { context: { ...options, input: running } });
       if (context) return context;
     }
-    const input = [...this.#outbox.waiting, ...running];
+    const unsaved = [...this.#outbox.waiting, ...running];
+    const input = [...new Map(unsaved.map((sent) => [sent.id, sent])).values()];
     return this.#memory.context({ ...options, input }, { signal });
   }
 
