@@ -206,15 +206,13 @@ class Services:
         from longthread.features.forgetting.echoes import Echoes
         from longthread.features.forgetting.forgetter import Forgetter
         from longthread.features.forgetting.walk import Stores
-        from longthread.features.observation.model_work import ModelWork
 
         model = self.environment.longthread_model or ""
-        model_work = ModelWork(self.redis, lambda: self.model) if model else None
         echoes = Echoes(
             self.redis,
             lambda: self.searcher,
             lambda: self.embedder,
-            model_work,
+            (lambda: self.model) if model else None,
             not model.startswith("bedrock:"),
         )
         stores = Stores(self.redis, self.history_reader, self.document_reader, self.document_writer)

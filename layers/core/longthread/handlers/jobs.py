@@ -5,13 +5,8 @@ import random
 import time
 from collections.abc import Callable
 
-from longthread.features.observation import disputes
-from longthread.features.observation.consolidator import Consolidator
-from longthread.features.observation.extractors import Extractors
+from longthread.features.observation import consolidator, disputes, extractors, observer, reflector
 from longthread.features.observation.model_work import ModelWork
-from longthread.features.observation.observer import Observer
-from longthread.features.observation.reflector import Reflector
-from longthread.features.observation.related import RelatedMemories
 from longthread.features.recall import indexer
 from longthread.features.schedule import walks
 from longthread.features.schedule.job import Claim, Failure, Hint, JobKind, Outcome
@@ -77,24 +72,12 @@ def _run_piece(services: Services, claim: Claim) -> None:
 
 def _work(services: Services, claim: Claim) -> Outcome | None:
     """None if the work has released its claim."""
-    job, model_work = claim.job, ModelWork(services.redis, lambda: services.model)
-    related = RelatedMemories(lambda: services.index)
+    job = claim.job
     match job.kind:
         case "index":
             return services.indexer.work(claim)
-        case "observe":
-            return Observer(model_work, services.history_reader, related).work(claim)
-        case "extract":
-            return Extractors(model_work, services.history_reader, services.working_memory).work(
-                claim
-            )
-        case "reflect":
-            worker = (
-                Reflector(model_work) if job.place.thread else Consolidator(model_work, related)
-            )
-            return worker.work(claim)
-        case "vouch":
-            disputes.after_turn(model_work, services.history_reader, job)
+        case "observe" | "extract" | "reflect" | "vouch":
+            return _model_work(services, claim)
         case "fade":
             services.memory_writer.fade(job.place)
         case "discard":
@@ -105,6 +88,22 @@ def _work(services: Services, claim: Claim) -> Outcome | None:
             return walks.run_piece(claim, _WALKS[kind](services))
         case _:
             services.schedule.settle(job)
+    return Outcome()
+
+
+def _model_work(services: Services, claim: Claim) -> Outcome:
+    if work := ModelWork.read(services.redis, lambda: services.model, claim.job):
+        match claim.job.kind:
+            case "observe":
+                return observer.observe(work, claim.carryover, lambda: services.index)
+            case "extract":
+                return extractors.extract(work, claim.carryover, services.working_memory)
+            case "reflect" if work.place.thread:
+                return reflector.reflect(work, claim.carryover)
+            case "reflect":
+                return consolidator.consolidate(work, claim.carryover, lambda: services.index)
+            case "vouch":
+                disputes.after_turn(work)
     return Outcome()
 
 

@@ -14,7 +14,7 @@ from longthread.features.forgetting import working_memory
 from longthread.features.forgetting.clauses import Clause, sentences, text_of
 from longthread.features.forgetting.facts import Facts
 from longthread.features.forgetting.target import Source, Target, identity_of
-from longthread.features.observation.model_work import ModelWork, State
+from longthread.features.observation.model_work import ModelWork
 from longthread.features.observation.replies import json_in
 from longthread.features.recall.card import Card
 from longthread.features.recall.filters import Filters
@@ -23,7 +23,7 @@ from longthread.features.recall.query import Query
 from longthread.features.recall.searcher import Searcher
 from longthread.features.redaction import secrets
 from longthread.providers.embedders import Embedder
-from longthread.providers.models import BadReply, Prompt
+from longthread.providers.models import BadReply, LanguageModel, Prompt
 from longthread.storage import keys
 from longthread.storage.redis import Redis
 from longthread.values import clock, markup
@@ -73,7 +73,7 @@ class Echoes:
     searcher: Callable[[], Searcher]
     embedder: Callable[[], Embedder]
     # None without a background model.
-    model_work: ModelWork | None
+    model: Callable[[], LanguageModel] | None
     # On Bedrock only the function that does jobs may call the model.
     judges_in_requests: bool
 
@@ -115,7 +115,7 @@ class Echoes:
 
         May raise BadReply.
         """
-        if not self.model_work:
+        if not self.model:
             return []
         stored = working_memory.read(self.redis, working_memory.of(self.redis, place, target))
         notes = {
@@ -129,7 +129,8 @@ class Echoes:
         ]
         if not candidates:
             return []
-        completion = self.model_work.ask(State(place, {}), _prompt(target.unjudged, candidates))
+        work = ModelWork(self.redis, self.model, place, {})
+        completion = work.ask(_prompt(target.unjudged, candidates))
         try:
             verdict = _Verdict.model_validate(json_in(completion))
         except ValidationError:

@@ -8,12 +8,11 @@ from longthread.features.memories.corrections import read_corrections
 from longthread.features.memories.dependents import telling_terms
 from longthread.features.memories.record import OBSERVED_AGAIN, Record
 from longthread.features.memories.transaction import Transaction
-from longthread.features.observation.model_work import State
+from longthread.features.observation.model_work import ModelWork
 from longthread.features.observation.replies import Draft
 from longthread.features.schedule.job import Job
 from longthread.features.schedule.schedule import Schedule
 from longthread.storage import keys
-from longthread.storage.creation import place_args
 from longthread.storage.redis import Redis
 from longthread.storage.scripts import Script
 from longthread.values.address import Operation, Place
@@ -24,8 +23,8 @@ _REQUEST = Script(__file__, "again.lua")
 
 def observe_again(redis: Redis, schedule: Schedule, place: Place, operation: Operation) -> None:
     job = Job("observe", place)
-    named = {**keys.of(place), "carryover": keys.carryover(job.name)}
-    if "missing" in redis.run(_REQUEST, named, place_args(place), operation=operation):
+    named = {"carryover": keys.carryover(job.name)}
+    if "missing" in redis.run_at(place, _REQUEST, keys=named, operation=operation):
         raise Problem(Fault.NOT_FOUND, "There is no such thread.")
     schedule.hint([job])
 
@@ -41,8 +40,8 @@ class Earlier:
     closed_seqs: frozenset[int]
 
     @classmethod
-    def read(cls, redis: Redis, state: State, first: int, last: int) -> "Earlier":
-        transaction, place = Transaction(redis, state.place), state.place
+    def read(cls, work: ModelWork, first: int, last: int) -> "Earlier":
+        redis, place, transaction = work.redis, work.place, work.transaction()
         members = redis.read("ZRANGEBYSCORE", keys.of(place)["cites"], first, last)
         citations = [member.split() for member in members]
         forgotten = transaction.forgotten_item
@@ -50,9 +49,9 @@ class Earlier:
         old = [
             record
             for record in transaction.load(item for _, item in citations)
-            if record.kind == "observation" and record.thread_generation == state.generation
+            if record.kind == "observation" and record.thread_generation == work.generation
             # One that supersedes another has been edited by the application.
-            if record.number <= state.number("again_before") and not record.supersedes
+            if record.number <= work.number("again_before") and not record.supersedes
         ]
         corrections = read_corrections(redis, place, [record.item for record in old])
         transaction.load(chain(*corrections.values()))
@@ -61,7 +60,7 @@ class Earlier:
             # A correction that was drawn from this thread alone is retired too, and made anew.
             return record.has_lapsed or any(
                 {parent.thread_generation for parent in transaction.load_ids(correction.parents)}
-                != {state.generation}
+                != {work.generation}
                 for correction in transaction.load(corrections[record.item])
             )
 

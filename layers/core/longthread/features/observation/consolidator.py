@@ -4,7 +4,7 @@ It runs when enough is new or someone asks, in as many batches as it takes. Othe
 the resource is idle, and then in one call. The same job goes on to revise the profile.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from datetime import timedelta
 
@@ -12,17 +12,16 @@ from longthread.features.memories.dependents import telling_terms
 from longthread.features.memories.line import Line
 from longthread.features.memories.record import PRIORITIES, Record
 from longthread.features.memories.transaction import Transaction
-from longthread.features.observation import profiler, prompting, reflection
+from longthread.features.observation import profiler, prompting, reflection, related
 from longthread.features.observation.audience import Audience
-from longthread.features.observation.model_work import ModelWork, State, another_try, failure_of
+from longthread.features.observation.model_work import ModelWork, another_try, failure_of
 from longthread.features.observation.queued import Queued
-from longthread.features.observation.related import RelatedMemories, fitting
+from longthread.features.observation.related import fitting
 from longthread.features.observation.replies import Answer
-from longthread.features.schedule.job import Carryover, Claim, Outcome
+from longthread.features.recall.index import SearchIndex
+from longthread.features.schedule.job import Carryover, Outcome
 from longthread.providers.models import BadReply, InputCut
 from longthread.runtime import tokens
-from longthread.storage import keys
-from longthread.storage.creation import place_args
 from longthread.storage.scripts import Named, Script
 from longthread.values import clock
 
@@ -39,131 +38,116 @@ _FIXED_TOKENS = 2_000
 _LONGEST_WAIT = timedelta(days=30)
 
 
-class Consolidator:
-    """Does the resource's `reflect` job, a model call at a time."""
+def consolidate(work: ModelWork, carryover: Carryover, index: Callable[[], SearchIndex]) -> Outcome:
+    """A piece of the resource's `reflect` job: one call of the model."""
+    if carryover.done == profiler.PROFILING.done and not work.must_reflect:
+        return profiler.revise(work, carryover)
+    queued = _queued(work)
+    work = queued.work
+    idle = {"idle_ms": work.idle_ms}
+    if not work.must_reflect and "waits" in work.redis.run_at(work.place, _WAIT, idle):
+        return Outcome()
+    done: Named = {"considered": queued.considered, "goes_on": queued.has_other_audience}
+    if not queued.new or not work.settings.observation.enabled:
+        return _commit(queued, [], Answer(), done)
 
-    def __init__(self, model_work: ModelWork, related: RelatedMemories) -> None:
-        self._model_work = model_work
-        self._redis = model_work.redis
-        self._related = related
-
-    def work(self, claim: Claim) -> Outcome:
-        if not (state := self._model_work.state(claim.job, memories=_NEW_WHEN_IDLE)):
-            return Outcome()
-        carryover = claim.carryover
-        if carryover.done == profiler.PROFILING.done and not state.must_reflect:
-            return profiler.revise(self._model_work, state, carryover)
-        queued = self._queued(state)
-        state = queued.state
-        if not state.must_reflect and self._waits(state):
-            return Outcome()
-        done: Named = {"considered": queued.considered, "goes_on": queued.has_other_audience}
-        if not queued.new or not state.settings.observation.enabled:
-            return self._commit(queued, [], Answer(), done)
-
-        shown, plans_checked = self._to_show(queued, carryover.carried)
-        try:
-            is_worth_a_call = len(shown) > 1 or any(map(_is_passed_plan, shown))
-            answer = self._ask(queued, shown) if is_worth_a_call else Answer()
-        except BadReply as error:
-            may_retry = state.must_reflect or isinstance(error, InputCut)
-            if may_retry and (again := another_try(carryover)):
-                return Outcome(again, failure_of(error))
-            # When idle, the memories stay queued for the next idle period.
-            given_up: Named = done if state.must_reflect else {"considered": []}
-            return replace(self._commit(queued, [], Answer(), given_up), failure=failure_of(error))
-        # A private agent's batch has not looked at the plans that all agents see.
-        checked = {} if queued.audience.private_agents else {"plans_checked": plans_checked}
-        return self._commit(queued, shown, answer, {**done, **checked})
-
-    def _queued(self, state: State) -> Queued:
-        items = state.fields["fresh"]
-        if not items and "reflect_on_all" in state.fields:
-            items = [line.item for line in state.resource_lines if line.kind != "profile"]
-        items = items[: _NEW_AT_ONCE if state.must_reflect else _NEW_WHEN_IDLE]
-
-        def choose(waiting: list[Record]) -> list[Record]:
-            is_overdue = any(clock.now() - one.created_at > _LONGEST_WAIT for one in waiting)
-            if is_overdue or _is_thorough(state):
-                return waiting
-            return [record for record in waiting if record.kind == "fact" or record.supersedes]
-
-        return Queued.read(
-            self._model_work,
-            state,
-            items,
-            lambda state: min(_NEW_TOKENS, self._model_work.room(state) * 2 // 5),
-            choose,
-        )
-
-    def _waits(self, state: State) -> bool:
-        args = {**place_args(state.place), "idle_ms": state.idle_ms}
-        return "waits" in self._redis.run(_WAIT, keys.of(state.place), args)
-
-    def _to_show(self, queued: Queued, carried: tuple[str, ...]) -> tuple[list[Record], str]:
-        """The new memories and older ones, and the day before which every plan has been shown."""
-        state, audience = queued.state, queued.audience
-        transaction = Transaction(self._redis, state.place)
-        most = min(_OLDER_TOKENS, self._model_work.room(state) // 6)
-        plans, checked = _passed_plans(state, transaction, audience, most)
-        subjects = [*queued.new, *plans]
-        outcome = fitting(audience.admit(transaction.load(carried)), most)
-        shown = {record.item: record for record in (*subjects, *outcome)}
-        # Advice that rested on a corrected memory resembles that, and not its correction.
-        corrected = transaction.load_ids(id for record in queued.new for id in record.supersedes)
-        ranked = sorted(subjects, key=lambda record: -PRIORITIES.index(record.priority))
-        texts = [record.text for record in (*corrected, *ranked)]
-        room = min(max(sum(map(tokens.count, texts)), _LEAST_OLDER_TOKENS), most)
-        related = self._related.find(state, audience, texts, shown, room)
-        older = (record for record in related if record.kind != "profile")
-        return reflection.in_order_said([*shown.values(), *older]), checked
-
-    def _ask(self, queued: Queued, shown: list[Record]) -> Answer:
-        state = queued.state
-        skills = _skills(queued, Transaction(self._redis, state.place))
-        room = min(_SKILL_TOKENS, self._model_work.room(state) // 8)
-        additions = state.settings.observation.instructions
-        prompt = prompting.consolidate(shown, _nearest(skills, shown, room), additions)
-        return self._model_work.answer(state, prompt, len(shown))
-
-    def _commit(self, queued: Queued, shown: list[Record], answer: Answer, args: Named) -> Outcome:
-        state, made = queued.state, list[Record]()
-
-        def plan(transaction: Transaction) -> bool:
-            if not reflection.are_active(transaction, shown):
-                return False
-            # A new skill may repeat one that the model was shown, and that is now forgotten.
-            skills = [Line.load(member).item for member in state.fields["skills"]]
-            if answer.skills and len(transaction.load(skills)) < len(skills):
-                return False
-            fade_ms = state.settings.observation.fade_ms
-            made[:] = reflection.apply(transaction, shown, answer, fade_ms, across=True)
-            for skill in {skill.name: skill for skill in answer.skills}.values():
-                reflection.add_skill(transaction, skill, shown, _skills(queued, transaction))
-            return True
-
-        if "profiles" in self._model_work.commit(_COMMIT, state, args, plan, memories=shown):
-            return Outcome(profiler.PROFILING)
-        if not state.must_reflect or len(queued.considered) >= len(state.fields["fresh"]):
-            return Outcome()
-        # The index does not have the outcome yet, and the next batch may contradict it.
-        return Outcome(Carryover(carried=tuple(record.item for record in (*made, *queued.new))))
+    shown, plans_checked = _to_show(queued, carryover.carried, index)
+    try:
+        is_worth_a_call = len(shown) > 1 or any(map(_is_passed_plan, shown))
+        answer = _ask(queued, shown) if is_worth_a_call else Answer()
+    except BadReply as error:
+        may_retry = work.must_reflect or isinstance(error, InputCut)
+        if may_retry and (again := another_try(carryover)):
+            return Outcome(again, failure_of(error))
+        # When idle, the memories stay queued for the next idle period.
+        given_up: Named = done if work.must_reflect else {"considered": []}
+        return replace(_commit(queued, [], Answer(), given_up), failure=failure_of(error))
+    # A private agent's batch has not looked at the plans that all agents see.
+    checked = {} if queued.audience.private_agents else {"plans_checked": plans_checked}
+    return _commit(queued, shown, answer, {**done, **checked})
 
 
-def _is_thorough(state: State) -> bool:
+def _queued(work: ModelWork) -> Queued:
+    items = work.fields["fresh"]
+    if not items and "reflect_on_all" in work.fields:
+        items = [line.item for line in work.resource_lines if line.kind != "profile"]
+    items = items[: _NEW_AT_ONCE if work.must_reflect else _NEW_WHEN_IDLE]
+
+    def choose(waiting: list[Record]) -> list[Record]:
+        is_overdue = any(clock.now() - one.created_at > _LONGEST_WAIT for one in waiting)
+        if is_overdue or _is_thorough(work):
+            return waiting
+        return [record for record in waiting if record.kind == "fact" or record.supersedes]
+
+    return Queued.read(work, items, lambda work: min(_NEW_TOKENS, work.room * 2 // 5), choose)
+
+
+def _to_show(
+    queued: Queued, carried: tuple[str, ...], index: Callable[[], SearchIndex]
+) -> tuple[list[Record], str]:
+    """The new memories and older ones, and the day before which every plan has been shown."""
+    work, audience = queued.work, queued.audience
+    transaction = work.transaction()
+    most = min(_OLDER_TOKENS, work.room // 6)
+    plans, checked = _passed_plans(work, transaction, audience, most)
+    subjects = [*queued.new, *plans]
+    outcome = fitting(audience.admit(transaction.load(carried)), most)
+    shown = {record.item: record for record in (*subjects, *outcome)}
+    # Advice that rested on a corrected memory resembles that, and not its correction.
+    corrected = transaction.load_ids(id for record in queued.new for id in record.supersedes)
+    ranked = sorted(subjects, key=lambda record: -PRIORITIES.index(record.priority))
+    texts = [record.text for record in (*corrected, *ranked)]
+    room = min(max(sum(map(tokens.count, texts)), _LEAST_OLDER_TOKENS), most)
+    alike = related.find(work, index, audience, texts, shown, room)
+    older = (record for record in alike if record.kind != "profile")
+    return reflection.in_order_said([*shown.values(), *older]), checked
+
+
+def _ask(queued: Queued, shown: list[Record]) -> Answer:
+    work = queued.work
+    skills = _skills(queued, work.transaction())
+    room = min(_SKILL_TOKENS, work.room // 8)
+    additions = work.settings.observation.instructions
+    prompt = prompting.consolidate(shown, _nearest(skills, shown, room), additions)
+    return work.answer(prompt, len(shown))
+
+
+def _commit(queued: Queued, shown: list[Record], answer: Answer, args: Named) -> Outcome:
+    work, made = queued.work, list[Record]()
+
+    def plan(transaction: Transaction) -> bool:
+        # A new skill may repeat one that the model was shown, and that is now forgotten.
+        skills = [Line.load(member).item for member in work.fields["skills"]]
+        if answer.skills and len(transaction.load(skills)) < len(skills):
+            return False
+        fade_ms = work.settings.observation.fade_ms
+        made[:] = reflection.apply(transaction, shown, answer, fade_ms, across=True)
+        for skill in {skill.name: skill for skill in answer.skills}.values():
+            reflection.add_skill(transaction, skill, shown, _skills(queued, transaction))
+        return True
+
+    if "profiles" in work.commit(_COMMIT, args, plan, rewritten=shown):
+        return Outcome(profiler.PROFILING)
+    if not work.must_reflect or len(queued.considered) >= len(work.fields["fresh"]):
+        return Outcome()
+    # The index does not have the outcome yet, and the next batch may contradict it.
+    return Outcome(Carryover(carried=tuple(record.item for record in (*made, *queued.new))))
+
+
+def _is_thorough(work: ModelWork) -> bool:
     """Whether all that is new is worked on now. If not, only what is pressing is.
 
     The observer has compared its findings with what was known, so a second look at them can wait
     until the conversations have paid for it, or until enough is new.
     """
-    is_paid_for = state.number("credit") >= _FIXED_TOKENS + 3 * state.number("fresh_tokens")
+    is_paid_for = work.number("credit") >= _FIXED_TOKENS + 3 * work.number("fresh_tokens")
     # What the observer's very first call found has nothing to be compared with.
-    are_few = len(state.resource_lines) <= _FEW_MEMORIES and state.number("memories_version") > 1
-    return state.must_reflect or is_paid_for or are_few
+    are_few = len(work.resource_lines) <= _FEW_MEMORIES and work.number("memories_version") > 1
+    return work.must_reflect or is_paid_for or are_few
 
 
 def _skills(queued: Queued, transaction: Transaction) -> list[Record]:
-    items = (Line.load(member).item for member in queued.state.fields["skills"])
+    items = (Line.load(member).item for member in queued.work.fields["skills"])
     return queued.audience.admit(transaction.load(items))
 
 
@@ -182,11 +166,11 @@ def _is_passed_plan(record: Record) -> bool:
 
 
 def _passed_plans(
-    state: State, transaction: Transaction, audience: Audience, room: int
+    work: ModelWork, transaction: Transaction, audience: Audience, room: int
 ) -> tuple[list[Record], str]:
     """The plans whose day has passed since the last look, and the day on which the next starts."""
-    checked, today = state.fields.get("plans_checked", ""), clock.today()
-    lines = (line for line in state.resource_lines if line.said_on < line.day)
+    checked, today = work.fields.get("plans_checked", ""), clock.today()
+    lines = (line for line in work.resource_lines if line.said_on < line.day)
     records = transaction.load(line.item for line in lines if checked <= line.day < today)
     plans = list(filter(_is_passed_plan, audience.admit(records)))
     plans.sort(key=lambda plan: plan.occurred_at)

@@ -18,7 +18,6 @@ from longthread.features.memories.transaction import NewMemory, Transaction
 from longthread.features.observation.audience import Audience
 from longthread.features.observation.model_work import ModelWork
 from longthread.features.observation.vouching import Vouching
-from longthread.features.schedule.job import Job
 from longthread.formats.parts import Kind
 from longthread.storage.scripts import Named, Script
 
@@ -28,24 +27,22 @@ _NEWEST, _MESSAGES = 20, 200
 _TURN = timedelta(hours=1)
 
 
-def after_turn(model_work: ModelWork, reader: HistoryReader, job: Job) -> None:
+def after_turn(work: ModelWork) -> None:
     """The job `vouch`, which needs no model."""
-    if not (state := model_work.state(job, memories=500)):
-        return
-    latest = reader.span(state.place, _MESSAGES, newest_first=True).entries
+    latest = HistoryReader(work.redis).span(work.place, _MESSAGES, newest_first=True).entries
     # Until the turn is over, a tool's result that said the same may be yet to come.
     last = latest[-1].message if latest else None
     is_over = bool(last and last.role == "assistant" and not last.of_kind(Kind.CALL))
     entries = _last_two_turns(latest) if is_over else []
-    vouching = Vouching(entries, state.fields["resource_id"], state.fields.get("voice"))
-    audience = Audience.of(model_work.redis, state, state.fields["agent"])
+    vouching = Vouching(entries, work.fields["resource_id"], work.fields.get("voice"))
+    audience = Audience(work)
 
     def plan(transaction: Transaction) -> None:
-        facts = open_ones(transaction, state.own_lines, audience)
-        settle(transaction, facts, vouching, state.about["id"])
+        facts = open_ones(transaction, work.own_lines, audience)
+        settle(transaction, facts, vouching, work.about["id"])
 
-    args: Named = {"head": state.number("head"), "settled": state.number("disputed") * is_over}
-    model_work.commit(_COMMIT, state, args, plan, messages=entries)
+    args: Named = {"head": work.number("head"), "settled": work.number("disputed") * is_over}
+    work.commit(_COMMIT, args, plan, messages=entries)
 
 
 def open_ones(transaction: Transaction, lines: Sequence[Line], audience: Audience) -> list[Record]:

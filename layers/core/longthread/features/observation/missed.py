@@ -7,9 +7,8 @@ import random
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from longthread.features.observation.model_work import State
+from longthread.features.observation.model_work import ModelWork
 from longthread.storage import keys
-from longthread.storage.redis import Redis
 from longthread.values import clock
 
 # Each wait is three times as long as all before it, so a message costs about seven tries.
@@ -34,9 +33,9 @@ class Stretch:
         return f"{self.generation} {self.first} {self.last} {self.reason} {self.thread}"
 
 
-def stretches(state: State) -> list[Stretch]:
+def stretches(work: ModelWork) -> list[Stretch]:
     """The thread's own, in order, as far as they are still tried."""
-    listed, found = state.fields.get("missed", []), []
+    listed, found = work.fields.get("missed", []), []
     for member, since in zip(listed[::2], listed[1::2], strict=True):
         generation, first, last, reason, thread = member.split(" ", 4)
         if reason == "edited" or clock.now_ms() - float(since) < _GIVE_UP_MS:
@@ -45,8 +44,9 @@ def stretches(state: State) -> list[Stretch]:
     return sorted(found, key=lambda stretch: stretch.first)
 
 
-def next_seqs(redis: Redis, state: State, missed: Sequence[Stretch]) -> tuple[int, int]:
+def next_seqs(work: ModelWork) -> tuple[int, int]:
     """The first and last seq to observe now: an edit, or any that failed, and all that adjoins."""
+    missed = stretches(work)
     edited = [stretch for stretch in missed if stretch.reason == "edited"]
     # At random, so that one which always fails does not shut the others out.
     chosen = edited[0] if edited else random.choice(missed)
@@ -57,8 +57,8 @@ def next_seqs(redis: Redis, state: State, missed: Sequence[Stretch]) -> tuple[in
     if not edited:
         return first, last
     # A memory that went with the edit may have been all that told of the messages around it.
-    low, high = max(first - _NEIGHBOURS, 1), min(last + _NEIGHBOURS, state.number("observed"))
-    citations = redis.read("ZRANGEBYSCORE", keys.of(state.place)["cites"], low, high)
+    low, high = max(first - _NEIGHBOURS, 1), min(last + _NEIGHBOURS, work.number("observed"))
+    citations = work.redis.read("ZRANGEBYSCORE", keys.of(work.place)["cites"], low, high)
     cited = {int(member.split()[0]) for member in citations}
     while first > low and first - 1 not in cited:
         first -= 1
@@ -76,16 +76,16 @@ def without(missed: Sequence[Stretch], first: int, last: int) -> list[Stretch]:
     return [stretch for stretch in left if stretch.first <= stretch.last]
 
 
-def failed(state: State, missed: Sequence[Stretch], first: int, last: int) -> list[Stretch]:
+def failed(work: ModelWork, missed: Sequence[Stretch], first: int, last: int) -> list[Stretch]:
     """What is missed once the model has failed on these seqs, dated by their first failure."""
     earlier = (stretch for stretch in missed if stretch.first <= last and stretch.last >= first)
     failures = (stretch.since_ms for stretch in earlier if stretch.reason != "edited")
     since_ms = min(failures, default=clock.now_ms())
-    new = Stretch(first, last, "bad_reply", since_ms, state.generation, state.about["id"])
+    new = Stretch(first, last, "bad_reply", since_ms, work.generation, work.about["id"])
     return [*without(missed, first, last), new]
 
 
-def due_at(state: State, missed: Sequence[Stretch], *, has_worked: bool) -> int | None:
+def due_at(work: ModelWork, missed: Sequence[Stretch], *, has_worked: bool) -> int | None:
     """When to come back. `has_worked`: the model has just answered well, on later messages."""
     if not missed:
         return None
@@ -93,4 +93,4 @@ def due_at(state: State, missed: Sequence[Stretch], *, has_worked: bool) -> int 
     if has_worked or any(stretch.reason == "edited" for stretch in missed):
         return now
     waited = now - max(stretch.since_ms for stretch in missed)
-    return now + max(state.idle_ms, _WAIT_GROWTH * waited)
+    return now + max(work.idle_ms, _WAIT_GROWTH * waited)

@@ -1,17 +1,17 @@
 """What the observer, the extractors and the reflectors all do: read state, ask, commit."""
 
 import json
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 from longthread.features.agents.settings import AgentSettings
 from longthread.features.agents.store import parse_settings
 from longthread.features.history.entry import Entry
+from longthread.features.memories.doomed import Doomed
 from longthread.features.memories.line import Line
 from longthread.features.memories.record import Record
 from longthread.features.memories.transaction import Transaction
-from longthread.features.observation import prompting
 from longthread.features.observation.replies import Answer, read_answer
 from longthread.features.redaction import secrets
 from longthread.features.schedule.job import Carryover, Failure, Job
@@ -19,31 +19,50 @@ from longthread.providers.models import BadReply, Completion, InputCut, Language
 from longthread.runtime import telemetry, tokens
 from longthread.storage import keys
 from longthread.storage.commit import until_committed
-from longthread.storage.creation import place_args
 from longthread.storage.redis import Redis, Reply
 from longthread.storage.scripts import Named, Script
 from longthread.values import clock
-from longthread.values.address import Address, Operation, Place
+from longthread.values.address import Operation, Place
 from longthread.values.errors import Fault, Problem
 from longthread.values.jsontext import JsonObject
 
 _STATE = Script(__file__, "state.lua")
 _SETTLE = Script(__file__, "settle.lua")
 _USAGE = Script(__file__, "usage.lua")
-# Work that can wait does, while a resource has spent more than this for each token of its
-# messages. These are counted with their framing, so it comes to under 3 for each token of text.
-_TOKENS_EARNED = 2.3
 # About what the longest of our own instructions takes.
 _INSTRUCTION_TOKENS = 550
-_LEAST_BATCH_TOKENS = 6_000
+# How many memories are read: of a thread for each kind of job, and from a resource's queues.
+_THREADS_MEMORIES = {"observe": 500, "vouch": 500, "extract": 1, "reflect": 2_000}
+_QUEUED_MEMORIES = 400
 
 
 @dataclass(frozen=True)
-class State:
-    """What a job knows of its thread or, if it has none, of its resource."""
+class ModelWork:
+    """One piece of a job: what it has read of its thread or, if it has none, of its resource.
 
+    Every call of the background model goes through here, and is counted.
+    """
+
+    redis: Redis
+    model: Callable[[], LanguageModel]
     place: Place
     fields: Reply
+
+    @classmethod
+    def read(cls, redis: Redis, model: Callable[[], LanguageModel], job: Job) -> "ModelWork | None":
+        """None, with the job settled, if its subject is gone or the thread is not observed."""
+        count = _THREADS_MEMORIES[job.kind] if job.place.thread else _QUEUED_MEMORIES
+        fields = redis.run_at(job.place, _STATE, {"kind": job.kind, "count": count})
+        work = cls(redis, model, job.place, fields)
+        reads_messages = bool(job.place.thread) and job.queue == "model"
+        is_off = "hidden" in fields or (reads_messages and not work.settings.observation.enabled)
+        if fields and not is_off:
+            # Before anything is read or embedded for a call that will not be made.
+            if reads_messages:
+                work._require_allowance()
+            return work
+        redis.run_at(job.place, _SETTLE, {"kind": job.kind, "is_off": is_off})
+        return None
 
     @property
     def generation(self) -> str:
@@ -62,12 +81,6 @@ class State:
         return dict(json.loads(self.fields["about"]))
 
     @property
-    def address(self) -> Address:
-        return Address(
-            self.place, self.fields["resource_id"], self.about["id"], self.about["agent"]
-        )
-
-    @property
     def own_lines(self) -> list[Line]:
         """The thread's own active memories, the most important and newest first."""
         return [Line.load(one) for one in self.fields["active"] if one.startswith(self.generation)]
@@ -78,141 +91,107 @@ class State:
         return [Line.load(member) for member in self.fields["resource_active"]]
 
     @property
+    def doomed(self) -> Doomed:
+        return Doomed(self.redis, self.place, self.fields.get("deleting"))
+
+    @property
     def must_reflect(self) -> bool:
         """Across the resource, without waiting for it to be idle."""
         return "reflect_now" in self.fields
 
-    @property
-    def is_observed_again(self) -> bool:
-        return "again_until" in self.fields
-
-    def is_to_be_replaced(self, memory_number: int) -> bool:
-        return self.is_observed_again and memory_number <= self.number("again_before")
-
     def number(self, name: str) -> int:
         return int(self.fields.get(name, 0))
 
+    def transaction(self) -> Transaction:
+        return Transaction(self.redis, self.place, self.settings.observation.reflect_tokens)
 
-class ModelWork:
-    """Every call of the background model goes through here, and is counted."""
-
-    def __init__(self, redis: Redis, model: Callable[[], LanguageModel]) -> None:
-        self.redis = redis
-        self._model = model
-
-    def state(self, job: Job, memories: int) -> State | None:
-        """None, with the job settled, if its subject is gone or the thread is not observed."""
-        named, args = keys.of(job.place), {**place_args(job.place), "kind": job.kind}
-        state = State(job.place, self.redis.run(_STATE, named, {**args, "count": memories}))
-        reads_messages = bool(job.place.thread) and job.queue == "model"
-        is_off = "hidden" in state.fields or (
-            reads_messages and not state.settings.observation.enabled
-        )
-        if state.fields and not is_off:
-            # Before anything is read or embedded for a call that will not be made.
-            if reads_messages:
-                _require_allowance(state)
-            return state
-        self.redis.run(_SETTLE, named, {**args, "is_off": is_off})
-        return None
-
-    def by_settings_of(self, agent: str, state: State) -> State:
+    def by_settings_of(self, agent: str) -> "ModelWork":
         """`agent` is a digest."""
-        settings = self.redis.read("HGET", keys.of(state.place)["agents"], agent)
-        return State(state.place, {**state.fields, "agent": agent, "settings": settings})
+        settings = self.redis.read("HGET", keys.of(self.place)["agents"], agent)
+        return replace(self, fields={**self.fields, "agent": agent, "settings": settings})
 
-    def room(self, state: State) -> int:
+    @property
+    def room(self) -> int:
         """The most tokens that the model is known to read, besides its instructions."""
-        settings = state.settings.observation
+        settings = self.settings.observation
         fixed = _INSTRUCTION_TOKENS + tokens.count(settings.instructions)
-        return max(self._model().window(settings.model) - fixed, _INSTRUCTION_TOKENS // 2)
+        return max(self.model().window(settings.model) - fixed, _INSTRUCTION_TOKENS // 2)
 
-    def batch_room(self, state: State) -> int:
-        """The most tokens of messages for one call."""
-        wanted = max(state.settings.observation.observe_tokens * 3 // 2, _LEAST_BATCH_TOKENS)
-        return min(wanted, self.room(state) * 3 // 5)
-
-    def earned_by(self, observed: Iterable[Entry]) -> int:
-        return int(_TOKENS_EARNED * sum(map(prompting.cost, observed)))
-
-    def ask(self, state: State, prompt: Prompt) -> Completion:
-        _require_allowance(state)
+    def ask(self, prompt: Prompt) -> Completion:
+        self._require_allowance()
         # Working memory and titles may hold secrets too.
         prompt = replace(prompt, user=secrets.masked(prompt.user))
-        completion = self._model().complete(prompt, state.settings.observation.model)
+        completion = self.model().complete(prompt, self.settings.observation.model)
         usage: Named = {
             "input": completion.input_tokens,
             "output": completion.output_tokens,
             "day": clock.today(),
-            "limit": state.settings.observation.daily_tokens,
+            "limit": self.settings.observation.daily_tokens,
         }
         telemetry.count("ModelInputTokens", completion.input_tokens)
         telemetry.count("ModelOutputTokens", completion.output_tokens)
-        self.redis.run(_USAGE, keys.of(state.place), usage, operation=Operation.unkeyed())
+        self.redis.run_at(self.place, _USAGE, usage, operation=Operation.unkeyed())
         if completion.was_cut:
             raise InputCut(f"the model read only {completion.input_tokens} tokens of its input")
         return completion
 
-    def answer(self, state: State, prompt: Prompt, shown: int, known: int = 0) -> Answer:
+    def answer(self, prompt: Prompt, shown: int, known: int = 0) -> Answer:
         """The reply, checked against how many numbered items and known memories it was shown."""
-        return read_answer(self.ask(state, prompt), prompt, shown, known)
+        return read_answer(self.ask(prompt), prompt, shown, known)
 
     def commit(
         self,
         script: Script,
-        state: State,
         args: Named,
         plan: Callable[[Transaction], object] = lambda _: None,
         *,
         messages: Sequence[Entry] = (),
         memories: Sequence[Record] = (),
+        rewritten: Sequence[Record] = (),
     ) -> Reply:
         """Plan and commit, again if other memories changed meanwhile.
 
         The model's reply may repeat any of the `messages` and `memories` that it was shown. So if
-        one has since been changed or forgotten, or `plan` answers False, the work is dropped.
+        one has since been changed or forgotten, the work is dropped. Those that it has `rewritten`
+        must also still be active. `plan` too can drop the work, by answering False.
         """
-        place, operation = state.place, Operation.unkeyed()
-        sources = [keys.message(place, entry.header.ref) for entry in messages]
+        operation, shown = Operation.unkeyed(), [*memories, *rewritten]
+        sources = {"sources": [keys.message(self.place, entry.header.ref) for entry in messages]}
         guards: Named = {
-            "generation": state.generation,
-            "withdrawals": state.number("withdrawals"),
+            "generation": self.generation,
+            "withdrawals": self.number("withdrawals"),
             "versions": [entry.header.version for entry in messages],
-            "made_before": state.number("memories_made"),
-            "idle_ms": state.idle_ms,
+            "made_before": self.number("memories_made"),
+            "idle_ms": self.idle_ms,
         }
 
         def attempt() -> Reply | None:
-            transaction = Transaction(self.redis, place, state.settings.observation.reflect_tokens)
-            current = transaction.load(record.item for record in memories)
-            is_changed = {(one.item, one.text) for one in memories} != {
-                (one.item, one.text) for one in current
-            }
-            if is_changed or plan(transaction) is False:
+            transaction = self.transaction()
+            current = transaction.load(record.item for record in shown)
+            is_same = {(r.item, r.text) for r in current} == {(r.item, r.text) for r in shown}
+            active = {record.number for record in current if record.status == "active"}
+            is_current = is_same and active.issuperset(record.number for record in rewritten)
+            if not is_current or plan(transaction) is False:
                 return {"stale": 1}
             planned = transaction.plan()
-            reply = self.redis.run(
-                script,
-                {**keys.of(place), "sources": sources},
-                {**place_args(place), **planned.args, **guards, **args},
-                operation=operation,
-                writes=planned.writes,
+            named = {**planned.args, **guards, **args}
+            reply = self.redis.run_at(
+                self.place, script, named, keys=sources, operation=operation, writes=planned.writes
             )
             return None if "moved" in reply else reply
 
         return until_committed(attempt)
 
-
-def _require_allowance(state: State) -> None:
-    """The job backs off as in an outage, so it goes on within minutes of a new day or limit."""
-    limit = state.settings.observation.daily_tokens
-    if state.fields.get("day") == clock.today() and state.number("day_tokens") >= limit:
-        telemetry.count("DailyTokensReached")
-        detail = (
-            f"The resource has used its observation.daily_tokens ({limit}). Its messages are kept, "
-            "and the work goes on after midnight UTC or once the limit is raised."
-        )
-        raise Problem(Fault.DAILY_TOKENS, detail)
+    def _require_allowance(self) -> None:
+        """The job backs off as in an outage, so it goes on within minutes of a new day or limit."""
+        limit = self.settings.observation.daily_tokens
+        if self.fields.get("day") == clock.today() and self.number("day_tokens") >= limit:
+            telemetry.count("DailyTokensReached")
+            detail = (
+                f"The resource has used its observation.daily_tokens ({limit}). Its messages are "
+                "kept, and the work goes on after midnight UTC or once the limit is raised."
+            )
+            raise Problem(Fault.DAILY_TOKENS, detail)
 
 
 def failure_of(error: BadReply) -> Failure:

@@ -7,22 +7,22 @@ from longthread.features.memories import authority
 from longthread.features.memories.record import Anchor, Record
 from longthread.features.memories.transaction import NewMemory, Transaction
 from longthread.features.observation import reflection
-from longthread.features.observation.model_work import State
+from longthread.features.observation.model_work import ModelWork
 from longthread.features.observation.replies import Draft
 from longthread.features.observation.vouching import SEVERAL, Vouching
 
 
 def add_observations(
     transaction: Transaction,
-    state: State,
+    work: ModelWork,
     drafts: Sequence[Draft],
     vouching: Vouching,
     known: Sequence[Record],
 ) -> None:
-    thread = state.about["id"]
+    thread = work.about["id"]
     if vouching.voice == SEVERAL:
         # Whoever seemed to be the only speaker was not, and gave instructions for themselves alone.
-        rules = (line for line in state.resource_lines if line.standing and line.speaker)
+        rules = (line for line in work.resource_lines if line.standing and line.speaker)
         for rule in transaction.load(line.item for line in rules if not line.in_company):
             transaction.amend(rule, in_company=True)
     for draft in drafts:
@@ -38,21 +38,21 @@ def add_observations(
             **vars(word),
             occurred_at=draft.date,
             said_at=cited[-1].header.created_at,
-            agent=state.about["agent"],
+            agent=work.about["agent"],
             thread=thread,
-            thread_generation=state.generation,
+            thread_generation=work.generation,
             entities=draft.entities,
             sources=[Anchor(thread=thread, id=entry.id, item=entry.header.item) for entry in cited],
             metadata=reflection.shared_metadata([entry.metadata for entry in cited]),
-            fade_ms=state.settings.observation.fade_ms,
+            fade_ms=work.settings.observation.fade_ms,
         )
         if draft.merged and vouching.adds_foreign_words(draft.merged, [draft, *named]):
             draft = replace(draft, merged=None)
-        _correct(transaction, state, draft, transaction.add(memory), named)
+        _correct(transaction, work, draft, transaction.add(memory), named)
 
 
 def _correct(
-    transaction: Transaction, state: State, draft: Draft, news: Record, named: list[Record]
+    transaction: Transaction, work: ModelWork, draft: Draft, news: Record, named: list[Record]
 ) -> None:
     """Merge the news with what it replaces.
 
@@ -77,6 +77,6 @@ def _correct(
         priority=None,
         entities=(),
     )
-    across = any(old.thread_generation != state.generation for old in outdated)
-    fade_ms = state.settings.observation.fade_ms
+    across = any(old.thread_generation != work.generation for old in outdated)
+    fade_ms = work.settings.observation.fade_ms
     reflection.merge(transaction, merged, [*outdated, news], fade_ms, across=across)

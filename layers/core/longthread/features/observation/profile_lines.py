@@ -15,7 +15,7 @@ from longthread.features.memories.line import Line
 from longthread.features.memories.record import LAPSED, PRIORITIES, Record
 from longthread.features.memories.transaction import NewMemory, Transaction
 from longthread.features.observation import reflection
-from longthread.features.observation.model_work import State
+from longthread.features.observation.model_work import ModelWork
 from longthread.features.observation.queued import Queued
 from longthread.features.observation.replies import Answer, Draft
 from longthread.runtime import tokens
@@ -30,13 +30,13 @@ _MANY_PARENTS = 20
 
 
 def of_audience(transaction: Transaction, queued: Queued) -> list[Record]:
-    return queued.audience.admit(_all(transaction, queued.state), with_views=True)
+    return queued.audience.admit(_all(transaction, queued.work), with_views=True)
 
 
 def revise(
     transaction: Transaction, queued: Queued, shown: Sequence[Record], answer: Answer
 ) -> None:
-    settings = queued.state.settings.profile
+    settings = queued.work.settings.profile
     dependents.withdraw_lines(transaction, _strays(transaction, queued))
     old = [record for record in shown if record.is_view]
     news = [record for record in shown if not record.is_view]
@@ -63,14 +63,14 @@ def revise(
             transaction.amend(record, profiled=True)
 
 
-def _all(transaction: Transaction, state: State) -> list[Record]:
-    lines = profile.in_order(state.resource_lines, state.settings.profile.names)
+def _all(transaction: Transaction, work: ModelWork) -> list[Record]:
+    lines = profile.in_order(work.resource_lines, work.settings.profile.names)
     return transaction.load(line.item for line in lines)
 
 
 def _strays(transaction: Transaction, queued: Queued) -> list[Record]:
     """Lines that this audience no longer sees, since one of their sources has become private."""
-    own, every = of_audience(transaction, queued), _all(transaction, queued.state)
+    own, every = of_audience(transaction, queued), _all(transaction, queued.work)
     views = (line for line in every if line.is_view and line.current.status == "active")
     others = [line for line in views if line not in own]
     transaction.load_ids(id for line in others for id in line.parents)

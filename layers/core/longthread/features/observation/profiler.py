@@ -4,7 +4,7 @@ from longthread.features.memories import profile
 from longthread.features.memories.record import Record
 from longthread.features.memories.transaction import Transaction
 from longthread.features.observation import profile_lines, prompting, reflection
-from longthread.features.observation.model_work import ModelWork, State, another_try, failure_of
+from longthread.features.observation.model_work import ModelWork, another_try, failure_of
 from longthread.features.observation.queued import Queued
 from longthread.features.observation.replies import Answer
 from longthread.features.schedule.job import Carryover, Outcome
@@ -18,39 +18,38 @@ _COMMIT = Script(__file__, "profile.lua")
 _NEW_TOKENS = 4_000
 
 
-def revise(model_work: ModelWork, state: State, carryover: Carryover) -> Outcome:
+def revise(work: ModelWork, carryover: Carryover) -> Outcome:
     """The last stage of the resource's `reflect` job, a model call at a time."""
 
-    def room(state: State) -> int:
-        left = model_work.room(state) - state.settings.profile.max_tokens
+    def room(work: ModelWork) -> int:
+        left = work.room - work.settings.profile.max_tokens
         return min(_NEW_TOKENS, left * 2 // 3)
 
-    queued = Queued.read(model_work, state, state.fields["unprofiled"][: carryover.span], room)
-    state, settings = queued.state, queued.state.settings
+    queued = Queued.read(work, work.fields["unprofiled"][: carryover.span], room)
+    work, settings = queued.work, queued.work.settings
     new = list(filter(profile.may_draw_on, queued.new)) if settings.observation.enabled else []
     # What will soon not matter has no place in a picture of the person.
     telling = reflection.in_order_said([record for record in new if record.priority != "low"])
     shown, answer = list[Record](), Answer()
     if telling and settings.profile.sections:
-        lines = profile_lines.of_audience(Transaction(model_work.redis, state.place), queued)
+        lines = profile_lines.of_audience(work.transaction(), queued)
         written = [line for line in lines if line.is_view]
         given, shown = [line for line in lines if not line.is_view], [*written, *telling]
         additions = settings.observation.instructions
         prompt = prompting.profile(written, given, telling, settings.profile, additions)
         try:
-            answer = model_work.answer(state, prompt, len(shown))
+            answer = work.answer(prompt, len(shown))
         except BadReply as error:
             size = len(queued.considered) if len(queued.new) > 1 else 1
             if not (again := another_try(carryover, size)):
-                model_work.commit(_COMMIT, state, {"considered": [], "postponed": new[0].item})
+                work.commit(_COMMIT, {"considered": [], "postponed": new[0].item})
             return Outcome(again, failure_of(error))
 
-    def plan(transaction: Transaction) -> bool:
-        if (is_current := reflection.are_active(transaction, shown)) and new:
+    def plan(transaction: Transaction) -> None:
+        if new:
             profile_lines.revise(transaction, queued, shown, answer)
-        return is_current
 
     args: Named = {"considered": queued.considered}
-    if "goes_on" not in model_work.commit(_COMMIT, state, args, plan, memories=shown):
+    if "goes_on" not in work.commit(_COMMIT, args, plan, rewritten=shown):
         return Outcome()
     return Outcome(Carryover(done=PROFILING.done, span=carryover.span and carryover.span * 2))

@@ -3,11 +3,9 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from longthread.features.memories.doomed import Doomed
 from longthread.features.memories.record import Record
-from longthread.features.memories.transaction import Transaction
 from longthread.features.observation.audience import Audience
-from longthread.features.observation.model_work import ModelWork, State
+from longthread.features.observation.model_work import ModelWork
 from longthread.features.observation.related import fitting
 
 
@@ -16,7 +14,7 @@ class Queued:
     """The memories for one call of the model."""
 
     # With the settings that this audience's work goes by.
-    state: State
+    work: ModelWork
     audience: Audience
     new: list[Record]
     # The items that leave the queue with them.
@@ -26,35 +24,30 @@ class Queued:
     @classmethod
     def read(
         cls,
-        model_work: ModelWork,
-        state: State,
+        work: ModelWork,
         items: Sequence[str],
-        room: Callable[[State], int],
+        room: Callable[[ModelWork], int],
         choose: Callable[[list[Record]], list[Record]] = list,
     ) -> "Queued":
         """Those that are not chosen, or do not fit in `room` tokens, stay in the queue."""
-        redis = model_work.redis
-        doomed = Doomed(redis, state.place, state.fields.get("deleting"))
-        records = doomed.left_out_of(Transaction(redis, state.place).load(items))
+        records = work.doomed.left_out_of(work.transaction().load(items))
         # One of a hidden thread leaves the queue, and joins it again with its thread.
         active = [one for one in records if one.current.status == "active" and not one.marks]
         wanted = choose(active)
-        audience = Audience.of(redis, state, *(wanted[0].agents if wanted else ()))
+        audience = Audience(work, wanted[0].agents if wanted else ())
         admitted = audience.admit(wanted)
-        state = _by_settings_for(model_work, state, audience, admitted)
-        new = fitting(admitted, room(state)) or admitted[:1]
+        work = _by_settings_for(work, audience, admitted)
+        new = fitting(admitted, room(work)) or admitted[:1]
         postponed = {record.item for record in active}.difference(record.item for record in new)
         considered = [item for item in items if item not in postponed]
-        return cls(state, audience, new, considered, len(admitted) < len(wanted))
+        return cls(work, audience, new, considered, len(admitted) < len(wanted))
 
 
-def _by_settings_for(
-    model_work: ModelWork, state: State, audience: Audience, new: list[Record]
-) -> State:
+def _by_settings_for(work: ModelWork, audience: Audience, new: list[Record]) -> ModelWork:
     """A private agent's instructions and model are for its own memories, and only those."""
     if private := audience.private_agents:
-        return model_work.by_settings_of(min(private), state)
-    last_observed = state.fields.get("agent")
+        return work.by_settings_of(min(private))
+    last_observed = work.fields.get("agent")
     if not new or (last_observed and last_observed not in audience.place.hidden.agents):
-        return state
-    return model_work.by_settings_of(min(new[-1].agents, default=""), state)
+        return work
+    return work.by_settings_of(min(new[-1].agents, default=""))

@@ -19,12 +19,6 @@ def in_order_said(records: Sequence[Record]) -> list[Record]:
     return sorted(records, key=lambda record: (record.said_at, record.number))
 
 
-def are_active(transaction: Transaction, shown: Sequence[Record]) -> bool:
-    current = transaction.load(record.item for record in shown)
-    active = [record.number for record in current if record.status == "active"]
-    return active == [record.number for record in shown]
-
-
 def apply(
     transaction: Transaction, shown: Sequence[Record], answer: Answer, fade_ms: int, *, across: bool
 ) -> list[Record]:

@@ -1,17 +1,16 @@
 """Compressing a thread's memories once there are enough new ones."""
 
 from collections.abc import Iterable
-from itertools import accumulate
 
 from longthread.features.memories.line import Line
 from longthread.features.memories.record import Record
 from longthread.features.memories.transaction import Transaction
 from longthread.features.observation import prompting, reflection
 from longthread.features.observation.audience import Audience
-from longthread.features.observation.model_work import ModelWork, State, another_try, failure_of
-from longthread.features.observation.related import LINE_TOKENS
+from longthread.features.observation.model_work import ModelWork, another_try, failure_of
+from longthread.features.observation.related import LINE_TOKENS, fitting
 from longthread.features.observation.replies import Answer, Draft
-from longthread.features.schedule.job import Claim, Outcome
+from longthread.features.schedule.job import Carryover, Outcome
 from longthread.providers.models import BadReply
 from longthread.runtime import tokens
 from longthread.storage.scripts import Named, Script
@@ -24,62 +23,51 @@ _OUTCOME_SHARE = 1 / 3
 _MUST_SHRINK_TO = 0.9
 
 
-class Reflector:
-    """Does a thread's `reflect` job."""
+def reflect(work: ModelWork, carryover: Carryover) -> Outcome:
+    """A piece of a thread's `reflect` job."""
+    lines = [line for line in work.own_lines if line.kind in _COMPRESSED and not line.standing]
+    # The reply may be nearly as long as the input.
+    batch = _next_batch(lines, min(_BATCH_TOKENS, work.room // 2))
+    records = work.transaction().load(line.item for line in batch)
+    shown = reflection.in_order_said(Audience(work).admit(records))
+    try:
+        answer = _ask(work, shown, carryover.bad_replies) if shown else Answer()
+    except BadReply as error:
+        if not (again := another_try(carryover, tries=len(prompting.STRENGTHS))):
+            # Leave the memories as they are until as much again is new.
+            _commit(work, [], Answer(), has_more=False)
+        return Outcome(again, failure_of(error))
+    taken = {line.item for line in batch}
+    has_more = any(line.kind == "observation" and line.item not in taken for line in lines)
+    _commit(work, shown, answer, has_more=has_more and bool(shown))
+    return Outcome()
 
-    def __init__(self, model_work: ModelWork) -> None:
-        self._model_work = model_work
 
-    def work(self, claim: Claim) -> Outcome:
-        if not (state := self._model_work.state(claim.job, memories=2_000)):
-            return Outcome()
-        redis = self._model_work.redis
-        lines = [line for line in state.own_lines if line.kind in _COMPRESSED and not line.standing]
-        # The reply may be nearly as long as the input.
-        batch = _next_batch(lines, min(_BATCH_TOKENS, self._model_work.room(state) // 2))
-        records = Transaction(redis, state.place).load(line.item for line in batch)
-        audience = Audience.of(redis, state, state.fields["agent"])
-        shown = reflection.in_order_said(audience.admit(records))
-        strength = claim.carryover.bad_replies
-        try:
-            answer = self._ask(state, shown, strength) if shown else Answer()
-        except BadReply as error:
-            if not (again := another_try(claim.carryover, tries=len(prompting.STRENGTHS))):
-                # Leave the memories as they are until as much again is new.
-                self._commit(state, [], Answer(), has_more=False)
-            return Outcome(again, failure_of(error))
-        taken = {line.item for line in batch}
-        has_more = any(line.kind == "observation" and line.item not in taken for line in lines)
-        self._commit(state, shown, answer, has_more=has_more and bool(shown))
-        return Outcome()
+def _ask(work: ModelWork, shown: list[Record], strength: int) -> Answer:
+    prompt = prompting.reflect(shown, strength, work.settings.observation.instructions)
+    answer = work.answer(prompt, len(shown))
+    after: list[Draft | Record] = [*answer.memories, *(shown[at] for at in answer.keep)]
+    if not after and not answer.lapsed:
+        raise BadReply("the reflection is empty")
+    if len(shown) > 1 and _size(after) > _size(shown) * _MUST_SHRINK_TO:
+        raise BadReply("the reflection is no shorter than its input")
+    return answer
 
-    def _ask(self, state: State, shown: list[Record], strength: int) -> Answer:
-        prompt = prompting.reflect(shown, strength, state.settings.observation.instructions)
-        answer = self._model_work.answer(state, prompt, len(shown))
-        after: list[Draft | Record] = [*answer.memories, *(shown[at] for at in answer.keep)]
-        if not after and not answer.lapsed:
-            raise BadReply("the reflection is empty")
-        if len(shown) > 1 and _size(after) > _size(shown) * _MUST_SHRINK_TO:
-            raise BadReply("the reflection is no shorter than its input")
-        return answer
 
-    def _commit(self, state: State, shown: list[Record], answer: Answer, *, has_more: bool) -> None:
-        settings = state.settings.observation
+def _commit(work: ModelWork, shown: list[Record], answer: Answer, *, has_more: bool) -> None:
+    settings = work.settings.observation
 
-        def plan(transaction: Transaction) -> bool:
-            if not reflection.are_active(transaction, shown):
-                return False
-            reflection.apply(transaction, shown, answer, settings.fade_ms, across=False)
-            reflection.archive_passed_over(transaction, shown, answer)
-            return True
+    def plan(transaction: Transaction) -> None:
+        reflection.apply(transaction, shown, answer, settings.fade_ms, across=False)
+        reflection.archive_passed_over(transaction, shown, answer)
 
-        consumed = sum(record.line.tokens for record in shown if record.kind == "observation")
-        args: Named = {
-            "has_more": has_more,
-            "consumed": max(consumed, 1),
-            "reflect_tokens": settings.reflect_tokens,
-        }
-        self._model_work.commit(_COMMIT, state, args, plan, memories=shown)
+    consumed = sum(record.line.tokens for record in shown if record.kind == "observation")
+    args: Named = {
+        "has_more": has_more,
+        "consumed": max(consumed, 1),
+        "reflect_tokens": settings.reflect_tokens,
+    }
+    work.commit(_COMMIT, args, plan, rewritten=shown)
 
 
 def _next_batch(lines: list[Line], room: int) -> list[Line]:
@@ -89,15 +77,9 @@ def _next_batch(lines: list[Line], room: int) -> list[Line]:
     observations.sort(key=lambda line: line.first_seq)
     reflections.sort(key=lambda line: -line.number)
     # The outcome of the batch before always has room, or two that conflict might never meet.
-    outcome = _leading(reflections, room, _OUTCOME_SHARE)
+    outcome = fitting(reflections[: int(_BATCH_MEMORIES * _OUTCOME_SHARE)], room * _OUTCOME_SHARE)
     waiting = [*outcome, *observations, *reflections[len(outcome) :]]
-    return _leading(waiting, room, 1) or waiting[:1]
-
-
-def _leading(lines: list[Line], room: int, share: float) -> list[Line]:
-    totals = accumulate(line.tokens + LINE_TOKENS for line in lines)
-    count = sum(total <= room * share for total in totals)
-    return lines[: min(count, int(_BATCH_MEMORIES * share))]
+    return fitting(waiting[:_BATCH_MEMORIES], room) or waiting[:1]
 
 
 def _size(memories: Iterable[Draft | Record]) -> int:
