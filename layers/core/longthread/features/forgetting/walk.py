@@ -222,38 +222,26 @@ class Walk:
         return done
 
     def _forget_in_description(self, thread: StoredThread, address: Address) -> None:
-        def attempt() -> bool | None:
-            nonlocal thread
+        def attempt(thread: StoredThread) -> bool:
             writes, holders = threads.plan(self.target, thread) if thread.address else (None, {})
-            if writes and not self._apply(writes):
-                [thread] = self._read([thread.place.thread])
-                return None
-            self._note(holders, address.agent)
-            return True
+            return not writes or self._apply(writes, holders, address.agent)
 
-        until_committed(attempt)
+        if not attempt(thread):
+            until_committed(lambda: attempt(*self._read([thread.place.thread])) or None)
 
     def _forget_in_working_memory(self, stored: StoredWorkingMemory, owner: Address | None) -> None:
-        redis = self.stores.redis
+        redis, thread = self.stores.redis, owner.thread if owner else None
 
-        def attempt() -> bool | None:
-            nonlocal stored
-            cut = Cut(self.target, is_note=True)
+        def attempt(stored: StoredWorkingMemory) -> bool:
+            cut, agent = Cut(self.target, is_note=True), stored.agent
             writes = working_memory.plan(redis, self.place, cut, stored)
-            if writes and self.target.may_change(stored.agent):
-                if not self._apply(writes):
-                    [stored] = working_memory.read(redis, [stored.key])
-                    return None
-                holder = Holder(
-                    kind="working_memory",
-                    thread=owner.thread if owner else None,
-                    id=stored.agent,
-                    passages=cut.passages,
-                )
-                self._note({stored.key: holder}, stored.agent, (owner or stored).agent)
-            return True
+            if not (writes and self.target.may_change(agent)):
+                return True
+            holder = Holder(kind="working_memory", thread=thread, id=agent, passages=cut.passages)
+            return self._apply(writes, {stored.key: holder}, agent, (owner or stored).agent)
 
-        until_committed(attempt)
+        if not attempt(stored):
+            until_committed(lambda: attempt(*working_memory.read(redis, [stored.key])) or None)
 
     def _forget_in_checkpoints(self, address: Address) -> None:
         checkpoints, place = Checkpoints(self.stores.redis), address.place
@@ -266,8 +254,10 @@ class Walk:
             found = {place.thread + one.entry.name: holder(id=one.entry.id) for one in holding}
             self._note(found, address.agent)
 
-    def _apply(self, writes: Writes) -> bool:
-        return self.is_dry or self.stores.redis.apply(writes) is not None
+    def _apply(self, writes: Writes, holders: Mapping[str, Holder], *owners: str) -> bool:
+        if holds := self.is_dry or self.stores.redis.apply(writes) is not None:
+            self._note(holders, *owners)
+        return holds
 
     def _changeable(self, thread: StoredThread) -> Address | None:
         """The thread's address, if it exists and this forgetting reaches it."""
