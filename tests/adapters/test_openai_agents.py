@@ -161,3 +161,15 @@ def test_a_session_keeps_what_another_provider_needs_back(memory):
         {"model": "claude"},
     )
     assert "signed" not in json.dumps(memory.context(format="responses").messages)
+
+
+def test_a_subclass_with_the_plain_calls_still_prompts_a_retry_once(chat, memory):
+    class Own(LongthreadSession):
+        async def get_items(self, limit=None):
+            return await super().get_items(limit)
+
+    chat.replies = [REFUSAL]
+    with pytest.raises(Exception, match="Busy"):
+        agents.Runner.run_sync(agents.Agent("Guide"), "Pay the fee.", session=Own(memory))
+    agents.Runner.run_sync(agents.Agent("Guide"), "Pay the fee.", session=Own(memory))
+    assert chat.prompt.count("Pay the fee.") == 1

@@ -13,15 +13,15 @@ from longthread.client import LongthreadError
 from longthread.client.replies import JsonObject
 
 
-def coming_input() -> list[JsonObject]:
-    """The input of the run that is reading the session."""
+def coming_input(*, is_run: bool) -> list[JsonObject]:
+    """The input of the run that is reading the session. With `is_run`, there must be one."""
     given = _argument("prepare_input_with_session", "input")
-    if given is None:
+    if given is None and is_run:
         raise LongthreadError(
             "With this version of openai-agents, a session alone cannot tell a retry from a new "
             "request. Pass run_config=session.run_config()."
         )
-    return cast(list[JsonObject], ItemHelpers.input_to_new_input_list(given))
+    return cast(list[JsonObject], ItemHelpers.input_to_new_input_list(given or []))
 
 
 def saving_agent() -> Agent[Any] | None:

@@ -162,7 +162,7 @@ class LongthreadSession(SessionABC):
         return context.messages[:-1][-(limit or 0) :]
 
     async def _prompt(self, *, is_run: bool) -> list[JsonObject]:
-        coming = _openai_runner.coming_input() if is_run and not self._has_run_config else []
+        coming = [] if self._has_run_config else _openai_runner.coming_input(is_run=is_run)
         # With `run_config()` each step asks again, and pins what the model is really sent.
         is_preview = self._has_run_config or self._options.get("preview")
         context = await self._context(_NEXT_TURN, {"recall": False, "preview": is_preview})
