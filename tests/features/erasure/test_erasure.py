@@ -242,6 +242,7 @@ def test_memories_that_a_deletion_had_no_time_for_are_shown_nowhere(
             str(bob.search("boat", limit=100)),
             str(member.search("boat", limit=100, shared=[bob.resource])),
             str([*bob.pages("memories", status="all"), bob.get("entities")]),
+            str(list(bob.pages("export"))),
         ]
 
     assert all(mark in text for text in shown())
@@ -256,6 +257,8 @@ def test_memories_that_a_deletion_had_no_time_for_are_shown_nowhere(
         assert mark not in text and "Rows a boat daily." in text
     with refused(404):
         bob.get("memories/lineage", id="merged")
+    with refused(404):
+        bob.send("PATCH", "memories", id="merged", priority="low")
     bob.post("reflect")
     bob.post("observe", thread="other")
     for kind in ("observe", "reflect"):

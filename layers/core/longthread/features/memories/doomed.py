@@ -31,17 +31,17 @@ class Doomed:
         """For a reader whose own script has not fetched `R:deleting`."""
         return cls(redis, place, redis.read("GET", keys.of(place)["deleting"]))
 
-    def among(self, items: Iterable[str]) -> set[str]:
+    def among(self, items: Iterable[str], most_ancestors: float = _MOST_ANCESTORS) -> set[str]:
         if not (self.deleting and (asked := set(items))):
             return set()
         graph = Graph(self.redis, self.place, split_item(min(asked))[0])
-        return asked - {one.item for one in self._spared(graph, graph.load(asked), _MOST_ANCESTORS)}
+        return asked - {one.item for one in self._spared(graph, graph.load(asked), most_ancestors)}
 
     def left_out_of(self, records: list[Record]) -> list[Record]:
         doomed = self.among(record.item for record in records)
         return [record for record in records if record.item not in doomed]
 
-    def _spared(self, graph: Graph, records: Collection[Record], room: int) -> list[Record]:
+    def _spared(self, graph: Graph, records: Collection[Record], room: float) -> list[Record]:
         """Those that are neither a deleted thread's, nor descended from one that is."""
         others = [record for record in records if not self._is_the_threads(record)]
         parents = {id for record in others for id in record.parents}

@@ -10,6 +10,7 @@ from longthread.features.agents.settings import ObservationSettings
 from longthread.features.agents.store import Agent, Agents
 from longthread.features.memories import dependents, editing
 from longthread.features.memories.authority import may_retire
+from longthread.features.memories.doomed import Doomed
 from longthread.features.memories.given import Citation, CitedMessage, FindCited, GivenMemory
 from longthread.features.memories.record import EXPIRED, PRIORITIES, Record
 from longthread.features.memories.transaction import NewMemory, Transaction
@@ -96,7 +97,8 @@ class MemoryWriter:
         place, settings = address.place, self._agents.at(address).observation
 
         def find(transaction: Transaction) -> Record:
-            if not (found := privacy.visible(place, transaction.load_ids([id]))):
+            visible = privacy.visible(place, transaction.load_ids([id]))
+            if not (found := Doomed.read(self._redis, place).left_out_of(visible)):
                 raise Problem(Fault.NOT_FOUND, "There is no memory with that id.")
             return found[0]
 

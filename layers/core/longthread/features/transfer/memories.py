@@ -1,13 +1,14 @@
 """Reading memories as records, and storing records with their lineage."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 
 from longthread.features.agents import privacy
 from longthread.features.documents.document import ttl_ms
-from longthread.features.erasure.trash import Trash
 from longthread.features.memories.changeset import line_bytes
+from longthread.features.memories.doomed import Doomed
 from longthread.features.memories.record import LOST_SOURCE, Anchor, Record
 from longthread.features.memories.transaction import NewMemory, Plan, Transaction
 from longthread.features.transfer.records import MemoryRecord, RecordedSource
@@ -50,16 +51,11 @@ def read_memories(
 
 def _staying(redis: Redis, place: Place, records: Sequence[Record]) -> set[str]:
     """The items of those that are there, and that the purge of no deleted thread will take."""
-    named = keys.of(place)
-    trash = map(Trash.load, redis.read("ZRANGE", named["trash"], 0, -1))
-    doomed = {deleted.generation for deleted in trash if deleted.memories != "-"}
-    numbers = redis.read("ZMSCORE", named["memories"], *(record.item for record in records))
-    return {
-        record.item
-        for record, number in zip(records, numbers, strict=True)
-        if number and record.thread_generation not in doomed
-        if doomed.isdisjoint(source.item.partition(":")[0] for source in record.sources)
-    }
+    items = [record.item for record in records]
+    # However long a lineage is, since a copy must lack nothing else.
+    doomed = Doomed.read(redis, place).among(items, most_ancestors=math.inf)
+    numbers = redis.read("ZMSCORE", keys.of(place)["memories"], *items)
+    return {item for item, number in zip(items, numbers, strict=True) if number} - doomed
 
 
 def _exported(record: Record, living: set[str], consolidated: bool, fades_at: str) -> MemoryRecord:
