@@ -114,6 +114,19 @@ def test_a_patch_is_made_once_though_another_comes_before_its_retry(rig, what):
         assert sorted(client.get(what, **where)["value"]["list"]) == [0, 1, 2], writes
 
 
+@pytest.mark.parametrize("what", ["working-memory", "store"])
+def test_the_retry_of_a_conditional_write_is_not_refused_for_its_own_change(rig, what):
+    where = {"namespace": ["n"], "key": "k"} if what == "store" else {}
+
+    def put(client, n=1):
+        once = f"{client.resource}{n}"
+        return client.send("PUT", what, value={"n": n}, if_revision=n, once=once, **where)
+
+    for client, writes in each_stop(rig, lambda client: put(client, 0), put):
+        assert put(client)["revision"] == 2, writes
+        assert client.get(what, **where)["value"] == {"n": 1}, writes
+
+
 @pytest.mark.parametrize("twice", [False, True])
 def test_a_memory_is_stored_once_though_another_comes_before_its_retry(rig, twice):
     def remember(client, text="Has a cat."):

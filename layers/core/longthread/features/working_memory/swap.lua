@@ -2,13 +2,11 @@
 --include operation.lua
 --include creation.lua
 --include working_memory.lua
+--include unrecorded.lua
 if earlier_outcome then return reply { outcome = earlier_outcome } end
 
--- A change stands in the document's `unrecorded` until its operation is recorded, so a stopped one is known.
-local signature = key.operation .. ' ' .. arg.fingerprint .. '='
-local unrecorded = call('HGET', key.document, 'unrecorded') or ''
-local _, signed_until = string.find(unrecorded, signature, 1, true)
-if signed_until then return conclude((string.match(unrecorded, '^[^;]*', signed_until + 1))) end
+local unrecorded, stopped_outcome = unrecorded_in(key.document)
+if stopped_outcome then return conclude(stopped_outcome) end
 
 -- Background work must not bring back a thread or resource that was deleted under it.
 if arg.within and call('HEXISTS', key.live, arg.within) == 0 then return reply { gone = 1 } end
@@ -27,7 +25,7 @@ if is_changed then
   create_missing_only(arg.scope == 'thread')
   if arg.revision == '0' then register_document(arg.scope == 'thread') end
   call('HSET', key.document, 'value', arg.new, 'revision', revision, 'removals', arg.removals, 'agent', arg.agent_id,
-    'origins', arg.origins, 'unrecorded', unrecorded .. signature .. outcome .. ';')
+    'origins', arg.origins, 'unrecorded', unrecorded .. signature() .. outcome .. ';')
   if arg.new == '' then
     call('DEL', key.revisions)
   elseif call('LPUSH', key.revisions, revision .. ' ' .. arg.at .. ' ' .. arg.new) > tonumber(arg.kept) then
