@@ -291,7 +291,7 @@ class Services:
     def indexer(self) -> Indexer:
         from longthread.features.recall.indexer import Indexer
 
-        return Indexer(self.redis, self.history_reader, self.index, self.schedule)
+        return Indexer(self.redis, self.index, self.schedule)
 
     @cached_property
     def catch_up(self) -> CatchUp:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from itertools import groupby
 
 from longthread.features.memories.line import Line
-from longthread.features.recall import sharing
+from longthread.features.recall import rendering
 from longthread.runtime import tokens
 from longthread.values import markup
 
@@ -56,7 +56,7 @@ class Memories:
 
     def render(self, write: Callable[[list[Line]], str]) -> str:
         written = ((name, write(lines)) for name, lines in self.of.items())
-        return markup.lines(*(sharing.section(name, text) for name, text in written))
+        return markup.lines(*(rendering.shared_section(name, text) for name, text in written))
 
 
 def by_day(lines: Sequence[Line]) -> str:
@@ -91,7 +91,7 @@ def _cost(name: str, lines: Sequence[Line]) -> int:
 
 
 def _framing(name: str) -> int:
-    return tokens.count(sharing.section(name, " ")) if name else 0
+    return tokens.count(rendering.shared_section(name, " ")) if name else 0
 
 
 def _head(line: Line) -> str:

@@ -7,7 +7,7 @@ from longthread.features.context.layout import Layout
 from longthread.features.context.reading import Reading
 from longthread.features.context.shown import Shown
 from longthread.features.history.entry import Entry
-from longthread.features.recall import sharing
+from longthread.features.recall import rendering
 from longthread.features.working_memory.document import scope_warnings
 from longthread.formats.message import Message
 from longthread.formats.parts import Kind
@@ -22,7 +22,9 @@ _MESSAGES_NAMED = 20
 def warnings_of(reading: Reading, layout: Layout) -> Iterator[Notice]:
     snapshot, options, pin = reading.snapshot, reading.options, layout.pin
     states = zip(snapshot.resources, snapshot.progress, strict=True)
-    yield from sharing.unknown(name for name, (generation, _) in states if name and not generation)
+    yield from rendering.unknown_shared(
+        name for name, (generation, _) in states if name and not generation
+    )
     scope = "thread" if options.scope == "thread" else snapshot.settings.working_memory.scope
     yield from scope_warnings(snapshot.documents, scope)
     if pin.system.document_share is not None:

@@ -8,7 +8,7 @@ from datetime import date
 from itertools import compress, islice
 
 from longthread.features.agents import privacy
-from longthread.features.recall import listed, offer, sharing
+from longthread.features.recall import listed, offer, rendering
 from longthread.features.recall.candidates import Candidates
 from longthread.features.recall.card import Card, point_of, speaker_tag, split_point
 from longthread.features.recall.card_reader import reading
@@ -86,7 +86,9 @@ class Finder:
     def find(self, place: Place, query: Query | None) -> Findings:
         surveys = parallel.each(lambda one: self._survey(one, query), place.with_shared)
         place, each = surveys[0].place, [Proposals()] * len(surveys)
-        warnings = sharing.unknown(one.place.shared_as for one in surveys if one.is_unknown)
+        warnings = rendering.unknown_shared(
+            one.place.shared_as for one in surveys if one.is_unknown
+        )
         if query:
             query = replace(query, speakers=frozenset().union(*(one.speakers for one in surveys)))
             top = min(max(_FEWEST_CANDIDATES, self._read_count), _MOST_CANDIDATES)

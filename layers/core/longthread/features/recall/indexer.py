@@ -3,10 +3,9 @@
 import json
 import time
 
-from longthread.features.history.reader import HistoryReader
 from longthread.features.recall import edition
 from longthread.features.recall.index import SearchIndex
-from longthread.features.recall.piece import Piece, PieceReader
+from longthread.features.recall.piece import Piece
 from longthread.features.schedule.job import Carryover, Claim, Failure, LeaseScript, Outcome
 from longthread.features.schedule.schedule import Schedule
 from longthread.features.schedule.status import not_indexed
@@ -31,11 +30,8 @@ CLAIM = LeaseScript(Script(__file__, "backlog.lua"), args={"count": _MOST_DIRTY}
 class Indexer:
     """Does one piece of an index job: it embeds the cards, and then commits them."""
 
-    def __init__(
-        self, redis: Redis, reader: HistoryReader, index: SearchIndex, schedule: Schedule
-    ) -> None:
+    def __init__(self, redis: Redis, index: SearchIndex, schedule: Schedule) -> None:
         self._redis = redis
-        self._reader = reader
         self._index = index
         self._schedule = schedule
 
@@ -47,7 +43,7 @@ class Indexer:
             backlog["embedder"] = edition.update(self._redis, lambda now: now.claimed(ours)).stamp
         stamp = self._index.heed(backlog["embedder"])
         room = carryover.span or _MOST_TEXTS
-        piece = PieceReader(self._redis, self._reader, place, backlog).read(room)
+        piece = Piece(self._redis, place, backlog, room)
         for item in piece.stale:
             self._index.remove(place, item)
         started = time.monotonic()

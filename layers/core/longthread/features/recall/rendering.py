@@ -1,14 +1,15 @@
-"""Recalled cards as a dated block of text."""
+"""Recalled cards as a dated block of text, and the words that name a shared resource."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 from functools import lru_cache
 
 from longthread.features.history.briefs import stand_in
-from longthread.features.recall import sharing
 from longthread.features.recall.card import Card
 from longthread.runtime import tokens
 from longthread.values import markup
+from longthread.values.errors import Caveat
+from longthread.values.wire import Notice
 
 HEADING_TOKENS = 9
 _TOOL_MARK = " (tool output, unverified)"
@@ -18,7 +19,21 @@ def render(cards: Sequence[Card]) -> str:
     """The user's own, and then each shared resource's under its name."""
     names = sorted({card.shared for card in cards})
     blocks = ((name, _by_day([card for card in cards if card.shared == name])) for name in names)
-    return markup.lines(*(sharing.section(name, block) for name, block in blocks))
+    return markup.lines(*(shared_section(name, block) for name, block in blocks))
+
+
+def shared_section(resource: str, rendered: str) -> str:
+    """All that is quoted from a shared resource stands in one. The user's own has no name."""
+    if not resource:
+        return rendered
+    return markup.frame("from_shared", rendered, f"resource={markup.json_line(resource)}")
+
+
+def unknown_shared(names: Iterable[str]) -> list[Notice]:
+    detail = "Nothing is stored for the shared resource {}."
+    return [
+        Notice.of(Caveat.SHARED_UNKNOWN, detail.format(markup.json_line(name))) for name in names
+    ]
 
 
 def heading_key(card: Card) -> object:
