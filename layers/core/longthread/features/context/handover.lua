@@ -18,33 +18,21 @@ local function last_words(tail, high)
   return taken
 end
 
--- Without a message that is out of date, or what answered it: either would read as the last word.
--- It takes the newest first, and answers the oldest first.
-local function uncorrected(lines)
-  local items, kept, is_outdated = {}, {}, false
-  for n, line in ipairs(lines) do
-    local header = header_of(line)
-    items[n] = item_of(header.generation, header.seq)
-  end
-  local corrections = gather(items, 'HMGET', key.corrections)
-  for n = #lines, 1, -1 do
-    if header_of(lines[n]).kind == 'turn' then is_outdated = false end
-    if corrections[n] ~= '' then is_outdated = true end
-    if not is_outdated then push(kept, lines[n]) end
-  end
-  return kept
-end
-
-local threads, abouts, is_private = {}, get_many(key.abouts), set_of(arg.hidden_agents)
+local threads, items, abouts, is_private = {}, {}, get_many(key.abouts), set_of(arg.hidden_agents)
 for n, name in ipairs(key.others) do
   local thread = fields(name, 'generation', 'resource_generation', 'hidden', 'agent', 'head', 'task', 'pinned_task')
   threads[n] = {}
   local is_out_of_reach = thread.hidden or is_hidden(thread, resource) or is_private[thread.agent or '']
   if thread.generation and not is_out_of_reach then
-    local lines = arg.highs[n] ~= '0' and uncorrected(last_words(key.tails[n], arg.highs[n]))
+    local lines = arg.highs[n] ~= '0' and last_words(key.tails[n], arg.highs[n])
+    for _, line in ipairs(lines or {}) do push(items, item_of(thread.generation, header_of(line).seq)) end
     threads[n] = flat {
       about = abouts[n], head = thread.head, task = thread.task, pinned_task = thread.pinned_task, lines = lines,
     }
   end
 end
-return reply { threads = threads }
+local corrected = {}
+for n, by in ipairs(gather(items, 'HMGET', key.corrections)) do
+  if by ~= '' then push(corrected, items[n]) end
+end
+return reply { threads = threads, corrected = corrected }

@@ -76,9 +76,9 @@ class Handovers:
         highs = [_TO_THE_END if metadata or (stop and not at) else 0 for at in range(len(threads))]
         found: list[Unfinished] = []
         for thread, said, stored in zip(threads, recent, self._read(threads, highs), strict=True):
-            if stored and _has(stored, entries := _entries(stored), metadata):
+            if stored and _has(stored, metadata):
                 task = json.loads(stored.get("task", '""'))
-                shown = entries if stop and not found else ()
+                shown = _stop(stored) if stop and not found else ()
                 day, head = said.created_at.date(), int(stored.get("head", 0))
                 found.append(Unfinished(thread, said.thread, day, task, shown, head))
         return [each for each in found if each.task or each.stop]
@@ -96,7 +96,10 @@ class Handovers:
         lists = {plural: [named[name] for named in each] for plural, name in names.items()}
         args: Named = {"highs": highs, "hidden_agents": sorted(self._place.hidden.agents)}
         reply = self._redis.run(_READ, {**keys.of(self._place), **lists}, args)
-        return list(map(pairs, reply["threads"]))
+        return [
+            {**stored, "corrected": reply["corrected"]} if stored else {}
+            for stored in map(pairs, reply["threads"])
+        ]
 
 
 def within(found: Sequence[Unfinished], room: int) -> list[Unfinished]:
@@ -121,18 +124,28 @@ def _restored(pin: HandoverPin, stored: Reply) -> Unfinished:
     if not stored or task is None:
         raise Gone
     name = json.loads(stored["about"])["id"]
-    return Unfinished(pin.thread, name, pin.day, task, _entries(stored), pin.stop)
+    return Unfinished(pin.thread, name, pin.day, task, _stop(stored), pin.stop)
 
 
 def _entries(stored: Reply) -> list[Entry]:
-    copies = map(Copy.load, stored.get("lines", []))
+    copies = map(Copy.load, reversed(stored.get("lines", [])))
     entries = (copy.whole or copy.preview for copy in copies)
     return [entry for entry in entries if entry and entry.is_memorable and said_in(entry)]
 
 
-def _has(stored: Reply, entries: Sequence[Entry], wanted: JsonObject) -> bool:
+def _stop(stored: Reply) -> list[Entry]:
+    """Without a corrected message or what answered it: either would read as the last word."""
+    kept, is_outdated = [], False
+    for entry in _entries(stored):
+        answers_one = is_outdated and not entry.message.opens_turn
+        if not (is_outdated := answers_one or entry.header.item in stored["corrected"]):
+            kept.append(entry)
+    return kept
+
+
+def _has(stored: Reply, wanted: JsonObject) -> bool:
     """Whether the thread, or else its last request, has this metadata."""
-    requests = [entry.metadata for entry in entries if entry.message.opens_turn]
+    requests = [entry.metadata for entry in _entries(stored) if entry.message.opens_turn]
     metadata = json.loads(stored["about"])["metadata"] | (requests[-1] if requests else {})
     return has_fields(metadata, wanted)
 
