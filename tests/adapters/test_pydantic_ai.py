@@ -154,3 +154,22 @@ def test_any_file_that_a_tool_returns_reaches_the_model_in_later_turns(chat, mem
     # Another framework's model may take no such file.
     with_langchain(memory, "And now?")
     assert "Taken." in chat.prompt and "aGk=" not in chat.prompt
+
+
+@pytest.mark.parametrize("format", ["chat", None])
+@pytest.mark.parametrize("media_type", ["audio/wav", "video/mp4", "application/vnd.ms-excel"])
+def test_a_direct_caller_gets_only_text_in_a_tools_message(memory, media_type, format):
+    replies = [pydantic_ai.ToolCallPart("record"), pydantic_ai.TextPart("Done.")]
+
+    def record() -> list:
+        """The recording."""
+        return ["Taken.", pydantic_ai.BinaryContent(b"hi", media_type=media_type)]
+
+    model = FunctionModel(lambda *_: pydantic_ai.ModelResponse([replies.pop(0)]))
+    capabilities = [LongthreadCapability(memory)]
+    pydantic_ai.Agent(model, tools=[record], capabilities=capabilities).run_sync("Record it.")
+    _, _, result, *rest = memory.context("Are you sure?", format=format).messages
+    assert result.keys() == {"role", "tool_call_id", "content"}
+    assert result["content"].startswith("Taken.\n[")
+    # A user's message has a place for audio, and none for the others.
+    assert ("aGk=" in json.dumps(rest)) == (media_type == "audio/wav")

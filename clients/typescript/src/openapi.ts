@@ -1772,6 +1772,12 @@ export interface components {
              */
             format?: ("chat" | "responses" | "anthropic" | "converse" | "ai-sdk") | null;
             /**
+             * Adapter Files
+             * @description For adapters: with `chat`, a tool's result that an adapter stored keeps its audio, video or Office file, which Chat Completions would refuse.
+             * @default false
+             */
+            adapter_files?: boolean;
+            /**
              * Explain
              * @description Say why each item is in the note.
              * @default false
@@ -1866,6 +1872,12 @@ export interface components {
              * @default null
              */
             format?: ("chat" | "responses" | "anthropic" | "converse" | "ai-sdk") | null;
+            /**
+             * Adapter Files
+             * @description For adapters: with `chat`, a tool's result that an adapter stored keeps its audio, video or Office file, which Chat Completions would refuse.
+             * @default false
+             */
+            adapter_files?: boolean;
             /**
              * Explain
              * @description Say why each item is in the note.

@@ -4,7 +4,7 @@ A link is stored as a text block that any model can read. The framework's own fo
 beside the content, so that the same framework gives its model the file again in later turns.
 
 Of a tool's result the service would pass on only images, PDFs and text. A result with another file
-names its framework in `files_for`, and then comes back as it was stored.
+names its framework in `files_for`, and comes back as stored if a context has `adapter_files`.
 """
 
 from longthread.client.replies import JsonObject

@@ -13,7 +13,7 @@ Memory: TypeAlias = ResourceClient | AsyncResourceClient
 # All of them, none, or those named.
 ToolChoice: TypeAlias = bool | Sequence[str]
 
-_NOT_FOR_ADAPTERS = {"format", "expect", "explain", "resent"}
+_NOT_FOR_ADAPTERS = {"format", "expect", "explain", "resent", "adapter_files"}
 
 
 class Recipe:
@@ -23,6 +23,8 @@ class Recipe:
         if unknown := options.keys() - (ContextOptions.__optional_keys__ - _NOT_FOR_ADAPTERS):
             raise invalid(f"An adapter has no option {', '.join(sorted(unknown))}.")
         self.options: ContextOptions = {**options, "format": format}
+        if format == "chat":
+            self.options["adapter_files"] = True
         self.has_history = options.get("history") is not False
         self._tools = tools
         self._definitions: dict[tuple[str | None, bool], list[JsonObject]] = {}

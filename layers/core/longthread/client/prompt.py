@@ -47,6 +47,7 @@ class ContextOptions(TypedDict, total=False):
     preview: bool | None
     explain: bool | None
     resent: bool | None
+    adapter_files: bool | None
     drop_tools: bool | Sequence[str] | None
 
 

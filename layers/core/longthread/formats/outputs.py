@@ -66,6 +66,12 @@ def denial(reason: Json) -> str:
     return f"{DENIED} {as_text(reason)}".strip()
 
 
+def has_adapters_files(message: JsonObject) -> bool:
+    """Whether an adapter has marked a tool's result as holding audio, video or the like."""
+    beside = message.get("provider_specific_fields")
+    return isinstance(beside, dict) and "files_for" in beside
+
+
 def has_embedded_media(part: Part) -> bool:
     return bool(part.estimate) and read_output(part.output).has_embedded
 

@@ -72,6 +72,11 @@ class ContextOptions(Model):
     expect: Scope | None = Field(default=None, description="404 if this does not exist.")
     preview: StrictBool = Field(default=False, description="Pin nothing.")
     format: Format | None = Field(default=None, description="By default, each as it was stored.")
+    adapter_files: StrictBool = Field(
+        default=False,
+        description="For adapters: with `chat`, a tool's result that an adapter stored keeps its "
+        "audio, video or Office file, which Chat Completions would refuse.",
+    )
     explain: StrictBool = Field(default=False, description="Say why each item is in the note.")
     drop_tools: Annotated[bool | _ToolNames, either(bool, _ToolNames)] = False
 

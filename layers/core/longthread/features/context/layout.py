@@ -282,7 +282,9 @@ class Planner:
 
         format = self._options.format if self._options.history else None
         if reasoning_lost not in self._arranged:
-            self._arranged[reasoning_lost] = arrange(self._conversation.entries, hides, format)
+            self._arranged[reasoning_lost] = arrange(
+                self._conversation.entries, hides, format, self._options.adapter_files
+            )
         return self._arranged[reasoning_lost]
 
     def _lost_with_nothing_pinned(self) -> int:

@@ -7,7 +7,7 @@ from longthread.features.context.shown import Shown
 from longthread.features.history.entry import Entry
 from longthread.formats import editing, placeholders
 from longthread.formats.message import Format, Message
-from longthread.formats.outputs import denial
+from longthread.formats.outputs import denial, has_adapters_files
 from longthread.formats.pairing import Member, pair
 from longthread.formats.parts import Kind, Part
 from longthread.formats.repair import Repair
@@ -56,10 +56,11 @@ def arrange(
     entries: Sequence[Entry],
     hides: Callable[[Entry, Part], bool],
     format: Format | None,
+    for_adapter: bool,
 ) -> Steps:
     """Pair calls with results, repair what is unpaired, and leave out what is empty or hidden."""
     spoken = [entry for entry in entries if entry.message.role != "system"]
-    return _Arranger(spoken, hides, format).run()
+    return _Arranger(spoken, hides, format, for_adapter).run()
 
 
 def is_in_tool_loop(entries: Sequence[Entry]) -> bool:
@@ -82,8 +83,10 @@ class _Arranger:
         entries: list[Entry],
         hides: Callable[[Entry, Part], bool],
         format: Format | None,
+        for_adapter: bool,
     ) -> None:
         self._entries, self._hides, self._format = entries, hides, format
+        self._for_adapter = for_adapter
         self._pairing = pair([entry.message for entry in entries])
         self._unpaired: list[int] = []
         self._following: Step | None = None
@@ -152,6 +155,9 @@ class _Arranger:
                     dropped.add(part)
                     repairs.append(Repair.UNPAIRED)
         edits |= {part.path: editing.REMOVED for part in message.parts if part in dropped}
+        if has_adapters_files(message.raw) and not self._for_adapter:
+            # Without the adapter's mark, the result is made fit for a provider as any other is.
+            edits[("provider_specific_fields",)] = editing.REMOVED
         return editing.remainder(message, edits), repairs
 
     def _may_wait(self, message: Message, part: Part) -> bool:

@@ -7,6 +7,7 @@ from longthread.formats.conversion import rules
 from longthread.formats.conversion.media import PDF, Media
 from longthread.formats.conversion.target import Call, Content, Result, Target
 from longthread.formats.message import Message
+from longthread.formats.outputs import has_adapters_files
 from longthread.formats.parts import Kind, Part
 from longthread.formats.repair import Repair
 from longthread.values.jsontext import Json, JsonObject
@@ -35,7 +36,7 @@ class Chat(Target):
             case Kind.CALL:
                 return part.path[0] == "tool_calls" and bool(part.tool) and "type" in part.block
             case Kind.RESULT:
-                return role == "tool" and (_is_text(part.output) or _is_for_a_framework(message))
+                return role == "tool" and (_is_text(part.output) or has_adapters_files(message.raw))
             case Kind.ATTACHMENT:
                 return bool(role == "user")
         return role in ("user", "assistant")
@@ -90,9 +91,3 @@ def _is_text(content: Json) -> bool:
     if not (isinstance(content, list) and content):
         return isinstance(content, str)
     return all(isinstance(block, dict) and block.get("type") == "text" for block in content)
-
-
-def _is_for_a_framework(message: Message) -> bool:
-    """An adapter has stored a tool's audio, video or the like, and converts the result itself."""
-    beside = message.raw.get("provider_specific_fields")
-    return isinstance(beside, dict) and "files_for" in beside
