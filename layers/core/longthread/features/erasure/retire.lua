@@ -6,6 +6,8 @@
 --include thread_tags.lua
 if earlier_outcome then return reply {} end
 local is_thread = arg.thread ~= ''
+-- The purge finds a thread's memories by its citations, which must be whole.
+if is_thread then require_settled(key.resource) end
 local subject = fields(is_thread and key.thread or key.resource, 'generation', 'clone_entry',
   'described_at', 'own_tags', 'title_tags')
 if (subject.generation or '') ~= arg.generation then return reply { moved = 1 } end

@@ -9,10 +9,10 @@ local done = earlier_outcome
 if not done and about == arg.old then
   about, done = arg.about, true
   call('SET', key.about, about)
-  if follow_description() then
-    call('HINCRBY', key.thread, 'hiding', 1)
+  follow_description(function()
     owe { [job_name('hide')] = now }
-  end
+    call('HINCRBY', key.thread, 'hiding', 1)
+  end)
   if key.operation then record_outcome('') end
 end
 local thread = fields(key.thread, 'task', 'hiding')

@@ -3,7 +3,7 @@ local resource_read
 -- With `arg.cloning`, a generation, the write is part of making that clone.
 local function require_writable(thread)
   resource_read = resource_read or fields(key.resource, 'generation', 'active_at', 'threads_made',
-    'forgot_at', 'sift_until', 'deletions')
+    'forgot_at', 'sift_until', 'deletions', 'changing')
   local is_cloning = thread and thread.resource_generation == CLONING
   if arg.cloning then
     if not is_cloning or thread.generation ~= arg.cloning then error('FAULT:NOT_FOUND') end

@@ -31,8 +31,9 @@ local function set_hidden(thread, hides)
   if not hides then call('HDEL', key.thread, 'hidden') end
 end
 
--- Answers whether the thread has just been hidden, or shown again.
-local function follow_description()
+-- `before_hiding` is called if the thread is about to be hidden, or shown again. Afterwards would be too late:
+-- the repeat of a script that was stopped in between would find nothing left to change.
+local function follow_description(before_hiding)
   set_tags('own_tags', arg.own_tags)
   local thread = fields(key.thread, 'generation', 'agent', 'hidden', 'ttl_ms', 'head', 'indexed', 'observed',
     'unobserved', 'observe_until', 'updated_at', 'withdrawals')
@@ -42,8 +43,8 @@ local function follow_description()
     if arg.ttl_ms == '0' then settle(job_name('discard')) else owe { [job_name('discard')] = now + arg.ttl_ms } end
   end
   local hides = arg.is_remembered == '0'
-  if hides == (thread.hidden ~= nil) then return false end
+  if hides == (thread.hidden ~= nil) then return end
+  if before_hiding then before_hiding() end
   set_hidden(thread, hides)
-  return true
 end
 

@@ -33,9 +33,11 @@ local function tell_sweep(times, puts)
   if not puts then each(resets, 'MSET') end
 end
 
+-- A script may be stopped at any point. So the sweep hears of a job first and forgets it last: it drops
+-- a job that is not owed, but would never find one that it lacks.
 local function owe(times)
-  note_owed(times)
   tell_sweep(times)
+  note_owed(times)
 end
 
 -- At that time, unless it is owed sooner.
@@ -46,7 +48,7 @@ local function owe_by(job, at)
 end
 
 local function settle(job)
-  call('ZREM', (due_keys(job)), job)
   call('ZREM', key.owed, job)
+  call('ZREM', (due_keys(job)), job)
 end
 
