@@ -24,7 +24,10 @@ from langgraph.types import Command, interrupt
 from longthread import LongthreadError
 from longthread.adapters._langchain_last import RunEnd, require_last_hooks
 from longthread.adapters.langchain import LongthreadMiddleware
+from longthread.adapters.langgraph import LongthreadSaver
 from longthread.adapters.openai_agents import LongthreadSession
+from longthread.client.connection import Connection
+from longthread.client.payload import body
 from tests.adapters import models
 from tests.adapters.threads import roles, stored
 from tests.rig.chat import REFUSAL, Call, weather
@@ -171,6 +174,11 @@ def owner() -> str:
 OWNER = StructuredTool.from_function(owner, return_direct=True)
 
 
+@before_model
+def pass_all(state, runtime):
+    """With a hook on the prompt, an output that ends a run is held back."""
+
+
 def test_a_hook_on_the_state_is_lent_the_output_that_ended_the_last_run(chat, memory):
     @before_model
     def mask(state, runtime):
@@ -190,7 +198,7 @@ def test_a_hook_on_the_state_is_lent_the_output_that_ended_the_last_run(chat, me
 
 def test_a_lent_step_is_not_streamed_again(chat, memory):
     model = models.langchain("gpt-6.1-terra", disable_streaming=True)
-    agent = create_agent(model, [OWNER], middleware=[LongthreadMiddleware(memory)])
+    agent = create_agent(model, [OWNER], middleware=[LongthreadMiddleware(memory), pass_all])
     chat.replies = [Call("owner"), "Welcome."]
     agent.invoke({"messages": "Whose boat?"})
     streamed = agent.stream({"messages": "Thanks."}, stream_mode="messages")
@@ -198,7 +206,7 @@ def test_a_lent_step_is_not_streamed_again(chat, memory):
 
 
 def test_a_phrase_that_is_forgotten_in_a_held_output_stays_forgotten(chat, memory):
-    middleware = [LongthreadMiddleware(memory)]
+    middleware = [LongthreadMiddleware(memory), pass_all]
     agent = create_agent(MODEL, [OWNER], middleware=middleware, checkpointer=InMemorySaver())
     chat.replies = [Call("owner")]
     agent.invoke({"messages": "Whose boat?"}, THREAD)
@@ -322,3 +330,35 @@ def test_a_later_hook_masks_the_words_beside_a_tools_picture(chat, memory):
     agent.invoke({"messages": "What do you see?"})
     assert "PIN ****." in json.dumps(stored(memory)) and "4321" not in json.dumps(stored(memory))
     assert "aGk=" in json.dumps(stored(memory))
+
+
+def test_a_turns_checkpoints_do_not_repeat_the_history(chat, memory, monkeypatch):
+    sizes, send = {}, Connection.send
+
+    def weighing(connection, method, path, fields, *more):
+        sizes[turns] += len(body(fields)) if path.startswith("checkpoints") else 0
+        return send(connection, method, path, fields, *more)
+
+    monkeypatch.setattr(Connection, "send", weighing)
+    for turns in 40, 400:
+        middleware = [LongthreadMiddleware(memory)]
+        agent = create_agent(MODEL, middleware=middleware, checkpointer=LongthreadSaver(memory))
+        history = [(role, f"{turns} {n}") for n in range(turns) for role in ("user", "assistant")]
+        for messages in [*history, ("user", "Hello.")], "Thanks.":
+            sizes[turns] = 0
+            agent.invoke({"messages": messages}, {"configurable": {"thread_id": f"{turns}"}})
+    assert 0 < sizes[400] < 1.5 * sizes[40]
+
+
+def test_a_run_that_prunes_and_calls_no_model_masks_nothing(chat, memory):
+    @before_model(can_jump_to=["end"])
+    def prune(state, runtime):
+        first, *later = state["messages"]
+        pruned = first.model_copy(update={"content": "…"})
+        return {"messages": [pruned], "jump_to": "end"} if later else None
+
+    middleware = [LongthreadMiddleware(memory), prune]
+    agent = create_agent(MODEL, middleware=middleware, checkpointer=InMemorySaver())
+    for text in "Hello.", "Thanks.":
+        agent.invoke({"messages": text}, THREAD)
+    assert stored(memory)[0]["content"] == "Hello."

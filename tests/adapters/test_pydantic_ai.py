@@ -125,7 +125,7 @@ def test_a_history_processor_is_lent_the_output_that_ended_the_last_run(chat, me
 
 
 def test_a_structured_answer_is_not_held_back(chat, memory):
-    capabilities = [LongthreadCapability(memory)]
+    capabilities = [LongthreadCapability(memory), ProcessHistory(lambda messages: messages)]
     agent = pydantic_ai.Agent("openai:gpt-6.1-terra", output_type=int, capabilities=capabilities)
     chat.replies = [Call("final_result", {"response": 7})]
     agent.run_sync("How many?")

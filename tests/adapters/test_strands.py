@@ -4,7 +4,7 @@ import asyncio
 import json
 
 import strands
-from strands.hooks import AfterToolCallEvent
+from strands.hooks import AfterToolCallEvent, BeforeModelCallEvent
 from strands.memory import AddMessagesContext, MemoryManager
 
 from longthread.adapters.strands import LongthreadMemoryStore, LongthreadPlugin
@@ -68,6 +68,8 @@ def test_a_lent_step_does_not_stay_in_the_agents_messages(chat, memory):
         return strands.Agent(models.strands(), tools=[strands.tool(weather)], plugins=plugins)
 
     first, second = agent(), agent()
+    for hooked in first, second:
+        hooked.add_hook(lambda event: None, BeforeModelCallEvent)
     first.add_hook(lambda event: first.cancel(after_current_tools=True), AfterToolCallEvent)
     chat.replies = [Call("weather", {"city": "Porto"})]
     first("Weather?")

@@ -79,6 +79,8 @@ class Conversation(Generic[Native]):
     ) -> None:
         self._recipe, self._dialect, self._memory = recipe, dialect, memory
         self.progress = progress or Progress()
+        # False once the adapter knows that no hook of the application's can change a prompt.
+        self.has_hooks = True
         # A request waits here for the model's first answer, so that a failed call stores nothing.
         self._unstored: list[JsonObject] = []
 
@@ -88,7 +90,7 @@ class Conversation(Generic[Native]):
         Put it before `own`. It is empty if hooks have seen it, or the framework has kept it.
         """
         has_own_history = any(piece.role == "assistant" for piece in self._dialect.pieces(own))
-        if has_own_history or not self._recipe.has_history:
+        if has_own_history or not (self.has_hooks and self._recipe.has_history):
             return []
         step = await _unchecked.last_step(self._memory, self._dialect.name)
         return [self._dialect.revived(stored.message) for stored in step]
@@ -171,7 +173,7 @@ class Conversation(Generic[Native]):
         if not self._is_under_way(pieces):
             await self.store()
             envelopes, _ = await news(self._memory, envelopes)
-        outputs = {piece.id for piece in pieces if piece.role == "tool"}
+        outputs = {piece.id for piece in pieces if piece.role == "tool" and self.has_hooks}
         for envelope in envelopes:
             if envelope["id"] in outputs and not is_acknowledgement(envelope["message"]):
                 envelope = _unchecked.held_back(envelope, self._dialect.name)
@@ -221,7 +223,9 @@ class Conversation(Generic[Native]):
         ending = sent[min(replies[-2:], default=len(sent)) :]
         seen = {call_ids(piece.stored): piece for piece in ending if piece.role == "tool"}
         framework, outputs = self._dialect.name, []
-        step = await _unchecked.last_step(self._memory, framework) if seen else []
+        step = (
+            await _unchecked.last_step(self._memory, framework) if seen and self.has_hooks else []
+        )
         for output in _unchecked.outputs_in(step, framework):
             if piece := seen.get(call_ids(output["message"])):
                 masked = {"message": piece.stored} if piece.hides(output["message"]) else {}

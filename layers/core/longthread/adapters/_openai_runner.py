@@ -4,11 +4,11 @@ A session is read before it is shown the run's input, and is never shown the age
 ways to both are settings of `RunConfig`, so only a session without `run_config()` comes here.
 """
 
-import traceback
 from typing import Any, cast
 
 from agents import Agent, ItemHelpers
 
+from longthread.adapters._callers import argument_of
 from longthread.client import LongthreadError
 from longthread.client.replies import JsonObject
 
@@ -35,6 +35,4 @@ def _argument(function: str, name: str) -> Any:
     # Not at the top: it is the SDK's own, and `run_config()` must go on working if it moves.
     from agents.run_internal import session_persistence
 
-    code = getattr(session_persistence, function).__code__
-    frames = (frame for frame, _ in traceback.walk_stack(None) if frame.f_code is code)
-    return next((frame.f_locals[name] for frame in frames), None)
+    return argument_of(getattr(session_persistence, function), name)

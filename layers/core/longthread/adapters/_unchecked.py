@@ -1,7 +1,8 @@
 """A tool's output that is stored before any of the application's hooks has seen it.
 
-Hooks on the prompt run only for a model call, and a run may end on a tool. So that output is kept
-out of recall and observation until a later call has shown what the hooks leave of it.
+Hooks on the prompt run only for a model call, and a run may end on a tool. So if there are such
+hooks, that output is kept out of recall and observation until a later call has shown what they
+leave of it.
 """
 
 from longthread.client import AsyncResourceClient

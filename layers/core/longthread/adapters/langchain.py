@@ -4,6 +4,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import astuple
 from typing import Annotated, Any, NotRequired, Unpack
 
+from langchain.agents import create_agent
 from langchain.agents.middleware.types import (
     AgentMiddleware,
     ExtendedModelResponse,
@@ -18,6 +19,7 @@ from langgraph.graph.message import REMOVE_ALL_MESSAGES
 from langgraph.runtime import Runtime
 from langgraph.types import Command
 
+from longthread.adapters._callers import argument_of
 from longthread.adapters._conversation import Conversation, Progress, Prompt
 from longthread.adapters._langchain_last import (
     StateWithEnd,
@@ -36,6 +38,7 @@ __all__ = ["LongthreadMiddleware"]
 _PROGRESS = ("longthread_stored", "longthread_asked")
 # How the ids begin of the messages that the state holds only for one run's hooks to see.
 _LENT = "longthread-lent-"
+_PROMPT_HOOKS = ("before_agent", "before_model", "wrap_model_call")
 _ToolReply = ToolMessage | Command[Any]
 
 
@@ -68,18 +71,23 @@ class LongthreadMiddleware(AgentMiddleware[_State, Any]):
         require_last_hooks()
         self._memory = memory if callable(memory) else bound(memory)
         self._recipe = Recipe("chat", tools, options)
+        # Whether any agent that this serves has a hook on the prompt. None until one is seen.
+        self._has_hooks: bool | None = None
+
+    @property
+    def name(self) -> str:
+        # LangChain shows a middleware none of the others, but `create_agent` asks each its name.
+        if listed := argument_of(create_agent, "middleware"):
+            self._has_hooks = self._has_hooks or any(map(_may_mask, listed))
+        return super().name
 
     async def abefore_agent(self, state: _State, runtime: Runtime[Any]) -> dict[str, Any]:
         own, conversation = state["messages"], self._conversation(state, runtime)
         # If one of those hooks interrupted, the resumed run has called nothing of ours.
         if state.get("longthread_left"):
-            await conversation.follow_ending(state.get("longthread_shown", {}), own)
+            await conversation.follow_ending(_last_shown(state), own)
             await conversation.store()
-        anew: dict[str, Any] = {
-            "longthread_asked": None,
-            "longthread_shown": {},
-            "longthread_left": False,
-        }
+        anew: dict[str, Any] = {"longthread_asked": None, "longthread_left": False}
         return anew | _lending(await conversation.handed_back(own), own)
 
     before_agent = blocking(abefore_agent)
@@ -121,7 +129,7 @@ class LongthreadMiddleware(AgentMiddleware[_State, Any]):
     async def aafter_agent(self, state: _State, runtime: Runtime[Any]) -> dict[str, Any]:
         async def finish(state: _State) -> dict[str, Any]:
             conversation = self._conversation(state, runtime)
-            await conversation.follow_ending(state.get("longthread_shown", {}), state["messages"])
+            await conversation.follow_ending(_last_shown(state), state["messages"])
             await conversation.finish(state["messages"])
             return _update(conversation.progress)
 
@@ -134,7 +142,9 @@ class LongthreadMiddleware(AgentMiddleware[_State, Any]):
 
     def _conversation(self, state: Any, runtime: Any) -> Conversation[AnyMessage]:
         progress = Progress(*map(state.get, _PROGRESS))
-        return Conversation(self._recipe, DIALECT, self._memory_of(runtime), progress)
+        conversation = Conversation(self._recipe, DIALECT, self._memory_of(runtime), progress)
+        conversation.has_hooks = self._has_hooks is not False
+        return conversation
 
     def _memory_of(self, runtime: Any) -> AsyncResourceClient:
         return bound(self._memory(runtime)) if callable(self._memory) else self._memory
@@ -203,6 +213,24 @@ class _ModelCall:
     ) -> list[AnyMessage]:
         positions = await self._conversation.follow(self._prompt, messages)
         return _with_breakpoints(model, messages, positions, settings)
+
+
+def _may_mask(middleware: AgentMiddleware[Any, Any]) -> bool:
+    """Whether it has a hook on the prompt, blocking or not, other than ours."""
+    return any(
+        getattr(type(middleware), name)
+        not in (getattr(AgentMiddleware, name), getattr(LongthreadMiddleware, name))
+        for hook in _PROMPT_HOOKS
+        for name in (hook, f"a{hook}")
+    )
+
+
+def _last_shown(state: _State) -> dict[str, int]:
+    """Empty if the run has called no model.
+
+    The last run's fingerprints stay in the state, or a checkpointer would be sent them all again.
+    """
+    return state.get("longthread_shown", {}) if state.get("longthread_asked") else {}
 
 
 def _update(progress: Progress) -> dict[str, Any]:

@@ -32,6 +32,20 @@ from longthread.client.replies import JsonObject
 
 __all__ = ["LongthreadCapability"]
 
+_PROMPT_HOOKS = (
+    *("before_run", "wrap_run", "before_node_run", "wrap_node_run", "after_node_run"),
+    *("before_model_request", "prepare_model_request", "wrap_model_request"),
+    *("process_history", "compact_history"),
+)
+# The modules of the hooks that mask nothing: ours, and those that Pydantic AI adds by itself.
+_HARMLESS = {
+    __name__,
+    "pydantic_ai.capabilities.abstract",
+    "pydantic_ai.capabilities.instrumentation",
+    "pydantic_ai.capabilities._pending_messages",
+    "pydantic_ai.capabilities._tool_search",
+}
+
 
 class LongthreadCapability(AbstractCapability[Any]):
     """Stores the conversation, and builds each model call's prompt.
@@ -146,6 +160,7 @@ class _Outermost(AbstractCapability[Any]):
         handler: Callable[[ModelRequestContext], Awaitable[ModelResponse]],
     ) -> ModelResponse:
         steps = self._steps
+        steps.conversation.has_hooks = any(map(_may_mask, ctx.capabilities.values()))
         if not steps.history:
             step = await steps.conversation.handed_back(ungrouped(ctx.messages))
             steps.lent_calls = {out.tool_call_id for out in step if isinstance(out, ToolReturnPart)}
@@ -178,6 +193,10 @@ class _Outermost(AbstractCapability[Any]):
     ) -> AgentRunResult[Any]:
         await self._steps.conversation.finish(ungrouped(result.all_messages()))
         return result
+
+
+def _may_mask(capability: AbstractCapability[Any]) -> bool:
+    return any(getattr(capability, hook).__module__ not in _HARMLESS for hook in _PROMPT_HOOKS)
 
 
 def _takes_cache_points(model: Model) -> bool:

@@ -7,7 +7,12 @@ from collections.abc import AsyncGenerator, Callable, Sequence
 from typing import Any, Unpack, cast
 
 from strands import Agent
-from strands.hooks import AfterInvocationEvent, BeforeInvocationEvent, BeforeToolsEvent
+from strands.hooks import (
+    AfterInvocationEvent,
+    BeforeInvocationEvent,
+    BeforeModelCallEvent,
+    BeforeToolsEvent,
+)
 from strands.memory import AddMessagesContext, InvocationTrigger, MemoryEntry, MemoryStore
 from strands.memory.types import SearchOptions
 from strands.middleware import InvokeModelContext, InvokeModelStage
@@ -62,10 +67,23 @@ class LongthreadPlugin(Plugin):
 
     async def _hand_back(self, event: BeforeInvocationEvent) -> None:
         messages = event.agent.messages
+        self._conversation.has_hooks = self._has_hooks(event.agent)
         # Without messages, this is a call that goes past all middleware.
         if event.messages is not None:
             step = await self._conversation.handed_back([*messages, *event.messages])
             messages[:0], self._handed_back = step, [each["tracking_id"] for each in step]
+
+    def _has_hooks(self, agent: Agent) -> bool:
+        """Whether a hook or a middleware of the application's can change a prompt."""
+        for event in BeforeInvocationEvent(agent), BeforeModelCallEvent(agent):
+            for hook in agent.hooks.get_callbacks_for(event):
+                module = getattr(getattr(hook, "__self__", hook), "__module__", None) or ""
+                # Every agent has some of Strands' own, such as its conversation manager's.
+                if module != __name__ and not module.startswith("strands.agent."):
+                    return True
+        # This list is private to Strands. If it moves, ours are not found, and the answer is yes.
+        stages = getattr(getattr(agent, "_middleware_registry", None), "_handlers", {})
+        return len(stages.get(InvokeModelStage, ())) != (2 if self._is_watching else 1)
 
     def _watch_last(self, event: BeforeInvocationEvent) -> None:
         """By now all other middleware is registered, so this comes after it."""
@@ -95,6 +113,7 @@ class LongthreadPlugin(Plugin):
             # The guardrail has redacted the last message that the model was sent.
             self._conversation.amend([sent for sent in messages if sent["role"] == "user"][-1])
         await self._conversation.follow_ending(self._before_ending, messages)
+        self._conversation.has_hooks = self._has_hooks(event.agent)
         await self._conversation.finish(messages, has_failed=not result)
 
     def _tool(self, definition: JsonObject) -> PythonAgentTool:
