@@ -2,10 +2,10 @@
 --include operation.lua
 --include creation.lua
 --include working_memory.lua
---include unrecorded.lua
 if earlier_outcome then return reply { outcome = earlier_outcome } end
 
-local unrecorded, stopped_outcome = unrecorded_in(key.document)
+local signature = key.operation .. ' ' .. arg.fingerprint .. '='
+local current, unrecorded, stopped_outcome = document_to_change(key.document, signature)
 if stopped_outcome then return conclude(stopped_outcome) end
 
 -- Background work must not bring back a thread or resource that was deleted under it.
@@ -13,7 +13,6 @@ if arg.within and call('HEXISTS', key.live, arg.within) == 0 then return reply {
 if arg.leaves_thread and call('HGET', key.thread, 'hidden') then return reply { hidden = 1 } end
 
 -- The value is compared too: revisions start again when a resource is erased.
-local current = document_at(key.document, true)
 if number(tonumber(current[2])) ~= tonumber(arg.revision) or current[1] ~= arg.old then
   return reply { current = current }
 end
@@ -25,7 +24,7 @@ if is_changed then
   create_missing_only(arg.scope == 'thread')
   if arg.revision == '0' then register_document(arg.scope == 'thread') end
   call('HSET', key.document, 'value', arg.new, 'revision', revision, 'removals', arg.removals, 'agent', arg.agent_id,
-    'origins', arg.origins, 'unrecorded', unrecorded .. signature() .. outcome .. ';')
+    'origins', arg.origins, 'unrecorded', unrecorded .. signature .. outcome .. ';')
   if arg.new == '' then
     call('DEL', key.revisions)
   elseif call('LPUSH', key.revisions, revision .. ' ' .. arg.at .. ' ' .. arg.new) > tonumber(arg.kept) then
