@@ -2,62 +2,19 @@
 
 import json
 
-import pydantic_ai
 import pytest
-import strands
 from langchain.agents import create_agent
 from langchain.agents import middleware as hooks
-from langchain_core.tools import StructuredTool
 from pydantic_ai.capabilities import AbstractCapability, Hooks, Instrumentation, ProcessHistory
 from strands.agent.conversation_manager import NullConversationManager
-from strands.hooks import AfterToolCallEvent, BeforeInvocationEvent, BeforeModelCallEvent
+from strands.hooks import BeforeInvocationEvent, BeforeModelCallEvent
 from strands.middleware import InvokeModelStage
 
 from longthread.adapters.langchain import LongthreadMiddleware
-from longthread.adapters.pydantic_ai import LongthreadCapability
-from longthread.adapters.strands import LongthreadPlugin
 from longthread.client.connection import Connection
-from tests.adapters import models
+from tests.adapters.booking import BOOK, MODEL, on_langchain, on_pydantic_ai, on_strands, remembered
 from tests.adapters.threads import stored
 from tests.rig.chat import Call
-
-MODEL = "openai:gpt-6.1-terra"
-
-
-def book() -> str:
-    """Book a cabin."""
-    return "Cabin 7"
-
-
-BOOK = StructuredTool.from_function(book, return_direct=True)
-
-
-# Each runs a new agent on a history of its own, and answers that history as the run leaves it.
-def on_langchain(memory, text, history=(), own=()):
-    agent = create_agent(MODEL, [BOOK], middleware=[*own, LongthreadMiddleware(memory)])
-    return agent.invoke({"messages": [*history, ("user", text)]})["messages"]
-
-
-def on_pydantic_ai(memory, text, history=(), own=()):
-    async def book(ctx: pydantic_ai.RunContext) -> str:
-        """Book a cabin."""
-        await ctx.submit_output("done", {"response": 7})
-        return "Cabin 7"
-
-    output = [str, pydantic_ai.ToolOutput(int, name="done")]
-    ours = [LongthreadCapability(memory)]
-    agent = pydantic_ai.Agent(MODEL, tools=[book], output_type=output, capabilities=ours)
-    return agent.run_sync(text, message_history=history, capabilities=own).all_messages()
-
-
-def on_strands(memory, text, history=(), own=()):
-    tools, plugins = [strands.tool(book)], [LongthreadPlugin(memory)]
-    agent = strands.Agent(models.strands(), list(history), tools, plugins=plugins)
-    agent.add_hook(lambda event: agent.cancel(after_current_tools=True), AfterToolCallEvent)
-    for add_to in own:
-        add_to(agent)
-    agent(text)
-    return agent.messages
 
 
 @hooks.before_model
@@ -88,9 +45,13 @@ def strands_hook(event):
     return lambda agent: agent.add_hook(lambda _: None, event)
 
 
+def listed_later(memory, text, own):
+    return on_langchain(memory, text, later=own)
+
+
 PROMPT_HOOKS = {
     "langchain before_model": (on_langchain, [before_model]),
-    "langchain before_agent": (on_langchain, [before_agent]),
+    "langchain before_agent": (listed_later, [before_agent]),
     "langchain wrap_model_call": (on_langchain, [around_model]),
     "pydantic-ai processor": (on_pydantic_ai, [ProcessHistory(lambda messages: messages)]),
     "pydantic-ai hooks": (on_pydantic_ai, [Hooks(before_model_request=lambda _, call: call)]),
@@ -107,6 +68,7 @@ NO_PROMPT_HOOKS = {
     "langchain approvals": (on_langchain, [hooks.HumanInTheLoopMiddleware({"pay": True})]),
     "pydantic-ai": (on_pydantic_ai, []),
     "pydantic-ai tracing and tool hook": (on_pydantic_ai, [Instrumentation(), AfterTool()]),
+    "pydantic-ai wrapped hooks": (on_pydantic_ai, [Hooks().prefix_tools("own")]),
     "strands": (on_strands, []),
 }
 
@@ -114,10 +76,6 @@ NO_PROMPT_HOOKS = {
 def each(apps, *names):
     names = names or list(apps)
     return pytest.mark.parametrize(("run", "own"), [apps[name] for name in names], ids=names)
-
-
-def remembered(memory):
-    return [item.remember for item in memory.messages.list()]
 
 
 @each(NO_PROMPT_HOOKS)
@@ -145,7 +103,7 @@ def test_without_a_hook_it_is_remembered_at_once_and_costs_no_read(
 def test_with_a_hook_it_waits_for_the_next_model_call(run, own, chat, memory):
     chat.replies = [Call("book")]
     run(memory, "Book.", own=own)
-    assert remembered(memory)[:3] == [True, True, False]
+    assert remembered(memory)[:3] == [True, False, False]
     run(memory, "Thanks.", own=own)
     assert all(remembered(memory))
 
@@ -160,7 +118,7 @@ def test_what_waits_for_a_hook_stays_in_the_history_of_an_agent_without_one(
     run(memory, "Thanks.", history if resends else ())
     for text in chat.prompt, json.dumps(stored(memory)):
         assert [text.count(words) for words in ("Book.", "Cabin 7", "Thanks.")] == [1, 1, 1]
-    assert remembered(memory).count(False) == 1
+    assert remembered(memory).count(False) == 2
 
 
 def test_a_middleware_that_serves_an_agent_with_a_hook_too_waits(chat, memory):
@@ -169,7 +127,7 @@ def test_a_middleware_that_serves_an_agent_with_a_hook_too_waits(chat, memory):
     create_agent(MODEL, [BOOK], middleware=[ours])
     chat.replies = [Call("book")]
     guarded.invoke({"messages": "Book."})
-    assert remembered(memory) == [True, True, False]
+    assert remembered(memory) == [True, False, False]
 
 
 @pytest.mark.parametrize(
@@ -181,4 +139,4 @@ def test_a_subclass_of_the_middleware_that_may_have_a_hook_waits(own, chat, memo
     ours = type("Own", (LongthreadMiddleware,), own)(memory)
     chat.replies = [Call("book")]
     create_agent(MODEL, [BOOK], middleware=[ours]).invoke({"messages": "Book."})
-    assert remembered(memory) == [True, True, False]
+    assert remembered(memory) == [True, False, False]

@@ -73,7 +73,7 @@ def test_a_lent_step_does_not_stay_in_the_agents_messages(chat, memory):
     first.add_hook(lambda event: first.cancel(after_current_tools=True), AfterToolCallEvent)
     chat.replies = [Call("weather", {"city": "Porto"})]
     first("Weather?")
-    assert [item.remember for item in memory.messages.list()] == [True, True, False]
+    assert [item.remember for item in memory.messages.list()] == [True, False, False]
     second("Thanks.")
     assert roles(second.messages) == ["user", "assistant"]
     assert [item.remember for item in memory.messages.list()] == [True] * 5

@@ -35,6 +35,8 @@ def test_messages_are_listed_fetched_and_removed(memory):
     trip = memory.at(thread="a trip/&=,")
     ids = [receipt.id for receipt in trip.append(["one", "two", "three"]).items]
     assert texts(trip.messages.list(last=2)) == ["two", "three"]
+    assert texts(trip.messages.list(ids=[ids[2], ids[0]])) == ["one", "three"]
+    assert trip.messages.list(ids=[]) == []
     assert trip.messages.get(ids[1]).seq == 2
     trip.messages.delete(ids[0])
     assert trip.messages.pop().item.id == ids[2]

@@ -39,6 +39,8 @@ class Progress:
     mark: str | None = None
     # The id of the caller's last message. None until the run's first model call.
     asked: str | None = None
+    # The ids of the held steps that the hooks have not passed, which the run's prompts leave out.
+    withheld: list[str] | None = None
 
 
 @dataclass
@@ -55,7 +57,7 @@ class Prompt(Generic[Native]):
     new: list[tuple[int, JsonObject]]
     # What the prompt shows and the thread lacks.
     unstored: list[JsonObject]
-    # The outputs that an earlier run held back, to be remembered once all hooks have passed them.
+    # The step that an earlier run held back, to be remembered once all hooks have passed it.
     unchecked: list[JsonObject]
     # How far the conversation has come once the model is sent this.
     progress: Progress
@@ -88,11 +90,12 @@ class Conversation(Generic[Native]):
         """The step that ended the last run, for hooks that see only the framework's messages.
 
         Put it before `own`. It is empty if hooks have seen it, or the framework has kept it.
+        Ask only if every hook will see it, since it counts as passed if it reaches the model.
         """
         has_own_history = any(piece.role == "assistant" for piece in self._dialect.pieces(own))
         if has_own_history or not (self.has_hooks and self._recipe.has_history):
             return []
-        step = await _unchecked.last_step(self._memory, self._dialect.name)
+        step = await _unchecked.lend(self._memory, self._dialect.name)
         return [self._dialect.revived(stored.message) for stored in step]
 
     async def prompt(
@@ -102,12 +105,16 @@ class Conversation(Generic[Native]):
         options, read = self._recipe.options, self._dialect.pieces
         originals = read(sent if (is_untouched := own == sent) else own)
         pieces = originals if is_untouched else as_sent(originals, read(sent))
-        envelopes, unchecked = self._new_envelopes(originals, pieces), []
-        if self._is_under_way(originals):
+        envelopes = self._new_envelopes(originals, pieces)
+        unchecked: list[JsonObject] = []
+        stored_ids: dict[str, str] = {}
+        if is_under_way := self._is_under_way(originals):
             unstored, context, follows_step = self._unstored + envelopes, None, bool(envelopes)
         else:
             await self.store()
-            unchecked = await self._check_outputs(pieces, is_last_hook=is_last_hook)
+            unchecked, stored_ids = await self._check_step(pieces, is_last_hook=is_last_hook)
+            # Whatever the hooks have made of that step, it is not new.
+            envelopes = [new | {"id": stored_ids.get(new["id"], new["id"])} for new in envelopes]
             envelopes, context = await news(self._memory, envelopes, options)
             unstored = envelopes
             # An approved tool has run before the first model call, and that must not be lost.
@@ -120,13 +127,20 @@ class Conversation(Generic[Native]):
             context, unstored = (await self._memory.append(unstored, context=options)).context, []
         context = heeded(context or await self._memory.context(unstored, **options))
 
-        messages, ids, breakpoints = self._laid_out(context, originals, pieces)
+        withheld = self.progress.withheld or []
+        if self.has_hooks and not is_under_way:
+            held = await _unchecked.held_steps(self._memory, context, unstored, self._dialect.name)
+            withheld = sorted(set(held) - {envelope["id"] for envelope in unchecked})
+        messages, ids, breakpoints = self._laid_out(context, originals, pieces, withheld)
+        # With `history=False`, the prompt has the step under the framework's ids.
+        ids = [id and stored_ids.get(id, id) for id in ids]
         last = originals[-1].id if originals else None
-        progress = Progress(last, self.progress.asked or last)
+        progress = Progress(last, self.progress.asked or last, withheld)
         if is_last_hook:
             self.progress, self._unstored, envelopes = progress, unstored, []
         # No later hook sees what the prompt does not show.
-        unchecked = [envelope for envelope in unchecked if envelope["id"] in ids]
+        if any(envelope["id"] not in ids for envelope in unchecked):
+            unchecked = []
         new = self._located(unchecked + envelopes, ids, messages)
         copies = {at: deepcopy(messages[at]) for at, _ in new}
         return Prompt(
@@ -152,8 +166,13 @@ class Conversation(Generic[Native]):
         else:
             positions = self._follow_changes(prompt, sent)
         count = len(prompt.unchecked)
-        await append(self._memory, self._unstored[:count])
-        del self._unstored[:count]
+        step, self._unstored = self._unstored[:count], self._unstored[count:]
+        # If a hook has left out any part of the held step, all of it stays held.
+        if not all(envelope["remember"] for envelope in step):
+            step = [_unchecked.held_back(envelope, self._dialect.name) for envelope in step]
+            ids = [envelope["id"] for envelope in step]
+            self.progress.withheld = (self.progress.withheld or []) + ids
+        await append(self._memory, step)
         if prompt.follows_step:
             await self.store()
         elif self._unstored != prompt.unstored:
@@ -173,9 +192,12 @@ class Conversation(Generic[Native]):
         if not self._is_under_way(pieces):
             await self.store()
             envelopes, _ = await news(self._memory, envelopes)
-        outputs = {piece.id for piece in pieces if piece.role == "tool" and self.has_hooks}
+        traffic = [new["message"] for new in envelopes if call_ids(new["message"])]
+        outputs = (message for message in traffic if message["role"] != "assistant")
+        # A hook may mask a call's arguments too, so the step is held whole.
+        is_held = self.has_hooks and not all(map(is_acknowledgement, outputs))
         for envelope in envelopes:
-            if envelope["id"] in outputs and not is_acknowledgement(envelope["message"]):
+            if is_held and call_ids(envelope["message"]):
                 envelope = _unchecked.held_back(envelope, self._dialect.name)
             self._unstored.append(envelope)
         self.progress = Progress(pieces[-1].id if pieces else None)
@@ -214,27 +236,32 @@ class Conversation(Generic[Native]):
         await append(self._memory, self._unstored, ends_turn=ends_turn)
         self._unstored = []
 
-    async def _check_outputs(
+    async def _check_step(
         self, sent: Sequence[Piece[Native]], *, is_last_hook: bool
-    ) -> list[JsonObject]:
-        """Store held outputs as the hooks so far have left them. Answers those still held."""
-        replies = [at for at, piece in enumerate(sent) if piece.role == "assistant"]
-        # The last reply is the call, or a hook's last word after the output.
-        ending = sent[min(replies[-2:], default=len(sent)) :]
-        seen = {call_ids(piece.stored): piece for piece in ending if piece.role == "tool"}
-        framework, outputs = self._dialect.name, []
-        step = (
-            await _unchecked.last_step(self._memory, framework) if seen and self.has_hooks else []
-        )
-        for output in _unchecked.outputs_in(step, framework):
-            if piece := seen.get(call_ids(output["message"])):
-                masked = {"message": piece.stored} if piece.hides(output["message"]) else {}
-                outputs.append(output | masked)
-        if is_last_hook:
-            await append(self._memory, outputs)
-            return []
-        await append(self._memory, [_unchecked.held_back(each, framework) for each in outputs])
-        return outputs
+    ) -> tuple[list[JsonObject], dict[str, str]]:
+        """Store the held step as the hooks so far have left it, if they have left all its parts.
+
+        Answers what later hooks have yet to pass, and the step's stored ids by those in `sent`.
+        """
+        seen = [piece for piece in sent if self.has_hooks and piece.role and call_ids(piece.stored)]
+        step = await _unchecked.last_step(self._memory, self._dialect.name) if seen else []
+        held, stored_ids = _unchecked.held_in(step, self._dialect.name), {}
+        passed: list[JsonObject] = []
+        # From the end, since some providers give every call the same id.
+        for envelope in reversed(held):
+            message = envelope["message"]
+            alike = (piece for piece in reversed(seen) if _shares_a_call(piece.stored, message))
+            if piece := next(alike, None):
+                seen.remove(piece)
+                stored_ids[piece.id] = envelope["id"]
+                if call_ids(piece.stored) == call_ids(message):
+                    masked = {"message": piece.stored} if piece.hides(message) else {}
+                    passed.insert(0, envelope | masked)
+        if len(passed) != len(held):
+            return [], stored_ids
+        released = list(map(_unchecked.released, passed))
+        await append(self._memory, released if is_last_hook else passed)
+        return [] if is_last_hook else released, stored_ids
 
     def _follow_changes(self, prompt: Prompt[Native], sent: Sequence[Native]) -> list[int]:
         handed = self._dialect.pieces(prompt.messages)
@@ -266,14 +293,18 @@ class Conversation(Generic[Native]):
         return located
 
     def _laid_out(
-        self, context: Context, own: Sequence[Piece[Native]], sent: Sequence[Piece[Native]]
+        self,
+        context: Context,
+        own: Sequence[Piece[Native]],
+        sent: Sequence[Piece[Native]],
+        withheld: list[str],
     ) -> tuple[list[Native], list[str | None], list[int]]:
         """The prompt's messages, their ids, and the positions of its breakpoints."""
         hidden = set() if own is sent else set(map(_ID, own)) - set(map(_ID, sent))
         show = in_prompt if self._recipe.has_history else with_note_alone
         messages, ids, breakpoints = [], [], []
         for id, native, has_breakpoint in show(context, sent, self._dialect):
-            if id not in hidden:
+            if id not in hidden and id not in withheld:
                 messages.append(native)
                 ids.append(id)
             if has_breakpoint and ids:
@@ -306,6 +337,10 @@ class Conversation(Generic[Native]):
     def _amend(self, envelope: JsonObject) -> None:
         waiting = {each["id"]: each for each in [*self._unstored, envelope]}
         self._unstored = list(waiting.values())
+
+
+def _shares_a_call(one: JsonObject, other: JsonObject) -> bool:
+    return one["role"] == other["role"] and not set(call_ids(one)).isdisjoint(call_ids(other))
 
 
 def _fingerprint(message: JsonObject) -> int:

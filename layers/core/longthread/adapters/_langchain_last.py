@@ -88,16 +88,25 @@ class StateWithEnd(AgentState[Any]):
 
 def leave_to_the_end(fields: Sequence[str], work: _Work) -> bool:
     """In an `after_agent` hook: if others follow, have `work` done on the state that they leave."""
-    # This `partial` is private to LangGraph, which gives a channel no other way to read the state.
-    read = get_config()["configurable"]["__pregel_read"]
-    channels = read.args[1]
-    # Each node has a channel, in the list's order, and these hooks run from the list's end.
-    last = next(name for name in channels if name.endswith(".after_agent"))
-    if last == f"branch:to:{get_config()['metadata']['langgraph_node']}":
+    # These hooks run from the list's end.
+    if is_listed_first("after_agent"):
         return False
-    [end] = (channel for channel in channels.values() if isinstance(channel, RunEnd))
+    read = _reader()
+    [end] = (channel for channel in read.args[1].values() if isinstance(channel, RunEnd))
     end.work = lambda: run_blocking(work(read(list(fields))))
     return True
+
+
+def is_listed_first(hook: str) -> bool:
+    """In a hook of this name: whether no middleware that is listed earlier has one."""
+    # Each node has a channel, in the list's order.
+    first: str = next(name for name in _reader().args[1] if name.endswith(f".{hook}"))
+    return first == f"branch:to:{get_config()['metadata']['langgraph_node']}"
+
+
+def _reader() -> Any:
+    # This `partial` is private to LangGraph, which gives a channel no other way to read the state.
+    return get_config()["configurable"]["__pregel_read"]
 
 
 @cache

@@ -146,12 +146,14 @@ def span_in(joined: JsonObject, message: JsonObject) -> slice | None:
     return next((slice(at, at + len(own)) for at in starts if whole[at:][: len(own)] == own), None)
 
 
-def call_ids(output: JsonObject) -> tuple[str, ...]:
-    """The calls that a tool's message answers, in Chat Completions or Converse."""
-    if "tool_call_id" in output:
-        return (output["tool_call_id"],)
-    results = (block["toolResult"] for block in output["content"] if "toolResult" in block)
-    return tuple(result["toolUseId"] for result in results)
+def call_ids(message: JsonObject) -> tuple[str, ...]:
+    """The calls that a message makes or answers, in Chat Completions or Converse."""
+    if "tool_call_id" in message:
+        return (message["tool_call_id"],)
+    blocks = message["content"] if isinstance(message.get("content"), list) else []
+    traffic = (block.get("toolUse") or block.get("toolResult") for block in blocks)
+    calls = (call["id"] for call in message.get("tool_calls") or ())
+    return (*calls, *(each["toolUseId"] for each in traffic if each))
 
 
 def is_acknowledgement(output: JsonObject) -> bool:

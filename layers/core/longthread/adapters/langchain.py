@@ -23,6 +23,7 @@ from longthread.adapters._callers import argument_of
 from longthread.adapters._conversation import Conversation, Progress, Prompt
 from longthread.adapters._langchain_last import (
     StateWithEnd,
+    is_listed_first,
     leave_to_the_end,
     require_last_hooks,
     with_last_hook,
@@ -35,7 +36,7 @@ from longthread.client.sync_async import blocking, run_blocking
 
 __all__ = ["LongthreadMiddleware"]
 
-_PROGRESS = ("longthread_stored", "longthread_asked")
+_PROGRESS = ("longthread_stored", "longthread_asked", "longthread_withheld")
 # How the ids begin of the messages that the state holds only for one run's hooks to see.
 _LENT = "longthread-lent-"
 _PROMPT_HOOKS = ("before_agent", "before_model", "wrap_model_call")
@@ -47,6 +48,7 @@ class _State(StateWithEnd):
 
     longthread_stored: NotRequired[Annotated[str | None, PrivateStateAttr]]
     longthread_asked: NotRequired[Annotated[str | None, PrivateStateAttr]]
+    longthread_withheld: NotRequired[Annotated[list[str] | None, PrivateStateAttr]]
     # The fingerprints of the messages at the last model call.
     longthread_shown: NotRequired[Annotated[dict[str, int], PrivateStateAttr]]
     # Whether the last run has left its end to later hooks.
@@ -88,7 +90,10 @@ class LongthreadMiddleware(AgentMiddleware[_State, Any]):
             await conversation.follow_ending(_last_shown(state), own)
             await conversation.store()
         anew: dict[str, Any] = {"longthread_asked": None, "longthread_left": False}
-        return anew | _lending(await conversation.handed_back(own), own)
+        # A checkpointer keeps what was lent to a run that a guardrail stopped.
+        kept = [message for message in own if not _is_lent(message)]
+        step = await conversation.handed_back(kept) if is_listed_first("before_agent") else []
+        return anew | (_lending(step, kept) if step else _taking_back(own))
 
     before_agent = blocking(abefore_agent)
 
@@ -241,13 +246,16 @@ def _lending(step: list[AnyMessage], own: list[AnyMessage]) -> dict[str, Any]:
     """The update that puts a step before the request. As dicts, messages are not streamed."""
     start = next((at for at, message in enumerate(own) if message.type != "system"), 0)
     lent = [message.model_dump() | {"id": f"{_LENT}{at}"} for at, message in enumerate(step)]
-    messages = [_removal(REMOVE_ALL_MESSAGES), *own[:start], *lent, *own[start:]]
-    return {"messages": messages} if step else {}
+    return {"messages": [_removal(REMOVE_ALL_MESSAGES), *own[:start], *lent, *own[start:]]}
 
 
 def _taking_back(own: list[AnyMessage]) -> dict[str, Any]:
-    lent = [message.id for message in own if message.id and message.id.startswith(_LENT)]
+    lent = [str(message.id) for message in own if _is_lent(message)]
     return {"messages": list(map(_removal, lent))} if lent else {}
+
+
+def _is_lent(message: AnyMessage) -> bool:
+    return str(message.id).startswith(_LENT)
 
 
 def _removal(id: str) -> JsonObject:

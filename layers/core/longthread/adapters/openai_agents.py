@@ -223,7 +223,7 @@ class LongthreadSession(SessionABC):
                 raise
             if is_first_call and _ends_on_output(items):
                 step = await _unchecked.last_step(self._memory, _FRAMEWORK)
-                for output in _unchecked.outputs_in(step, _FRAMEWORK):
+                for output in map(_unchecked.released, _unchecked.held_in(step, _FRAMEWORK)):
                     self._unfiltered.setdefault(_key(output["message"]), output)
             positions = await self._follow(items, cast(Any, data.input), turn, positions)
         if breakpoints.openai_takes(_model_name(config.model or call.agent.model)):

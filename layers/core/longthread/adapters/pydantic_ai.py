@@ -1,12 +1,19 @@
 """Memory for Pydantic AI's agents."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import replace
+from itertools import takewhile
 from typing import Any, Unpack
 
 import anyio
 from pydantic_ai import AgentRunResult, FunctionToolset, RunContext, Tool
-from pydantic_ai.capabilities import AbstractCapability, CapabilityOrdering, CombinedCapability
+from pydantic_ai.capabilities import (
+    AbstractCapability,
+    CapabilityOrdering,
+    CombinedCapability,
+    Hooks,
+    WrapperCapability,
+)
 from pydantic_ai.messages import (
     CachePoint,
     InstructionPart,
@@ -32,8 +39,9 @@ from longthread.client.replies import JsonObject
 
 __all__ = ["LongthreadCapability"]
 
+_RUN_HOOKS = ("before_run", "wrap_run", "before_node_run", "wrap_node_run", "after_node_run")
 _PROMPT_HOOKS = (
-    *("before_run", "wrap_run", "before_node_run", "wrap_node_run", "after_node_run"),
+    *_RUN_HOOKS,
     *("before_model_request", "prepare_model_request", "wrap_model_request"),
     *("process_history", "compact_history"),
 )
@@ -159,9 +167,12 @@ class _Outermost(AbstractCapability[Any]):
         request_context: ModelRequestContext,
         handler: Callable[[ModelRequestContext], Awaitable[ModelResponse]],
     ) -> ModelResponse:
-        steps = self._steps
-        steps.conversation.has_hooks = any(map(_may_mask, ctx.capabilities.values()))
-        if not steps.history:
+        steps, listed = self._steps, ctx.capabilities.values()
+        steps.conversation.has_hooks = _has_any(listed, _PROMPT_HOOKS)
+        # A step is lent only inside this method, so hooks that act outside it would not see one.
+        outer = takewhile(lambda capability: capability is not self, listed)
+        is_missed = _has_any(listed, _RUN_HOOKS) or _has_any(outer, ["wrap_model_request"])
+        if not (steps.history or is_missed):
             step = await steps.conversation.handed_back(ungrouped(ctx.messages))
             steps.lent_calls = {out.tool_call_id for out in step if isinstance(out, ToolReturnPart)}
             ctx.messages[:0] = lent = grouped(step)
@@ -195,8 +206,21 @@ class _Outermost(AbstractCapability[Any]):
         return result
 
 
-def _may_mask(capability: AbstractCapability[Any]) -> bool:
-    return any(getattr(capability, hook).__module__ not in _HARMLESS for hook in _PROMPT_HOOKS)
+def _has_any(capabilities: Iterable[AbstractCapability[Any]], hooks: Sequence[str]) -> bool:
+    return any(_has(capability, hook) for capability in capabilities for hook in hooks)
+
+
+def _has(capability: Any, hook: str) -> bool:
+    """Whether it does anything in this hook. Three kinds have every hook, and only pass it on."""
+    module = getattr(capability, hook).__module__
+    if module == WrapperCapability.__module__:
+        return _has(capability.wrapped, hook)
+    if module == CombinedCapability.__module__:
+        return _has_any(capability.capabilities, [hook])
+    # This table is private to Pydantic AI. If it moves, the answer is yes.
+    if module == Hooks.__module__ and hasattr(capability, "_registry"):
+        return bool(capability._registry.get(hook))
+    return module not in _HARMLESS
 
 
 def _takes_cache_points(model: Model) -> bool:

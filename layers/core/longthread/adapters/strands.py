@@ -68,8 +68,9 @@ class LongthreadPlugin(Plugin):
     async def _hand_back(self, event: BeforeInvocationEvent) -> None:
         messages = event.agent.messages
         self._conversation.has_hooks = self._has_hooks(event.agent)
+        is_first = next(event.agent.hooks.get_callbacks_for(event)) == self._hand_back
         # Without messages, this is a call that goes past all middleware.
-        if event.messages is not None:
+        if is_first and event.messages is not None:
             step = await self._conversation.handed_back([*messages, *event.messages])
             messages[:0], self._handed_back = step, [each["tracking_id"] for each in step]
 

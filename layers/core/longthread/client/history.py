@@ -26,12 +26,20 @@ class Messages(Routes[Mode]):
     """`memory.messages`: read and remove a thread's messages."""
 
     @call
-    async def list(self, *, thread: str | None = None, last: int | None = None) -> _Stored:
-        """A thread's messages, or the last few, oldest first."""
-        fields = self._here(thread) | {"limit": last}
-        listing = self._list(Page[StoredMessage], "GET", "messages", **fields)
+    async def list(
+        self,
+        *,
+        thread: str | None = None,
+        last: int | None = None,
+        ids: Iterable[str] | None = None,
+    ) -> _Stored:
+        """A thread's messages, the last few, or those with these ids, oldest first."""
+        found: _Stored = []
+        for group in [None] if ids is None else in_queries(ids):
+            fields = self._here(thread) | {"limit": last, "id": group}
+            listing = self._list(Page[StoredMessage], "GET", "messages", **fields)
+            found += [message async for message in cast(Listing[Awaited, StoredMessage], listing)]
         # The pages run from new to old, and each page from old to new.
-        found = [message async for message in cast(Listing[Awaited, StoredMessage], listing)]
         return sorted(found, key=lambda message: message.seq)
 
     @call
