@@ -86,3 +86,15 @@ def test_a_database_of_a_release_opens_whole_with_no_step_by_the_operator(opened
 
 def tail_of(thread):
     return keys.of(Address.of("default", "alice", thread).place)["tail"]
+
+
+@pytest.mark.parametrize("name", SAMPLES)
+def test_a_database_of_a_release_goes_out_and_comes_back_whole(opened, name):
+    def exported(client):
+        return [record for page in client.pages("export", limit=1000) for record in page][1:]
+
+    with opened(name) as (rig, sample):
+        for resource in {resource for resource, *_ in sample["answers"]}:
+            records, copy = exported(rig.client(resource)), rig.client(f"copy of {resource}")
+            assert "warnings" not in copy.post("import", records=records)
+            assert records and exported(copy) == records

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from longthread.features.merging import merger
 from longthread.features.merging.combining import combine
 from longthread.features.schedule.job import Job
+from longthread.features.working_memory.store import REVISIONS_KEPT
 from longthread.storage import keys
 from longthread.values.address import Address, Operation
 from longthread.values.errors import Problem
@@ -235,3 +236,37 @@ def test_each_value_of_either_document_is_kept_or_named(kept, other):
     assert holds(combined, kept, "", {})
     assert holds(combined, other, "", {one.path: one.other for one in differences})
     assert combine(combined, other)[0] == combined
+
+
+def test_a_working_memory_is_combined_though_the_two_histories_meet(bob):
+    visitor = bob.of(f"{bob.resource}-guest")
+    for n in range(2):
+        visitor.patch(patch={"n": n})
+    bob.post("import", records=visitor.get("export")["items"])
+    visitor.patch(patch={"basket": ["tea"]})
+    # The oldest revision that the member keeps is then the one before the visitor's newest.
+    for n in range(REVISIONS_KEPT - 1):
+        bob.patch(patch={"visits": n})
+    visitor.post("resources/merge", into=bob.resource)
+    assert bob.get("working-memory")["value"]["basket"] == ["tea"]
+
+
+def test_lifetimes_and_fading_go_on_through_a_merge_and_a_clone_has_its_own_life(rig, bob, days):
+    visitor, day = bob.of(f"{bob.resource}-guest"), 86_400
+    visitor.post("threads", thread="brief", ttl_seconds=2 * day)
+    soup = {"type": "memory", "id": "m", "text": "Had soup", "priority": "low", "thread": "brief"}
+    visitor.post("import", records=[soup | {"fade_seconds": 2 * day}])
+    days.wait(days=1)
+    clone = visitor.post("threads/clone", thread="brief")["id"]
+    visitor.post("resources/merge", into=bob.resource)
+
+    def left_after(hours):
+        days.wait(hours=hours)
+        rig.drain(bob.resource)
+        return {thread["id"] for thread in bob.get("threads")["items"]}, len(bob.memories())
+
+    assert left_after(23) == ({"brief", clone}, 2)
+    assert left_after(2) == ({clone}, 0)
+    assert [(one["thread"], one["status"]) for one in bob.memories(status="all")] == [
+        (clone, "archived")
+    ]

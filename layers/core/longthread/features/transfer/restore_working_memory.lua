@@ -14,8 +14,8 @@ if added == 1 then
   register_document(is_of_thread)
   call('HSET', key.document, 'value', arg.value, 'revision', revision, 'agent', arg.agent_id)
   call('RPUSH', key.revisions, revision .. ' ' .. arg.at .. ' ' .. arg.value, unpack(arg.earlier))
-elseif #arg.earlier > 1 and call('LINDEX', key.revisions, -1) == arg.earlier[1] then
-  -- The rest of a history that an export has split.
+elseif current.value == arg.value and #arg.earlier > 1 and call('LINDEX', key.revisions, -1) == arg.earlier[1] then
+  -- The rest of a history that an export has split. With another value it is another document, which a merge combines.
   added = 1
   call('RPUSH', key.revisions, unpack(arg.earlier, 2))
 end
