@@ -2988,7 +2988,7 @@ export interface components {
             observe?: boolean;
             /**
              * Restore
-             * @description Also store what was deleted earlier.
+             * @description Also store what was deleted earlier, and renew what ran out.
              * @default false
              */
             restore?: boolean;

@@ -304,3 +304,23 @@ def test_what_ran_out_since_its_export_goes_once_the_import_has_had_time(
     assert rig.due(copy.resource, "discard")
     rig.services().eraser.discard(Address.of("default", copy.resource, "brief").place)
     assert copy.get("threads")["items"] == []
+
+
+def test_an_old_backup_says_what_has_run_out_and_restore_gives_that_a_new_life(
+    rig, passing, copy, days
+):
+    assert codes(copy.post("import", records=passing, dry_run=True)) == []
+    days.wait(days=7)
+    assert codes(copy.post("import", records=passing, dry_run=True)) == ["ran_out"]
+    assert codes(copy.post("import", records=passing)) == ["ran_out"]
+    days.wait(hours=1)
+    rig.drain(copy.resource)
+    assert copy.get("threads")["items"] == []
+
+    other = copy.of(f"{copy.resource}-2")
+    for client in (copy, other):
+        assert codes(client.post("import", records=passing, restore=True)) == []
+        days.wait(hours=1)
+        rig.drain(client.resource)
+        assert len(client.messages(thread="brief")) == 1
+    assert len(other.memories()) == 1

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator, Field, StrictBool
 
 from longthread.api.routing import ByAgent, Call, OfResource, Paged, Routes
-from longthread.features.transfer import exporter, private_agents
+from longthread.features.transfer import exporter, lifetimes, private_agents
 from longthread.features.transfer.importer import Imported
 from longthread.features.transfer.records import AnyRecord
 from longthread.values import limits
@@ -28,7 +28,9 @@ class ImportRequest(ByAgent):
 
     records: Annotated[list[AnyRecord], Field(min_length=1), BeforeValidator(_few_enough)]
     observe: StrictBool = Field(default=True, description="`false`: no model work on these.")
-    restore: StrictBool = Field(default=False, description="Also store what was deleted earlier.")
+    restore: StrictBool = Field(
+        default=False, description="Also store what was deleted earlier, and renew what ran out."
+    )
     dry_run: StrictBool = Field(default=False, description="Only count. A reading key may do so.")
 
 
@@ -45,7 +47,7 @@ def import_records(call: Call, request: ImportRequest) -> Imported:
     address = call.address_in(request, None).at(None, request.agent)
     return call.services.importer.store(
         address,
-        request.records,
+        list(map(lifetimes.renewed, request.records)) if request.restore else request.records,
         call.operation,
         observe=request.observe,
         revives=request.restore,

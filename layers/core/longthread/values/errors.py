@@ -94,5 +94,6 @@ class Caveat(Enum):
         "Some passages were only found to tell the fact, so they are withheld and not erased: "
         "they are still stored, but no prompt, search or tool shows them."
     )
+    RAN_OUT = "The time of an imported thread or memory has run out, so it is deleted or fades."
     DELETED_BEFORE = "What was deleted earlier has not been stored again."
     CONTEXT_UNAVAILABLE = "The messages were stored, but the context could not be built."

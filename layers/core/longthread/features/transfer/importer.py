@@ -19,6 +19,7 @@ from longthread.features.schedule.job import Job
 from longthread.features.schedule.schedule import Schedule
 from longthread.features.transfer.checked import Checked
 from longthread.features.transfer.deleted import deleted_before
+from longthread.features.transfer.lifetimes import has_run_out
 from longthread.features.transfer.masking import masked
 from longthread.features.transfer.memories import Destination, restore_memories
 from longthread.features.transfer.private_agents import NewlyPrivate
@@ -38,6 +39,7 @@ MESSAGES_AT_ONCE = 250
 _DOCUMENTS_AT_ONCE = 50
 _IDS_NAMED = 5
 _HOW_TO_RESTORE = f"{Caveat.DELETED_BEFORE.value} To bring it back, import with `restore`."
+_HOW_TO_RENEW = f"{Caveat.RAN_OUT.value} To keep it, import with `restore` once it has gone."
 # What to warn of, by a memory's id.
 _Caveats = dict[str, Caveat]
 
@@ -109,6 +111,8 @@ class Importer:
         existing -= Counter(memory=[*caveats.values()].count(Caveat.MEMORY_EXPIRED))
         warnings = [_notice(caveat, caveats) for caveat in dict.fromkeys(caveats.values())]
         warnings += [Notice.of(Caveat.DELETED_BEFORE, _HOW_TO_RESTORE)] if +deleted else []
+        if any(map(has_run_out, page.threads)) or any(map(has_run_out, page.memories)):
+            warnings.append(Notice.of(Caveat.RAN_OUT, _HOW_TO_RENEW))
         return Imported(
             added=+added, deleted=+deleted, existing=existing, redacted=redacted, warnings=warnings
         )
