@@ -1,13 +1,16 @@
 """What was deleted or forgotten does not come back, wherever a copy of it was kept."""
 
 import json
+import uuid
 
 import pytest
 
+from longthread.values.address import Address, Operation
 from tests.features.forgetting.test_memory import all_that_a_model_sees, call, said, tool
 from tests.rig.files import attached, pdf
 from tests.rig.observing import day
-from tests.rig.talk import assistant, codes, result, text_of, user, wrapped
+from tests.rig.stopping import each_stop
+from tests.rig.talk import assistant, calls, codes, result, text_of, user, wrapped
 
 HOME = "I live at 12 Elm Street."
 
@@ -242,3 +245,76 @@ def test_forgetting_reaches_into_files(watched, carol, file, how):
         assert carol.context(recall=False)["messages"][0] != before
         assert (after["message"] == before) == (how == "memory")
     assert ("Elm" in str(after)) == (how == "memory")
+
+
+def test_history_pays_only_for_the_deleted_memories_that_share_a_word_with_it(watched, carol):
+    def delete(*texts):
+        for text in texts:
+            carol.post("memories", memories=[{"id": "m", "text": text}])
+            carol.delete("memories", id="m")
+        watched.drain(carol.resource, "forget")
+
+    def cost_of_history(client):
+        with watched.tap.recording() as traffic:
+            said = (user("Any news?"), assistant("None."), user("Thanks."))
+            client.append(*said, thread=uuid.uuid4().hex)
+        return len(traffic), traffic.commands, traffic.size
+
+    delete("Keeps a cello at 57 Elm Street.")
+    before = min(cost_of_history(carol) for _ in range(3))
+    delete(*(f"Rents locker {n}555." for n in range(30)))
+    heir = carol.of(f"heir-of-{carol.resource}")
+    heir.append(user("Hello."))
+    for client in (carol, heir):
+        after = min(cost_of_history(client) for _ in range(3))
+        assert after[0] == before[0] and after[1] <= before[1] and after[2] <= before[2] * 1.1
+        client.post("import", records=[row(client.resource, "I keep a cello at 57 Elm Street.")])
+        assert "Elm" not in text_of(client.context(thread="log", recall=False))
+        if client is carol:
+            carol.post("resources/merge", into=heir.resource)
+
+
+def test_a_finished_forgetting_that_is_undone_sifts_history_no_more(watched, carol):
+    carol.post("memories", memories=[{"id": "m", "text": "Keeps a cello at 57 Elm Street."}])
+    carol.delete("memories", id="m")
+    watched.drain(carol.resource)
+    carol.post("forget/undo", id=carol.get("forget")["items"][0]["id"])
+    watched.drain(carol.resource)
+    carol.post("import", records=[row("1", "I keep a cello at 57 Elm Street.")])
+    assert "Elm" in text_of(carol.context(thread="log", recall=False))
+
+
+def test_a_result_loses_a_deleted_threads_memory_though_the_purge_comes_later(
+    watched, carol, monkeypatch
+):
+    carol.append(wrapped(user("I play."), "m1"), thread="music")
+    cited = {"text": "Keeps a cello.", "sources": [{"thread": "music", "id": "m1"}]}
+    carol.post("memories", memories=[cited])
+    watched.drain(carol.resource)
+    found = tool(carol, "search_memory", {"query": "cello"})
+    carol.append(user("What do I own?"), *calls("c"), result("c", found))
+    assert "Keeps a cello" in str(carol.messages())
+
+    # As when the thread has more memories than its request has time for.
+    services = watched.services()
+    monkeypatch.setattr(services.purger, "hide", lambda place: None)
+    address = Address.of("default", carol.resource, "music")
+    services.eraser.delete_thread(address, Operation.unkeyed(), keep_memories=False)
+    watched.drain(carol.resource, "unquote")
+    watched.drain(carol.resource)
+    assert "Keeps a cello" not in str(carol.messages())
+
+
+def test_a_forgetting_that_is_stopped_as_it_ends_still_ends_and_sifts_history(rig):
+    def prepare(client):
+        client.post("memories", memories=[{"id": "m", "text": "Keeps a cello at 57 Elm Street."}])
+        client.delete("memories", id="m")
+
+    def finish(client):
+        rig.deliver(*rig.due(client.resource, "forget"))
+
+    for client, writes in each_stop(rig, prepare, finish, twice=False):
+        rig.drain(client.resource)
+        assert client.get("forget")["items"][0]["done"], writes
+        client.post("import", records=[row("1", "I keep a cello at 57 Elm Street.")])
+        assert "Elm" not in text_of(client.context(thread="log", recall=False)), writes

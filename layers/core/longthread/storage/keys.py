@@ -163,6 +163,8 @@ def of(place: Place) -> dict[str, str]:
         "recent": f"{resource}:recent",
         "dirty": f"{resource}:dirty",
         "forgetting": f"{resource}:forgetting",
+        "filed": f"{resource}:filed",
+        "clues": f"{resource}:clues",
         "forgotten": f"{resource}:forgotten",
         "gone": f"{resource}:gone",
         "quoting": f"{resource}:quoting",

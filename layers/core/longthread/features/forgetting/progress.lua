@@ -2,7 +2,9 @@
 --include owe.lua
 local job = job_name('forget')
 local target, report = call('HGET', key.forgetting, arg.id), call('HGET', key.forgotten, arg.id)
-if not (target and report) then
+local is_filed = not target and call('HEXISTS', key.filed, arg.id) == 1
+if is_filed and report and not arg.report then target = call('HGET', key.filed, arg.id) end
+if not ((target or is_filed) and report) then
   -- It has been undone, its resource has been erased, or it ended long ago.
   settle(job)
   return reply {}
@@ -10,7 +12,7 @@ end
 if not arg.report then return reply { target = target, report = report } end
 
 call('HSET', key.forgotten, arg.id, arg.report)
-if arg.target == '' then
+if arg.is_done == '1' and arg.is_undoing == '1' then
   call('HDEL', key.forgetting, arg.id)
 elseif arg.target then
   call('HSET', key.forgetting, arg.id, arg.target)

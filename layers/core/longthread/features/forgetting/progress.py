@@ -10,6 +10,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from itertools import chain
 
+from longthread.features.forgetting import kept
 from longthread.features.forgetting.echoes import Echo, Echoes, source_of
 from longthread.features.forgetting.facts import Facts
 from longthread.features.forgetting.report import Report
@@ -75,7 +76,7 @@ class Progress:
         changes = {"passes": passes, "complete": report.complete or is_complete, "done": done}
         self.report = report.model_copy(update=changes)
         is_waiting = position.has_skipped or (passes > 1 and not is_complete)
-        self._save(self._kept() if done else None, wait_ms=_RETRY_MS * is_waiting)
+        self._save(wait_ms=_RETRY_MS * is_waiting)
 
     def _likeliest(self) -> Iterator[None]:
         """The turns that lineage, the index, the embedder and the model point to."""
@@ -109,11 +110,6 @@ class Progress:
         self._save(walk.target.model_dump_json())
         return facts
 
-    def _kept(self) -> str:
-        """What stays of the target once the job is done, to sift history that is sent again."""
-        kept = self.walk.target.model_copy(update={"unjudged": ()})
-        return "" if isinstance(kept.sought, Undoing) else kept.model_dump_json()
-
     def _save(self, target: str | None = None, wait_ms: int = 0) -> None:
         if self.walk.is_dry:
             return
@@ -123,6 +119,12 @@ class Progress:
             "id": self.report.id,
             "report": self.report.model_dump_json(),
             "is_done": self.report.done,
+            "is_undoing": isinstance(self.walk.target.sought, Undoing),
             "wait_ms": wait_ms,
         }
-        self.walk.stores.redis.run_at(self.job.place, _PROGRESS, args)
+        redis, own = self.walk.stores.redis, self.walk.target
+        # What stays of the target sifts history that is sent again.
+        if self.report.done and not isinstance(own.sought, Undoing):
+            finished = own.model_copy(update={"unjudged": ()})
+            kept.keep(redis, self.walk.place, [finished], ("forgetting", own.id))
+        redis.run_at(self.job.place, _PROGRESS, args)

@@ -18,6 +18,7 @@ from longthread.features.history.entry import Entry
 from longthread.features.history.quotes import Quote, Source
 from longthread.features.history.reader import HistoryReader
 from longthread.features.history.withheld import Veil
+from longthread.features.memories.doomed import Doomed
 from longthread.features.memories.transaction import Transaction
 from longthread.features.schedule import walks
 from longthread.features.schedule.job import Job
@@ -144,7 +145,9 @@ class Quotations:
         """All the words of each that exists, by thread and id."""
         texts: dict[tuple[str | None, str | None], str] = {}
         if ids := [id for thread, id in wanted if id and not thread]:
-            for record in Transaction(self.redis, place).load_ids(ids):
+            records = Transaction(self.redis, place).load_ids(ids)
+            # No further walk follows when the purge takes a deleted thread's memories.
+            for record in Doomed.read(self.redis, place).left_out_of(records):
                 texts[None, record.id] = f"{record.given_text} {jsontext.dump(record.metadata)}"
         said = [(thread, id) for thread, id in wanted if id and thread]
         for thread, entry in self.history.scattered(place, said):

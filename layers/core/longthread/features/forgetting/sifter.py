@@ -8,12 +8,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 
-from longthread.features.forgetting import messages
+from longthread.features.forgetting import kept, messages
 from longthread.features.forgetting.clauses import Terms, terms_of
 from longthread.features.forgetting.facts import Facts
 from longthread.features.forgetting.phrase import Phrase, fold
 from longthread.features.forgetting.quotations import Quotations
-from longthread.features.forgetting.target import Target, Undoing, targets_of
+from longthread.features.forgetting.target import Target, Undoing
 from longthread.features.history.draft import Draft, fingerprint_of
 from longthread.features.history.reader import HistoryReader
 from longthread.features.history.withheld import Withheld
@@ -41,8 +41,12 @@ class _Turn:
         if isinstance(sought, Phrase):
             return sought.may_be_in(self._folded)
         if sought.salt not in self._terms_by_salt:
-            self._terms_by_salt[sought.salt] = sought.hidden(terms_of(self._text))
+            self._terms_by_salt[sought.salt] = sought.hidden(self.terms)
         return not sought.clues.isdisjoint(self._terms_by_salt[sought.salt])
+
+    @cached_property
+    def terms(self) -> Terms:
+        return terms_of(self._text)
 
     @cached_property
     def _text(self) -> str:
@@ -67,7 +71,11 @@ class Sifter:
         sifted = self._with_what_was_withheld(place, drafts)
         turns = [_Turn(sifted, positions) for positions in messages.turns(sifted)]
         turn_that_forgot = cache(lambda: self._turn_that_forgot(place, drafts))
-        for target in targets_of(self.redis, place, _since_ms(sifted)):
+
+        def terms() -> Terms:
+            return frozenset().union(*(turn.terms for turn in turns))
+
+        for target in kept.bearing_on(self.redis, place, _since_ms(sifted), terms):
             if isinstance(target.sought, Undoing) or target.only_thread not in (None, place.thread):
                 continue
             holding = [

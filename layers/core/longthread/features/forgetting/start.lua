@@ -6,7 +6,10 @@
 local HEAD_START_MS, TURN_MS, REPORTS_KEPT = 30000, 3600000, 100
 if earlier_outcome then return reply { outcome = earlier_outcome } end
 if memories_moved() then return reply {} end
-if arg.undone ~= '' then call('HDEL', key.forgetting, arg.undone) end
+if arg.undone ~= '' then
+  call('HDEL', key.forgetting, arg.undone)
+  call('HDEL', key.filed, arg.undone)
+end
 call('HSET', key.forgetting, arg.id, arg.target)
 call('HSET', key.forgotten, arg.id, arg.report)
 -- So that an import leaves them out: see transfer/deleted.py.

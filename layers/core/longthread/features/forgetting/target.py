@@ -2,7 +2,6 @@
 
 import json
 import secrets
-from collections.abc import Iterator
 from datetime import datetime
 
 from pydantic import AliasChoices, Field
@@ -11,18 +10,14 @@ from longthread.features.forgetting.clauses import clauses, spelling
 from longthread.features.forgetting.facts import Facts
 from longthread.features.forgetting.phrase import Phrase
 from longthread.language.splitting import Span
-from longthread.storage.redis import Redis
-from longthread.storage.scripts import Script
 from longthread.values import clock
 from longthread.values.address import Place, agent_digest, digest
 from longthread.values.wire import Model, Time
 
 ID_PREFIX = "fgt_"
 
-_TARGETS = Script(__file__, "targets.lua")
 
-
-def _start_of_id(at_ms: int) -> str:
+def start_of_id(at_ms: int) -> str:
     """Ids sort by time."""
     return f"{ID_PREFIX}{at_ms:012x}"
 
@@ -48,7 +43,7 @@ class Undoing(Model):
 class Target(Model):
     """One forgetting. It holds digests, and outlives its job, so that late copies are caught."""
 
-    id: str = Field(default_factory=lambda: _start_of_id(clock.now_ms()) + secrets.token_hex(4))
+    id: str = Field(default_factory=lambda: start_of_id(clock.now_ms()) + secrets.token_hex(4))
     sought: Phrase | Facts | Undoing = Field(
         validation_alias=AliasChoices("sought", "words"), serialization_alias="words"
     )
@@ -109,15 +104,6 @@ class Target(Model):
     def spares(self, said_at: datetime) -> bool:
         """A user may tell a fact again. A phrase goes from all that is written before the end."""
         return isinstance(self.sought, Facts) and self.asked_at < said_at <= clock.now()
-
-
-def targets_of(redis: Redis, place: Place, since_ms: int = 0) -> Iterator[Target]:
-    """Those of a resource's forgettings, oldest first. They are read as they are needed."""
-    after: str | None = _start_of_id(since_ms)
-    while after:
-        reply = redis.run_at(place, _TARGETS, {"after": after})
-        yield from map(Target.load, reply["targets"])
-        after = reply.get("stopped_at")
 
 
 def identity_of(message_id: str, created_at: datetime) -> str:

@@ -7,7 +7,7 @@ local under_way, target_is_merging = unpack(call('MGET', key.merging, key.target
 if under_way then return reply { plan = under_way } end
 if target_is_merging then error('FAULT:BEING_MERGED:The resource to merge into is itself being merged.') end
 -- A forgetting or a clone must write in order to finish. A clone is in the roster alone until then.
-local forgettings = call('HKEYS', key.forgetting)
+local forgettings = call('HKEYS', key.forgotten)
 for n, id in ipairs(forgettings) do forgettings[n] = job_name('forget', string.sub(id, 5)) end
 local is_forgetting = table.concat(gather(forgettings, 'ZMSCORE', key.owed)) ~= ''
 if is_forgetting or call('ZCARD', key.roster) ~= call('ZCARD', key.threads) then

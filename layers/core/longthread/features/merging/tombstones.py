@@ -3,8 +3,10 @@
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache, partial
 
-from longthread.features.forgetting.target import Target, targets_of
+from longthread.features.forgetting import kept
+from longthread.features.forgetting.target import Target
 from longthread.features.merging.report import Report
 from longthread.storage import keys
 from longthread.storage.redis import Redis
@@ -60,12 +62,13 @@ class Tombstones:
     def of_forgettings(self, report: Report) -> None:
         """With their reports, and the times by which a write knows that it must be sifted."""
         old, new = keys.of(self.source), keys.of(self.into)
-        moved = (self._moved(target, report) for target in targets_of(self.redis, self.source))
-        stored = ((target.id, target.model_dump_json()) for target in moved)
-        for batch in batches(stored, _TARGETS_AT_ONCE, lambda pair: len(pair[1])):
-            writes = self._writes()
-            writes.add_each("HSET", new["forgetting"], (word for pair in batch for word in pair))
-            self.redis.apply(writes)
+        follow = cache(partial(self._new_digest, report))
+        moved = (
+            target.model_copy(update={"only_thread": follow(target.only_thread)})
+            for target in kept.every(self.redis, self.source)
+        )
+        for batch in batches(moved, _TARGETS_AT_ONCE, _written_bytes):
+            kept.keep(self.redis, self.into, batch, ("live", self.generation))
         writes = self._writes()
         reports, times, own_times = self.redis.read_many(
             [
@@ -82,16 +85,18 @@ class Tombstones:
             writes.add("HINCRBY", new["resource"], "deletions", 1)
         self.redis.apply(writes)
 
-    def _moved(self, target: Target, report: Report) -> Target:
-        """One that is confined to a thread follows that thread."""
-        if not (
-            target.only_thread and (about := self.redis.read("GET", keys.about(target.only_thread)))
-        ):
-            return target
-        name = report.new_name("thread", json.loads(about)["id"])
-        return target.model_copy(update={"only_thread": self.into.in_thread(name).thread})
+    def _new_digest(self, report: Report, thread: str | None) -> str | None:
+        """A forgetting that is confined to a thread follows that thread."""
+        if not (thread and (about := self.redis.read("GET", keys.about(thread)))):
+            return thread
+        return self.into.in_thread(report.new_name("thread", json.loads(about)["id"])).thread
 
     def _writes(self) -> Writes:
         writes = Writes()
         writes.expect(keys.of(self.into)["resource"], self.generation, "generation")
         return writes
+
+
+def _written_bytes(target: Target) -> int:
+    """Its clues take about as much again."""
+    return 2 * len(target.model_dump_json())
