@@ -289,3 +289,48 @@ def test_a_merge_that_is_stopped_keeps_a_thread_s_name_and_its_hiding(rig):
         assert [thread["id"] for thread in threads] == ["visit"], writes
         assert texts(client.messages(thread="visit")) == ["One."], writes
         assert not recapped(client), writes
+
+
+FIRST_WRITES = {
+    "append": lambda client: client.append(user("One."), thread="new"),
+    "create": lambda client: client.post("threads", thread="new", title="New"),
+    "delete": lambda client: client.delete("threads", thread="main"),
+}
+
+
+@pytest.mark.parametrize("write", FIRST_WRITES)
+def test_with_no_retry_a_list_and_an_export_have_only_whole_threads(rig, write):
+    def prepare(client):
+        client.append(user("Zero."))
+
+    for client, writes in each_stop(rig, prepare, FIRST_WRITES[write]):
+        listed = {thread["id"] for thread in client.get("threads")["items"]}
+        records = client.get("export")["items"]
+        assert listed == {record["id"] for record in records if record["type"] == "thread"}, writes
+
+
+@pytest.mark.parametrize("remember", [False, True])
+def test_a_stopped_change_of_remember_can_be_taken_back(rig, remember):
+    def describe(client, remember):
+        client.send("PATCH", "threads", thread="main", remember=remember)
+
+    def prepare(client):
+        client.append(user("One."))
+        describe(client, remember)
+
+    for client, writes in each_stop(rig, prepare, lambda client: describe(client, not remember)):
+        describe(client, remember)
+        rig.drain(client.resource, "index")
+        assert len(client.get("threads", remember=remember)["items"]) == 1, writes
+        assert not client.get("threads", remember=not remember)["items"], writes
+        assert bool(client.search()["results"]) == bool(recapped(client)) == remember, writes
+
+
+def test_clearing_working_memory_leaves_no_history_after_a_retry(rig):
+    def clear(client):
+        client.delete("working-memory", once=client.resource)
+
+    for client, writes in each_stop(rig, lambda client: client.patch(patch={"pet": "Tom"}), clear):
+        clear(client)
+        client.patch(patch={"town": "Oslo"})
+        assert "Tom" not in str(client.get("export")), writes

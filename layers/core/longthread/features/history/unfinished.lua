@@ -14,6 +14,7 @@ if exists then
   if arg.changes_history == '1' then thread.disturbed = thread.head end
   each(flat(thread), 'HSET', key.thread)
 end
+if not thread.generation then call('DEL', key.about) end
 call('HDEL', key.thread, 'changing')
 for _, record in ipairs(key.void_records) do call('DEL', record) end
 call('DEL', key.writing)

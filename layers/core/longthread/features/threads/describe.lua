@@ -3,7 +3,7 @@
 --include description.lua
 --include owe.lua
 local active_at = call('ZSCORE', key.threads, arg.thread)
-if not active_at then return reply {} end
+if not active_at or call('EXISTS', key.thread) == 0 then return reply {} end
 local about, title, opening = unpack(call('MGET', key.about, key.title, key.opening))
 local done = earlier_outcome
 if not done and about == arg.old then

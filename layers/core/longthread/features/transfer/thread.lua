@@ -11,7 +11,8 @@ for n, name in ipairs(key.thread_keys) do
   local thread = fields(name, 'generation', 'resource_generation', 'head', 'observed', 'task', 'titled',
     'largest', 'no_documents', 'ttl_ms', 'described_at')
   found[n] = {}
-  if thread.generation and not is_hidden(thread, resource) then
+  -- One whose deletion was stopped half way has left the list, and its purge does the rest.
+  if thread.generation and times[n] ~= '' and not is_hidden(thread, resource) then
     local count, extractions = number(thread.head), call('HVALS', key.extracted_keys[n])
     local most_bytes = count * (tonumber(thread.largest) or ENOUGH_BYTES)
     local fits = count <= room and message_bytes + most_bytes < ENOUGH_BYTES

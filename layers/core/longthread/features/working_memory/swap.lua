@@ -23,13 +23,12 @@ local outcome = revision .. ' ' .. arg.scope .. ' ' .. arg.attempt
 if is_changed then
   create_missing_only(arg.scope == 'thread')
   if arg.revision == '0' then register_document(arg.scope == 'thread') end
+  -- First, since the retry of a change that was stored only records it.
+  if arg.new == '' then call('DEL', key.revisions) end
   call('HSET', key.document, 'value', arg.new, 'revision', revision, 'removals', arg.removals, 'agent', arg.agent_id,
     'origins', arg.origins, 'unrecorded', unrecorded .. signature .. outcome .. ';')
-  if arg.new == '' then
-    call('DEL', key.revisions)
-  elseif call('LPUSH', key.revisions, revision .. ' ' .. arg.at .. ' ' .. arg.new) > tonumber(arg.kept) then
-    call('LTRIM', key.revisions, 0, arg.kept - 1)
-  end
+  local logged = arg.new == '' and 0 or call('LPUSH', key.revisions, revision .. ' ' .. arg.at .. ' ' .. arg.new)
+  if logged > tonumber(arg.kept) then call('LTRIM', key.revisions, 0, arg.kept - 1) end
   -- A model that was up to date knows the result of its own change.
   if arg.shown and call('HGET', key.pins, arg.shown) == arg.seen then call('HSET', key.pins, arg.shown, revision) end
 end

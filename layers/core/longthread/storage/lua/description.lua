@@ -43,7 +43,9 @@ local function follow_description(before_hiding)
     if arg.ttl_ms == '0' then settle(job_name('discard')) else owe { [job_name('discard')] = now + arg.ttl_ms } end
   end
   local hides = arg.is_remembered == '0'
-  if hides == (thread.hidden ~= nil) then return end
+  -- `set_hidden` changes the one first and the other last, so they differ if it was stopped.
+  local is_marked = call('HEXISTS', key.live, '~' .. thread.generation) == 1
+  if hides == is_marked and hides == (thread.hidden ~= nil) then return end
   if before_hiding then before_hiding() end
   set_hidden(thread, hides)
 end

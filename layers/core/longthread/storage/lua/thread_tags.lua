@@ -14,6 +14,9 @@ local function set_tags(field, tags)
   if (old[field] or '') == tags then return end
   local kept, entries = field == 'own_tags' and old.title_tags or field == 'title_tags' and old.own_tags or '', {}
   for _, member in ipairs(tag_members(tags .. kept)) do push_pair(entries, '0', member) end
+  -- Meanwhile the hash names the old tags, the new and a mark. So after a script that was stopped, the next
+  -- finds a change to make, and removes all that may be there.
+  call('HSET', key.thread, field, (old[field] or '') .. tags .. string.rep('-', TAG_LENGTH))
   each(tag_members(old[field] or ''), 'ZREM', key.thread_tags)
   each(entries, 'ZADD', key.thread_tags)
   call('HSET', key.thread, field, tags)
