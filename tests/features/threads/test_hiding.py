@@ -7,6 +7,7 @@ import pytest
 
 from longthread.features.erasure import eraser
 from longthread.values.address import Address
+from tests.rig.client import Refused
 from tests.rig.model import faithful
 from tests.rig.talk import assistant, calls, refused, result, user, wrapped
 
@@ -255,6 +256,8 @@ def test_a_stored_result_withholds_what_it_quotes_of_a_hidden_thread(rig, bob, w
     if stored == "after":
         bob.append(*turn, thread="other")
 
+    with pytest.raises(Refused, match="quote a hidden thread"):
+        bob.post("forget/undo", id="hidden_thread")
     assert "5000 euros" not in history_in(bob, "other")
     assert "Petrel" in history_in(bob, "other")
     assert "5000 euros" not in tool(bob, "read_messages", "third", thread="other")["text"]

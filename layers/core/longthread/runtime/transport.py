@@ -16,13 +16,17 @@ from longthread.runtime import deadline
 _LIMITS = httpx.Limits(keepalive_expiry=55)
 _NUMBER = re.compile(r"[0-9]+(\.[0-9]+)?")
 _LONGEST_WAIT_SECONDS = 3_600
+# A model may take minutes to answer, but a host that is up accepts a connection at once.
+_CONNECT_SECONDS = 5
 
 
 def client(
     longest_seconds: float, check: Callable[[httpx.Response], None] | None = None
 ) -> httpx.Client:
     def bound(request: httpx.Request) -> None:
-        request.extensions["timeout"] = httpx.Timeout(deadline.timeout(longest_seconds)).as_dict()
+        seconds = deadline.timeout(longest_seconds)
+        timeout = httpx.Timeout(seconds, connect=min(seconds, _CONNECT_SECONDS))
+        request.extensions["timeout"] = timeout.as_dict()
 
     return httpx.Client(
         verify=_certificates(),

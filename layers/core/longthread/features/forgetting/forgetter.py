@@ -21,6 +21,7 @@ from longthread.features.forgetting.target import Target, Undoing
 from longthread.features.forgetting.tracing import Trace
 from longthread.features.forgetting.walk import Stores, Walk
 from longthread.features.history.lineage import LineageReader
+from longthread.features.history.quotes import HIDING
 from longthread.features.memories.record import Record
 from longthread.features.memories.transaction import Transaction
 from longthread.features.schedule import walks
@@ -73,6 +74,9 @@ class Forgetter:
     def undo(
         self, place: Place, undoing: Undoing, thread: str | None, operation: Operation
     ) -> Forgotten:
+        if undoing.forgetting == HIDING:
+            detail = "id: these passages quote a hidden thread. Set that thread's `remember`."
+            raise Problem(Fault.INVALID, detail)
         asked = Target(sought=undoing, only_thread=thread and place.in_thread(thread).thread)
         return self._forget(place, asked, (), operation)
 

@@ -24,7 +24,7 @@ from longthread.values.jsontext import Json, JsonObject
 # What is quoted, by its thread and its id. A memory has no thread here, and a title has no id.
 Source = tuple[str | None, str | None]
 # Stands for a forgetting's id, in a passage that is withheld because its thread is hidden.
-_HIDING = "hidden_thread"
+HIDING = "hidden_thread"
 
 
 class Quote(NamedTuple):
@@ -102,14 +102,14 @@ def hidden_among(redis: Redis, address: Address, sources: set[Source]) -> set[So
 
 def withholding(draft: Draft, hidden: set[Quote]) -> Draft:
     """With just these quotes kept from models. They stay stored, since hiding can be undone."""
-    passages = [passage for passage in draft.passages if passage.forgetting != _HIDING]
+    passages = [passage for passage in draft.passages if passage.forgetting != HIDING]
     words = {quote.text for quote in hidden if quote.text.strip()}
 
     def note(text: str, _: str) -> str:
         # A result that is JSON as a whole comes here field by field.
         lines = (line for line in text.split("\n") if _quotes_of(line) & hidden)
         found = [text] if text in words else lines
-        passages.extend(Passage(text=passage, forgetting=_HIDING) for passage in found)
+        passages.extend(Passage(text=passage, forgetting=HIDING) for passage in found)
         return text
 
     if hidden:
