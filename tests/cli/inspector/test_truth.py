@@ -1,8 +1,9 @@
 """The inspector never shows what is not so."""
 
 import re
+import socket
 import subprocess
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext, suppress
 
 from playwright.sync_api import expect
 
@@ -141,6 +142,13 @@ def serving(arguments, environment):
             server.terminate()
 
 
+def _usual_port_taken():
+    """Or another test's `serve` could take it during the restart."""
+    with suppress(OSError):
+        return socket.create_server(("127.0.0.1", 8786))
+    return nullcontext()
+
+
 def test_under_serve_the_page_and_its_link_outlast_a_restart(page, tmp_path):
     environment = sealed_environment() | {"XDG_DATA_HOME": str(tmp_path)}
 
@@ -148,7 +156,7 @@ def test_under_serve_the_page_and_its_link_outlast_a_restart(page, tmp_path):
         add = [*COMMAND, "messages", "add", "-r", "ana", text]
         subprocess.run(add, env=environment, check=True)
 
-    with serving(["serve", "--port", "0"], environment) as link:
+    with _usual_port_taken(), serving(["serve", "--port", "0"], environment) as link:
         say("Hello")
         visit(page, link, view="messages")
         expect(page.locator(".said")).to_have_count(1)

@@ -18,7 +18,8 @@ _HARNESS_TAGS = (
     r"|hook_prompt|memory|memory_note|recalled"
 )
 # Never past the tag's next opening, so that a prompt full of those takes linear time.
-_TO_ITS_END = r"(?:[^<]++|<(?!/?\1[ >]))*+</\1>"
+# No possessive group, which Python before 3.11.5 matches wrongly.
+_TO_ITS_END = r"[^<]*(?:<(?!/?\1[ >])[^<]*)*</\1>"
 # Each opens a line, so a person can still write about one.
 _NOT_TYPED = re.compile(
     rf"(?ms)^[ \t]*(?:<({_HARNESS_TAGS})(?: [^>\n]*)?>{_TO_ITS_END}\s*)+"
