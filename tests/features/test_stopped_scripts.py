@@ -334,3 +334,15 @@ def test_clearing_working_memory_leaves_no_history_after_a_retry(rig):
         clear(client)
         client.patch(patch={"town": "Oslo"})
         assert "Tom" not in str(client.get("export")), writes
+
+
+@pytest.mark.parametrize("what", ["threads", "resources"])
+def test_a_deletion_that_the_service_repeats_is_not_answered_with_not_found(rig, what):
+    answers = []
+
+    def delete(client):
+        where = {"thread": "main"} if what == "threads" else {}
+        answers.append(client.delete(what, resource=client.resource, **where))
+
+    for _, writes in each_stop(rig, lambda c: c.append(user("One.")), delete, twice=False):
+        assert answers == [{"deleted": 1}] * (writes + 1), writes

@@ -10,7 +10,12 @@ local is_thread = arg.thread ~= ''
 if is_thread then require_settled(key.resource) end
 local subject = fields(is_thread and key.thread or key.resource, 'generation', 'clone_entry',
   'described_at', 'own_tags', 'title_tags')
-if (subject.generation or '') ~= arg.generation then return reply { moved = 1 } end
+local in_trash = table.concat({ arg.generation, is_thread and arg.thread or '-', arg.memories, 0 }, ' ')
+if (subject.generation or '') ~= arg.generation then
+  -- Either another request has deleted it, or this one did and was stopped at its very end.
+  if tonumber(call('ZSCORE', key.trash, in_trash) or 0) ~= now then return reply { moved = 1 } end
+  return conclude('')
+end
 if arg.written and arg.written ~= (call('ZSCORE', key.threads, arg.thread) or '') .. ' ' .. subject.described_at then
   return reply { written = 1 }
 end
@@ -20,10 +25,7 @@ end
 
 -- The purge is owed first, and finishes this script's work if it is stopped.
 owe { [job_name('purge', '')] = now }
-if subject.generation then
-  local entry = { arg.generation, is_thread and arg.thread or '-', arg.memories, 0 }
-  call('ZADD', key.trash, arg.now, table.concat(entry, ' '))
-end
+if subject.generation then call('ZADD', key.trash, arg.now, in_trash) end
 
 local function its_own(entries)
   local own = {}
