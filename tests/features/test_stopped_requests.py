@@ -51,6 +51,12 @@ def work_off(rig, client):
     raise TimeoutError(jobs)
 
 
+def history_in(client, thread):
+    """Without the note, which has the time of day."""
+    prompt = client.context(thread=thread, recall=False)
+    return [message["content"].rpartition("</memory_note>")[2] for message in prompt["messages"]]
+
+
 def all_that_shows(client):
     threads = client.get("threads")["items"]
     fresh = client.context(thread="new", input="Go on.", recall=False)
@@ -59,7 +65,7 @@ def all_that_shows(client):
             thread["id"]: (
                 [thread[name] for name in ("title", "remember", "branch", "metadata")],
                 [stored["message"] for stored in client.messages(thread=thread["id"])],
-                client.context(thread=thread["id"], recall=False)["messages"],
+                history_in(client, thread["id"]),
             )
             for thread in threads
         },
