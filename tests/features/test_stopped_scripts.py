@@ -270,6 +270,7 @@ def test_a_turn_whose_indexing_waits_is_known_to_the_sweep(rig):
         assert rig.stack.redis.client.zscore(named["due_index"], job), writes
 
 
+@pytest.mark.long
 def test_a_merge_that_is_stopped_keeps_a_thread_s_name_and_its_hiding(rig):
     def prepare(client):
         guest = rig.client(client.resource + "-guest")
