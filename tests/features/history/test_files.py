@@ -32,6 +32,14 @@ def test_a_files_name_and_words_are_found_in_every_shape(watched, carol, name, c
     assert [listed["message"] for listed in carol.messages()] == messages
 
 
+@pytest.mark.parametrize("is_given", [False, True])
+def test_a_file_is_recalled_though_the_recap_has_its_message(rig, bob, is_given):
+    given = wrapped(user("See this."), attachments=[{"name": "lease.txt", "text": LEASE}])
+    bob.append(given if is_given else attached("lease.pdf", pdf(LEASE), "anthropic", "See this."))
+    rig.drain(bob.resource, "index")
+    assert LEASE in bob.context(thread="new", input="What about the boathouse lease?")["note"]
+
+
 def test_a_file_that_a_tool_returns_is_read_too(watched, carol):
     document = attached("lease.pdf", pdf(LEASE), "anthropic")["content"][1]
     turn = user("Fetch it."), *calls("c", shape="anthropic"), result("c", "", "anthropic")

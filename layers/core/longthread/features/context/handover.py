@@ -14,11 +14,12 @@ from longthread.features.history.briefs import stand_in
 from longthread.features.history.entry import Entry
 from longthread.features.recall.filters import has_fields
 from longthread.formats.abridging import MARK, abridge
+from longthread.formats.parts import Kind
 from longthread.runtime import tokens
 from longthread.storage import keys
 from longthread.storage.redis import Redis, Reply, pairs
 from longthread.storage.scripts import Named, Script
-from longthread.values import markup
+from longthread.values import limits, markup
 from longthread.values.address import Place
 from longthread.values.jsontext import JsonObject
 
@@ -50,7 +51,9 @@ class Unfinished:
 
     @property
     def whole_items(self) -> list[str]:
-        return [entry.header.item for entry in self.stop if MARK not in said_in(entry)]
+        """A message's files are not handed over, so recall may still bring those."""
+        plain = (entry for entry in self.stop if not _has_files(entry))
+        return [entry.header.item for entry in plain if MARK not in said_in(entry)]
 
     @property
     def pin(self) -> HandoverPin:
@@ -161,3 +164,9 @@ def _line(entry: Entry) -> str:
     who = stand_in(message.role, entry.metadata) or markup.speaker(message.role, message.speaker)
     mark = " (tool output, unverified)" if message.tool_outputs else ""
     return markup.entry(f"{who}{mark}: ", said_in(entry))
+
+
+def _has_files(entry: Entry) -> bool:
+    # The tail's copy of a large message has lost any files.
+    is_large = entry.header.size > limits.MEMBER_BYTES
+    return is_large or bool(entry.attachments or entry.message.of_kind(Kind.ATTACHMENT))

@@ -21,6 +21,7 @@ from longthread.features.history.withheld import Withheld
 from longthread.features.redaction import secrets
 from longthread.features.redaction.withholding import Passage
 from longthread.formats.message import Message, why_unreadable
+from longthread.formats.parts import Kind
 from longthread.values import clock, jsontext, limits, markup
 from longthread.values.address import Address, digest
 from longthread.values.jsontext import JsonObject
@@ -180,7 +181,7 @@ def script_args(
     bodies = [_body(draft, draft.message, address) for draft in drafts]
     sizes = [jsontext.wire_size(body) for body in bodies]
     recapped = [draft for draft in drafts if recap and _is_recapped(draft)][-excerpts:]
-    by_id = {draft.id: _excerpt(draft, address, now) for draft in recapped}
+    by_id = {draft.id: _excerpt(draft, address, now, _has_files(draft)) for draft in recapped}
     return {
         "heads": [_head(draft, size, now) for draft, size in zip(drafts, sizes, strict=True)],
         "bodies": bodies,
@@ -267,10 +268,15 @@ def _is_recapped(draft: Draft) -> bool:
     return draft.remember and message.role in ("user", "assistant") and bool(message.words.strip())
 
 
-def _excerpt(draft: Draft, address: Address, now: datetime) -> str:
+def _has_files(draft: Draft) -> bool:
+    return bool(draft.attachments or draft.message.of_kind(Kind.ATTACHMENT))
+
+
+def _excerpt(draft: Draft, address: Address, now: datetime, has_more: bool = False) -> str:
+    """It ends in … unless it is the whole message, which recall then need not bring again."""
     # Masked before it is cut, since half of a key cannot be recognised.
     words = markup.one_line(secrets.masked(draft.message.words[: _EXCERPT_CHARACTERS * 4]))
-    if len(draft.message.words) > _EXCERPT_CHARACTERS:
+    if has_more or len(draft.message.words) > _EXCERPT_CHARACTERS:
         words = words[:_EXCERPT_CHARACTERS] + "…"
     created_at = clock.with_offset(draft.created_at or now)
     message = draft.message
