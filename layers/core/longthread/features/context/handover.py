@@ -11,10 +11,9 @@ from longthread.features.context.pin import HandoverPin, digest_of
 from longthread.features.context.recap import Excerpt
 from longthread.features.context.tail import Copy
 from longthread.features.history.briefs import stand_in
-from longthread.features.history.entry import Entry
+from longthread.features.history.entry import Entry, has_files
 from longthread.features.recall.filters import has_fields
 from longthread.formats.abridging import MARK, abridge
-from longthread.formats.parts import Kind
 from longthread.runtime import tokens
 from longthread.storage import keys
 from longthread.storage.redis import Redis, Reply, pairs
@@ -52,7 +51,7 @@ class Unfinished:
     @property
     def whole_items(self) -> list[str]:
         """A message's files are not handed over, so recall may still bring those."""
-        plain = (entry for entry in self.stop if not _has_files(entry))
+        plain = (entry for entry in self.stop if not _may_have_files(entry))
         return [entry.header.item for entry in plain if MARK not in said_in(entry)]
 
     @property
@@ -166,7 +165,7 @@ def _line(entry: Entry) -> str:
     return markup.entry(f"{who}{mark}: ", said_in(entry))
 
 
-def _has_files(entry: Entry) -> bool:
+def _may_have_files(entry: Entry) -> bool:
     # The tail's copy of a large message has lost any files.
     is_large = entry.header.size > limits.MEMBER_BYTES
-    return is_large or bool(entry.attachments or entry.message.of_kind(Kind.ATTACHMENT))
+    return is_large or has_files(entry.message, entry.attachments)

@@ -14,6 +14,7 @@ from longthread.features.history.entry import (
     Attachments,
     Entry,
     dump_time,
+    has_files,
     ref_of,
 )
 from longthread.features.history.preview import previews
@@ -21,7 +22,6 @@ from longthread.features.history.withheld import Withheld
 from longthread.features.redaction import secrets
 from longthread.features.redaction.withholding import Passage
 from longthread.formats.message import Message, why_unreadable
-from longthread.formats.parts import Kind
 from longthread.values import clock, jsontext, limits, markup
 from longthread.values.address import Address, digest
 from longthread.values.jsontext import JsonObject
@@ -181,7 +181,10 @@ def script_args(
     bodies = [_body(draft, draft.message, address) for draft in drafts]
     sizes = [jsontext.wire_size(body) for body in bodies]
     recapped = [draft for draft in drafts if recap and _is_recapped(draft)][-excerpts:]
-    by_id = {draft.id: _excerpt(draft, address, now, _has_files(draft)) for draft in recapped}
+    by_id = {
+        draft.id: _excerpt(draft, address, now, has_files(draft.message, draft.attachments))
+        for draft in recapped
+    }
     return {
         "heads": [_head(draft, size, now) for draft, size in zip(drafts, sizes, strict=True)],
         "bodies": bodies,
@@ -266,10 +269,6 @@ def _partial_copy(draft: Draft, address: Address) -> str:
 def _is_recapped(draft: Draft) -> bool:
     message = draft.message
     return draft.remember and message.role in ("user", "assistant") and bool(message.words.strip())
-
-
-def _has_files(draft: Draft) -> bool:
-    return bool(draft.attachments or draft.message.of_kind(Kind.ATTACHMENT))
 
 
 def _excerpt(draft: Draft, address: Address, now: datetime, has_more: bool = False) -> str:

@@ -20,6 +20,7 @@ from longthread.features.redaction import secrets
 from longthread.features.redaction.withholding import Passage, veiled
 from longthread.formats.files import File, files_in
 from longthread.formats.message import Message
+from longthread.formats.parts import Kind
 from longthread.values import clock, limits, markup
 from longthread.values.address import digest, message_item
 from longthread.values.jsontext import JsonObject
@@ -38,6 +39,11 @@ class Attachment(TypedDict):
 
 
 Attachments = Annotated[list[Attachment], Field(max_length=limits.ATTACHMENTS_PER_MESSAGE)]
+
+
+def has_files(message: Message, attachments: Sequence[Attachment]) -> bool:
+    """Unlike `Entry.files`, this reads none of them."""
+    return bool(attachments or message.of_kind(Kind.ATTACHMENT))
 
 
 def ref_of(message_id: str) -> str:
